@@ -1,0 +1,143 @@
+// Layers. Each only declares its tensors, under PyTorch's names and with its default
+// initialisation, and calls ATen.
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "toolkit/sdk/ops.hpp"
+#include "toolkit/sdk/scope.hpp"
+
+namespace tk::nn {
+
+/// A size for each spatial axis, or one for all.
+class Sizes {
+ public:
+  Sizes(int64_t all) : sizes_{all} {}
+  Sizes(int64_t height, int64_t width) : sizes_{height, width} {}
+  Sizes(int64_t depth, int64_t height, int64_t width) : sizes_{depth, height, width} {}
+
+  Shape over(size_t axes) const { return sizes_.size() == 1 ? Shape(axes, sizes_[0]) : sizes_; }
+
+ private:
+  Shape sizes_;
+};
+
+/// PyTorch's default for convolutions and linear layers.
+inline Init fan_in_uniform(int64_t fan_in) {
+  const double bound = 1 / std::sqrt(static_cast<double>(fan_in));
+  return Init::uniform(-bound, bound);
+}
+
+struct ConvOptions {
+  Sizes kernel = 1;
+  Sizes stride = 1;
+  std::optional<Sizes> padding{};  ///< By default, what keeps the size at stride 1.
+  Sizes dilation = 1;
+  int64_t groups = 1;
+  bool bias = false;
+  size_t axes = 2;
+  std::optional<Init> weight_init{};
+  std::optional<Init> bias_init{};
+};
+
+class Conv {
+ public:
+  Conv(const Scope& scope, int64_t in, int64_t out, const ConvOptions& options = {})
+      : stride_(options.stride.over(options.axes)),
+        dilation_(options.dilation.over(options.axes)),
+        groups_(options.groups) {
+    const Shape kernel = options.kernel.over(options.axes);
+    Shape shape{out, in / groups_};
+    int64_t fan_in = in / groups_;
+    for (size_t axis = 0; axis < kernel.size(); ++axis) {
+      shape.push_back(kernel[axis]);
+      fan_in *= kernel[axis];
+      padding_.push_back(dilation_.at(axis) * (kernel[axis] - 1) / 2);
+    }
+    if (options.padding) padding_ = options.padding->over(options.axes);
+    weight_ = scope.declare("weight", shape, options.weight_init.value_or(fan_in_uniform(fan_in)));
+    if (options.bias) {
+      bias_ = scope.declare("bias", {out}, options.bias_init.value_or(fan_in_uniform(fan_in)));
+    }
+  }
+
+  Tensor operator()(const Tensor& x) const {
+    return detail::call<"aten::convolution">(x, *weight_, *bias_, stride_, padding_, dilation_,
+                                             false, Shape(stride_.size(), 0), groups_);
+  }
+
+ private:
+  Slot weight_;
+  Slot bias_;
+  Shape stride_;
+  Shape padding_;
+  Shape dilation_;
+  int64_t groups_;
+};
+
+class Linear {
+ public:
+  Linear(const Scope& scope, int64_t in, int64_t out)
+      : weight_(scope.declare("weight", {out, in}, fan_in_uniform(in))),
+        bias_(scope.declare("bias", {out}, fan_in_uniform(in))) {}
+
+  Tensor operator()(const Tensor& x) const {
+    return detail::call<"aten::linear">(x, *weight_, *bias_);
+  }
+
+ private:
+  Slot weight_;
+  Slot bias_;
+};
+
+struct BatchNormOptions {
+  double eps = 1e-5;
+  double momentum = 0.1;
+  bool count_batches = true;  ///< Keep PyTorch's num_batches_tracked.
+};
+
+/// For any number of spatial axes. Its scale and shift are exempt from weight decay.
+class BatchNorm {
+ public:
+  BatchNorm(const Scope& scope, int64_t channels, const BatchNormOptions& options = {})
+      : scope_(scope),
+        options_(options),
+        weight_(scope.declare("weight", {channels}, Init::constant(1), TK_STATE_NO_DECAY)),
+        bias_(scope.declare("bias", {channels}, Init::constant(0), TK_STATE_NO_DECAY)),
+        mean_(scope.declare("running_mean", {channels}, Init::constant(0), TK_STATE_BUFFER)),
+        variance_(scope.declare("running_var", {channels}, Init::constant(1), TK_STATE_BUFFER)) {
+    if (options.count_batches) {
+      scope.declare("num_batches_tracked", {}, Init::constant(0), TK_STATE_BUFFER, TK_INT64);
+    }
+  }
+
+  Tensor operator()(const Tensor& x) const {
+    return detail::call<"aten::batch_norm">(x, *weight_, *bias_, *mean_, *variance_,
+                                            scope_.training(), options_.momentum, options_.eps,
+                                            true);
+  }
+
+ private:
+  Scope scope_;
+  BatchNormOptions options_;
+  Slot weight_;
+  Slot bias_;
+  Slot mean_;
+  Slot variance_;
+};
+
+class Dropout {
+ public:
+  Dropout(Scope scope, double probability) : scope_(std::move(scope)), probability_(probability) {}
+
+  Tensor operator()(const Tensor& x) const {
+    return detail::call<"aten::dropout">(x, probability_, scope_.training());
+  }
+
+ private:
+  Scope scope_;
+  double probability_;
+};
+
+}  // namespace tk::nn

@@ -1,0 +1,134 @@
+// The promised operations, under PyTorch's names. For any other, see operation.hpp.
+#pragma once
+
+#include <concepts>
+#include <vector>
+
+#include "toolkit/sdk/operation.hpp"
+
+namespace tk {
+namespace detail {
+
+template <size_t N>
+struct OperationName {
+  constexpr OperationName(const char (&name)[N]) { std::copy_n(name, N, text.data()); }
+  std::array<char, N> text{};
+};
+
+/// Calls the operation `Name`, which is resolved on first use.
+template <OperationName Name, class... Arguments>
+Tensor call(const Arguments&... arguments) {
+  static const Operation operation(Name.text.data());
+  return operation(arguments...);
+}
+
+}  // namespace detail
+
+template <class T>
+concept Operand = std::same_as<T, Tensor> || std::is_arithmetic_v<T>;
+
+// Element-wise
+
+template <Operand T>
+Tensor operator+(const Tensor& a, const T& b) {
+  return detail::call<"aten::add.Tensor">(a, b);
+}
+template <Operand T>
+Tensor operator-(const Tensor& a, const T& b) {
+  return detail::call<"aten::sub.Tensor">(a, b);
+}
+template <Operand T>
+Tensor operator*(const Tensor& a, const T& b) {
+  return detail::call<"aten::mul.Tensor">(a, b);
+}
+template <Operand T>
+Tensor operator/(const Tensor& a, const T& b) {
+  return detail::call<"aten::div.Tensor">(a, b);
+}
+inline Tensor operator+(double a, const Tensor& b) { return b + a; }
+inline Tensor operator*(double a, const Tensor& b) { return b * a; }
+inline Tensor operator-(double a, const Tensor& b) {
+  return detail::call<"aten::rsub.Scalar">(b, a);
+}
+inline Tensor operator-(const Tensor& x) { return detail::call<"aten::neg">(x); }
+inline Tensor operator>(const Tensor& a, double b) { return detail::call<"aten::gt.Scalar">(a, b); }
+inline Tensor operator<(const Tensor& a, double b) { return detail::call<"aten::lt.Scalar">(a, b); }
+inline Tensor abs(const Tensor& x) { return detail::call<"aten::abs">(x); }
+inline Tensor exp(const Tensor& x) { return detail::call<"aten::exp">(x); }
+inline Tensor log(const Tensor& x) { return detail::call<"aten::log">(x); }
+inline Tensor sqrt(const Tensor& x) { return detail::call<"aten::sqrt">(x); }
+inline Tensor relu(const Tensor& x) { return detail::call<"aten::relu">(x); }
+inline Tensor sigmoid(const Tensor& x) { return detail::call<"aten::sigmoid">(x); }
+inline Tensor log_sigmoid(const Tensor& x) { return detail::call<"aten::log_sigmoid">(x); }
+inline Tensor relu6(const Tensor& x) { return detail::call<"aten::hardtanh">(x, 0, 6); }
+inline Tensor pow(const Tensor& x, double exponent) {
+  return detail::call<"aten::pow.Tensor_Scalar">(x, exponent);
+}
+inline Tensor clamp(const Tensor& x, double low, double high) {
+  return detail::call<"aten::clamp">(x, low, high);
+}
+inline Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
+  return detail::call<"aten::where.self">(condition, a, b);
+}
+inline Tensor to(const Tensor& x, tk_dtype dtype) {
+  return detail::call<"aten::to.dtype">(x, DType{dtype});
+}
+inline Tensor detach(const Tensor& x) { return detail::call<"aten::detach">(x); }
+
+// Shapes
+
+inline Tensor reshape(const Tensor& x, const Shape& shape) {
+  return detail::call<"aten::reshape">(x, shape);
+}
+inline Tensor permute(const Tensor& x, const Shape& dimensions) {
+  return detail::call<"aten::permute">(x, dimensions);
+}
+inline Tensor unsqueeze(const Tensor& x, int64_t dimension) {
+  return detail::call<"aten::unsqueeze">(x, dimension);
+}
+inline Tensor slice(const Tensor& x, int64_t dimension, int64_t start, int64_t end) {
+  return detail::call<"aten::slice.Tensor">(x, dimension, start, end);
+}
+inline Tensor index_select(const Tensor& x, int64_t dimension, const Tensor& index) {
+  return detail::call<"aten::index_select">(x, dimension, index);
+}
+inline Tensor flip(const Tensor& x, const Shape& dimensions) {
+  return detail::call<"aten::flip">(x, dimensions);
+}
+inline Tensor cat(const std::vector<Tensor>& tensors, int64_t dimension) {
+  return detail::call<"aten::cat">(tensors, dimension);
+}
+
+// Reductions; without dimensions, over all
+
+inline Tensor sum(const Tensor& x, const Shape& dimensions = {}) {
+  return detail::call<"aten::sum.dim_IntList">(x, dimensions);
+}
+inline Tensor mean(const Tensor& x, const Shape& dimensions = {}) {
+  return detail::call<"aten::mean.dim">(x, dimensions);
+}
+inline Tensor softmax(const Tensor& x, int64_t dimension) {
+  return detail::call<"aten::softmax.int">(x, dimension);
+}
+
+// Networks and losses
+
+struct PoolOptions {
+  int64_t kernel = 2;
+  int64_t stride = 2;
+  Shape padding{0, 0};
+  bool ceil_mode = false;
+};
+inline Tensor max_pool2d(const Tensor& x, const PoolOptions& pool) {
+  return detail::call<"aten::max_pool2d">(x, pool.kernel, pool.stride, pool.padding, 1,
+                                          pool.ceil_mode);
+}
+inline Tensor one_hot(const Tensor& labels, int64_t classes) {
+  return detail::call<"aten::one_hot">(labels, classes);
+}
+/// Per element, without a reduction.
+inline Tensor smooth_l1(const Tensor& x, const Tensor& target, double beta) {
+  return detail::call<"aten::smooth_l1_loss">(x, target, 0, beta);
+}
+
+}  // namespace tk
