@@ -1,0 +1,87 @@
+find_package(Boost REQUIRED COMPONENTS filesystem)
+find_package(CURL REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/recipe_schema.yaml" schema)
+file(CONFIGURE OUTPUT generated/recipe_schema.hpp @ONLY
+  CONTENT "#pragma once\ninline constexpr const char* kRecipeSchema = @schema@;\n")
+
+add_library(toolkit_host_headers INTERFACE)
+target_include_directories(toolkit_host_headers INTERFACE "${PROJECT_SOURCE_DIR}/core")
+target_link_libraries(toolkit_host_headers INTERFACE
+  toolkit::abi toolkit::libtorch fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+
+# LibTorch's headers take seconds a file, so the files that need them share a precompiled header.
+# The others stay free of them.
+add_library(toolkit_host_plain OBJECT
+  base/error.cpp
+  base/files.cpp
+  base/text.cpp
+  base/threads.cpp
+  bridge/context_api.cpp
+  bridge/node_api.cpp
+  components/instance.cpp
+  config/alias.cpp
+  config/option.cpp
+  config/recipe.cpp
+  config/yaml.cpp
+  data/groups.cpp
+  infer/inputs.cpp
+  loader/elf.cpp
+  loader/library.cpp
+  loader/manifest.cpp
+  loader/registry.cpp
+  report/log_file.cpp
+  report/meters.cpp
+  report/scores.cpp
+  report/tensorboard.cpp
+  report/train_log.cpp
+  train/run_folder.cpp
+  train/schedule.cpp
+  weights/hub.cpp)
+target_include_directories(toolkit_host_plain PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_link_libraries(toolkit_host_plain PRIVATE
+  toolkit_host_headers Boost::filesystem CURL::libcurl yaml-cpp ${CMAKE_DL_LIBS})
+target_precompile_headers(toolkit_host_plain PRIVATE <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
+
+add_library(toolkit_host SHARED
+  bridge/host_table.cpp
+  bridge/operation_api.cpp
+  bridge/record_api.cpp
+  bridge/state_api.cpp
+  bridge/tensor_api.cpp
+  components/kinds.cpp
+  components/session.cpp
+  data/collate.cpp
+  data/inspect.cpp
+  data/open.cpp
+  data/splits.cpp
+  data/transforms.cpp
+  infer/evaluation.cpp
+  infer/inference.cpp
+  infer/jobs.cpp
+  infer/map_back.cpp
+  infer/outputs.cpp
+  model/network.cpp
+  model/state.cpp
+  ops/arguments.cpp
+  ops/kernels.cpp
+  train/feed.cpp
+  train/objective.cpp
+  train/optimizer.cpp
+  train/train.cpp
+  train/trainer.cpp
+  weights/checkpoint.cpp
+  weights/load.cpp
+  weights/safetensors.cpp)
+add_library(toolkit::host ALIAS toolkit_host)
+target_link_libraries(toolkit_host
+  PUBLIC toolkit_host_headers
+  PRIVATE toolkit_host_plain "${XXHASH_LIBRARY}")
+target_link_options(toolkit_host PRIVATE "LINKER:-z,defs")
+target_precompile_headers(toolkit_host PRIVATE
+  <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <nlohmann/json.hpp>)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace toolkit {
+
+namespace fs = std::filesystem;
+
+/// An open file. Every failure throws, naming the file and the cause.
+class File {
+ public:
+  /// `flags` are open(2)'s.
+  File(fs::path path, int flags);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  const fs::path& path() const { return path_; }
+  uint64_t size() const;
+  void read(uint64_t offset, void* data, size_t count) const;
+  void write(std::string_view bytes) const;
+  void sync() const;
+  /// Takes an exclusive lock until the file is closed, unless another process has it.
+  bool try_lock() const;
+
+ private:
+  [[noreturn]] void fail(std::string_view action) const;
+
+  fs::path path_;
+  int descriptor_;
+};
+
+/// Replaces a file only once its new contents are whole and on the disk.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const fs::path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  /// Without a commit, leaves the old file as it was.
+  ~AtomicFile();
+
+  const File& temporary() const { return temporary_; }
+  void commit();
+
+ private:
+  fs::path path_;
+  File temporary_;
+};
+
+std::string read_bytes(const fs::path& path);
+/// As UTF-8, without a byte-order mark.
+std::string read_text(const fs::path& path);
+void write_atomically(const fs::path& path, std::string_view contents);
+
+/// The variable's value, or "".
+std::string environment(const char* name);
+/// The toolkit's folders under XDG_CACHE_HOME and XDG_DATA_HOME; empty if there is no home.
+fs::path user_cache_folder();
+fs::path user_data_folder();
+
+}  // namespace toolkit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+namespace toolkit {
+
+/// The host's tree of plain values. Maps keep their order, which is a recipe's order of transforms.
+using Json = nlohmann::ordered_json;
+
+/// JSON text. Bytes that are not UTF-8, as file names may have, become U+FFFD.
+inline std::string to_text(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// A string as it is, and anything else as JSON.
+inline std::string to_display(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : to_text(value);
+}
+
+/// `map[key]`, or null if there is no such thing.
+inline const Json& member(const Json& map, const std::string& key) {
+  static const Json null;
+  const auto found = map.find(key);
+  return found == map.end() ? null : *found;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,135 @@
+#include "host/base/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+#include <boost/locale/encoding_utf.hpp>
+#include <fmt/format.h>
+
+namespace toolkit {
+namespace {
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+template <class T>
+std::optional<T> parse_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  T value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string lowercase(std::string text) {
+  for (char& letter : text) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return text;
+}
+
+Strings split(std::string_view text, char separator) {
+  Strings parts;
+  if (trim(text).empty()) return parts;
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    parts.emplace_back(trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::string join(const Strings& parts, std::string_view separator) {
+  return fmt::format("{}", fmt::join(parts, separator));
+}
+
+std::string join_some(const Strings& parts, size_t most) {
+  if (parts.size() <= most) return join(parts);
+  const Strings shown(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most));
+  return fmt::format("{} and {} more", join(shown), parts.size() - most);
+}
+
+std::string suggestion(const std::string& word, const Strings& candidates) {
+  const auto last_part = [](const std::string& key) { return key.substr(key.rfind('.') + 1); };
+  const std::string* best = nullptr;
+  size_t least = std::max<size_t>(2, last_part(word).size() / 3) + 1;
+  for (const std::string& candidate : candidates) {
+    // A key given in the wrong section is found by its last part.
+    const size_t distance = std::min(edit_distance(lowercase(word), lowercase(candidate)),
+                                     edit_distance(last_part(word), last_part(candidate)) + 1);
+    if (distance < least) {
+      least = distance;
+      best = &candidate;
+    }
+  }
+  return best != nullptr ? fmt::format("; did you mean '{}'?", *best) : "";
+}
+
+std::optional<int64_t> parse_int(std::string_view text) { return parse_number<int64_t>(text); }
+
+std::optional<double> parse_float(std::string_view text) {
+  const std::optional<double> value = parse_number<double>(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  double seconds = 0;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("smhd"), text.size());
+    const std::optional<double> amount = parse_float(text.substr(0, end));
+    if (!amount || *amount < 0) return std::nullopt;
+    const char unit = end < text.size() ? text[end] : 's';
+    seconds += *amount * (unit == 'd' ? 86400 : unit == 'h' ? 3600 : unit == 'm' ? 60 : 1);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return seconds;
+}
+
+std::string format_duration(double seconds) {
+  const auto whole = static_cast<int64_t>(seconds);
+  const int64_t days = whole / 86400;
+  const std::string clock =
+      fmt::format("{}:{:02}:{:02}", whole / 3600 % 24, whole / 60 % 60, whole % 60);
+  return days == 0 ? clock : fmt::format("{} day{}, {}", days, days == 1 ? "" : "s", clock);
+}
+
+std::string format_count(int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
+
+std::string decode_text(const std::string& bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
+  const bool little_endian = bytes.starts_with("\xFF\xFE");
+  if (!little_endian && !bytes.starts_with("\xFE\xFF")) return bytes;
+  std::u16string units;
+  for (size_t i = 2; i + 1 < bytes.size(); i += 2) {
+    const auto low = static_cast<unsigned char>(bytes[little_endian ? i : i + 1]);
+    const auto high = static_cast<unsigned char>(bytes[little_endian ? i + 1 : i]);
+    units.push_back(static_cast<char16_t>(high << 8 | low));
+  }
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
+}  // namespace toolkit

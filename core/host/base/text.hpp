@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace toolkit {
+
+using Strings = std::vector<std::string>;
+
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string text);
+
+/// The trimmed pieces between separators; none for blank text.
+Strings split(std::string_view text, char separator);
+std::string join(const Strings& parts, std::string_view separator = ", ");
+
+/// "a, b, c and 4 more".
+std::string join_some(const Strings& parts, size_t most = 3);
+
+/// "; did you mean 'x'?" if a candidate is close to `word`, else "".
+std::string suggestion(const std::string& word, const Strings& candidates);
+
+/// Each takes the whole text, or nothing.
+std::optional<int64_t> parse_int(std::string_view text);
+std::optional<double> parse_float(std::string_view text);
+
+/// Seconds in "90", "90s", "30m", "1.5h", "2d" or "1h30m".
+std::optional<double> parse_duration(std::string_view text);
+
+/// "0:01:05", or from a day on "1 day, 2:03:04".
+std::string format_duration(double seconds);
+
+/// "12,703,542".
+std::string format_count(int64_t count);
+
+/// The contents of a text file as UTF-8, without a byte-order mark. Reads UTF-16 that has one.
+std::string decode_text(const std::string& bytes);
+
+}  // namespace toolkit

@@ -1,0 +1,33 @@
+#include "host/bridge/call.hpp"
+#include "host/components/session.hpp"
+#include "host/data/record.hpp"
+
+namespace toolkit {
+namespace {
+
+tk_status read(tk_context* context, const tk_source* source, tk_record* record) {
+  return guarded(context, [&] {
+    Record contents = Call::of(context).session.read(*source);
+    for (Field& field : contents.fields) record->set(std::move(field));
+    for (auto& [key, value] : contents.texts) record->texts[key] = std::move(value);
+  });
+}
+
+}  // namespace
+
+const tk_host& host_table() {
+  static const tk_host table{.struct_size = sizeof(tk_host),
+                             .abi_major = TK_ABI_MAJOR,
+                             .abi_minor = TK_ABI_MINOR,
+                             .context = &kContextApi,
+                             .tensor = &kTensorApi,
+                             .operation = &kOperationApi,
+                             .record = &kRecordApi,
+                             .node = &kNodeApi,
+                             .state = &kStateApi,
+                             .read = read,
+                             .extension = [](const char*) -> const void* { return nullptr; }};
+  return table;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,85 @@
+#include <array>
+
+#include <ATen/ops/zeros.h>
+
+#include "host/bridge/call.hpp"
+#include "host/bridge/tensors.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr std::array<std::pair<tk_dtype, at::ScalarType>, 11> kTypes{{
+    {TK_BOOL, at::kBool},
+    {TK_UINT8, at::kByte},
+    {TK_INT8, at::kChar},
+    {TK_UINT16, at::kUInt16},
+    {TK_INT16, at::kShort},
+    {TK_INT32, at::kInt},
+    {TK_INT64, at::kLong},
+    {TK_FLOAT16, at::kHalf},
+    {TK_BFLOAT16, at::kBFloat16},
+    {TK_FLOAT32, at::kFloat},
+    {TK_FLOAT64, at::kDouble},
+}};
+
+using Reference = c10::intrusive_ptr<at::TensorImpl, at::UndefinedTensorImpl>;
+
+at::TensorImpl* impl(tk_tensor* handle) { return reinterpret_cast<at::TensorImpl*>(handle); }
+const at::TensorImpl& impl(const tk_tensor* handle) {
+  return *reinterpret_cast<const at::TensorImpl*>(handle);
+}
+
+}  // namespace
+
+at::Tensor from_handle(tk_tensor* handle) {
+  if (handle == nullptr) throw Failure("a tensor is needed, but a null one was given");
+  return at::Tensor(Reference::reclaim_copy(impl(handle)));
+}
+
+at::ScalarType to_scalar_type(tk_dtype dtype) {
+  for (const auto& [ours, theirs] : kTypes) {
+    if (ours == dtype) return theirs;
+  }
+  throw Failure("{} is not a tk_dtype", dtype);
+}
+
+const tk_tensor_api kTensorApi{
+    .struct_size = sizeof(tk_tensor_api),
+    .create =
+        [](tk_context* context, tk_dtype dtype, const int64_t* shape, size_t rank,
+           tk_tensor** tensor, void** data) {
+          return guarded(context, [&] {
+            at::Tensor made = at::zeros(at::IntArrayRef(shape, rank), to_scalar_type(dtype));
+            *data = made.mutable_data_ptr();
+            *tensor = to_handle(std::move(made));
+          });
+        },
+    .map =
+        [](tk_context* context, tk_tensor* tensor, tk_dtype dtype, tk_tensor** mapped,
+           const void** data) {
+          return guarded(context, [&] {
+            at::Tensor plain =
+                from_handle(tensor).detach().to(at::kCPU, to_scalar_type(dtype)).contiguous();
+            *data = plain.const_data_ptr();
+            *mapped = to_handle(std::move(plain));
+          });
+        },
+    .retain =
+        [](tk_tensor* tensor) {
+          if (tensor != nullptr) to_handle(from_handle(tensor));
+        },
+    .release =
+        [](tk_tensor* tensor) {
+          if (tensor != nullptr) Reference::reclaim(impl(tensor)).reset();
+        },
+    .dtype = [](const tk_tensor* tensor) -> tk_dtype {
+      for (const auto& [ours, theirs] : kTypes) {
+        if (impl(tensor).dtype() == theirs) return ours;
+      }
+      return 0;
+    },
+    .rank = [](const tk_tensor* tensor) { return impl(tensor).sizes().size(); },
+    .shape = [](const tk_tensor* tensor) { return impl(tensor).sizes().data(); },
+};
+
+}  // namespace toolkit

@@ -1,0 +1,27 @@
+// A tk_tensor is LibTorch's own reference-counted TensorImpl, so crossing the ABI allocates
+// nothing.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "toolkit/abi/tensor.h"
+
+namespace toolkit {
+
+/// Valid while `tensor` lives.
+inline tk_tensor* borrow_handle(const at::Tensor& tensor) {
+  return reinterpret_cast<tk_tensor*>(tensor.unsafeGetTensorImpl());
+}
+
+/// An owned handle; null for an undefined tensor.
+inline tk_tensor* to_handle(at::Tensor tensor) {
+  return tensor.defined() ? reinterpret_cast<tk_tensor*>(tensor.unsafeReleaseTensorImpl())
+                          : nullptr;
+}
+
+/// A new reference to the tensor behind a handle. Throws for null.
+at::Tensor from_handle(tk_tensor* handle);
+
+at::ScalarType to_scalar_type(tk_dtype dtype);
+
+}  // namespace toolkit

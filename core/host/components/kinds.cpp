@@ -1,0 +1,204 @@
+#include "host/components/kinds.hpp"
+
+#include "host/bridge/nodes.hpp"
+
+namespace toolkit {
+namespace {
+
+std::string chosen(const Json& entry, std::string_view kind) {
+  if (!entry.contains("use")) throw InputError("the recipe names no {0}; set {0}.use", kind);
+  return entry["use"];
+}
+
+Call uncancellable(Call call) {
+  call.cancellable = false;
+  return call;
+}
+
+void require_scalars(const Record& terms, const std::string& label) {
+  for (const Field& term : terms.fields) {
+    if (term.tensor.dim() != 0) {
+      throw Failure("{}: the term '{}' must have rank 0, not the shape {}", label, term.name,
+                    c10::str(term.tensor.sizes()));
+    }
+  }
+}
+
+}  // namespace
+
+Reader::Reader(Session& session, const Json& entry)
+    : Instance(session, "reader", chosen(entry, "reader")),
+      table_(functions<tk_reader>(&tk_reader::read)) {
+  Json description = Json::object();
+  create(entry, description);
+}
+
+std::vector<Record> Reader::read(const tk_source& source) const {
+  tk_sink sink;
+  invoke(call(), table_.read, &source, &sink);
+  return std::move(sink.records);
+}
+
+DatasetFormat::DatasetFormat(Session& session, const std::string& name)
+    : Instance(session, "dataset", name), table_(functions<tk_dataset>(&tk_dataset::get)) {}
+
+bool DatasetFormat::recognizes(const std::string& path) const {
+  bool recognized = false;
+  if (table_.recognize != nullptr) {
+    Call context = call();
+    check(context, [&] { return table_.recognize(&context, path.c_str(), &recognized); });
+  }
+  return recognized;
+}
+
+Dataset::Dataset(Session& session, const Json& entry, const std::string& path, Json known)
+    : DatasetFormat(session, chosen(entry, "dataset")), description_(std::move(known)) {
+  create(entry, description_, path);
+  const Json& splits = member(description_, "splits");
+  const bool counted = std::ranges::all_of(splits, [](const Json& split) {
+    return member(split, "samples").is_number_integer() && split["samples"] >= 0;
+  });
+  if (!splits.is_object() || !counted) {
+    throw Failure("{} must describe its splits, as splits: {{train: {{samples: N}}}}", label());
+  }
+}
+
+Strings Dataset::splits() const {
+  Strings names;
+  for (const auto& [name, split] : description_["splits"].items()) names.push_back(name);
+  return names;
+}
+
+int64_t Dataset::size(const std::string& split) const {
+  if (!description_["splits"].contains(split)) {
+    throw InputError("the dataset has no split '{}'; it has: {}", split, join(splits()));
+  }
+  return description_["splits"][split]["samples"];
+}
+
+std::string Dataset::name(const std::string& split, int64_t index) const {
+  if (table_.name == nullptr) return fmt::format("{}/{}", split, index);
+  Json name;
+  invoke(call(), table_.name, split.c_str(), index, to_node(name));
+  return to_display(name);
+}
+
+Record Dataset::get(const std::string& split, int64_t index) const {
+  Record sample;
+  // Keyed by the sample alone, so that generated data is the same in every epoch and every run.
+  invoke(call(Moment() / split / index), table_.get, split.c_str(), index, &sample);
+  sample.texts["name"] = name(split, index);
+  return sample;
+}
+
+Transform::Transform(Session& session, const Json& entry, Json description)
+    : Instance(session, "transform", chosen(entry, "transform")),
+      table_(functions<tk_transform>(&tk_transform::apply)) {
+  create(entry, description);
+}
+
+std::vector<Record> Transform::apply(const Record& sample, const Moment& moment) const {
+  tk_sink sink;
+  invoke(call(moment), table_.apply, &sample, &sink);
+  if (sink.records.empty()) throw Failure("{} emitted no sample", label());
+  return std::move(sink.records);
+}
+
+Codec::Codec(Session& session, const Json& entry, Json description)
+    : Instance(session, "codec", chosen(entry, "codec")),
+      table_(functions<tk_codec>(&tk_codec::encode, &tk_codec::decode)) {
+  create(entry, description);
+}
+
+Record Codec::encode(Record sample, const Moment& moment) const {
+  invoke(call(moment), table_.encode, &sample);
+  return sample;
+}
+
+Record Codec::decode(const Record& sample, const Record& outputs) const {
+  Record prediction;
+  invoke(call(), table_.decode, &sample, &outputs, &prediction);
+  return prediction;
+}
+
+Model::Model(Session& session, const Json& entry, Json description)
+    : Instance(session, "model", chosen(entry, "model")),
+      table_(functions<tk_model>(&tk_model::forward)),
+      description_(std::move(description)) {
+  create(entry, description_, "", &state_);
+}
+
+Record Model::forward(const Record& batch, const Moment& moment) const {
+  Record outputs;
+  Call context = uncancellable(call(moment));
+  context.state = &state_;
+  invoke(std::move(context), table_.forward, &batch, &outputs);
+  if (outputs.fields.empty()) throw Failure("{} gave no outputs", label());
+  return outputs;
+}
+
+Loss::Loss(Session& session, const Json& entry, Json description)
+    : Instance(session, "loss", chosen(entry, "loss")), table_(functions<tk_loss>(&tk_loss::sum)) {
+  create(entry, description);
+}
+
+Record Loss::sum(const Record& outputs, const Record& batch, const Moment& moment) const {
+  Record sums;
+  invoke(uncancellable(call(moment)), table_.sum, &outputs, &batch, &sums);
+  if (sums.fields.empty()) throw Failure("{} gave no terms", label());
+  require_scalars(sums, label());
+  return sums;
+}
+
+Record Loss::count(const Record& batch, const Moment& moment) const {
+  Record counts;
+  if (table_.count != nullptr) invoke(uncancellable(call(moment)), table_.count, &batch, &counts);
+  require_scalars(counts, label());
+  return counts;
+}
+
+Metric::Metric(Session& session, const Json& entry, Json description)
+    : Instance(session, "metric", chosen(entry, "metric")),
+      table_(functions<tk_metric>(&tk_metric::tally, &tk_metric::summarize)) {
+  create(entry, description);
+}
+
+Record Metric::tally(const Record& truth, const Record& prediction) const {
+  Record tally;
+  invoke(call(), table_.tally, &truth, &prediction, &tally);
+  return tally;
+}
+
+Json Metric::summarize(const std::vector<Record>& tallies) const {
+  std::vector<const Record*> pointers;
+  pointers.reserve(tallies.size());
+  for (const Record& tally : tallies) pointers.push_back(&tally);
+  Json results = Json::object();
+  invoke(call(), table_.summarize, pointers.data(), pointers.size(), to_node(results));
+  return results;
+}
+
+Json Metric::score_files(const std::string& truth, const std::string& predictions) const {
+  if (table_.score_files == nullptr) {
+    throw InputError("{} cannot score files; give it a --checkpoint instead", label());
+  }
+  Json results = Json::object();
+  invoke(call(), table_.score_files, truth.c_str(), predictions.c_str(), to_node(results));
+  return results;
+}
+
+Writer::Writer(Session& session, const Json& entry, Json description, const std::string& folder)
+    : Instance(session, "writer", chosen(entry, "writer")),
+      table_(functions<tk_writer>(&tk_writer::write)) {
+  create(entry, description, folder);
+}
+
+void Writer::write(const Record& source, const Record& prediction) {
+  invoke(call(), table_.write, &source, &prediction);
+}
+
+void Writer::finish() {
+  if (table_.finish != nullptr) invoke(uncancellable(call()), table_.finish);
+}
+
+}  // namespace toolkit

@@ -1,0 +1,115 @@
+// Each kind of component as a C++ class. An `entry` is a recipe's: "use" plus options. The headers
+// in core/abi say what the functions mean, and which may run on several threads.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/components/instance.hpp"
+#include "host/data/record.hpp"
+#include "host/model/state.hpp"
+
+namespace toolkit {
+
+class Reader : public Instance {
+ public:
+  Reader(Session& session, const Json& entry);
+  std::vector<Record> read(const tk_source& source) const;
+
+ private:
+  const tk_reader& table_;
+};
+
+/// A dataset's code alone, for asking it about a path.
+class DatasetFormat : public Instance {
+ public:
+  DatasetFormat(Session& session, const std::string& name);
+  bool recognizes(const std::string& path) const;
+
+ protected:
+  const tk_dataset& table_;
+};
+
+class Dataset : public DatasetFormat {
+ public:
+  /// `known` is what is settled before the dataset is read, such as a checkpoint's classes.
+  Dataset(Session& session, const Json& entry, const std::string& path, Json known);
+
+  const Json& description() const { return description_; }
+  Strings splits() const;
+  int64_t size(const std::string& split) const;
+  std::string name(const std::string& split, int64_t index) const;
+  Record get(const std::string& split, int64_t index) const;
+
+ private:
+  Json description_;
+};
+
+class Transform : public Instance {
+ public:
+  Transform(Session& session, const Json& entry, Json description);
+  std::vector<Record> apply(const Record& sample, const Moment& moment) const;
+
+ private:
+  const tk_transform& table_;
+};
+
+class Codec : public Instance {
+ public:
+  Codec(Session& session, const Json& entry, Json description);
+  Record encode(Record sample, const Moment& moment) const;
+  Record decode(const Record& sample, const Record& outputs) const;
+
+ private:
+  const tk_codec& table_;
+};
+
+class Model : public Instance {
+ public:
+  /// The state is declared, but not yet initialised.
+  Model(Session& session, const Json& entry, Json description);
+
+  /// With what the model added.
+  const Json& description() const { return description_; }
+  ModelState& state() { return state_; }
+  const ModelState& state() const { return state_; }
+  Record forward(const Record& batch, const Moment& moment) const;
+
+ private:
+  const tk_model& table_;
+  Json description_;
+  ModelState state_;
+};
+
+class Loss : public Instance {
+ public:
+  Loss(Session& session, const Json& entry, Json description);
+  Record sum(const Record& outputs, const Record& batch, const Moment& moment) const;
+  Record count(const Record& batch, const Moment& moment) const;
+
+ private:
+  const tk_loss& table_;
+};
+
+class Metric : public Instance {
+ public:
+  Metric(Session& session, const Json& entry, Json description);
+  Record tally(const Record& truth, const Record& prediction) const;
+  Json summarize(const std::vector<Record>& tallies) const;
+  Json score_files(const std::string& truth, const std::string& predictions) const;
+
+ private:
+  const tk_metric& table_;
+};
+
+class Writer : public Instance {
+ public:
+  Writer(Session& session, const Json& entry, Json description, const std::string& folder);
+  void write(const Record& source, const Record& prediction);
+  void finish();
+
+ private:
+  const tk_writer& table_;
+};
+
+}  // namespace toolkit

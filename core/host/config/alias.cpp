@@ -1,0 +1,41 @@
+#include "host/config/alias.hpp"
+
+#include "host/base/error.hpp"
+#include "host/config/recipe.hpp"
+
+namespace toolkit {
+
+std::vector<Setting> Alias::translate(const std::string& value) const {
+  const std::string origin = fmt::format("--{} {}", flag, value);
+  const Json* meaning = otherwise.is_null() ? nullptr : &otherwise;
+  Strings accepted;
+  for (const auto& [word, keys] : values.items()) {
+    accepted.push_back(word);
+    if (lowercase(word) == lowercase(value)) meaning = &keys;
+  }
+  if (meaning != nullptr) {
+    std::vector<Setting> settings;
+    for (const auto& [name, item] : meaning->items()) settings.push_back({name, item, origin});
+    return settings;
+  }
+  if (!key.empty()) return {{key, value, origin}};
+  if (!refusal.empty()) throw InputError("{}: {}", origin, refusal);
+  throw InputError("{}: the value must be one of {}", origin, join(accepted));
+}
+
+std::vector<Alias> parse_aliases(const Json& declarations) {
+  std::vector<Alias> aliases;
+  for (const auto& [flag, declaration] : declarations.items()) {
+    require_known_keys(declaration, {"help", "key", "values", "otherwise", "refusal"},
+                       fmt::format("alias '{}'", flag));
+    aliases.push_back({.flag = flag,
+                       .help = declaration.value("help", ""),
+                       .key = declaration.value("key", ""),
+                       .values = member(declaration, "values"),
+                       .otherwise = member(declaration, "otherwise"),
+                       .refusal = declaration.value("refusal", "")});
+  }
+  return aliases;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/base/json.hpp"
+
+namespace toolkit {
+
+struct Setting;
+
+/// A flag of another program that a plugin translates to recipe keys.
+struct Alias {
+  std::string flag;  ///< Without its dashes.
+  std::string help;
+  std::string key;  ///< Takes the flag's value, unless that is one of `values`.
+  Json values;      ///< From a value, in any letter case, to a map of keys and what they become.
+  Json otherwise;   ///< The same map, for any other value.
+  std::string refusal;  ///< Why any other value cannot be honoured.
+
+  std::vector<Setting> translate(const std::string& value) const;
+};
+
+/// Reads a manifest's map from flags to their declarations.
+std::vector<Alias> parse_aliases(const Json& declarations);
+
+}  // namespace toolkit

@@ -1,0 +1,62 @@
+# The recipe keys that the host itself reads. Components declare theirs in their manifests.
+plugin: {type: string, help: the plugin whose recipe this builds on}
+seed: {type: int, default: 1, help: "governs initialisation, order, augmentation and the held-out split"}
+device: {type: string, default: cpu, help: where the network runs; this build supports cpu}
+device_index: {type: int, default: 0, min: 0, help: which device of that kind}
+threads: {type: int, default: 0, min: 0, max: 4096, help: threads of each tensor operation; 0 is one a core}
+workers: {type: int, default: 2, min: 0, max: 1024, help: threads that load data; 0 counts as 1}
+input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
+backbone: {type: string, default: none, help: "the backbone's first weights: none, a safetensors file, or hf:ID"}
+weights: {type: path, help: a safetensors file with first weights for the whole network}
+
+data.path: {type: path, help: "the dataset's folder or file; without it, the plugin's synthetic data"}
+data.classes: {type: string_list, help: "class names, in order; by default the dataset's own"}
+data.train_split: {type: string, default: train, help: the split to train on}
+data.val_split: {type: string, default: auto, help: "the split to validate on, or none; auto takes val, or else holds samples out"}
+data.val_fraction: {type: float, default: 0.1, min: 0.001, max: 0.9, help: the share of the training split that is held out}
+data.fold: {type: string, help: "K/N: cut the training split into N parts, and validate on part K (from 1)"}
+data.group_pattern: {type: string, help: "a regular expression; file names with the same match, or first capture, stay on one side"}
+data.group_csv: {type: path, help: "a CSV file of file name and group; a group stays on one side"}
+data.skip_bad: {type: bool, default: false, help: leave out faulty samples and objects instead of stopping}
+
+train.epochs: {type: int, default: 1, min: 1, max: 100000000, help: passes over the training split}
+train.batch_size: {type: int, default: 8, min: 1, max: 1000000, help: samples in each forward pass}
+train.accumulate: {type: int, default: 1, min: 1, max: 1000000, help: batches in each optimiser step}
+train.drop_last: {type: bool, default: true, help: "leave out an epoch's last step if it would be short"}
+train.clip_value: {type: float, default: 0, min: 0, help: bound on each gradient element; 0 is none}
+train.clip_norm: {type: float, default: 0, min: 0, help: bound on the norm of all gradients together; 0 is none}
+train.freeze: {type: string_list, help: "what not to train, statistics included: backbone, scopes, or patterns with *"}
+
+optimizer.name: {type: string, default: sgd, choices: [sgd, adam, adamw, rmsprop], help: the update rule}
+optimizer.lr: {type: float, default: 0.01, min: 0, help: the peak learning rate}
+optimizer.weight_decay: {type: float, default: 0, min: 0, help: "added to the gradient, or for adamw applied to the weights"}
+optimizer.momentum: {type: float, default: 0.9, min: 0, max: 0.99999, help: for sgd}
+optimizer.nesterov: {type: bool, default: false, help: for sgd}
+optimizer.beta1: {type: float, default: 0.9, min: 0, max: 0.99999, help: for adam and adamw}
+optimizer.beta2: {type: float, default: 0.999, min: 0, max: 0.999999, help: for adam and adamw}
+optimizer.alpha: {type: float, default: 0.99, min: 0, max: 1, help: "for rmsprop, the smoothing of squared gradients"}
+optimizer.eps: {type: float, default: 1e-8, min: 0, help: "for adam, adamw and rmsprop"}
+
+schedule.name: {type: string, default: constant, choices: [constant, cosine, step], help: how the rate falls after the warm-up}
+schedule.warmup_epochs: {type: float, default: 0, min: 0, help: length of the linear warm-up}
+schedule.warmup_lr: {type: float, default: 0, min: 0, help: "the rate at which the warm-up starts, if that is below the peak"}
+schedule.final_fraction: {type: float, default: 0, min: 0, max: 1, help: "for cosine, the last rate as a share of the peak"}
+schedule.milestones: {type: int_list, min: 0, help: "for step, the numbers of finished epochs at which the rate drops"}
+schedule.every: {type: int, default: 0, min: 0, help: "for step, also drop after every this many epochs"}
+schedule.factor: {type: float, default: 0.1, min: 0, help: "for step, what each drop multiplies the rate by"}
+
+eval.enabled: {type: bool, default: true, help: validate while training}
+eval.every: {type: int, default: 1, min: 0, help: epochs between validations; 0 validates only at the end}
+eval.batch_size: {type: int, default: 0, min: 0, max: 1000000, help: samples in each forward pass; 0 is train.batch_size}
+eval.select: {type: string, default: loss, help: the score that chooses best.safetensors}
+eval.better: {type: string, default: auto, choices: [auto, higher, lower], help: which way that score improves; auto is lower only for losses}
+
+checkpoint.every: {type: int, default: 10, min: 0, help: epochs between the files in checkpoints/; 0 writes none}
+checkpoint.keep: {type: int, default: 5, min: 0, help: how many of the newest to keep there; 0 keeps all}
+checkpoint.minutes: {type: float, default: 15, min: 0, help: "also write last.safetensors within an epoch, this often; 0 never"}
+
+log.every: {type: int, default: 10, min: 0, help: "steps between log lines; 0 logs only an epoch's last"}
+log.tensorboard: {type: bool, default: true, help: write TensorBoard events}
+
+predict.score_threshold: {type: float, min: 0, max: 1, help: toolkit-predict reports only what scores higher}
+predict.classes: {type: string_list, help: toolkit-predict reports only these classes}

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "host/base/text.hpp"
+#include "host/data/record.hpp"
+
+namespace toolkit {
+
+struct Batch {
+  Record record;
+  Strings names;  ///< One for each sample.
+
+  int64_t size() const { return std::ssize(names); }
+};
+
+/// Joins samples by their fields' batching rules.
+Batch collate(const std::vector<Record>& samples);
+
+}  // namespace toolkit

@@ -1,0 +1,86 @@
+#include "host/data/open.hpp"
+
+#include "host/loader/registry.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr size_t kMostProblemsShown = 10;
+
+std::string detect_format(Session& session, const std::string& path) {
+  Strings tried;
+  Strings matches;
+  for (const ComponentInfo* format : session.registry().components("dataset")) {
+    try {
+      if (DatasetFormat(session, format->name).recognizes(path)) matches.push_back(format->name);
+      tried.push_back(format->name);
+    } catch (const Error& error) {
+      session.reporter().warn("cannot try the format '{}': {}", format->name, error.what());
+    }
+  }
+  if (matches.empty()) {
+    throw InputError(
+        "{}: no dataset format recognises it (tried {}); 'toolkit-plugins info NAME' gives each "
+        "one's layout, and --dataset NAME forces one",
+        path, join(tried));
+  }
+  if (matches.size() > 1) {
+    throw InputError("{}: it could be read as {}; choose with --dataset NAME", path,
+                     join(matches, " or "));
+  }
+  return matches.front();
+}
+
+}  // namespace
+
+Recipe with_dataset(Session& session, const Recipe& recipe) {
+  const std::string path = recipe.text("data.path");
+  if (!path.empty() && !fs::exists(path)) {
+    throw InputError("{}: no such file or folder; check --data", path);
+  }
+  if (!recipe.at("dataset.use").is_null()) return recipe;
+  if (path.empty())
+    throw InputError("no data was given, and the plugin has no synthetic data; pass --data");
+  Json tree = recipe.tree();
+  tree["dataset"]["use"] = detect_format(session, path);
+  return {tree, session.registry()};
+}
+
+Json initial_description(const Recipe& recipe) {
+  Json description = Json::object();
+  if (!recipe.at("input_size").empty()) description["input_size"] = recipe.at("input_size");
+  if (!recipe.at("data.classes").empty()) description["classes"] = recipe.at("data.classes");
+  return description;
+}
+
+std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe) {
+  const Json known = initial_description(recipe);
+  auto dataset =
+      std::make_unique<Dataset>(session, recipe.at("dataset"), recipe.text("data.path"), known);
+  const Json& classes = member(dataset->description(), "classes");
+  if (known.contains("classes") && classes != known["classes"]) {
+    throw InputError("{} has the classes {}, but the run needs {}", dataset->label(),
+                     to_text(classes), to_text(known["classes"]));
+  }
+  return dataset;
+}
+
+void settle_problems(Session& session, bool skip_bad) {
+  const std::vector<Problem> problems = session.take_problems();
+  const auto error = std::ranges::find_if(problems, &Problem::is_error);
+  if (error != problems.end() && !skip_bad) {
+    const auto others = std::ranges::count_if(problems, &Problem::is_error) - 1;
+    throw InputError("{}: {}; fix it, or pass --skip-bad{}", error->place, error->message,
+                     others > 0 ? fmt::format(" (toolkit-data check lists {} more)", others) : "");
+  }
+  for (size_t i = 0; i < std::min(problems.size(), kMostProblemsShown); ++i) {
+    session.reporter().warn("{}: {}{}", problems[i].place, problems[i].message,
+                            problems[i].is_error ? "; left out" : "");
+  }
+  if (problems.size() > kMostProblemsShown) {
+    session.reporter().warn("the data has {} more problems; toolkit-data check lists them",
+                            problems.size() - kMostProblemsShown);
+  }
+}
+
+}  // namespace toolkit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "host/components/kinds.hpp"
+#include "host/config/recipe.hpp"
+
+namespace toolkit {
+
+/// The recipe with its dataset chosen: if it names none, the one that recognises `data.path`.
+Recipe with_dataset(Session& session, const Recipe& recipe);
+
+/// What the recipe itself says of the task: the input size and, if it fixes them, the classes.
+Json initial_description(const Recipe& recipe);
+
+/// Opens the dataset that the recipe names. Its problems are left in the session.
+std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe);
+
+/// Tells the user of the session's new problems. Unless `skip_bad`, throws if one is an error.
+void settle_problems(Session& session, bool skip_bad);
+
+}  // namespace toolkit

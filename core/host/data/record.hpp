@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+
+#include "toolkit/abi/record.h"
+
+namespace toolkit {
+
+struct Field {
+  std::string name;
+  at::Tensor tensor;
+  tk_role role = TK_ROLE_PLAIN;
+  tk_batching batching = TK_BATCH_NONE;
+};
+
+}  // namespace toolkit
+
+/// Everything that moves between components. Copies share their tensors.
+struct tk_record {
+  std::vector<toolkit::Field> fields;
+  std::map<std::string, std::string, std::less<>> texts;
+
+  const toolkit::Field* find(std::string_view name) const {
+    for (const toolkit::Field& field : fields) {
+      if (field.name == name) return &field;
+    }
+    return nullptr;
+  }
+
+  /// Adds a field, or replaces the one of that name in its place.
+  void set(toolkit::Field field) {
+    for (toolkit::Field& existing : fields) {
+      if (existing.name != field.name) continue;
+      existing = std::move(field);
+      return;
+    }
+    fields.push_back(std::move(field));
+  }
+
+  /// "" if the key is absent.
+  std::string text(std::string_view key) const {
+    const auto found = texts.find(key);
+    return found == texts.end() ? "" : found->second;
+  }
+};
+
+/// Collects what a reader or a transform emits.
+struct tk_sink {
+  std::vector<tk_record> records;
+};
+
+namespace toolkit {
+using Record = tk_record;
+}

@@ -1,0 +1,45 @@
+// What toolkit-eval and toolkit-predict do.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/base/files.hpp"
+#include "host/components/session.hpp"
+#include "host/config/recipe.hpp"
+
+namespace toolkit {
+
+/// A trained network: a checkpoint, or a plugin's recipe with a file of weights.
+struct NetworkSource {
+  fs::path checkpoint;
+  std::string plugin;
+  Json user;  ///< The user's changes to the recipe. With `plugin`, they name the weights.
+};
+
+struct OutputRequest {
+  fs::path folder;  ///< If empty, nothing is written.
+  bool overlay = false;
+};
+
+/// Scores a split. If none is named, that is the one the network was validated on; for other data,
+/// the first of "val" and "test" that exists, or the only one.
+Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
+              const OutputRequest& output);
+
+/// Scores predictions that any program wrote.
+Json score_files(Session& session, const Json& metric, const fs::path& truth,
+                 const fs::path& predictions);
+
+/// Predicts for files, and for the readable files below folders. Returns {"predicted": count,
+/// "failed": [message]}: an input that cannot be read does not stop the others.
+Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
+             const OutputRequest& output);
+
+/// The parameters of a plugin's model at its defaults, or null if it has no model.
+Json count_parameters(Session& session, const std::string& plugin);
+
+/// The plugin that a checkpoint, or the last one in a run's folder, was trained with.
+std::string plugin_of_checkpoint(const fs::path& path);
+
+}  // namespace toolkit

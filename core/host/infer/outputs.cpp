@@ -1,0 +1,38 @@
+#include "host/infer/outputs.hpp"
+
+namespace toolkit {
+namespace {
+
+/// Names come from users' files, and must not lead out of the folder.
+std::string confined(const fs::path& stem) {
+  fs::path safe;
+  for (const fs::path& part : stem.relative_path()) {
+    if (!part.empty() && part != "." && part != "..") safe /= part;
+  }
+  return safe.empty() ? "unnamed" : safe.string();
+}
+
+}  // namespace
+
+Outputs::Outputs(Session& session, const std::vector<Json>& entries, const Json& description,
+                 const fs::path& folder) {
+  fs::create_directories(folder);
+  for (const Json& entry : entries)
+    writers_.emplace_back(session, entry, description, folder.string());
+}
+
+void Outputs::write(Record source, const Record& prediction) {
+  const std::string given = source.text("stem");
+  const std::string wanted =
+      confined(given.empty() ? fs::path(source.text("name")).stem() : fs::path(given));
+  std::string stem = wanted;
+  for (int copy = 2; !stems_.insert(stem).second; ++copy) stem = fmt::format("{}-{}", wanted, copy);
+  source.texts["stem"] = stem;
+  for (Writer& writer : writers_) writer.write(source, prediction);
+}
+
+void Outputs::finish() {
+  for (Writer& writer : writers_) writer.finish();
+}
+
+}  // namespace toolkit

@@ -1,0 +1,45 @@
+#include "host/model/network.hpp"
+
+#include "host/base/threads.hpp"
+#include "host/infer/map_back.hpp"
+
+namespace toolkit {
+
+Network::Network(Session& session, const Recipe& recipe, const Json& description)
+    : model_(session, recipe.at("model"), description),
+      transforms_(session, recipe, model_.description()) {
+  if (!recipe.at("codec").is_null())
+    codec_.emplace(session, recipe.at("codec"), model_.description());
+}
+
+std::vector<Record> Network::prepare(const Record& source, const Moment& moment, bool encode) const
+    try {
+  std::vector<Record> samples = transforms_.apply(source, moment);
+  if (encode && codec_) {
+    for (int64_t i = 0; i < std::ssize(samples); ++i) {
+      samples[i] = codec_->encode(std::move(samples[i]), moment / "encode" / i);
+    }
+  }
+  return samples;
+} catch (const Error& error) {
+  throw_error(error.status(), fmt::format("{}: {}", source.text("name"), error.what()));
+}
+
+Record Network::predict(const Record& sample, const Record& outputs) const {
+  return map_back(codec_ ? codec_->decode(sample, outputs) : outputs, sample);
+}
+
+Recipe claim_compute(const Recipe& recipe, const Registry& registry) {
+  if (const std::string device = recipe.text("device"); lowercase(device) != "cpu") {
+    throw InputError("device '{}' is not available: this build supports only --device cpu", device);
+  }
+  if (const auto index = recipe.get<int64_t>("device_index"); index != 0) {
+    throw InputError("there is no device number {}: the CPU is device 0", index);
+  }
+  Json tree = recipe.tree();
+  if (tree["threads"] == 0) tree["threads"] = available_cores();
+  set_compute_threads(tree["threads"]);
+  return {tree, registry};
+}
+
+}  // namespace toolkit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/components/kinds.hpp"
+#include "host/config/recipe.hpp"
+#include "host/data/transforms.hpp"
+
+namespace toolkit {
+
+/// A recipe's model with the transforms before it and the codec around it.
+class Network {
+ public:
+  /// `description` is the dataset's. The model's state is not yet initialised.
+  Network(Session& session, const Recipe& recipe, const Json& description);
+
+  Model& model() { return model_; }
+  const Model& model() const { return model_; }
+
+  /// The network's inputs for one source, with training targets if `encode`. Thread-safe.
+  std::vector<Record> prepare(const Record& source, const Moment& moment, bool encode) const;
+
+  /// The prediction for one sample, in its source's coordinates. Without a codec, the outputs.
+  Record predict(const Record& sample, const Record& outputs) const;
+
+ private:
+  Model model_;
+  Transforms transforms_;
+  std::optional<Codec> codec_;
+};
+
+/// Applies the recipe's device and threads to the process, and returns it with the thread count
+/// that was chosen. Throws for a device that this build lacks.
+Recipe claim_compute(const Recipe& recipe, const Registry& registry);
+
+}  // namespace toolkit

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+
+#include "host/base/text.hpp"
+#include "toolkit/abi/state.h"
+
+/// One tensor that a model declared.
+struct tk_slot {
+  std::string name;
+  std::optional<std::string> backbone_name;
+  std::vector<int64_t> shape;
+  at::ScalarType dtype;
+  bool is_buffer;
+  bool decays;
+  tk_initializer initializer;
+  double a;
+  double b;
+  std::vector<double> pattern;
+
+  at::Tensor value{};  ///< Undefined until the state is initialised.
+  bool frozen = false;
+};
+
+namespace toolkit {
+
+using Slot = tk_slot;
+using Tensors = std::map<std::string, at::Tensor>;
+
+/// A model's parameters and buffers, in the order of their declaration.
+class ModelState {
+ public:
+  const Slot& declare(const tk_declaration& declaration);
+
+  /// Allocates every tensor. Its values depend only on the seed and its own name.
+  void initialize(int64_t seed);
+
+  /// Each pattern is "backbone", a scope or a glob, and must match something.
+  void freeze(const Strings& patterns);
+  /// Whether all the tensors below `scope` are frozen; with none, those below its parent.
+  bool is_frozen(std::string scope) const;
+
+  const std::deque<Slot>& slots() const { return slots_; }
+  std::vector<const Slot*> trainable() const;
+  Tensors tensors() const;
+  int64_t parameter_count() const;
+
+  /// The num_batches_tracked beside a running mean, or an undefined tensor.
+  at::Tensor batch_counter(const at::Tensor& running_mean) const;
+
+ private:
+  std::deque<Slot> slots_;
+  std::unordered_map<std::string, const Slot*> by_name_;
+  std::unordered_map<std::string, bool> scope_frozen_;
+  std::unordered_map<const void*, at::Tensor> batch_counters_;
+};
+
+}  // namespace toolkit

@@ -1,0 +1,63 @@
+#include "host/report/scores.hpp"
+
+#include <fmt/format.h>
+
+#include "host/base/text.hpp"
+
+namespace toolkit {
+namespace {
+
+std::string format_score(const Json& value) {
+  return value.is_number_float() ? fmt::format("{:.4f}", value.get<double>()) : to_display(value);
+}
+
+size_t widest_key(const Json& map, size_t least) {
+  for (const auto& [key, value] : map.items()) least = std::max(least, key.size());
+  return least;
+}
+
+}  // namespace
+
+void add_results(Json& scores, const Json& results) {
+  for (const auto& [name, value] : results.items()) {
+    if (value.is_number()) {
+      scores["metrics"][name] = value;
+    } else if (name == "per_class" && scores.contains(name)) {
+      scores[name].update(value, true);
+    } else {
+      scores[name] = value;
+    }
+  }
+}
+
+std::string format_score_line(const Json& scores) {
+  Strings parts;
+  for (const auto& [name, value] : member(scores, "metrics").items()) {
+    parts.push_back(name + " " + format_score(value));
+  }
+  return join(parts, "  ");
+}
+
+std::string format_score_table(const Json& scores) {
+  std::string text;
+  const Json& metrics = member(scores, "metrics");
+  for (const auto& [name, value] : metrics.items()) {
+    text += fmt::format("{:<{}}  {:>7}\n", name, widest_key(metrics, 0), format_score(value));
+  }
+  const Json& classes = member(scores, "per_class");
+  if (!classes.is_object() || classes.empty()) return text;
+
+  const size_t width = widest_key(classes, 5);
+  text += fmt::format("\n{:<{}}", "class", width);
+  for (const auto& [column, value] : classes.front().items())
+    text += fmt::format("  {:>8}", column);
+  for (const auto& [name, row] : classes.items()) {
+    text += fmt::format("\n{:<{}}", name, width);
+    for (const auto& [column, value] : classes.front().items()) {
+      text += fmt::format("  {:>8}", format_score(member(row, column)));
+    }
+  }
+  return text + "\n";
+}
+
+}  // namespace toolkit

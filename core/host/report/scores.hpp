@@ -1,0 +1,19 @@
+// Scores are {"metrics": {name: number}, "per_class": {class: {name: number}}, ...}.
+#pragma once
+
+#include <string>
+
+#include "host/base/json.hpp"
+
+namespace toolkit {
+
+/// Adds one metric's results to `scores`.
+void add_results(Json& scores, const Json& results);
+
+/// "loss 1.2345  AP 0.5012 ...".
+std::string format_score_line(const Json& scores);
+
+/// The metrics, one a line, and then a table of the classes.
+std::string format_score_table(const Json& scores);
+
+}  // namespace toolkit

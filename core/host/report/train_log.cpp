@@ -1,0 +1,107 @@
+#include "host/report/train_log.hpp"
+
+#include <fcntl.h>
+
+#include "host/base/text.hpp"
+#include "host/report/scores.hpp"
+
+namespace toolkit {
+namespace {
+
+/// Samples and times added up, terms averaged over samples, and the last rate.
+StepReport combined(const std::vector<StepReport>& steps) {
+  StepReport total;
+  for (const StepReport& step : steps) total.samples += step.samples;
+  for (const StepReport& step : steps) {
+    total.seconds += step.seconds;
+    total.wait_seconds += step.wait_seconds;
+    total.lr = step.lr;
+    for (const auto& [name, value] : step.terms) {
+      auto term = std::ranges::find(total.terms, name, &Terms::value_type::first);
+      if (term == total.terms.end()) term = total.terms.emplace(term, name, 0);
+      term->second +=
+          value * static_cast<double>(step.samples) / static_cast<double>(total.samples);
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+TrainLog::TrainLog(TrainLogOptions options, Reporter& reporter)
+    : options_(std::move(options)),
+      reporter_(reporter),
+      lines_(options_.folder / "metrics.jsonl", O_WRONLY | O_CREAT | O_APPEND) {
+  if (options_.tensorboard) events_.emplace(options_.folder);
+}
+
+void TrainLog::step(int64_t step, const StepReport& report) {
+  const int64_t length = options_.steps_per_epoch;
+  const int64_t iteration = (step - 1) % length;
+  if (!epoch_) {
+    epoch_.emplace(fmt::format("Epoch {}/{}", epoch_of(step), options_.epochs), length, iteration);
+  }
+  epoch_->update(report);
+  pending_.push_back(report);
+  step_ = step;
+
+  const auto steps_left = static_cast<double>(options_.epochs * length - step);
+  reporter_.progress({epoch_->header(), iteration + 1, length,
+                      fmt::format("loss {:.4f}, {} of training left", epoch_->loss().median(),
+                                  format_duration(steps_left * epoch_->mean_seconds()))});
+  if (iteration == length - 1) {
+    close_epoch();
+  } else if (options_.every > 0 && iteration % options_.every == 0) {
+    write_pending();
+  }
+}
+
+void TrainLog::write_pending() {
+  if (pending_.empty() || !epoch_) return;
+  const StepReport total = combined(std::exchange(pending_, {}));
+  // A terminal shows a bar instead of these lines, but keeps each epoch's last.
+  const bool last = step_ % options_.steps_per_epoch == 0;
+  reporter_.log(last ? Level::kInfo : Level::kProgress, epoch_->line(peak_mebibytes()));
+
+  Json line{{"event", "step"},
+            {"step", step_},
+            {"epoch", epoch_of(step_)},
+            {"loss", total.terms.at(0).second},
+            {"lr", total.lr},
+            {"samples", total.samples},
+            {"seconds", total.seconds},
+            {"data_seconds", total.wait_seconds},
+            {"peak_mib", peak_mebibytes()}};
+  for (size_t i = 1; i < total.terms.size(); ++i) {
+    line["terms"][total.terms[i].first] = total.terms[i].second;
+  }
+  lines_.write(to_text(line) + "\n");
+
+  Terms scalars = total.terms;
+  scalars.emplace_back("lr", total.lr);
+  scalars.emplace_back("samples_per_second", static_cast<double>(total.samples) / total.seconds);
+  if (events_) events_->add(step_, "train", scalars);
+}
+
+void TrainLog::close_epoch() {
+  write_pending();
+  if (!epoch_) return;
+  for (const std::string& line : epoch_->closing_lines(options_.batch_size)) {
+    reporter_.log(Level::kProgress, line);
+  }
+  epoch_.reset();
+}
+
+void TrainLog::evaluation(int64_t step, const Json& scores) {
+  reporter_.info("Validation at epoch {}, step {}: {}", epoch_of(step), step,
+                 format_score_line(scores));
+  Json line{{"event", "eval"}, {"step", step}, {"epoch", epoch_of(step)}};
+  line.update(scores);
+  lines_.write(to_text(line) + "\n");
+
+  Terms scalars;
+  for (const auto& [name, value] : scores["metrics"].items()) scalars.emplace_back(name, value);
+  if (events_) events_->add(step, "val", scalars);
+}
+
+}  // namespace toolkit

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "host/base/files.hpp"
+#include "host/base/json.hpp"
+#include "host/base/reporter.hpp"
+#include "host/report/meters.hpp"
+#include "host/report/tensorboard.hpp"
+
+namespace toolkit {
+
+struct TrainLogOptions {
+  fs::path folder;
+  int64_t epochs = 0;
+  int64_t steps_per_epoch = 0;
+  int64_t batch_size = 0;
+  int64_t every = 0;  ///< Steps between lines; 0 logs only an epoch's last.
+  bool tensorboard = false;
+};
+
+/// A run's figures, as log lines, a progress bar, metrics.jsonl and TensorBoard events. Steps and
+/// epochs are counted from 1 in all of them.
+class TrainLog {
+ public:
+  TrainLog(TrainLogOptions options, Reporter& reporter);
+
+  void step(int64_t step, const StepReport& report);
+  /// Writes what a run that stops within an epoch has not yet logged.
+  void close_epoch();
+  void evaluation(int64_t step, const Json& scores);
+
+ private:
+  int64_t epoch_of(int64_t step) const { return (step - 1) / options_.steps_per_epoch + 1; }
+  void write_pending();
+
+  TrainLogOptions options_;
+  Reporter& reporter_;
+  File lines_;
+  std::optional<EventFile> events_;
+  std::optional<EpochMeters> epoch_;
+  std::vector<StepReport> pending_;  ///< The steps since the last line.
+  int64_t step_ = 0;
+};
+
+}  // namespace toolkit

@@ -1,0 +1,63 @@
+#include "host/train/feed.hpp"
+
+namespace toolkit {
+
+Feed::Feed(Session& session, const Recipe& recipe, const Dataset& dataset, const Subset& subset,
+           const Network& network)
+    : session_(session),
+      recipe_(recipe),
+      dataset_(dataset),
+      subset_(subset),
+      network_(network),
+      key_(recipe.get<int64_t>("seed")),
+      skip_bad_(recipe.get<bool>("data.skip_bad")),
+      batch_size_(recipe.get<int64_t>("train.batch_size")),
+      per_step_(std::min(batch_size_ * recipe.get<int64_t>("train.accumulate"), subset.size())),
+      per_epoch_(subset.size() -
+                 (recipe.get<bool>("train.drop_last") ? subset.size() % per_step_ : 0)) {}
+
+void Feed::start(int64_t step) {
+  position_ = step % steps_per_epoch() * per_step_;
+  const auto workers = recipe_.get<int64_t>("workers");
+  loader_.emplace([this](int64_t index) { return prepare(index); },
+                  PrefetchOptions{.begin = step / steps_per_epoch() * per_epoch_ + position_,
+                                  .end = recipe_.get<int64_t>("train.epochs") * per_epoch_,
+                                  .workers = workers,
+                                  .capacity = 2 * std::max(per_step_, workers)});
+}
+
+std::vector<Batch> Feed::next() {
+  if (!loader_) throw Failure("the feed was not started");
+  const int64_t end = std::min(position_ + per_step_, per_epoch_);
+  std::vector<Batch> batches;
+  while (position_ < end) {
+    std::vector<Record> samples;
+    for (int64_t i = 0; i < batch_size_ && position_ < end; ++i, ++position_) {
+      std::ranges::move(loader_->next(), std::back_inserter(samples));
+    }
+    batches.push_back(collate(samples));
+  }
+  position_ %= per_epoch_;
+  return batches;
+}
+
+std::vector<Record> Feed::prepare(int64_t index) const {
+  const int64_t epoch = index / per_epoch_;
+  const int64_t position = index % per_epoch_;
+  const Moment moment{.training = true,
+                      .epoch = epoch,
+                      .step = epoch * steps_per_epoch() + position / per_step_,
+                      .key = key_ / "data" / epoch / position};
+  const int64_t size = subset_.size();
+  const int64_t chosen = (key_ / "order" / epoch).permuted(position, size);
+  // A sample that is skipped gives its place to the next, so that batches keep their size.
+  for (int64_t offset = 0; offset < size; ++offset) {
+    const auto source =
+        load_sample(session_, dataset_, subset_, (chosen + offset) % size, skip_bad_);
+    if (source) return network_.prepare(*source, moment, true);
+  }
+  throw InputError("no sample of the split '{}' can be read; see toolkit-data check",
+                   subset_.split);
+}
+
+}  // namespace toolkit

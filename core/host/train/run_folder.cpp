@@ -1,0 +1,78 @@
+#include "host/train/run_folder.hpp"
+
+#include <map>
+
+#include <fcntl.h>
+
+#include "host/base/error.hpp"
+#include "host/base/text.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr const char* kCheckpoints = "checkpoints";
+constexpr std::string_view kPeriodicPrefix = "epoch-";
+
+const fs::path& created(const fs::path& folder) {
+  fs::create_directories(folder);
+  return folder;
+}
+
+}  // namespace
+
+RunFolder::RunFolder(const fs::path& path, Use use)
+    : path_(path), lock_(created(path), O_RDONLY | O_DIRECTORY) {
+  if (!lock_.try_lock()) {
+    throw InputError(
+        "{}: another process is training in this folder; wait, or choose another --out",
+        path.string());
+  }
+  if (use == Use::kNew) require_free(path);
+}
+
+void RunFolder::require_free(const fs::path& path) {
+  if (fs::exists(path) && !fs::is_directory(path)) {
+    throw InputError("{}: it is a file; --out takes a folder", path.string());
+  }
+  for (const char* name : {kLast, kBest, kConfig, kLog, kSplit, "metrics.jsonl", kCheckpoints}) {
+    if (fs::exists(path / name)) {
+      throw InputError(
+          "{0}: it holds another run ({1}); choose another --out, or continue that one "
+          "with --resume {0}",
+          path.string(), name);
+    }
+  }
+}
+
+fs::path RunFolder::unused(const std::string& name) {
+  fs::path path = fs::path("runs") / name;
+  for (int count = 2; fs::exists(path); ++count) path = fmt::format("runs/{}-{}", name, count);
+  return path;
+}
+
+std::optional<fs::path> RunFolder::of_checkpoint(const fs::path& file) {
+  fs::path folder = fs::absolute(file).parent_path();
+  if (folder.filename() == kCheckpoints) folder = folder.parent_path();
+  if (!fs::exists(folder / kConfig)) return std::nullopt;
+  return fs::proximate(folder);
+}
+
+fs::path RunFolder::periodic(int64_t epochs) const {
+  return created(path_ / kCheckpoints) /
+         fmt::format("{}{:04}.safetensors", kPeriodicPrefix, epochs);
+}
+
+void RunFolder::prune(int64_t epochs, int64_t keep) const {
+  std::map<int64_t, fs::path, std::greater<>> newest_first;
+  for (const fs::path& file : fs::directory_iterator(path_ / kCheckpoints)) {
+    const std::string stem = file.stem().string();
+    if (!stem.starts_with(kPeriodicPrefix) || file.extension() != ".safetensors") continue;
+    const std::optional<int64_t> epoch = parse_int(stem.substr(kPeriodicPrefix.size()));
+    if (epoch && *epoch <= epochs) newest_first[*epoch] = file;
+  }
+  for (const auto& [epoch, file] : newest_first) {
+    if (keep-- <= 0) fs::remove(file);
+  }
+}
+
+}  // namespace toolkit

@@ -1,0 +1,168 @@
+#include "host/train/train.hpp"
+
+#include "host/config/yaml.hpp"
+#include "host/data/open.hpp"
+#include "host/report/log_file.hpp"
+#include "host/train/trainer.hpp"
+#include "host/weights/hub.hpp"
+#include "host/weights/load.hpp"
+
+namespace toolkit {
+namespace {
+
+Checkpoint load_resumable(const fs::path& resume) {
+  const fs::path file = fs::is_directory(resume) ? resume / RunFolder::kLast : resume;
+  if (!fs::exists(file)) {
+    throw InputError("{}: no such file; --resume takes a run's folder, or a checkpoint in it",
+                     file.string());
+  }
+  Checkpoint checkpoint = load_checkpoint(file);
+  if (!checkpoint.progress.value("resumable", false)) {
+    throw InputError("{}: it has no training state; resume from {}, or start anew with --weights",
+                     file.string(), RunFolder::kLast);
+  }
+  return checkpoint;
+}
+
+bool is_within(const std::string& key, std::initializer_list<std::string_view> scopes) {
+  return std::ranges::any_of(scopes, [&](std::string_view scope) {
+    return key == scope || key.starts_with(std::string(scope) + ".");
+  });
+}
+
+void load_backbone(Session& session, const std::string& source, ModelState& state) {
+  fs::path file = source;
+  if (source.starts_with("hf:")) {
+    try {
+      file = fetch_from_hub(session, source.substr(3), read_safetensors);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (...) {
+      throw InputError(
+          "cannot get the backbone's weights, {}: {}; pass --backbone FILE, or --backbone none to "
+          "start from random weights",
+          source, current_error().what());
+    }
+  } else if (!fs::exists(file)) {
+    throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
+  }
+  load_weights(state, read_safetensors(file).tensors, Coverage::kBackbone, source,
+               session.reporter());
+}
+
+void load_first_weights(Session& session, const Recipe& recipe, ModelState& state) {
+  const std::string backbone = recipe.text("backbone");
+  const std::string weights = recipe.text("weights");
+  if (backbone != "none") load_backbone(session, backbone, state);
+  if (!weights.empty()) {
+    load_weights(state, load_checkpoint_or_weights(weights).model, Coverage::kPartial, weights,
+                 session.reporter());
+  }
+  if (backbone == "none" && weights.empty())
+    session.reporter().info("Starting from random weights");
+}
+
+/// The folder that a resumed run goes on in, unless --out sends it to a new one.
+std::optional<fs::path> folder_to_continue(const TrainRequest& request) {
+  if (request.resume.empty()) return std::nullopt;
+  const std::optional<fs::path> own =
+      fs::is_directory(request.resume) ? request.resume : RunFolder::of_checkpoint(request.resume);
+  const bool stays = own && (request.out.empty() ||
+                             (fs::exists(request.out) && fs::equivalent(*own, request.out)));
+  return stays ? own : std::nullopt;
+}
+
+void describe_data(const Recipe& recipe, const Dataset& dataset, const SplitPlan& plan,
+                   Reporter& reporter) {
+  const std::string path = recipe.text("data.path");
+  if (path.empty()) {
+    reporter.info(
+        "No --data was given, so this is a small run on the built-in synthetic dataset '{}'",
+        dataset.info().name);
+  } else {
+    reporter.info("Reading {} as {}", path, dataset.info().name);
+  }
+  if (const Json& classes = member(dataset.description(), "classes"); classes.is_array()) {
+    reporter.info("Classes ({}): {}", classes.size(), join_some(classes, 10));
+  }
+  const std::string validation =
+      plan.val.size() == 0 ? "with no validation"
+      : plan.held_out ? fmt::format("holding {} out for validation (listed in {})", plan.val.size(),
+                                    RunFolder::kSplit)
+                      : fmt::format("validating on {} of '{}'", plan.val.size(), plan.val.split);
+  reporter.info("Training on {} samples of '{}', {}", plan.train.size(), plan.train.split,
+                validation);
+}
+
+Json run(Session& session, const TrainRequest& request, LogFile& log) {
+  const Stopwatch clock;
+  const std::optional<fs::path> continued = folder_to_continue(request);
+  if (!continued && !request.out.empty()) RunFolder::require_free(request.out);
+  // A resumed run is locked before its checkpoint is read, so that it cannot be a stale one.
+  std::optional<RunFolder> folder;
+  if (continued) folder.emplace(*continued, RunFolder::Use::kResumed);
+
+  const Recipe recipe = with_dataset(session, claim_compute(request.recipe, session.registry()));
+  const auto dataset = open_dataset(session, recipe);
+  settle_problems(session, recipe.get<bool>("data.skip_bad"));
+  const SplitPlan plan = plan_splits(*dataset, recipe, log);
+  describe_data(recipe, *dataset, plan, log);
+
+  Trainer trainer(session, recipe, *dataset, plan);
+  if (request.resume.empty()) {
+    load_first_weights(session, recipe, trainer.state());
+  } else {
+    trainer.restore(load_resumable(request.resume), request.resume.string());
+  }
+  trainer.rehearse();
+
+  // Only now, so that a request that cannot work leaves nothing behind.
+  if (!folder) {
+    folder.emplace(request.out.empty() ? RunFolder::unused(recipe.text("plugin")) : request.out,
+                   RunFolder::Use::kNew);
+  }
+  log.open(folder->path() / RunFolder::kLog);
+  write_atomically(folder->path() / RunFolder::kConfig, to_yaml(recipe.tree()));
+  if (plan.held_out) {
+    const Json sides{{"train", plan.train.names}, {"val", plan.val.names}};
+    write_atomically(folder->path() / RunFolder::kSplit, to_text(sides, 1) + "\n");
+  }
+  log.info("Writing to {}", folder->path().string());
+  return trainer.run(*folder, request.limits, clock);
+}
+
+}  // namespace
+
+Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& session) {
+  const Recipe stored(load_resumable(resume).recipe, session.registry());
+  Recipe recipe(overlay(stored.tree(), user), session.registry());
+  for (const Json& change : Json::diff(stored.tree(), recipe.tree())) {
+    const std::string key = join(split(change["path"].get<std::string>().substr(1), '/'), ".");
+    if (is_within(key, {"workers", "log", "checkpoint", "predict", "writer", "overlay",
+                        "eval.enabled", "eval.every", "eval.batch_size", "data.path",
+                        "data.group_csv", "data.skip_bad", "device", "device_index"})) {
+      continue;
+    }
+    if (!is_within(key, {"threads", "train.epochs", "train.clip_value", "train.clip_norm",
+                         "optimizer.lr", "schedule"})) {
+      throw InputError("{} cannot change when a run is resumed; start a new run with --weights",
+                       key);
+    }
+    session.reporter().warn("{} was changed, so the result will differ from an unbroken run's",
+                            key);
+  }
+  return recipe;
+}
+
+Json train(const Session& parent, const TrainRequest& request) {
+  LogFile log(parent.reporter());
+  Session session(parent, log);
+  try {
+    return run(session, request, log);
+  } catch (...) {
+    log.note(fmt::format("stopped: {}", current_error().what()));
+    throw;
+  }
+}
+
+}  // namespace toolkit

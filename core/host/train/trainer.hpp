@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "host/base/stopwatch.hpp"
+#include "host/infer/evaluation.hpp"
+#include "host/report/train_log.hpp"
+#include "host/train/feed.hpp"
+#include "host/train/optimizer.hpp"
+#include "host/train/run_folder.hpp"
+#include "host/train/schedule.hpp"
+#include "host/train/train.hpp"
+#include "host/weights/checkpoint.hpp"
+
+namespace toolkit {
+
+/// The training loop. All that it carries from step to step is the model's state, the optimiser's
+/// and the step's number.
+class Trainer {
+ public:
+  Trainer(Session& session, const Recipe& recipe, const Dataset& dataset, const SplitPlan& plan);
+
+  ModelState& state() { return network_.model().state(); }
+  void restore(const Checkpoint& checkpoint, const std::string& origin);
+
+  /// Loads a training batch and validates on one, to meet now what would otherwise fail hours in.
+  void rehearse();
+
+  /// `clock` is what `limits.seconds` is held against. See `train` for the result.
+  Json run(const RunFolder& folder, const Limits& limits, const Stopwatch& clock);
+
+ private:
+  /// What a call of `run` writes to.
+  struct Run {
+    const RunFolder& folder;
+    TrainLog log;
+    Json best{};  ///< The progress stored in best.safetensors.
+    std::optional<int64_t> saved_step{};
+    Stopwatch since_saved{};
+  };
+
+  int64_t total_steps() const { return schedule_.epochs * schedule_.steps_per_epoch; }
+  bool validates() const { return plan_.val.size() > 0 && recipe_.get<bool>("eval.enabled"); }
+  bool improves_on(const Json& best, const Json& metrics) const;
+
+  void loop(Run& run, const Limits& limits, const Stopwatch& clock);
+  void take_step(Run& run);
+  void finish_epoch(Run& run);
+  void validate(Run& run);
+  void save_best(Run& run, const Json& metrics);
+  void save_last(Run& run);
+  Checkpoint snapshot(bool resumable) const;
+
+  Session& session_;
+  const Recipe& recipe_;
+  const Dataset& dataset_;
+  const SplitPlan& plan_;
+  Network network_;
+  Loss loss_;
+  Evaluation evaluation_;
+  Feed feed_;
+  Schedule schedule_;
+  Optimizer optimizer_;
+
+  int64_t step_ = 0;            ///< Steps finished.
+  int64_t closed_step_ = 0;     ///< Where an epoch's validation and checkpoint were last finished.
+  int64_t validated_step_ = 0;  ///< Where the last validation was.
+  bool within_step_ = false;    ///< The state is half updated, and must not be saved.
+};
+
+}  // namespace toolkit

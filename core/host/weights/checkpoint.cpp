@@ -1,0 +1,82 @@
+#include "host/weights/checkpoint.hpp"
+
+#include <xxhash.h>
+
+#include "host/base/error.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr int64_t kFormat = 1;
+constexpr const char* kFormatKey = "toolkit.format";
+constexpr const char* kChecksumKey = "toolkit.checksum";
+constexpr const char* kRecipeKey = "toolkit.recipe";
+constexpr const char* kDescriptionKey = "toolkit.description";
+constexpr const char* kProgressKey = "toolkit.progress";
+
+/// Covers what we read and nothing else, so another program may add metadata or reorder the file.
+std::string checksum(const Safetensors& contents) {
+  uint64_t hash = 0;
+  const auto add = [&](std::string_view bytes) {
+    hash = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash);
+  };
+  for (const char* key : {kFormatKey, kRecipeKey, kDescriptionKey, kProgressKey}) {
+    const auto found = contents.metadata.find(key);
+    add(found != contents.metadata.end() ? found->second : "");
+  }
+  for (const auto& [name, tensor] : contents.tensors) {
+    add(name);
+    add(fmt::format("{}", fmt::join(tensor.sizes(), ",")));
+    add(bytes_of(tensor.cpu().contiguous()));
+  }
+  return fmt::format("xxh3:{:016x}", hash);
+}
+
+}  // namespace
+
+void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
+  Safetensors contents{checkpoint.model,
+                       {{"format", "pt"},
+                        {kFormatKey, std::to_string(kFormat)},
+                        {kRecipeKey, to_text(checkpoint.recipe)},
+                        {kDescriptionKey, to_text(checkpoint.description)},
+                        {kProgressKey, to_text(checkpoint.progress)}}};
+  contents.tensors.insert(checkpoint.training.begin(), checkpoint.training.end());
+  contents.metadata[kChecksumKey] = checksum(contents);
+  write_safetensors(path, contents);
+}
+
+Checkpoint load_checkpoint_or_weights(const fs::path& path) {
+  Safetensors contents = read_safetensors(path);
+  Checkpoint checkpoint;
+  if (!contents.metadata.contains(kFormatKey)) {
+    checkpoint.model = std::move(contents.tensors);
+    return checkpoint;
+  }
+  if (parse_int(contents.metadata[kFormatKey]).value_or(0) > kFormat) {
+    throw InputError("{}: its format is {}, and this toolkit reads up to {}; upgrade the toolkit",
+                     path.string(), contents.metadata[kFormatKey], kFormat);
+  }
+  if (checksum(contents) != contents.metadata[kChecksumKey]) {
+    throw InputError("{}: the file is damaged, as its checksum does not match; use another copy",
+                     path.string());
+  }
+  checkpoint.recipe = Json::parse(contents.metadata[kRecipeKey]);
+  checkpoint.description = Json::parse(contents.metadata[kDescriptionKey]);
+  checkpoint.progress = Json::parse(contents.metadata[kProgressKey]);
+  for (auto& [name, tensor] : contents.tensors) {
+    (name.find('/') == std::string::npos ? checkpoint.model : checkpoint.training)[name] = tensor;
+  }
+  return checkpoint;
+}
+
+Checkpoint load_checkpoint(const fs::path& path) {
+  Checkpoint checkpoint = load_checkpoint_or_weights(path);
+  if (checkpoint.recipe.is_null()) {
+    throw InputError("{}: it holds weights but no recipe; use --plugin NAME --weights FILE",
+                     path.string());
+  }
+  return checkpoint;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,64 @@
+#include "host/weights/load.hpp"
+
+#include <set>
+
+#include "host/base/error.hpp"
+
+namespace toolkit {
+
+LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage coverage,
+                        const std::string& origin, Reporter& reporter) {
+  LoadReport report;
+  Strings misfits;
+  std::vector<std::pair<at::Tensor, at::Tensor>> copies;
+  for (const Slot& slot : state.slots()) {
+    if (coverage == Coverage::kBackbone && !slot.backbone_name) continue;
+    const std::string name =
+        coverage == Coverage::kBackbone ? slot.backbone_name.value_or("") : slot.name;
+    const auto found = tensors.find(name);
+    if (found != tensors.end() && found->second.sizes() == slot.value.sizes()) {
+      report.taken.push_back(name);
+      copies.emplace_back(slot.value.detach(), found->second);
+      continue;
+    }
+    report.missing.push_back(name);
+    if (found != tensors.end()) {
+      misfits.push_back(c10::str(name, " is ", found->second.sizes(), " in the file and ",
+                                 slot.value.sizes(), " in the model"));
+    }
+  }
+  const std::set<std::string> taken(report.taken.begin(), report.taken.end());
+  for (const auto& [name, tensor] : tensors) {
+    if (!taken.contains(name)) report.skipped.push_back(name);
+  }
+
+  const std::string_view target = coverage == Coverage::kBackbone ? "backbone" : "model";
+  const std::string shapes = misfits.empty() ? "" : fmt::format(" ({})", join_some(misfits, 1));
+  if (report.taken.empty() && report.missing.empty()) {
+    throw InputError("{}: the model has no {} tensors to load", origin, target);
+  }
+  if (report.taken.empty()) {
+    throw InputError(
+        "{}: none of its tensors fits the {}: it has {}, and the {} needs {}{}; --backbone takes a "
+        "backbone's weights, and --weights a whole network's",
+        origin, target, report.skipped.empty() ? "none" : join_some(report.skipped, 2), target,
+        join_some(report.missing, 2), shapes);
+  }
+  if (coverage == Coverage::kWhole && !report.missing.empty()) {
+    throw InputError(
+        "{}: it does not fit the model, which needs {}{}; check the plugin, its options "
+        "and the number of classes",
+        origin, join_some(report.missing), shapes);
+  }
+
+  for (const auto& [destination, source] : copies) destination.copy_(source);
+  reporter.info("Loaded the {} from {}: {} tensors taken, {} skipped, {} missing", target, origin,
+                report.taken.size(), report.skipped.size(), report.missing.size());
+  if (!report.missing.empty()) {
+    reporter.warn("{} has no weights for {}, which keep their first values{}", origin,
+                  join_some(report.missing), shapes);
+  }
+  return report;
+}
+
+}  // namespace toolkit

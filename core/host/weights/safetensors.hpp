@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "host/base/files.hpp"
+#include "host/model/state.hpp"
+
+namespace toolkit {
+
+using Metadata = std::map<std::string, std::string>;
+
+struct Safetensors {
+  Tensors tensors;
+  Metadata metadata;
+};
+
+/// Checks every size and offset before it allocates anything.
+Safetensors read_safetensors(const fs::path& path);
+
+/// Replaces `path` atomically.
+void write_safetensors(const fs::path& path, const Safetensors& contents);
+
+/// The elements of a contiguous tensor on the CPU.
+inline std::string_view bytes_of(const at::Tensor& tensor) {
+  return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
+}
+
+}  // namespace toolkit

@@ -1,0 +1,36 @@
+# Defines toolkit::libtorch from LIBTORCH_ROOT: an official zip, a wheel's torch folder or a conda
+# prefix. find_package(Torch) is avoided because it picks up a system Caffe2 and protobuf.
+
+set(LIBTORCH_ROOT "$ENV{LIBTORCH_ROOT}" CACHE PATH "The folder with LibTorch's include/ and lib/")
+if(NOT EXISTS "${LIBTORCH_ROOT}/lib/libtorch_cpu.so")
+  message(FATAL_ERROR "No LibTorch in LIBTORCH_ROOT='${LIBTORCH_ROOT}'. ./run build installs one.")
+endif()
+
+file(STRINGS "${LIBTORCH_ROOT}/include/torch/headeronly/version.h" version_lines
+  REGEX "#define TORCH_VERSION_(MAJOR|MINOR) ")
+string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
+list(JOIN version_parts "." LIBTORCH_VERSION)
+if(LIBTORCH_VERSION VERSION_LESS 2.13)
+  message(FATAL_ERROR "${LIBTORCH_ROOT} holds LibTorch ${LIBTORCH_VERSION}; 2.13 or newer is needed.")
+endif()
+
+# LibTorch's include/ also holds other libraries, such as a newer fmt, that would shadow the
+# system's, so only its own folders are exposed. The links' folder is named after their target, so
+# that a change of LibTorch rebuilds what depends on it.
+string(SHA1 root_hash "${LIBTORCH_ROOT}")
+string(SUBSTRING "${root_hash}" 0 8 root_hash)
+set(private_include "${PROJECT_BINARY_DIR}/libtorch-${root_hash}")
+file(MAKE_DIRECTORY "${private_include}")
+foreach(folder ATen c10 caffe2 torch)
+  file(CREATE_LINK "${LIBTORCH_ROOT}/include/${folder}" "${private_include}/${folder}" SYMBOLIC)
+endforeach()
+
+add_library(toolkit::libtorch INTERFACE IMPORTED)
+target_include_directories(toolkit::libtorch INTERFACE "${private_include}")
+target_link_libraries(toolkit::libtorch INTERFACE
+  "${LIBTORCH_ROOT}/lib/libtorch_cpu.so" "${LIBTORCH_ROOT}/lib/libc10.so")
+
+# conda's LibTorch needs the newer C++ runtime that lies beside it.
+if(EXISTS "${LIBTORCH_ROOT}/lib/libstdc++.so.6")
+  target_link_libraries(toolkit::libtorch INTERFACE "${LIBTORCH_ROOT}/lib/libstdc++.so.6")
+endif()
