@@ -1,0 +1,24 @@
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+
+# OpenCV's CMake package comes only with all its modules and their GUI libraries, so the three that
+# are needed are found directly.
+find_path(OPENCV_INCLUDE_DIR opencv2/core.hpp PATH_SUFFIXES opencv4 REQUIRED)
+add_library(OpenCV::OpenCV INTERFACE IMPORTED)
+target_include_directories(OpenCV::OpenCV INTERFACE "${OPENCV_INCLUDE_DIR}")
+foreach(module imgcodecs imgproc core)
+  find_library(OPENCV_${module}_LIBRARY opencv_${module} REQUIRED)
+  target_link_libraries(OpenCV::OpenCV INTERFACE "${OPENCV_${module}_LIBRARY}")
+endforeach()
+
+add_subdirectory(common)
+
+# Each folder <kind>/<name> builds the plugin <name>.
+add_custom_target(toolkit_bundled_plugins)
+file(GLOB manifests CONFIGURE_DEPENDS */*/manifest.yaml)
+foreach(manifest IN LISTS manifests)
+  cmake_path(GET manifest PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  add_subdirectory("${folder}")
+  add_dependencies(toolkit_bundled_plugins ${name}_plugin)
+endforeach()

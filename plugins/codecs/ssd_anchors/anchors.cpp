@@ -1,0 +1,99 @@
+#include "anchors.hpp"
+
+#include <cmath>
+
+namespace ssd {
+namespace {
+
+using common::Box;
+
+constexpr double kCenterVariance = 0.1;
+constexpr double kSizeVariance = 0.2;
+/// Above any overlap: marks an anchor that is a box's own.
+constexpr double kForced = 2;
+
+/// Widths and heights.
+std::vector<std::pair<double, double>> cell_shapes(int64_t count, double side, double next_side) {
+  std::vector<std::pair<double, double>> shapes{{side, side}};
+  for (int ratio = 2; std::ssize(shapes) + 1 < count; ++ratio) {
+    const double root = std::sqrt(ratio);
+    shapes.emplace_back(side * root, side / root);
+    shapes.emplace_back(side / root, side * root);
+  }
+  const double between = std::sqrt(side * next_side);
+  shapes.emplace_back(between, between);
+  return shapes;
+}
+
+double center(int64_t cell, int64_t cells, int64_t pixels, double step) {
+  if (step == 0) step = static_cast<double>(pixels) / static_cast<double>(cells);
+  return (static_cast<double>(cell) + 0.5) * step;
+}
+
+}  // namespace
+
+std::vector<Box> make_anchors(const std::vector<Grid>& grids, common::Size input) {
+  const auto unit = static_cast<double>(std::min(input.height, input.width));
+  std::vector<Box> anchors;
+  for (size_t level = 0; level < grids.size(); ++level) {
+    const Grid& grid = grids[level];
+    const double next_scale = level + 1 < grids.size() ? grids[level + 1].scale : 1;
+    const auto shapes = cell_shapes(grid.anchors, grid.scale * unit, next_scale * unit);
+    for (int64_t row = 0; row < grid.cells.height; ++row) {
+      for (int64_t column = 0; column < grid.cells.width; ++column) {
+        const double x = center(column, grid.cells.width, input.width, grid.step);
+        const double y = center(row, grid.cells.height, input.height, grid.step);
+        for (const auto& [width, height] : shapes)
+          anchors.push_back(Box::centered(x, y, width, height));
+      }
+    }
+  }
+  return anchors;
+}
+
+std::vector<int64_t> match(const std::vector<Box>& anchors, const std::vector<Box>& boxes,
+                           double threshold) {
+  // Overlaps that differ only by rounding are ties, and go to the first anchor.
+  constexpr double kTie = 1e-12;
+  std::vector<int64_t> matches(anchors.size(), kBackground);
+  std::vector<double> held(anchors.size(), threshold);
+  for (int64_t box = 0; box < std::ssize(boxes); ++box) {
+    size_t best = anchors.size();
+    double best_overlap = -1;
+    for (size_t anchor = 0; anchor < anchors.size(); ++anchor) {
+      if (held[anchor] == kForced) continue;
+      const double overlap = iou(anchors[anchor], boxes[box]);
+      if (overlap > held[anchor]) {
+        held[anchor] = overlap;
+        matches[anchor] = box;
+      }
+      if (overlap > best_overlap + kTie) {
+        best_overlap = overlap;
+        best = anchor;
+      }
+    }
+    if (best == anchors.size()) break;
+    held[best] = kForced;
+    matches[best] = box;
+  }
+  return matches;
+}
+
+Offsets encode(const Box& box, const Box& anchor) {
+  const auto log_ratio = [](double size, double base) {
+    return std::log(std::max(size / base, 1e-6));
+  };
+  return {(box.center_y() - anchor.center_y()) / (kCenterVariance * anchor.height()),
+          (box.center_x() - anchor.center_x()) / (kCenterVariance * anchor.width()),
+          log_ratio(box.height(), anchor.height()) / kSizeVariance,
+          log_ratio(box.width(), anchor.width()) / kSizeVariance};
+}
+
+Box decode(const Offsets& offsets, const Box& anchor) {
+  return Box::centered(anchor.center_x() + offsets[1] * kCenterVariance * anchor.width(),
+                       anchor.center_y() + offsets[0] * kCenterVariance * anchor.height(),
+                       anchor.width() * std::exp(offsets[3] * kSizeVariance),
+                       anchor.height() * std::exp(offsets[2] * kSizeVariance));
+}
+
+}  // namespace ssd

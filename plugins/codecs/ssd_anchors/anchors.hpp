@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "common/box.hpp"
+#include "common/geometry.hpp"
+
+namespace ssd {
+
+/// One feature map's anchors.
+struct Grid {
+  common::Size cells;
+  int64_t anchors = 0;  ///< In each cell: 2, and 2 more for each ratio 2, 3, ...
+  double scale = 0;     ///< As a share of the input's shorter side.
+  double step = 0;      ///< Pixels between centres; 0 spreads the cells over the input.
+};
+
+/// In input pixels and unclipped, in the order level, row, column, anchor. A cell has the square of
+/// its scale; a wide and a tall box for each ratio; and the square between its scale and the next
+/// level's, which after the last level is 1.
+std::vector<common::Box> make_anchors(const std::vector<Grid>& grids, common::Size input);
+
+constexpr int64_t kBackground = -1;
+
+/// For each anchor, the index of its box or kBackground. An anchor takes the box that it overlaps
+/// most, if by more than `threshold`. Besides, each box in turn is given its best anchor among
+/// those that no earlier box was given, so that none goes without.
+std::vector<int64_t> match(const std::vector<common::Box>& anchors,
+                           const std::vector<common::Box>& boxes, double threshold);
+
+/// A box relative to an anchor, in the network's order: y, x, height, width.
+using Offsets = std::array<double, 4>;
+Offsets encode(const common::Box& box, const common::Box& anchor);
+common::Box decode(const Offsets& offsets, const common::Box& anchor);
+
+}  // namespace ssd

@@ -1,0 +1,20 @@
+name: ssd_anchors
+version: 0.1.0
+abi: "1.0"
+summary: SSD's anchors, matching, box coding and non-maximum suppression
+
+components:
+  - kind: codec
+    name: ssd_anchors
+    summary: boxes to anchor targets, and outputs to boxes
+    options:
+      min_scale: {type: float, default: 0.2, min: 0.001, max: 2, help: "the first map's anchor side, as a share of the input's shorter side"}
+      max_scale: {type: float, default: 0.95, min: 0.001, max: 2, help: the last map's; those between are evenly spaced}
+      scales: {type: float_list, min: 0.001, max: 2, help: "one scale for each map, in place of min_scale and max_scale"}
+      steps: {type: float_list, min: 0.001, help: "pixels between anchor centres on each map; by default, input size / map size"}
+      match_iou: {type: float, default: 0.5, min: 0, max: 1, help: an anchor learns a box that it overlaps by more}
+      score_threshold: {type: float, default: 0.1, min: 0, max: 1, help: only what scores higher is a detection}
+      nms_iou: {type: float, default: 0.6, min: 0, max: 1, help: a box that overlaps a better one of its class by more is dropped}
+      max_detections: {type: int, default: 100, min: 1, help: the most boxes for an image}
+      classes: {type: string_list, help: report only these classes}
+      compat_nms: {type: bool, default: false, help: "as the original script: add a pixel to sizes, and cap each class, not the image"}

@@ -1,0 +1,175 @@
+#include <cmath>
+
+#include "anchors.hpp"
+#include "common/objects.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using common::Box;
+using common::Object;
+
+/// The option's list, which is empty or has a value for each level.
+std::vector<double> per_level(const tk::Setup& setup, const char* option, size_t levels) {
+  std::vector<double> values = setup.options[option].list<double>();
+  if (!values.empty() && values.size() != levels) {
+    throw tk::BadInput(option, " needs ", levels, " values, one for each feature map, not ",
+                       values.size());
+  }
+  return values;
+}
+
+std::vector<ssd::Grid> read_grids(const tk::Setup& setup) {
+  const tk::Node levels = setup.description["anchor_grids"];
+  if (levels.size() == 0) throw tk::BadInput("it needs a model that describes its anchor_grids");
+  const auto scales = per_level(setup, "scales", levels.size());
+  const auto steps = per_level(setup, "steps", levels.size());
+  const auto smallest = setup.options["min_scale"].as<double>();
+  const auto largest = setup.options["max_scale"].as<double>();
+  if (smallest > largest) throw tk::BadInput("min_scale must not be above max_scale");
+
+  std::vector<ssd::Grid> grids;
+  for (size_t i = 0; i < levels.size(); ++i) {
+    const tk::Node level = levels.at(i);
+    const double share =
+        static_cast<double>(i) / std::max(static_cast<double>(levels.size()) - 1, 1.0);
+    grids.push_back({.cells = {level["height"].as<int64_t>(), level["width"].as<int64_t>()},
+                     .anchors = level["anchors"].as<int64_t>(),
+                     .scale = scales.empty() ? std::lerp(smallest, largest, share) : scales[i],
+                     .step = steps.empty() ? 0 : steps[i]});
+    if (grids.back().anchors < 2 || grids.back().anchors % 2 != 0) {
+      throw tk::BadInput("a cell must have an even number of anchors, not ", grids.back().anchors);
+    }
+  }
+  return grids;
+}
+
+/// Which classes are reported.
+std::vector<bool> read_wanted(const tk::Setup& setup) {
+  const std::vector<std::string> names = common::class_names(setup.description);
+  const std::vector<std::string> chosen = setup.options["classes"].list<std::string>();
+  std::vector<bool> wanted(names.size(), chosen.empty());
+  for (const std::string& name : chosen) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      std::string known;
+      for (const std::string& other : names) known += (known.empty() ? "" : ", ") + other;
+      throw tk::BadInput("the network has no class '", name, "'; it has: ", known);
+    }
+    wanted[found - names.begin()] = true;
+  }
+  return wanted;
+}
+
+class SsdAnchors {
+ public:
+  explicit SsdAnchors(const tk::Setup& setup)
+      : input_(common::parse_size(setup.description["input_size"], "input_size")),
+        anchors_(ssd::make_anchors(read_grids(setup), input_)),
+        wanted_(read_wanted(setup)),
+        match_iou_(setup.options["match_iou"].as<double>()),
+        score_threshold_(setup.options["score_threshold"].as<double>()),
+        nms_iou_(setup.options["nms_iou"].as<double>()),
+        max_detections_(setup.options["max_detections"].as<size_t>()),
+        compat_nms_(setup.options["compat_nms"].as<bool>()) {}
+
+  void encode(tk::Record& sample) const {
+    require_input_size(sample);
+    std::vector<Object> objects = common::read_objects(sample);
+    common::require_labels_below(objects, wanted_.size());
+    std::erase_if(objects,
+                  [](const Object& object) { return object.ignored() || object.box.empty(); });
+    std::vector<Box> boxes;
+    boxes.reserve(objects.size());
+    for (const Object& object : objects) boxes.push_back(object.box);
+
+    const auto labels = tk::Tensor::create<int64_t>({std::ssize(anchors_)});
+    const auto offsets = tk::Tensor::create<float>({std::ssize(anchors_), 4});
+    const std::vector<int64_t> matches = ssd::match(anchors_, boxes, match_iou_);
+    for (size_t anchor = 0; anchor < anchors_.size(); ++anchor) {
+      if (matches[anchor] == ssd::kBackground) continue;
+      const Object& object = objects[matches[anchor]];
+      labels[anchor] = object.label + 1;
+      std::ranges::copy(ssd::encode(object.box, anchors_[anchor]), &offsets[4 * anchor]);
+    }
+    sample.set("anchor_labels", labels.tensor(), TK_ROLE_PLAIN, TK_BATCH_STACK);
+    sample.set("anchor_offsets", offsets.tensor(), TK_ROLE_PLAIN, TK_BATCH_STACK);
+  }
+
+  void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
+    require_input_size(sample);
+    std::vector<Object> candidates = above_threshold(outputs);
+    std::ranges::stable_sort(candidates, std::greater(), &Object::score);
+    common::write_detections(prediction, suppress(candidates, sample));
+  }
+
+ private:
+  void require_input_size(const tk::Record& sample) const {
+    const common::Size size = common::image_size(sample);
+    if (size.height == input_.height && size.width == input_.width) return;
+    throw tk::BadInput("the anchors are for an input_size of [", input_.height, ", ", input_.width,
+                       "], but the image is [", size.height, ", ", size.width,
+                       "]; the recipe needs the resize transform");
+  }
+
+  std::vector<Object> above_threshold(const tk::Record& outputs) const {
+    const auto scores = sigmoid(outputs["class_logits"]).values<float>();
+    const auto offsets = outputs["box_offsets"].values<float>();
+    const size_t channels = wanted_.size() + 1;
+    if (scores.size() != anchors_.size() * channels || offsets.size() != anchors_.size() * 4) {
+      throw tk::Error(TK_FAILED,
+                      "the model's outputs do not fit the anchor_grids that it describes");
+    }
+    const Box image{0, 0, static_cast<double>(input_.width), static_cast<double>(input_.height)};
+    std::vector<Object> found;
+    for (size_t anchor = 0; anchor < anchors_.size(); ++anchor) {
+      for (int64_t label = 0; label < std::ssize(wanted_); ++label) {
+        const float score = scores[anchor * channels + label + 1];
+        if (!(score > score_threshold_ && wanted_[label])) continue;
+        const float* values = &offsets[4 * anchor];
+        const Box box = intersection(
+            ssd::decode({values[0], values[1], values[2], values[3]}, anchors_[anchor]), image);
+        if (!box.empty()) found.push_back({.box = box, .label = label, .score = score});
+      }
+    }
+    return found;
+  }
+
+  /// Greedy suppression within each class. Going by score over all classes at once gives the same
+  /// boxes, and can stop as soon as the image has its share.
+  std::vector<Object> suppress(const std::vector<Object>& by_score,
+                               const tk::Record& sample) const {
+    Box grow;  // What compat_nms adds to every width and height: one pixel of the source.
+    if (compat_nms_) grow = {0, 0, 1, 1};
+    if (compat_nms_ && sample.has("to_source")) {
+      const auto to_source = sample["to_source"].values<double>();
+      grow = {0, 0, 1 / std::abs(to_source[0]), 1 / std::abs(to_source[4])};
+    }
+    std::vector<Object> kept;
+    std::vector<std::vector<Box>> kept_by_class(wanted_.size());
+    for (const Object& candidate : by_score) {
+      std::vector<Box>& rivals = kept_by_class[candidate.label];
+      const Box box{candidate.box.x0, candidate.box.y0, candidate.box.x1 + grow.x1,
+                    candidate.box.y1 + grow.y1};
+      const auto overlaps = [&](const Box& rival) { return iou(box, rival) > nms_iou_; };
+      if (rivals.size() == max_detections_ || std::ranges::any_of(rivals, overlaps)) continue;
+      rivals.push_back(box);
+      kept.push_back(candidate);
+      if (kept.size() == max_detections_ && !compat_nms_) break;
+    }
+    return kept;
+  }
+
+  common::Size input_;
+  std::vector<Box> anchors_;
+  std::vector<bool> wanted_;
+  double match_iou_;
+  double score_threshold_;
+  double nms_iou_;
+  size_t max_detections_;
+  bool compat_nms_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::codec<SsdAnchors>("ssd_anchors"))

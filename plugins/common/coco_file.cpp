@@ -1,0 +1,153 @@
+#include "common/coco_file.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <simdjson.h>
+
+#include "toolkit/sdk/error.hpp"
+
+namespace common {
+namespace {
+
+namespace json = simdjson::ondemand;
+
+/// What is wrong with the value just read.
+struct BadValue : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+std::string_view text_of(json::value value) {
+  if (value.type() == json::json_type::string) return value.get_string();
+  return trim(value.raw_json_token());
+}
+
+/// Some tools write numbers in quotes, and flags as booleans.
+double number_of(json::value value) {
+  const std::string_view text = text_of(value);
+  if (text == "true" || text == "false") return text == "true" ? 1 : 0;
+  if (const auto number = parse_number(text)) return *number;
+  throw BadValue(tk::concat("'", text, "' is not a number"));
+}
+
+std::string id_of(json::value value) {
+  const std::string_view text = text_of(value);
+  const std::optional<double> number = parse_number(text);
+  const bool whole = number && *number == std::trunc(*number) && std::abs(*number) < 1e15;
+  return whole ? std::to_string(static_cast<int64_t>(*number)) : std::string(text);
+}
+
+/// Calls `visit(key, value)` for each member that is not null.
+template <class Visit>
+void for_each_member(json::object object, const Visit& visit) {
+  for (json::field field : object) {
+    const std::string_view key = field.unescaped_key();
+    if (field.value().type() != json::json_type::null) visit(key, field.value());
+  }
+}
+
+CocoFile::Image read_image(json::object object) {
+  CocoFile::Image image;
+  for_each_member(object, [&](std::string_view key, json::value value) {
+    if (key == "id") image.id = id_of(value);
+    if (key == "file_name") image.file_name = text_of(value);
+    if (key == "width") image.width = number_of(value);
+    if (key == "height") image.height = number_of(value);
+  });
+  if (image.id.empty()) throw BadValue("an image has no 'id'");
+  return image;
+}
+
+CocoFile::Category read_category(json::object object) {
+  CocoFile::Category category;
+  for_each_member(object, [&](std::string_view key, json::value value) {
+    if (key == "id") category.id = id_of(value);
+    if (key == "name") category.name = trim(text_of(value));
+  });
+  if (category.id.empty()) throw BadValue("a category has no 'id'");
+  if (category.name.empty()) category.name = category.id;
+  return category;
+}
+
+CocoFile::Annotation read_annotation(json::object object) {
+  CocoFile::Annotation annotation;
+  for_each_member(object, [&](std::string_view key, json::value value) {
+    if (key == "image_id") annotation.image_id = id_of(value);
+    if (key == "category_id") annotation.category_id = id_of(value);
+    if (key == "area") annotation.area = number_of(value);
+    if (key == "score") annotation.score = number_of(value);
+    if (key == "iscrowd") annotation.crowd = number_of(value) != 0;
+    if (key == "bbox") {
+      std::vector<double> numbers;
+      for (const json::value item : value.get_array()) numbers.push_back(number_of(item));
+      if (numbers.size() == 4) annotation.bbox = {numbers[0], numbers[1], numbers[2], numbers[3]};
+    }
+  });
+  return annotation;
+}
+
+template <class Item>
+void read_list(json::array array, Item (*read)(json::object), std::vector<Item>& items) {
+  for (auto element : array) items.push_back(read(element.get_object()));
+}
+
+CocoFile read_document(json::document& document) {
+  CocoFile file;
+  if (document.type() == json::json_type::array) {
+    file.is_results = true;
+    read_list(document.get_array(), read_annotation, file.annotations);
+  } else {
+    for_each_member(document.get_object(), [&](std::string_view key, json::value value) {
+      if (key == "images") read_list(value.get_array(), read_image, file.images);
+      if (key == "categories") read_list(value.get_array(), read_category, file.categories);
+      if (key == "annotations") read_list(value.get_array(), read_annotation, file.annotations);
+    });
+  }
+  if (document.current_location().error() == simdjson::SUCCESS)
+    throw BadValue("text follows the document");
+  return file;
+}
+
+template <class Item>
+void sort_by_id(const fs::path& path, const char* what, std::vector<Item>& items) {
+  // Shorter first, which orders numbers by value.
+  std::ranges::sort(items, {}, [](const Item& item) {
+    return std::pair(item.id.size(), std::string_view(item.id));
+  });
+  const auto twin = std::ranges::adjacent_find(items, {}, &Item::id);
+  if (twin != items.end()) {
+    throw tk::BadInput(path.string(), ": two ", what, " have the id ", twin->id,
+                       "; give each its own");
+  }
+}
+
+}  // namespace
+
+CocoFile read_coco_file(const fs::path& path) {
+  std::string text = read_text(path);
+  text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
+  json::parser parser;
+  json::document document;
+  if (const auto error = parser.iterate(text.data(), text.size(), text.capacity()).get(document)) {
+    throw tk::BadInput(path.string(), ": not valid JSON: ", simdjson::error_message(error));
+  }
+  CocoFile file;
+  try {
+    file = read_document(document);
+  } catch (const std::exception& error) {
+    const char* position = text.data() + text.size();
+    std::ignore = document.current_location().get(position);
+    throw tk::BadInput(place_in(path, text, position - text.data()),
+                       ": not valid COCO JSON: ", error.what());
+  }
+  sort_by_id(path, "images", file.images);
+  sort_by_id(path, "categories", file.categories);
+  return file;
+}
+
+std::string annotation_place(const fs::path& path, const CocoFile& file, size_t index) {
+  return tk::concat(path.string(), ": ", file.is_results ? "" : "annotations", "[", index,
+                    "] of image ", file.annotations[index].image_id);
+}
+
+}  // namespace common

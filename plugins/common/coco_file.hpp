@@ -1,0 +1,45 @@
+// Reads COCO's JSON: an annotation file, or a list of results.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/files.hpp"
+
+namespace common {
+
+/// Ids are kept as text, since some tools write strings. A whole number is written as an integer.
+struct CocoFile {
+  struct Image {
+    std::string id;
+    std::string file_name;
+    double width = 0;
+    double height = 0;
+  };
+  struct Category {
+    std::string id;
+    std::string name;
+  };
+  struct Annotation {
+    std::string image_id;
+    std::string category_id;
+    std::optional<std::array<double, 4>> bbox;  ///< x, y, width, height
+    std::optional<double> area;
+    std::optional<double> score;
+    bool crowd = false;
+  };
+
+  bool is_results = false;           ///< The file is a bare list of annotations.
+  std::vector<Image> images;         ///< In order of id, each id once.
+  std::vector<Category> categories;  ///< The same.
+  std::vector<Annotation> annotations;
+};
+
+CocoFile read_coco_file(const fs::path& path);
+
+/// Says which annotation of which file.
+std::string annotation_place(const fs::path& path, const CocoFile& file, size_t index);
+
+}  // namespace common

@@ -1,0 +1,138 @@
+#include "common/detection_index.hpp"
+
+#include "common/geometry.hpp"
+
+namespace common {
+namespace {
+
+/// How far a box may pass the image's edge through rounding alone.
+constexpr double kSlack = 0.02;
+
+std::string corners(const Box& box) {
+  return tk::concat("(", box.x0, ", ", box.y0, ") to (", box.x1, ", ", box.y1, ")");
+}
+
+/// Clips the box to the image. Returns false if nothing is left of it.
+bool fit(Box& box, double width, double height, const std::function<std::string()>& place) {
+  const Box inside = intersection(box, {0, 0, width, height});
+  if (inside.width() < box.width() - kSlack || inside.height() < box.height() - kSlack ||
+      inside.empty()) {
+    tk::report_problem(
+        inside.empty() ? TK_ERROR : TK_WARNING, place(),
+        tk::concat("the box ", corners(box), inside.empty() ? " lies outside" : " was clipped to",
+                   " the image of ", width, "x", height));
+  }
+  box = inside;
+  return !inside.empty();
+}
+
+}  // namespace
+
+DetectionIndex::DetectionIndex(const tk::Setup& setup, fs::path root)
+    : root_(std::move(root)),
+      classes_(setup.description["classes"].list<std::string>()),
+      classes_fixed_(!classes_.empty()) {
+  if (setup.path.empty()) throw tk::BadInput("this dataset format reads files; pass --data PATH");
+  for (const std::string& name : classes_) {
+    if (!labels_.emplace(name, labels_.size()).second)
+      throw tk::BadInput("data.classes has '", name, "' twice");
+  }
+}
+
+DetectionIndex::ImagePointer DetectionIndex::make_image(IndexedImage image, const Place& place) {
+  tk::throw_if_cancelled();
+  if (std::error_code unreadable; !fs::is_regular_file(image.path, unreadable)) {
+    tk::report_problem(TK_ERROR, place(), "the image " + image.path.string() + " does not exist");
+    return nullptr;
+  }
+  return images_.emplace_back(std::make_shared<IndexedImage>(std::move(image)));
+}
+
+void DetectionIndex::add_to_split(const std::string& split, const ImagePointer& image) {
+  std::vector<ImagePointer>& images = splits_[split];
+  if (image) images.push_back(image);
+}
+
+void DetectionIndex::add_class(const std::string& name) {
+  if (!classes_fixed_ && labels_.emplace(name, classes_.size()).second) classes_.push_back(name);
+}
+
+void DetectionIndex::add_object(IndexedImage& image, const std::string& class_name, Object object,
+                                const Place& place) {
+  add_class(class_name);
+  const auto label = labels_.find(class_name);
+  if (label == labels_.end()) {
+    if (unknown_classes_.insert(class_name).second) {
+      tk::report_problem(TK_ERROR, place(),
+                         tk::concat("the class '", class_name,
+                                    "', here and wherever else it occurs, is not one of the ",
+                                    classes_.size(), " that the checkpoint or data.classes has"));
+    }
+    return;
+  }
+  Box& box = object.box;
+  if (box.width() < 0 || box.height() < 0) {
+    tk::report_problem(TK_ERROR, place(), "the box " + corners(box) + " ends before it begins");
+  } else if (box.empty()) {
+    tk::report_problem(TK_WARNING, place(),
+                       "the box " + corners(box) + " has no area, and is not used");
+  } else if (image.width <= 0 || image.height <= 0 || fit(box, image.width, image.height, place)) {
+    object.label = label->second;
+    if (object.area <= 0) object.area = box.area();
+    image.objects.push_back(object);
+  }
+}
+
+void DetectionIndex::sort_classes(
+    const std::function<bool(const std::string&, const std::string&)>& before) {
+  if (classes_fixed_) return;
+  const std::vector<std::string> old = classes_;
+  std::ranges::sort(classes_, before);
+  for (int64_t label = 0; label < std::ssize(classes_); ++label) labels_[classes_[label]] = label;
+  for (const ImagePointer& image : images_) {
+    for (Object& object : image->objects) object.label = labels_[old[object.label]];
+  }
+}
+
+void DetectionIndex::describe(const tk::Setup& setup) const {
+  setup.describe.set("classes", classes_);
+  setup.describe.set("channels", 3);
+  for (const auto& [split, images] : splits_) {
+    size_t objects = 0;
+    for (const ImagePointer& image : images) objects += image->objects.size();
+    setup.describe["splits"][split].set("samples", images.size());
+    setup.describe["splits"][split].set("objects", objects);
+  }
+}
+
+std::string DetectionIndex::name(const std::string& split, int64_t index) const {
+  return splits_.at(split).at(index)->path.lexically_proximate(root_).string();
+}
+
+void DetectionIndex::get(const std::string& split, int64_t index, tk::Record& sample) const {
+  const IndexedImage& image = *splits_.at(split).at(index);
+  sample.read(image.path);
+  const Size size = image_size(sample);
+  const auto width = static_cast<double>(size.width);
+  const auto height = static_cast<double>(size.height);
+  if (image.width > 0 && image.height > 0 && (image.width != width || image.height != height)) {
+    throw tk::BadInput(image.path.string(), ": the image is ", width, "x", height,
+                       ", but its annotations are for ", image.width, "x", image.height);
+  }
+  std::vector<Object> objects;
+  for (Object object : image.objects) {
+    if (fit(object.box, width, height, [&] { return image.path.string(); }))
+      objects.push_back(object);
+  }
+  write_truth(sample, objects);
+  sample.set_text("image_id", image.id);
+}
+
+std::string standard_split_name(const std::string& name) {
+  const std::string lower = lowercase(name);
+  if (lower == "val" || lower == "valid" || lower == "validation" || lower == "eval") return "val";
+  if (lower == "train" || lower == "training") return "train";
+  return lower == "test" || lower == "testing" ? "test" : name;
+}
+
+}  // namespace common

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace common {
+
+namespace fs = std::filesystem;
+
+std::string read_bytes(const fs::path& path);
+
+/// As UTF-8, without a byte-order mark. UTF-16 that has one is converted.
+std::string read_text(const fs::path& path);
+
+/// The lines of a text file, trimmed, whatever ends them. Blank ones are kept.
+std::vector<std::string> read_lines(const fs::path& path);
+
+/// Replaces the file only once the new one is whole. Creates its folder.
+void write_file(const fs::path& path, std::string_view contents);
+
+/// The files in a folder with that suffix, in any letter case, sorted, without hidden ones.
+std::vector<fs::path> files_in(const fs::path& folder, std::string_view suffix);
+
+/// A path from an annotation file, which Windows may have written.
+fs::path portable_path(std::string text);
+
+/// "path:line" for a place in a file's text.
+std::string place_in(const fs::path& path, std::string_view text, size_t offset);
+
+std::string_view trim(std::string_view text);
+std::string lowercase(std::string text);
+/// A finite number that is all of the text, but for spaces around it.
+std::optional<double> parse_number(std::string_view text);
+/// The value of text that is only digits, and fits a double exactly.
+std::optional<int64_t> parse_id(std::string_view text);
+
+}  // namespace common

@@ -1,0 +1,84 @@
+#include "common/geometry.hpp"
+
+#include "common/objects.hpp"
+#include "toolkit/sdk/ops.hpp"
+
+namespace common {
+namespace {
+
+tk::Tensor move_boxes(const tk::Tensor& tensor, const AxisMap& map) {
+  std::vector<Box> boxes = to_boxes(tensor);
+  for (Box& box : boxes) {
+    box = Box::centered(map.scale_x * box.center_x() + map.shift_x,
+                        map.scale_y * box.center_y() + map.shift_y,
+                        std::abs(map.scale_x) * box.width(), std::abs(map.scale_y) * box.height());
+  }
+  return to_tensor(boxes);
+}
+
+tk::Tensor move_keypoints(const tk::Tensor& keypoints, const AxisMap& map) {
+  return tk::to(keypoints * tk::Tensor::from<double>({map.scale_x, map.scale_y, 1}) +
+                    tk::Tensor::from<double>({map.shift_x, map.shift_y, 0}),
+                TK_FLOAT32);
+}
+
+/// The old map to the source, after the inverse of `map`.
+tk::Tensor compose(const tk::Record& sample, const AxisMap& map) {
+  std::vector<double> matrix{1, 0, 0, 0, 1, 0, 0, 0, 1};
+  if (sample.has("to_source")) {
+    const auto old = sample["to_source"].values<double>();
+    if (old.size() != matrix.size()) throw tk::BadInput("it works only in two dimensions");
+    matrix.assign(old.begin(), old.end());
+  }
+  for (const size_t row : {0, 3}) {
+    matrix[row] /= map.scale_x;
+    matrix[row + 1] /= map.scale_y;
+    matrix[row + 2] -= matrix[row] * map.shift_x + matrix[row + 1] * map.shift_y;
+  }
+  return tk::Tensor::from(matrix, {3, 3});
+}
+
+}  // namespace
+
+bool is_dense(const tk::Field& field) {
+  return field.role == TK_ROLE_IMAGE || field.role == TK_ROLE_MASK || field.role == TK_ROLE_HEATMAP;
+}
+
+Size image_size(const tk::Record& sample) {
+  for (const tk::Field& field : sample.fields()) {
+    if (field.role == TK_ROLE_IMAGE && field.tensor.rank() == 3) {
+      return {field.tensor.size(1), field.tensor.size(2)};
+    }
+  }
+  throw tk::BadInput(
+      "it needs an image of the shape [channels, height, width], and the sample has none");
+}
+
+Size parse_size(const tk::Node& list, const char* what) {
+  const std::vector<int64_t> sizes = list.list<int64_t>();
+  if (sizes.empty() || sizes.size() > 2)
+    throw tk::BadInput(what, " must be one size, or height and width");
+  return {sizes.front(), sizes.back()};
+}
+
+void move_geometry(tk::Record& sample, const AxisMap& map) {
+  for (tk::Field& field : sample.fields()) {
+    if (field.role == TK_ROLE_BOXES) field.tensor = move_boxes(field.tensor, map);
+    if (field.role == TK_ROLE_KEYPOINTS) field.tensor = move_keypoints(field.tensor, map);
+    sample.set(field);
+  }
+  sample.set("to_source", compose(sample, map));
+}
+
+void keep_objects(tk::Record& sample, const std::vector<int64_t>& rows) {
+  const tk::Tensor index = tk::Tensor::from(rows);
+  for (tk::Field& field : sample.fields()) {
+    if (field.role == TK_ROLE_BOXES || field.role == TK_ROLE_KEYPOINTS ||
+        field.role == TK_ROLE_PER_OBJECT) {
+      field.tensor = tk::index_select(field.tensor, 0, index);
+      sample.set(field);
+    }
+  }
+}
+
+}  // namespace common

@@ -1,0 +1,12 @@
+name: voc
+version: 0.1.0
+abi: "1.0"
+summary: boxes in Pascal VOC's XML
+
+components:
+  - kind: dataset
+    name: voc
+    overlay: box_overlays
+    summary: >-
+      JPEGImages/, Annotations/ and ImageSets/Main/SPLIT.txt; or train/ and eval/, each flat or with
+      Images/ and Annotations/; or one folder of images and XML files

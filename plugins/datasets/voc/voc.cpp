@@ -1,0 +1,195 @@
+#include <pugixml.hpp>
+
+#include "common/detection_index.hpp"
+
+namespace {
+
+namespace fs = common::fs;
+
+/// Annotations and their images, which may share a folder.
+struct Folder {
+  fs::path annotations;
+  fs::path images;
+};
+
+std::optional<Folder> as_folder(const fs::path& path) {
+  const auto first_of = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (fs::is_directory(path / name)) return path / name;
+    }
+    return path;
+  };
+  const Folder folder{first_of({"Annotations", "annotations"}),
+                      first_of({"JPEGImages", "Images", "images"})};
+  if (common::files_in(folder.annotations, ".xml").empty()) return std::nullopt;
+  return folder;
+}
+
+/// The sub-folders that are named like splits.
+std::map<std::string, Folder> split_folders(const fs::path& root) {
+  std::map<std::string, Folder> folders;
+  for (const char* name : {"train", "val", "valid", "eval", "test"}) {
+    const std::optional<Folder> folder = as_folder(root / name);
+    if (folder && !folders.try_emplace(common::standard_split_name(name), *folder).second) {
+      folders.try_emplace(name, *folder);
+    }
+  }
+  return folders;
+}
+
+/// Beside its splits, ImageSets/Main has a list for each class, whose lines end in 1, 0 or -1.
+bool is_class_list(const fs::path& path, const std::vector<std::string>& lines) {
+  return path.stem().string().find('_') != std::string::npos &&
+         std::ranges::all_of(lines, [](const std::string& line) {
+           return line.empty() || line.ends_with(" 1") || line.ends_with(" 0") ||
+                  line.ends_with(" -1");
+         });
+}
+
+/// The image named like the annotation file, which outlives renaming; else the one that it names.
+fs::path find_image(const Folder& folder, const fs::path& xml, const std::string& file_name) {
+  fs::path named = folder.images / common::portable_path(file_name).filename();
+  if (named.stem() == xml.stem() && fs::exists(named)) return named;
+  for (const char* suffix :
+       {".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG", ".bmp", ".tif", ".tiff", ".webp"}) {
+    fs::path twin = folder.images / (xml.stem().string() + suffix);
+    if (!fs::exists(twin)) continue;
+    if (std::error_code absent; named.stem() != xml.stem() && fs::is_regular_file(named, absent)) {
+      tk::report_problem(
+          TK_WARNING, xml.string(),
+          tk::concat("it names ", file_name, ", but is used for ", twin.filename().string()));
+    }
+    return twin;
+  }
+  return file_name.empty() ? folder.images / (xml.stem().string() + ".jpg") : named;
+}
+
+class Voc : public common::DetectionIndex {
+ public:
+  static bool recognize(const std::string& path) {
+    return as_folder(path) || !split_folders(path).empty();
+  }
+
+  explicit Voc(const tk::Setup& setup) : DetectionIndex(setup, setup.path) {
+    const fs::path root = setup.path;
+    std::map<std::string, Folder> folders = split_folders(root);
+    if (const std::optional<Folder> whole = as_folder(root);
+        whole && (folders.empty() || whole->annotations != root)) {
+      folders.clear();
+      if (!add_image_sets(root / "ImageSets" / "Main", *whole)) folders["train"] = *whole;
+    } else if (folders.empty()) {
+      throw tk::BadInput(setup.path,
+                         ": it has no XML files, in itself, in Annotations/ or in train/");
+    }
+    for (const auto& [split, folder] : folders) {
+      for (const fs::path& xml : common::files_in(folder.annotations, ".xml"))
+        add_to_split(split, image_of(folder, xml));
+    }
+    sort_classes(std::less());
+    assign_ids();
+    describe(setup);
+  }
+
+ private:
+  bool add_image_sets(const fs::path& lists, const Folder& folder) {
+    for (const fs::path& list : common::files_in(lists, ".txt")) {
+      const std::vector<std::string> lines = common::read_lines(list);
+      if (is_class_list(list, lines)) continue;
+      const std::string split = common::standard_split_name(list.stem().string());
+      add_to_split(split, nullptr);
+      std::set<std::string> seen;
+      for (size_t i = 0; i < lines.size(); ++i) {
+        if (lines[i].empty()) continue;
+        const fs::path xml = folder.annotations / (lines[i] + ".xml");
+        const std::string place = tk::concat(list.string(), ":", i + 1);
+        if (!seen.insert(lines[i]).second) {
+          tk::report_problem(TK_WARNING, place,
+                             "'" + lines[i] + "' is listed again, and is used once");
+        } else if (std::error_code absent; !fs::exists(xml, absent)) {
+          tk::report_problem(TK_ERROR, place, xml.string() + " does not exist");
+        } else {
+          add_to_split(split, image_of(folder, xml));
+        }
+      }
+    }
+    return !splits().empty();
+  }
+
+  /// Splits overlap, so each file is read once.
+  ImagePointer image_of(const Folder& folder, const fs::path& xml) {
+    const auto [entry, is_new] = by_file_.try_emplace(xml);
+    if (is_new) entry->second = read_image(folder, xml);
+    return entry->second;
+  }
+
+  ImagePointer read_image(const Folder& folder, const fs::path& xml) {
+    const std::string text = common::read_text(xml);
+    pugi::xml_document document;
+    const auto parsed = document.load_buffer(text.data(), text.size(),
+                                             pugi::parse_default | pugi::parse_trim_pcdata);
+    const pugi::xml_node root = document.child("annotation");
+    if (!parsed || !root) {
+      tk::report_problem(
+          TK_ERROR, common::place_in(xml, text, parsed.offset),
+          parsed ? "it has no <annotation>" : tk::concat("not valid XML: ", parsed.description()));
+      return nullptr;
+    }
+    const auto size = [&](const char* name) {
+      return common::parse_number(root.child("size").child_value(name)).value_or(0);
+    };
+    ImagePointer image = make_image(
+        {find_image(folder, xml, root.child_value("filename")), "", size("width"), size("height")},
+        [&] { return xml.string(); });
+    if (!image) return nullptr;
+    for (const pugi::xml_node object : root.children("object")) {
+      read_object(object, *image,
+                  [&] { return common::place_in(xml, text, object.offset_debug()); });
+    }
+    return image;
+  }
+
+  void read_object(const pugi::xml_node& object, common::IndexedImage& image, const Place& place) {
+    const std::string name = object.child_value("name");
+    if (name.empty()) {
+      tk::report_problem(TK_ERROR, place(), "the object has no <name>");
+      return;
+    }
+    std::vector<double> edges;
+    for (const char* edge : {"xmin", "ymin", "xmax", "ymax"}) {
+      const char* text = object.child("bndbox").child_value(edge);
+      const std::optional<double> value = common::parse_number(text);
+      if (!value) {
+        tk::report_problem(TK_ERROR, place(),
+                           tk::concat("<", edge, "> must be a number, not '", text, "'"));
+        return;
+      }
+      // VOC counts pixels from 1. Tools that count from 0 must not end up outside the image.
+      edges.push_back(*value >= 0 ? std::max(*value - 1, 0.0) : *value - 1);
+    }
+    add_object(image, name,
+               {.box = {edges[0], edges[1], edges[2], edges[3]},
+                .difficult = object.child("difficult").text().as_bool()},
+               place);
+  }
+
+  /// A numeric file stem if it is still free, and otherwise the next number that is.
+  void assign_ids() {
+    std::set<int64_t> used;
+    for (const auto& [xml, image] : by_file_) {
+      const std::optional<int64_t> number = common::parse_id(xml.stem().string());
+      if (image && number && used.insert(*number).second) image->id = std::to_string(*number);
+    }
+    int64_t next = 1;
+    for (const auto& [xml, image] : by_file_) {
+      if (!image || !image->id.empty()) continue;
+      while (used.contains(next)) ++next;
+      image->id = std::to_string(next++);
+    }
+  }
+
+  std::map<fs::path, ImagePointer> by_file_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::dataset<Voc>("voc"))

@@ -1,0 +1,11 @@
+name: box_overlays
+version: 0.1.0
+abi: "1.0"
+summary: draws boxes on their images
+
+components:
+  - kind: writer
+    name: box_overlays
+    summary: overlays/NAME.jpg, at the source's size
+    options:
+      score_threshold: {type: float, default: 0.4, min: 0, max: 1, help: only what scores higher is drawn}

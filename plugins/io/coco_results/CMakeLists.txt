@@ -1,0 +1,1 @@
+toolkit_add_plugin(coco_results SOURCES coco_results.cpp LIBRARIES plugin_common nlohmann_json::nlohmann_json)

@@ -1,0 +1,107 @@
+#include <cmath>
+
+#include <nlohmann/json.hpp>
+
+#include "common/files.hpp"
+#include "common/geometry.hpp"
+#include "common/objects.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// COCO's tools want numbers, so an id that reads as one is written as one.
+Json to_id(const std::string& text) {
+  const std::optional<int64_t> number = common::parse_id(text);
+  return number ? Json(*number) : Json(text);
+}
+
+Json to_bbox(const common::Box& box) {
+  const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
+  return {rounded(box.x0), rounded(box.y0), rounded(box.width()), rounded(box.height())};
+}
+
+/// A JSON list, kept as its text, one item a line.
+class List {
+ public:
+  void add(const Json& item) {
+    text_ +=
+        (size_++ == 0 ? "\n" : ",\n") + item.dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+  size_t size() const { return size_; }
+  std::string text() const { return "[" + text_ + "\n]"; }
+
+ private:
+  std::string text_;
+  size_t size_ = 0;
+};
+
+class CocoResults {
+ public:
+  explicit CocoResults(const tk::Setup& setup)
+      : folder_(setup.path), names_(common::class_names(setup.description)) {
+    const tk::Node ids = setup.description["category_ids"];
+    for (size_t i = 0; i < names_.size(); ++i) {
+      if (ids.size() != names_.size()) {
+        ids_.emplace_back(i + 1);
+      } else {
+        ids_.push_back(ids.at(i).kind() == TK_NODE_INT ? Json(ids.at(i).as<int64_t>())
+                                                       : Json(ids.at(i).as<std::string>()));
+      }
+    }
+  }
+
+  void write(const tk::Record& source, const tk::Record& prediction) {
+    const std::string given_id = source.text("image_id");
+    const Json image_id = to_id(given_id.empty() ? source.text("stem") : given_id);
+    const std::string file_name = source.text("name");
+    for (const common::Object& object : common::read_objects(prediction)) {
+      results_.add({{"image_id", image_id},
+                    {"file_name", file_name},
+                    {"category_id", ids_.at(object.label)},
+                    {"category_name", names_.at(object.label)},
+                    {"bbox", to_bbox(object.box)},
+                    {"score", std::round(object.score * 1e8) / 1e8}});
+    }
+    if (!source.has("boxes")) return;
+
+    const common::Size size = common::image_size(source);
+    images_.add({{"id", image_id},
+                 {"file_name", file_name},
+                 {"width", size.width},
+                 {"height", size.height}});
+    for (const common::Object& object : common::read_objects(source)) {
+      truths_.add({{"id", truths_.size() + 1},
+                   {"image_id", image_id},
+                   {"category_id", ids_.at(object.label)},
+                   {"bbox", to_bbox(object.box)},
+                   {"area", object.area},
+                   {"iscrowd", object.ignored() ? 1 : 0}});
+    }
+  }
+
+  void finish() const {
+    common::write_file(folder_ / "predictions.json", results_.text() + "\n");
+    if (images_.size() == 0) return;
+    List categories;
+    for (size_t i = 0; i < names_.size(); ++i)
+      categories.add({{"id", ids_[i]}, {"name", names_[i]}});
+    common::write_file(
+        folder_ / "truth.json",
+        tk::concat(R"({"info": {}, "categories": )", categories.text(), R"(, "images": )",
+                   images_.text(), R"(, "annotations": )", truths_.text(), "}\n"));
+  }
+
+ private:
+  common::fs::path folder_;
+  std::vector<std::string> names_;
+  std::vector<Json> ids_;
+  List results_;
+  List images_;
+  List truths_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::writer<CocoResults>("coco_results"))

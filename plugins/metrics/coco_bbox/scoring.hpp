@@ -1,0 +1,36 @@
+// COCO's protocol for boxes, to the figure of pycocotools.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace coco {
+
+/// A truth or a detection. Corner and size, as in COCO's files, so that overlaps round as there.
+struct Instance {
+  int64_t image = 0;  ///< Equal scores are ranked by this, and then by the order of the list.
+  int64_t label = 0;
+  double x = 0;
+  double y = 0;
+  double width = 0;
+  double height = 0;
+  double area = 0;
+  double score = 0;
+  bool crowd = false;    ///< Ignored, and excuses any number of detections inside it.
+  bool ignored = false;  ///< Excuses one detection.
+};
+
+/// The twelve figures in their standard order. One without any truth to measure is -1.
+using Figures = std::vector<std::pair<std::string, double>>;
+
+struct Scores {
+  Figures overall;
+  std::vector<Figures> per_class;
+};
+
+Scores score(const std::vector<Instance>& truths, const std::vector<Instance>& detections,
+             size_t classes);
+
+}  // namespace coco

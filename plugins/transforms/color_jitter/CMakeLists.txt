@@ -1,0 +1,1 @@
+toolkit_add_plugin(color_jitter SOURCES color_jitter.cpp)

@@ -1,0 +1,13 @@
+name: color_jitter
+version: 0.1.0
+abi: "1.0"
+summary: changes brightness, contrast and saturation at random
+
+components:
+  - kind: transform
+    name: color_jitter
+    summary: the three changes in random order, on 8-bit pixels
+    options:
+      brightness: {type: float, default: 0.4, min: 0, max: 1, help: its factor is drawn from 1 - this to 1 + this}
+      contrast: {type: float, default: 0.4, min: 0, max: 1, help: likewise}
+      saturation: {type: float, default: 0.4, min: 0, max: 1, help: likewise}

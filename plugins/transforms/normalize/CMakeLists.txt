@@ -1,0 +1,1 @@
+toolkit_add_plugin(normalize SOURCES normalize.cpp)
