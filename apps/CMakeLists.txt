@@ -1,0 +1,17 @@
+find_package(Boost REQUIRED COMPONENTS program_options)
+
+add_library(toolkit_app STATIC
+  common/command.cpp common/console.cpp common/flags.cpp common/help.cpp common/settings.cpp)
+target_include_directories(toolkit_app PUBLIC .)
+target_compile_definitions(toolkit_app PUBLIC TOOLKIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(toolkit_app PUBLIC toolkit::host Boost::program_options)
+
+# All that a user needs, without the tests.
+add_custom_target(toolkit_product)
+add_dependencies(toolkit_product toolkit_bundled_plugins)
+
+foreach(command data eval plugins predict train)
+  add_executable(toolkit-${command} ${command}.cpp)
+  target_link_libraries(toolkit-${command} PRIVATE toolkit_app)
+  add_dependencies(toolkit_product toolkit-${command})
+endforeach()

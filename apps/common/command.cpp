@@ -1,0 +1,92 @@
+#include "common/command.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include <malloc.h>
+
+#include "common/help.hpp"
+#include "host/loader/registry.hpp"
+
+namespace toolkit::app {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+std::atomic<int> stop_signal = 0;
+std::atomic<time_t> stop_time = 0;
+
+/// The first signal asks for a clean stop, and a later one ends the process at once. One that comes
+/// right behind the first is the same request: `timeout`, for one, signals a command twice.
+void on_signal(int number) {
+  const time_t now = time(nullptr);
+  if (!stop_requested) {
+    stop_time = now;
+    stop_signal = number;
+    stop_requested = true;
+  } else if (now - stop_time > 1) {
+    _exit(128 + number);
+  }
+}
+
+void set_up_process() {
+  std::signal(SIGINT, on_signal);
+  std::signal(SIGTERM, on_signal);
+  // A closed terminal stops a run cleanly too, unless it was started with nohup.
+  if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+  // Neither a closed pipe nor a file-size limit may end a run before it can save or say why.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  // Every step allocates the same large tensors. Left to itself, glibc returns them to the kernel
+  // and faults them in again.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  // LLVM's OpenMP threads otherwise spin for 200 ms after each operation, on the loaders' cores.
+  setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0);
+}
+
+void dispatch(const Command& command, const Strings& words, Console& console) {
+  const Flags flags =
+      command.flags + Flags{{"plugin-path", "DIR", "look for plugins here first; may be repeated"},
+                            {"version", "", "show the version"},
+                            {"help", "", "show this help"}};
+  const Arguments early(words, flags, Arguments::Unknown::kIgnore);
+  if (early.has("version")) {
+    console.print(fmt::format("toolkit {} (plugin ABI {}.{})\n", TOOLKIT_VERSION, TK_ABI_MAJOR,
+                              TK_ABI_MINOR));
+    return;
+  }
+  const Strings extra = early.values("plugin-path");
+  const Registry registry(plugin_search_path({extra.begin(), extra.end()}));
+  Session session(registry, console, stop_requested);
+  const Invocation invocation{words, flags, console, session};
+  if (!early.has("help")) {
+    command.run(invocation);
+    return;
+  }
+  console.print(command.usage + "\n" + format_rows("Flags", flag_rows(flags)) +
+                (command.more_help != nullptr ? command.more_help(invocation) : ""));
+}
+
+}  // namespace
+
+int run_command(const Command& command, int argc, char** argv) {
+  set_up_process();
+  Console console;
+  try {
+    dispatch(command, {argv + 1, argv + argc}, console);
+    return stop_requested ? 128 + stop_signal : 0;
+  } catch (...) {
+    const Error error = current_error();
+    std::string message(trim(error.what()));
+    std::ranges::replace(message, '\n', ' ');
+    if (error.status() == TK_CANCELLED && stop_requested) {
+      console.log(Level::kInfo, message);
+      return 128 + stop_signal;
+    }
+    console.log(Level::kInfo, "error: " + message);
+    return error.status() == TK_BAD_INPUT ? 2 : 1;
+  }
+}
+
+}  // namespace toolkit::app

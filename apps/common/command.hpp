@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "common/console.hpp"
+#include "common/flags.hpp"
+#include "host/components/session.hpp"
+
+namespace toolkit::app {
+
+struct Invocation {
+  Strings words;  ///< The command line, without the program.
+  Flags flags;    ///< The command's own, and those that every command has.
+  Console& console;
+  Session& session;
+
+  Arguments parse() const { return {words, flags, Arguments::Unknown::kRefuse}; }
+  /// For looking at some flags before all are known.
+  Arguments peek() const { return {words, flags, Arguments::Unknown::kIgnore}; }
+};
+
+struct Command {
+  std::string usage;
+  Flags flags;
+  void (*run)(const Invocation& invocation);
+  /// What --help shows after the flags. May be null.
+  std::string (*more_help)(const Invocation& invocation) = nullptr;
+};
+
+/// A command's `main`: handles --help, --version, signals and errors, and returns the exit status.
+int run_command(const Command& command, int argc, char** argv);
+
+}  // namespace toolkit::app

@@ -1,0 +1,72 @@
+#include "common/console.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "host/base/error.hpp"
+#include "host/base/files.hpp"
+
+namespace toolkit::app {
+namespace {
+
+constexpr int64_t kBarWidth = 20;
+constexpr double kSecondsBetweenFrames = 0.1;
+constexpr double kSecondsOfSilence = 60;
+
+size_t terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+/// A closed stderr must not end a run, so the result is ignored.
+void put(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace
+
+Console::Console() : terminal_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {}
+
+void Console::log(Level level, const std::string& message) {
+  if (terminal_ && level == Level::kProgress) return;
+  const std::lock_guard lock(mutex_);
+  erase_bar();
+  put(fmt::format("{}{}\n", level == Level::kWarning ? "warning: " : "", message));
+  if (!terminal_) since_output_ = {};
+}
+
+void Console::progress(const Progress& progress) {
+  const std::lock_guard lock(mutex_);
+  if (progress.done >= progress.total) {
+    erase_bar();
+    return;
+  }
+  const std::string count = fmt::format("{}/{} {}", progress.done, progress.total, progress.detail);
+  if (!terminal_) {
+    if (since_output_.seconds() < kSecondsOfSilence) return;
+    put(fmt::format("{} {}\n", progress.label, count));
+  } else {
+    if (bar_shown_ && since_output_.seconds() < kSecondsBetweenFrames) return;
+    const std::string filled(kBarWidth * progress.done / progress.total, '#');
+    const std::string bar =
+        fmt::format("{} [{:.<{}}] {}", progress.label, filled, kBarWidth, count);
+    put("\r" + bar.substr(0, terminal_width() - 1) + "\033[K");
+    bar_shown_ = true;
+  }
+  since_output_ = {};
+}
+
+void Console::print(const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  erase_bar();
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw Failure("cannot write the result to standard output");
+  }
+}
+
+void Console::erase_bar() {
+  if (std::exchange(bar_shown_, false)) put("\r\033[K");
+}
+
+}  // namespace toolkit::app

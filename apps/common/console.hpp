@@ -1,0 +1,31 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "host/base/reporter.hpp"
+#include "host/base/stopwatch.hpp"
+
+namespace toolkit::app {
+
+/// Messages on stderr: with a progress bar on a terminal, as plain lines elsewhere.
+class Console : public Reporter {
+ public:
+  Console();
+
+  void log(Level level, const std::string& message) override;
+  void progress(const Progress& progress) override;
+
+  /// Writes a result to stdout.
+  void print(const std::string& text);
+
+ private:
+  void erase_bar();
+
+  const bool terminal_;
+  std::mutex mutex_;
+  bool bar_shown_ = false;
+  Stopwatch since_output_;
+};
+
+}  // namespace toolkit::app

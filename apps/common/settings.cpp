@@ -1,0 +1,93 @@
+#include "common/settings.hpp"
+
+#include "host/config/yaml.hpp"
+
+namespace toolkit::app {
+namespace {
+
+Setting parse_set(const std::string& text) {
+  const size_t equals = text.find('=');
+  const std::string key(trim(text.substr(0, equals)));
+  if (equals == std::string::npos || key.empty()) {
+    throw InputError("--set {}: give KEY=VALUE, such as --set optimizer.name=adamw", text);
+  }
+  const std::string value = text.substr(equals + 1);
+  // Anything but a map stays text, for the option that takes it to parse.
+  if (value.starts_with('{')) return {key, parse_yaml(value, "--set " + key), "--set " + text};
+  return {key, parse_scalar(value).is_null() ? Json() : Json(value), "--set " + text};
+}
+
+}  // namespace
+
+Flags recipe_flags() {
+  return {{"config", "FILE", "a YAML file of recipe keys"},
+          {"set", "KEY=VALUE", "set one recipe key; may be repeated"}};
+}
+
+Flags dataset_flags() {
+  return {{"dataset", "NAME", "the data's format, if it is not to be detected", "dataset.use"},
+          {"skip-bad", "", "leave out faulty samples and objects instead of stopping",
+           "data.skip_bad", "true"}};
+}
+
+Flags compute_flags() {
+  return {{"workers", "N", "threads that load data", "workers"},
+          {"threads", "N", "threads of each tensor operation (default: one a core)", "threads"},
+          {"device", "NAME", "where the network runs; this build supports cpu", "device"}};
+}
+
+Flags network_flags() {
+  return {{"checkpoint", "FILE", "a checkpoint, or a run's folder for its best one"},
+          {"plugin", "NAME", "with --weights: the plugin whose network they are for"},
+          {"weights", "FILE", "with --plugin: a safetensors file of bare weights", "weights"},
+          {"batch-size", "N", "samples in each forward pass", "eval.batch_size"}};
+}
+
+Flags alias_flags(const std::vector<Alias>& aliases, const Flags& own) {
+  Flags flags;
+  for (const Alias& alias : aliases) {
+    if (std::ranges::count(own, alias.flag, &Flag::name) != 0) {
+      throw InputError("the plugin declares an alias --{}, which is a flag already", alias.flag);
+    }
+    flags.push_back({alias.flag, "VALUE", alias.help});
+  }
+  return flags;
+}
+
+Json config_file(const Arguments& arguments) {
+  if (!arguments.has("config")) return Json::object();
+  const std::string path = arguments.value("config");
+  Json tree = parse_yaml(read_text(path), path);
+  if (tree.is_null()) return Json::object();
+  if (!tree.is_object())
+    throw InputError("{}: a recipe must be a map of keys, as --print-config shows", path);
+  return tree;
+}
+
+Json user_recipe(const Arguments& arguments, const Flags& flags,
+                 const std::vector<Alias>& aliases) {
+  std::vector<Setting> settings;
+  for (const Flag& flag : flags) {
+    if (flag.key.empty() || !arguments.has(flag.name)) continue;
+    const std::string value = arguments.value(flag.name);
+    const std::string origin(trim(fmt::format("--{} {}", flag.name, value)));
+    settings.push_back({flag.key, flag.value.empty() ? flag.fixed : value, origin});
+  }
+  for (const Alias& alias : aliases) {
+    if (!arguments.has(alias.flag)) continue;
+    std::ranges::move(alias.translate(arguments.value(alias.flag)), std::back_inserter(settings));
+  }
+  for (const std::string& text : arguments.values("set")) settings.push_back(parse_set(text));
+  return overlay(config_file(arguments), to_tree(settings));
+}
+
+NetworkSource network_source(const Arguments& arguments, const Flags& flags) {
+  const bool bare = arguments.has("plugin") && arguments.has("weights");
+  const bool partly_bare = arguments.has("plugin") || arguments.has("weights");
+  if (arguments.has("checkpoint") ? partly_bare : !bare) {
+    throw InputError("give either --checkpoint FILE, or both --plugin NAME and --weights FILE");
+  }
+  return {arguments.value("checkpoint"), arguments.value("plugin"), user_recipe(arguments, flags)};
+}
+
+}  // namespace toolkit::app

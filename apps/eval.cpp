@@ -1,0 +1,68 @@
+#include "common/command.hpp"
+#include "common/settings.hpp"
+#include "host/report/scores.hpp"
+
+namespace toolkit::app {
+namespace {
+
+Flags network_side() {
+  return network_flags() +
+         Flags{
+             {"data", "PATH", "the dataset (default: the one that it was trained on)", "data.path"},
+             {"split", "NAME", "the split to score (default: the one it was validated on)"},
+             {"out", "DIR", "also write the predictions there"},
+             {"overlay", "", "with --out: also draw them"}} +
+         dataset_flags() + compute_flags();
+}
+
+Flags file_side() {
+  return {{"metric", "NAME", "score a file of predictions with this metric"},
+          {"truth", "PATH", "with --metric: the annotations"},
+          {"predictions", "PATH", "with --metric: what to score"}};
+}
+
+Json score_prediction_files(const Invocation& invocation, const Arguments& arguments) {
+  for (const Flag& flag : file_side()) {
+    if (!arguments.has(flag.name))
+      throw InputError("--metric, --truth and --predictions go together");
+  }
+  for (const Flag& flag : network_side()) {
+    if (arguments.has(flag.name)) throw InputError("--{} does not go with --metric", flag.name);
+  }
+  const std::string name = arguments.value("metric");
+  const Recipe recipe(overlay({{"metrics", {{name, Json::object()}}}}, user_recipe(arguments, {})),
+                      invocation.session.registry());
+  return score_files(invocation.session, recipe.at("metrics").at(name), arguments.value("truth"),
+                     arguments.value("predictions"));
+}
+
+void run(const Invocation& invocation) {
+  const Arguments arguments = invocation.parse();
+  arguments.allow_positional(0);
+  if (arguments.has("overlay") && !arguments.has("out"))
+    throw InputError("--overlay needs --out DIR");
+  const bool from_files =
+      std::ranges::any_of(file_side(), [&](const Flag& flag) { return arguments.has(flag.name); });
+  const Json scores =
+      from_files
+          ? score_prediction_files(invocation, arguments)
+          : evaluate(invocation.session, network_source(arguments, invocation.flags),
+                     arguments.value("split"), {arguments.value("out"), arguments.has("overlay")});
+  invocation.console.print(arguments.has("json") ? to_text(scores) + "\n"
+                                                 : format_score_table(scores));
+}
+
+}  // namespace
+}  // namespace toolkit::app
+
+int main(int argc, char** argv) {
+  using namespace toolkit::app;
+  return run_command(
+      {"Usage: toolkit-eval --checkpoint FILE [--data PATH] [--split NAME] [FLAG...]\n"
+       "       toolkit-eval --metric NAME --truth PATH --predictions PATH [--json]\n\n"
+       "Scores a trained network on a dataset, or predictions that any program wrote.",
+       network_side() + file_side() + recipe_flags() +
+           Flags{{"json", "", "print the scores as JSON"}},
+       run},
+      argc, argv);
+}

@@ -1,0 +1,47 @@
+#include "common/command.hpp"
+#include "common/settings.hpp"
+
+namespace toolkit::app {
+namespace {
+
+Flags predict_flags() {
+  return network_flags() +
+         Flags{
+             {"out", "DIR", "where the results go"},
+             {"overlay", "", "also draw the predictions on the inputs"},
+             {"score-threshold", "X", "report only what scores above X", "predict.score_threshold"},
+             {"classes", "A,B", "report only these classes", "predict.classes"}} +
+         recipe_flags() + compute_flags();
+}
+
+void run(const Invocation& invocation) {
+  const Arguments arguments = invocation.parse();
+  const NetworkSource source = network_source(arguments, invocation.flags);
+  const Strings& inputs = arguments.positional();
+  if (inputs.empty()) throw InputError("name the files or folders to predict for");
+  if (!arguments.has("out")) throw InputError("name a folder for the results with --out DIR");
+
+  const Json result = predict(invocation.session, source, {inputs.begin(), inputs.end()},
+                              {arguments.value("out"), arguments.has("overlay")});
+  const Strings failed = result["failed"];
+  for (size_t i = 1; i < failed.size(); ++i) invocation.console.warn("{}", failed[i]);
+  const int64_t count = result["predicted"];
+  invocation.console.print(fmt::format("Wrote predictions for {} file{} to {}\n", count,
+                                       count == 1 ? "" : "s", arguments.value("out")));
+  if (!failed.empty()) {
+    throw InputError("{} (inputs left out as unreadable: {})", failed.front(), failed.size());
+  }
+}
+
+}  // namespace
+}  // namespace toolkit::app
+
+int main(int argc, char** argv) {
+  using namespace toolkit::app;
+  return run_command(
+      {"Usage: toolkit-predict --checkpoint FILE INPUT... --out DIR [FLAG...]\n"
+       "       toolkit-predict --plugin NAME --weights FILE INPUT... --out DIR [FLAG...]\n\n"
+       "Runs a trained network on files, and on the files below folders.",
+       predict_flags(), run},
+      argc, argv);
+}

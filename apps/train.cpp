@@ -1,0 +1,115 @@
+#include "host/train/train.hpp"
+
+#include "common/command.hpp"
+#include "common/help.hpp"
+#include "common/settings.hpp"
+#include "host/config/yaml.hpp"
+#include "host/loader/registry.hpp"
+
+namespace toolkit::app {
+namespace {
+
+Flags train_flags() {
+  return Flags{
+             {"plugin", "NAME", "the model plugin, whose recipe is the starting point"},
+             {"data", "PATH", "the dataset; without it, a small run on synthetic data",
+              "data.path"},
+             {"out", "DIR", "the run's folder (default: a new one under runs/)", "out"},
+             {"epochs", "N", "passes over the training split", "train.epochs"},
+             {"batch-size", "N", "samples in each forward pass", "train.batch_size"},
+             {"lr", "X", "the peak learning rate", "optimizer.lr"},
+             {"seed", "N", "governs all that is random", "seed"},
+             {"backbone", "none|FILE|hf:ID", "the backbone's first weights", "backbone"},
+             {"weights", "FILE", "first weights for the whole network", "weights"},
+             {"resume", "DIR|FILE", "continue a run; needs no other flag"},
+             {"max-steps", "N", "stop, with a checkpoint, after step N of the run"},
+             {"max-time", "30m", "stop, with a checkpoint, after that long (s, m, h or d)"},
+             {"log-every", "N", "steps between log lines", "log.every"},
+             {"eval-every", "N", "epochs between validations", "eval.every"},
+             {"no-eval", "", "do not validate", "eval.enabled", "false"},
+             {"fold", "K/N", "validate on part K (from 1) of N of the training split", "data.fold"},
+             {"print-config", "", "show the resolved recipe, and stop"},
+             {"json", "", "print the result as JSON"}} +
+         recipe_flags() + dataset_flags() + compute_flags();
+}
+
+/// From --plugin, or else --config or --resume; "" if none names it.
+std::string chosen_plugin(const Arguments& arguments) {
+  if (arguments.has("plugin")) return arguments.value("plugin");
+  const Json config = config_file(arguments);
+  if (member(config, "plugin").is_string()) return config["plugin"];
+  return arguments.has("resume") ? plugin_of_checkpoint(arguments.value("resume")) : "";
+}
+
+Limits parse_limits(const Arguments& arguments) {
+  Limits limits;
+  if (arguments.has("max-steps")) limits.steps = arguments.number("max-steps", 0);
+  if (arguments.has("max-time")) {
+    limits.seconds = parse_duration(arguments.value("max-time"));
+    if (!limits.seconds) {
+      throw InputError("--max-time must be like 90s, 30m or 1h30m, not '{}'",
+                       arguments.value("max-time"));
+    }
+  }
+  return limits;
+}
+
+void run(const Invocation& invocation) {
+  const Registry& registry = invocation.session.registry();
+  const std::string plugin = chosen_plugin(invocation.peek());
+  if (plugin.empty()) {
+    invocation.parse();  // A mistyped --plugin is better reported as that.
+    throw InputError("choose a model with --plugin NAME: {}",
+                     join(registry.plugins_with_recipes()));
+  }
+  const std::vector<Alias>& aliases = registry.plugin(plugin).manifest.aliases;
+  const Arguments arguments(invocation.words,
+                            invocation.flags + alias_flags(aliases, invocation.flags),
+                            Arguments::Unknown::kRefuse);
+  arguments.allow_positional(0);
+  const Limits limits = parse_limits(arguments);
+
+  Json user = user_recipe(arguments, invocation.flags, aliases);
+  user["plugin"] = plugin;
+  // Aliases and --config can name the folder too, but it is no part of the recipe.
+  const std::string out = member(user, "out").is_null() ? "" : to_display(user["out"]);
+  user.erase("out");
+  const std::string resume = arguments.value("resume");
+  const Recipe recipe = resume.empty() ? Recipe::for_plugin(plugin, user, registry)
+                                       : resumed_recipe(resume, user, invocation.session);
+  if (arguments.has("print-config")) {
+    invocation.console.print(to_yaml(recipe.tree()));
+    return;
+  }
+  const Json result = train(invocation.session, {recipe, out, resume, limits});
+  const Json& checkpoint = result[result.contains("best") ? "best" : "last"];
+  invocation.console.print((arguments.has("json") ? to_text(result) : to_display(checkpoint)) +
+                           "\n");
+}
+
+std::string plugin_help(const Invocation& invocation) {
+  const Registry& registry = invocation.session.registry();
+  const std::string plugin = chosen_plugin(invocation.peek());
+  if (plugin.empty()) {
+    return fmt::format("\nAdd --plugin NAME to see its options too. Plugins: {}\n",
+                       join(registry.plugins_with_recipes()));
+  }
+  const Manifest& manifest = registry.plugin(plugin).manifest;
+  Json tree = manifest.recipe;
+  tree["plugin"] = plugin;
+  return describe_recipe({tree, registry}, registry) +
+         format_rows("Flags of the original script",
+                     flag_rows(alias_flags(manifest.aliases, invocation.flags)));
+}
+
+}  // namespace
+}  // namespace toolkit::app
+
+int main(int argc, char** argv) {
+  using namespace toolkit::app;
+  return run_command({"Usage: toolkit-train --plugin NAME [--data PATH] [--out DIR] [FLAG...]\n"
+                      "       toolkit-train --resume DIR\n\n"
+                      "Trains a network, and prints the path of its best checkpoint.",
+                      train_flags(), run, plugin_help},
+                     argc, argv);
+}
