@@ -40,7 +40,7 @@ install_from_conda() {
 
 install_from_wheel() {
   echo "Installing LibTorch $version from the torch wheel (several GB) into $venv" >&2
-  "$(dirname "${BASH_SOURCE[0]}")/system_packages.sh" wheel
+  "$(dirname "${BASH_SOURCE[0]}")/system_packages.sh" python
   rm -rf "$venv"
   python3 -m venv "$venv" >&2
   "$venv/bin/pip" install -q --no-compile --no-cache-dir "torch==$version.*" >&2

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages of the named groups that are missing.
-# Usage: system_packages.sh GROUP...     (build, test, lint, wheel)
+# Usage: system_packages.sh GROUP...     (build, test, lint, python)
 set -euo pipefail
 
 declare -A groups=(
@@ -9,9 +9,9 @@ declare -A groups=(
     libfmt-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
     libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
     nlohmann-json3-dev"
-  [test]="libgmock-dev libgtest-dev"
-  [lint]="clang-format-19 clang-tidy-19 git shellcheck"
-  [wheel]="python3 python3-venv"
+  [test]="binutils libgmock-dev libgtest-dev"
+  [lint]="clang-format-19 clang-tidy-19 shellcheck"
+  [python]="python3 python3-venv"
 )
 
 wanted=()

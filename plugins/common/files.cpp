@@ -52,7 +52,7 @@ void write_file(const fs::path& path, std::string_view contents) {
   fs::create_directories(path.parent_path());
   const fs::path temporary = path.string() + ".tmp";
   std::ofstream file(temporary, std::ios::binary);
-  file.write(contents.data(), std::ssize(contents));
+  file << contents;
   file.close();
   if (!file) {
     const std::string cause = std::generic_category().message(errno);

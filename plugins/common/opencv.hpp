@@ -19,6 +19,7 @@ std::vector<cv::Mat> planes(const tk::Values<T>& values) {
   const auto height = static_cast<int>(values.tensor().size(1));
   const auto width = static_cast<int>(values.tensor().size(2));
   std::vector<cv::Mat> channels;
+  channels.reserve(values.tensor().size(0));
   for (int64_t channel = 0; channel < values.tensor().size(0); ++channel) {
     channels.emplace_back(height, width, cv::DataType<Element>::type,
                           const_cast<Element*>(values.data()) + channel * height * width);

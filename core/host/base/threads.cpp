@@ -41,7 +41,9 @@ void set_compute_threads(int64_t count) {
 
 void compute_on_this_thread_only() {
   // LibTorch would otherwise apply the process-wide count at this thread's first operation.
+  // Its library and ours each remember separately whether that has happened.
   at::internal::lazy_init_num_threads();
+  at::get_num_threads();
   // Looked up, not linked: each LibTorch brings an OpenMP runtime of its own.
   for (const char* name : {"omp_set_num_threads", "MKL_Set_Num_Threads_Local"}) {
     if (void* function = dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)(int)>(function)(1);

@@ -41,7 +41,7 @@ Json coerce_item(const Option& option, const Json& value, const std::string& key
   }
   if (option.type == "bool") return coerce_bool(value, key);
   if (option.type == "int" || option.type == "float") return coerce_number(option, value, key);
-  const std::string text = to_display(value);
+  std::string text = to_display(value);
   if (option.type == "path" && !text.empty()) return std::filesystem::absolute(text).string();
   if (!option.choices.empty() && std::ranges::count(option.choices, text) == 0) {
     throw InputError("{} must be one of {}, not '{}'", key, join(option.choices), text);

@@ -17,7 +17,6 @@ const tk_plugin& enter(const fs::path& path, const tk_host& host) {
   namespace mode = boost::dll::load_mode;
   boost::dll::fs::error_code error;
   // RTLD_NODELETE, since thread-locals and exceptions may point into a library for ever.
-  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
   const auto keep = static_cast<mode::type>(RTLD_NODELETE);
   const boost::dll::shared_library library(path.string(), error,
                                            mode::rtld_now | mode::rtld_local | keep);

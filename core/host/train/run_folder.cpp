@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kCheckpoints = "checkpoints";
 constexpr std::string_view kPeriodicPrefix = "epoch-";
 
-const fs::path& created(const fs::path& folder) {
+fs::path created(fs::path folder) {
   fs::create_directories(folder);
   return folder;
 }

@@ -1,5 +1,6 @@
 #include "host/weights/hub.hpp"
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <memory>

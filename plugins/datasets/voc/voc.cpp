@@ -19,8 +19,8 @@ std::optional<Folder> as_folder(const fs::path& path) {
     }
     return path;
   };
-  const Folder folder{first_of({"Annotations", "annotations"}),
-                      first_of({"JPEGImages", "Images", "images"})};
+  Folder folder{first_of({"Annotations", "annotations"}),
+                first_of({"JPEGImages", "Images", "images"})};
   if (common::files_in(folder.annotations, ".xml").empty()) return std::nullopt;
   return folder;
 }

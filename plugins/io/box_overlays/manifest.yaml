@@ -8,4 +8,4 @@ components:
     name: box_overlays
     summary: overlays/NAME.jpg, at the source's size
     options:
-      score_threshold: {type: float, default: 0.4, min: 0, max: 1, help: only what scores higher is drawn}
+      score_threshold: {type: float, default: 0.5, min: 0, max: 1, help: only what scores higher is drawn}

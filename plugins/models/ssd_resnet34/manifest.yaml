@@ -47,7 +47,7 @@ recipe:
   schedule: {name: cosine, warmup_epochs: 2, warmup_lr: 0.001, final_fraction: 0.001}
   eval: {select: AP}
   checkpoint: {every: 10, keep: 20}
-  predict: {score_threshold: 0.4}
+  predict: {score_threshold: 0.5}
 
 demo:
   dataset: {use: synthetic_boxes}

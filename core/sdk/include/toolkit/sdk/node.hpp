@@ -47,6 +47,7 @@ class Node {
   std::vector<T> list() const {
     expect(kind() == TK_NODE_LIST || kind() == TK_NODE_NULL, "a list");
     std::vector<T> items;
+    items.reserve(size());
     for (size_t i = 0; i < size(); ++i) items.push_back(at(i).as<T>());
     return items;
   }
