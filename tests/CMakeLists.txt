@@ -1,0 +1,46 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set(fixture_folder "${CMAKE_CURRENT_BINARY_DIR}/plugins")
+add_subdirectory(fixtures)
+
+# The tests' own code takes longer to optimise than to run.
+add_compile_options(-O0)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+add_library(abi_layout OBJECT core/abi/layout.c)
+target_link_libraries(abi_layout PRIVATE toolkit::abi)
+target_compile_options(abi_layout PRIVATE -pedantic-errors)
+
+add_test(NAME Architecture.DependenciesPointOneWay
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/architecture.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
+
+add_test(NAME Docs.ThePluginExampleWorks
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/tutorial.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
+set_tests_properties(Docs.ThePluginExampleWorks PROPERTIES PROCESSORS 2)
+
+add_library(test_support STATIC support/scratch.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC toolkit::host GTest::gmock GTest::gtest_main)
+target_compile_definitions(test_support PUBLIC
+  TOOLKIT_COMMAND_FOLDER="${PROJECT_BINARY_DIR}/bin"
+  TOOLKIT_FIXTURE_FOLDER="${fixture_folder}"
+  TOOLKIT_PLUGIN_FOLDER="${TOOLKIT_PLUGIN_OUTPUT_DIRECTORY}"
+  TOOLKIT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+
+# These load plugins into their own process.
+file(GLOB sources CONFIGURE_DEPENDS core/*/*_test.cpp plugins/*_test.cpp)
+add_executable(unit_tests ${sources} support/golden.cpp support/host_test.cpp
+  "${PROJECT_SOURCE_DIR}/plugins/codecs/ssd_anchors/anchors.cpp")
+target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
+target_link_libraries(unit_tests PRIVATE test_support toolkit::sdk)
+target_precompile_headers(unit_tests PRIVATE
+  <ATen/core/Tensor.h> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
+
+# These run the commands.
+file(GLOB sources CONFIGURE_DEPENDS end_to_end/*_test.cpp)
+add_executable(end_to_end_tests ${sources} support/command_test.cpp)
+target_link_libraries(end_to_end_tests PRIVATE test_support)
+gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
+  PROPERTIES PROCESSORS 2)

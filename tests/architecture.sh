@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Checks the direction of dependencies:  apps -> core/host -> core/abi <- core/sdk <- plugins
+# Usage: architecture.sh SOURCE_FOLDER BUILD_FOLDER
+set -euo pipefail
+cd "$1"
+build=$2
+faults=0
+
+fault() {
+  echo "FAULT: $1" >&2
+  faults=$((faults + 1))
+}
+
+# forbid RULE PATTERN PATH...
+forbid() {
+  local status=0
+  grep -rnP --include='*.[ch]' --include='*.[ch]pp' --include='*.yaml' "$2" "${@:3}" || status=$?
+  ((status == 1)) || fault "$1"
+}
+
+torch='#include <(ATen|c10|torch)/'
+forbid "the ABI includes only itself and three C headers" \
+  '#include (?!"toolkit/abi/|<std(bool|def|int)\.h>)' core/abi
+forbid "the SDK includes only the ABI and the standard library" \
+  '#include (?!"toolkit/(abi|sdk)|<[a-z_]+>)' core/sdk
+forbid "the host includes nothing of the SDK, the plugins or the commands" \
+  '#include "(?!host/|toolkit/abi|recipe_schema)' core/host
+forbid "the host and the commands use neither OpenCV nor ITK" '#include [<"](opencv|itk)' core/host apps
+forbid "the commands reach LibTorch only through the host" "$torch|toolkit/sdk" apps
+forbid "the host names no model or dataset format" '(?i)\b(ssd|coco|voc|resnet|pranet|unet)' core/host apps
+forbid "only the commands print, exit or handle signals" \
+  '\b(std::(cout|cerr)|stderr|stdout|printf|fmt::print|_?exit\(|abort\(|signal\(|sigaction)' core/host plugins
+forbid "plugins include neither the host, LibTorch nor each other" \
+  "$torch"'|#include "(?!toolkit/|common/|[a-z_]+\.hpp")' plugins
+
+for header in core/abi/include/toolkit/abi/*.h; do
+  cc -std=c11 -pedantic-errors -fsyntax-only -I core/abi/include "$header" || fault "$header is not C11"
+  c++ -std=c++11 -pedantic-errors -fsyntax-only -I core/abi/include -x c++ "$header" || fault "$header is not C++"
+done
+
+while read -r operation; do
+  grep -qF "$operation(" core/abi/operations.txt || fault "the SDK uses $operation, which is not promised"
+done < <(grep -rhoP 'call<"\Katen::[\w.]+' core/sdk)
+
+for manifest in plugins/*/*/manifest.yaml; do
+  plugin=$build/lib/toolkit/plugins/$(basename "$(dirname "$manifest")").so
+  exported=$(nm -D --defined-only --format=just-symbols "$plugin")
+  [[ $exported == tk_plugin_entry ]] || fault "$plugin exports: $exported"
+  [[ $(ldd "$plugin") != *lib@(torch|c10|toolkit_host)*.so* ]] || fault "$plugin links LibTorch or the host"
+done
+[[ $(ldd "$build/bin/toolkit-train") != *lib@(opencv|ITK)* ]] || fault "the host links OpenCV or ITK"
+
+((faults == 0))

@@ -1,0 +1,84 @@
+#include "host/config/yaml.hpp"
+#include "support/command_test.hpp"
+
+namespace toolkit::test {
+namespace {
+
+class CommandLine : public CommandTest {
+ protected:
+  static Strings ssd(const std::string& flags) {
+    return split("--plugin ssd_resnet34 " + flags, ' ');
+  }
+  Json config(const std::string& flags) const {
+    return parse_yaml(succeed("train", ssd(flags + " --print-config")).out, "the output");
+  }
+  std::string why_not(const std::string& flags) const { return error_of("train", ssd(flags)); }
+};
+
+TEST_F(CommandLine, FlagsOverrideTheConfigWhichOverridesTheRecipe) {
+  scratch.write("mine.yaml", "train: {epochs: 7, batch_size: 3}\noptimizer: {lr: 0.5}");
+  const Json tree = config("--config mine.yaml --epochs=9 --set optimizer.lr=0.25 --data absent");
+  EXPECT_EQ(tree["train"]["epochs"], 9);
+  EXPECT_EQ(tree["train"]["batch_size"], 3);
+  EXPECT_EQ(tree["optimizer"]["lr"], 0.25);
+  EXPECT_EQ(tree["optimizer"]["weight_decay"], 4e-5);
+  EXPECT_THAT(listing(""), ElementsAre("mine.yaml"));
+}
+
+TEST_F(CommandLine, TheScriptsFlagsMeanTheSameAsOurs) {
+  EXPECT_EQ(config("--data_url d --dataset other --epoch_size 3 --batch_size 5 --lr 0.1 --mode "
+                   "step --eval_callback True "
+                   "--run_platform CPU --save_checkpoint_epochs 2 --device_id 0 --distribute False "
+                   "--device_num 1 "
+                   "--pre_trained w --freeze_layer backbone"),
+            config("--data d --dataset text_boxes --epochs 3 --batch-size 5 --lr 0.1 --log-every 1 "
+                   "--eval-every 10 "
+                   "--set checkpoint.every=2 --weights w --set train.freeze=backbone"));
+  EXPECT_EQ(config("--mode sink --eval_callback false"), config("--log-every 0 --no-eval"));
+  succeed("train", small_ssd() + Strings{"--train_url", "there", "--max-steps", "0"});
+  EXPECT_TRUE(exists("there/config.yaml"));
+}
+
+TEST_F(CommandLine, WhatCannotBeHonouredIsRefused) {
+  EXPECT_THAT(why_not("--epochs 2 --epoch_size 3"),
+              HasSubstr("'--epochs 2' and '--epoch_size 3' disagree"));
+  EXPECT_THAT(why_not("--lr 1 --lr 2"), HasSubstr("both '1' and '2'"));
+  EXPECT_THAT(why_not("--distribute True"), HasSubstr("one process"));
+  EXPECT_THAT(why_not("--run_platform Ascend"), HasSubstr("supports only --device cpu"));
+  EXPECT_THAT(why_not("--device cuda"), HasSubstr("supports only --device cpu"));
+  EXPECT_THAT(why_not("--device_id 1"), HasSubstr("no device number 1"));
+  EXPECT_THAT(why_not("--dataset cocoo"), HasSubstr("did you mean 'coco'"));
+  EXPECT_THAT(why_not("--dataset voc"), HasSubstr("pass --data"));
+  EXPECT_THAT(listing(""), IsEmpty());
+}
+
+TEST_F(CommandLine, BadUsageExitsWithTwoAndOneErrorLine) {
+  EXPECT_THAT(why_not("--epoch 3"), HasSubstr("unknown flag '--epoch'; did you mean '--epochs'"));
+  EXPECT_THAT(why_not("--epochs"), HasSubstr("epochs"));
+  EXPECT_THAT(why_not("--epochs -1"), HasSubstr("at least 1"));
+  EXPECT_THAT(why_not("stray"), HasSubstr("unexpected argument 'stray'"));
+  EXPECT_THAT(why_not("--set seed"), HasSubstr("KEY=VALUE"));
+  EXPECT_THAT(why_not("--max-time soon"), HasSubstr("30m"));
+  EXPECT_THAT(why_not("--config absent.yaml"), HasSubstr("absent.yaml: cannot open"));
+  EXPECT_THAT(why_not("--data absent"), HasSubstr("absent: no such file or folder"));
+  EXPECT_THAT(error_of("train", {}), HasSubstr("--plugin NAME: tiny, ssd_resnet34"));
+  EXPECT_THAT(error_of("eval", {}), HasSubstr("--checkpoint FILE"));
+  EXPECT_THAT(error_of("eval", {"--metric", "coco_bbox"}), HasSubstr("go together"));
+  EXPECT_THAT(error_of("predict", {"--checkpoint", "c", "a.jpg"}), HasSubstr("--out"));
+  EXPECT_THAT(error_of("data", {"check"}), HasSubstr("PATH"));
+  EXPECT_THAT(error_of("plugins", {"remove"}), HasSubstr("list"));
+}
+
+TEST_F(CommandLine, HelpShowsTheChosenPluginsOptions) {
+  EXPECT_THAT(succeed("train", ssd("--help")).out,
+              AllOf(HasSubstr("--max-steps"), HasSubstr("codec.min_scale=0.2"),
+                    HasSubstr("model.class_prior=0.01"), HasSubstr("optimizer.lr=0.05"),
+                    HasSubstr("--epoch_size")));
+  for (const std::string command : {"train", "eval", "predict", "data", "plugins"}) {
+    EXPECT_THAT(succeed(command, {"-h"}).out,
+                AllOf(HasSubstr("Usage: toolkit-" + command), Not(HasSubstr("min_scale"))));
+  }
+}
+
+}  // namespace
+}  // namespace toolkit::test

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Lints the whole tree. Needs a finished build with the tests; ./run lint sees to that.
+# Usage: lint.sh JOBS [--fix]
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+jobs=$1
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/toolkit
+
+ruff_version=0.14.0
+ruff=$cache/ruff-$ruff_version/bin/ruff
+if [[ ! -x $ruff ]]; then
+  packaging/system_packages.sh python
+  python3 -m venv "$cache/ruff-$ruff_version"
+  "$cache/ruff-$ruff_version/bin/pip" install -q "ruff==$ruff_version"
+fi
+
+folders=(apps core plugins tests)
+mapfile -t sources < <(find "${folders[@]}" -name '*.c' -o -name '*.cpp' | sort)
+mapfile -t headers < <(find "${folders[@]}" -name '*.h' -o -name '*.hpp')
+mapfile -t scripts < <(find packaging tests -name '*.sh')
+
+if [[ ${2:-} == --fix ]]; then
+  clang-format-19 -i "${sources[@]}" "${headers[@]}"
+  "$ruff" format -q --no-cache tests
+fi
+clang-format-19 --dry-run --Werror "${sources[@]}" "${headers[@]}"
+shellcheck run .ci/run "${scripts[@]}"
+"$ruff" format -q --no-cache --check tests
+"$ruff" check -q --no-cache tests
+
+# Clang cannot read GCC's precompiled headers, and does not know all its flags.
+mkdir -p build/lint "$cache/clang-tidy"
+sed -E 's/ -include (\\"[^"]*|[^ ]*)cmake_pch\.hxx(\\")?//; s/ -(fpch-preprocess|Winvalid-pch|Wno-restrict)//g' \
+  build/compile_commands.json >build/lint/compile_commands.json
+ninja -C build -t deps >build/lint/dependencies.txt
+
+# clang-tidy spends most of its time in LibTorch's and GoogleTest's headers, so the sources of a
+# folder that uses them are checked as one unit. Their file-local names must therefore differ.
+declare -A units
+for source in "${sources[@]}"; do
+  case $source in
+    core/host/*.cpp | apps/common/*.cpp | tests/*_test.cpp) units[${source%/*}]+="$source " ;;
+    *) units[$source]=$source ;;
+  esac
+done
+printf '%s\n' "${units[@]% }" | sort -r | xargs -L 1 -P "$jobs" tests/lint/tidy_unit.sh "$cache/clang-tidy"
+echo "Lint: ${#sources[@]} sources, ${#headers[@]} headers and the scripts are clean."

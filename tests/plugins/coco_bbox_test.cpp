@@ -1,0 +1,99 @@
+#include "support/host_test.hpp"
+
+namespace toolkit::test {
+namespace {
+
+class CocoBbox : public HostTest {
+ protected:
+  static Record found(const Numbers& corners, const Numbers& scores) {
+    Record record = boxes_sample(1, 1, corners, Numbers(scores.size(), 0));
+    record.set({"scores", tensor(scores, {std::ssize(scores)})});
+    return record;
+  }
+  void add(const Record& truth, const Record& prediction) {
+    tallies.push_back(metric.tally(truth, prediction));
+  }
+  double score(const std::string& figure) const { return metric.summarize(tallies).at(figure); }
+
+  Json score_text(const std::string& predictions) const {
+    const std::string truth = R"({"images": [{"id": 1}], "categories": [{"id": 5, "name": "a"}],
+        "annotations": [{"image_id": 1, "category_id": 5, "bbox": [0, 0, 10, 10]}]})";
+    return metric.score_files(
+        scratch.write("truth.json", truth),
+        scratch.write("found.json", predictions.empty() ? truth : predictions));
+  }
+
+  Metric metric{session, {{"use", "coco_bbox"}}, yaml("classes: [a, b]")};
+  std::vector<Record> tallies;
+  Record one_box = boxes_sample(1, 1, {0, 0, 10, 10}, {0});
+};
+
+TEST_F(CocoBbox, GivesTheFiguresOfPycocotools) {
+  SKIP_WITHOUT_REAL_DATA();
+  const Json results =
+      metric.score_files(real_data("coco/eval/instances_val2014_100.json"),
+                         real_data("coco/eval/instances_val2014_fakebbox100_results.json"));
+  const Json expected = yaml(
+      "{AP: 0.504581, AP50: 0.696973, AP75: 0.572982, APs: 0.585626, APm: 0.519400, APl: 0.501398,"
+      " AR1: 0.386813, AR10: 0.593680, AR100: 0.595353, ARs: 0.639811, ARm: 0.566421, ARl: "
+      "0.564291}");
+  for (const auto& [figure, value] : expected.items())
+    EXPECT_NEAR(results.at(figure), value, 1e-6) << figure;
+}
+
+TEST_F(CocoBbox, NoDetectionsScoreZeroAndSizesWithoutTruthMinusOne) {
+  add(one_box, found({}, {}));
+  EXPECT_EQ(score("AP"), 0);
+  EXPECT_EQ(score("AR100"), 0);
+  EXPECT_EQ(score("APl"), -1);
+  EXPECT_EQ(score_text("[]")["AP"], 0);
+}
+
+TEST_F(CocoBbox, AnOverlapCountsAtTheThresholdsThatItReaches) {
+  add(one_box, found({0, 0, 10, 7.2}, {0.9}));
+  EXPECT_DOUBLE_EQ(score("AP"), 0.5);
+  EXPECT_EQ(score("AP50"), 1);
+  EXPECT_EQ(score("AP75"), 0);
+}
+
+TEST_F(CocoBbox, PrecisionIsInterpolatedAtAHundredAndOneRecalls) {
+  // A hit, a duplicate and a hit: precision 1 up to recall 0.5, and 2/3 from there.
+  add(boxes_sample(1, 1, {0, 0, 10, 10, 20, 20, 30, 30}, {0, 0}),
+      found({0, 0, 10, 10, 0, 0, 10, 10, 20, 20, 30, 30}, {0.9, 0.8, 0.7}));
+  EXPECT_NEAR(score("AP"), (51 + 50 * 2.0 / 3) / 101, 1e-12);
+  EXPECT_EQ(score("AR1"), 0.5);
+}
+
+TEST_F(CocoBbox, ADetectionOnAnImageWithoutObjectsCountsAgainstIt) {
+  add(one_box, found({0, 0, 10, 10}, {0.5}));
+  add(boxes_sample(1, 1, {}, {}), found({0, 0, 10, 10}, {0.9}));
+  EXPECT_DOUBLE_EQ(score("AP"), 0.5);
+}
+
+TEST_F(CocoBbox, ACrowdExcusesManyDetectionsAndADifficultObjectOne) {
+  Record truth = boxes_sample(1, 1, {0, 0, 10, 10, 50, 50, 90, 90}, {0, 0});
+  truth.set({"crowd", tensor({0, 1}, {2}, at::kBool)});
+  add(truth, found({50, 50, 60, 60, 70, 70, 80, 80, 0, 0, 10, 10}, {0.9, 0.8, 0.5}));
+  EXPECT_EQ(score("AP"), 1);
+  tallies.clear();
+  truth.fields.back().name = "difficult";
+  add(truth, found({50, 50, 90, 90, 50, 50, 90, 90, 0, 0, 10, 10}, {0.9, 0.8, 0.5}));
+  EXPECT_DOUBLE_EQ(score("AP"), 0.5);
+}
+
+TEST_F(CocoBbox, TheTruthScoresOneAgainstItselfAndMismatchesAreNamed) {
+  EXPECT_EQ(score_text("")["AP"], 1);
+  EXPECT_THAT(
+      refusal([&] {
+        score_text(R"([{"image_id": 2, "category_id": 5, "bbox": [0, 0, 1, 1], "score": 1}])");
+      }),
+      HasSubstr("[0] of image 2: the truth has no image with that id"));
+  EXPECT_THAT(
+      refusal([&] { score_text(R"([{"image_id": 1, "category_id": 5, "bbox": [0, 0, 1, 1]}])"); }),
+      HasSubstr("'score'"));
+  score_text(R"([{"image_id": 1, "category_id": 0, "bbox": [0, 0, 10, 10], "score": 1}])");
+  EXPECT_THAT(messages, ElementsAre(HasSubstr("1 boxes have a category_id that the truth lacks")));
+}
+
+}  // namespace
+}  // namespace toolkit::test

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "host/components/kinds.hpp"
+#include "host/config/recipe.hpp"
+#include "host/loader/registry.hpp"
+#include "support/scratch.hpp"
+
+namespace toolkit::test {
+
+using Numbers = std::vector<double>;
+
+/// A tensor's elements in row-major order.
+Numbers numbers(const at::Tensor& tensor);
+Numbers numbers(const Record& record, const std::string& name);
+at::Tensor tensor(const Numbers& values, at::IntArrayRef shape, at::ScalarType dtype = at::kFloat);
+const at::Tensor& field(const Record& record, const std::string& name);
+
+inline auto Near(const Numbers& expected, double tolerance = 1e-5) {  // NOLINT(*-identifier-naming)
+  return Pointwise(DoubleNear(tolerance), expected);
+}
+
+/// An 8-bit image whose pixel (x, y) is (x, y, 200), with boxes given as a flat list of corners.
+Record boxes_sample(int64_t width, int64_t height, const Numbers& corners, const Numbers& labels);
+
+Json yaml(const std::string& text);
+
+/// A host with the bundled plugins and the tests' own, whose messages are kept.
+class HostTest : public ::testing::Test, public Reporter {
+ public:
+  void log(Level level, const std::string& message) override;
+  void progress(const Progress& /*progress*/) override {}
+
+ protected:
+  Recipe recipe(const std::string& plugin, const std::string& changes = "{}") const {
+    return Recipe::for_plugin(plugin, yaml(changes), registry);
+  }
+
+  Scratch scratch;
+  Strings messages;
+  std::atomic<bool> stop = false;
+  Registry registry{{TOOLKIT_FIXTURE_FOLDER, TOOLKIT_PLUGIN_FOLDER}};
+  Session session{registry, *this, stop};
+
+ private:
+  std::mutex mutex_;
+};
+
+}  // namespace toolkit::test

@@ -1,0 +1,56 @@
+#include "support/scratch.hpp"
+
+#include <cstdlib>
+#include <fstream>
+
+namespace toolkit::test {
+namespace {
+
+template <class Expected>
+std::string message_of(const std::function<void()>& body) {
+  try {
+    body();
+  } catch (const Expected& error) {
+    return error.what();
+  }
+  ADD_FAILURE() << "nothing was thrown";
+  return "";
+}
+
+}  // namespace
+
+Scratch::Scratch() {
+  std::string pattern = fs::temp_directory_path() / "toolkit-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw Failure("cannot create {}", pattern);
+  path_ = pattern;
+}
+
+Scratch::~Scratch() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string Scratch::write(const std::string& name, const std::string& contents) const {
+  const fs::path file = path_ / name;
+  fs::create_directories(file.parent_path());
+  std::ofstream(file, std::ios::binary) << contents;
+  return file;
+}
+
+std::string Scratch::write_image(const std::string& name, int width, int height) const {
+  std::string bytes = fmt::format("P6\n{} {}\n255\n", width, height);
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) bytes += {static_cast<char>(x), static_cast<char>(y), '\xC8'};
+  }
+  return write(name, bytes);
+}
+
+std::string refusal(const std::function<void()>& body) { return message_of<InputError>(body); }
+std::string failure(const std::function<void()>& body) { return message_of<Failure>(body); }
+
+std::string real_data(const std::string& name) {
+  const std::string root = environment("TOOLKIT_TEST_DATA");
+  return root.empty() ? "" : root + "/" + name;
+}
+
+}  // namespace toolkit::test
