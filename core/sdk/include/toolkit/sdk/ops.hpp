@@ -99,6 +99,15 @@ inline Tensor cat(const std::vector<Tensor>& tensors, int64_t dimension) {
   return detail::call<"aten::cat">(tensors, dimension);
 }
 
+inline std::vector<Tensor> chunk(const Tensor& x, size_t chunks, int64_t dimension) {
+  static const Operation operation("aten::chunk");
+  return operation.results(chunks, x, chunks, dimension);
+}
+/// Zeros before and after each dimension, starting from the last.
+inline Tensor pad(const Tensor& x, const Shape& amounts) {
+  return detail::call<"aten::constant_pad_nd">(x, amounts);
+}
+
 // Reductions; without dimensions, over all
 
 inline Tensor sum(const Tensor& x, const Shape& dimensions = {}) {
@@ -106,6 +115,9 @@ inline Tensor sum(const Tensor& x, const Shape& dimensions = {}) {
 }
 inline Tensor mean(const Tensor& x, const Shape& dimensions = {}) {
   return detail::call<"aten::mean.dim">(x, dimensions);
+}
+inline Tensor cumsum(const Tensor& x, int64_t dimension) {
+  return detail::call<"aten::cumsum">(x, dimension);
 }
 inline Tensor softmax(const Tensor& x, int64_t dimension) {
   return detail::call<"aten::softmax.int">(x, dimension);
@@ -118,10 +130,18 @@ struct PoolOptions {
   int64_t stride = 2;
   Shape padding{0, 0};
   bool ceil_mode = false;
+  bool count_padding = true;  ///< For averages.
 };
 inline Tensor max_pool2d(const Tensor& x, const PoolOptions& pool) {
   return detail::call<"aten::max_pool2d">(x, pool.kernel, pool.stride, pool.padding, 1,
                                           pool.ceil_mode);
+}
+inline Tensor avg_pool2d(const Tensor& x, const PoolOptions& pool) {
+  return detail::call<"aten::avg_pool2d">(x, pool.kernel, pool.stride, pool.padding, pool.ceil_mode,
+                                          pool.count_padding);
+}
+inline Tensor upsample_bilinear2d(const Tensor& x, const Shape& size, bool align_corners) {
+  return detail::call<"aten::upsample_bilinear2d">(x, size, align_corners);
 }
 inline Tensor one_hot(const Tensor& labels, int64_t classes) {
   return detail::call<"aten::one_hot">(labels, classes);
