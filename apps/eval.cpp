@@ -37,7 +37,7 @@ Json score_prediction_files(const Invocation& invocation, const Arguments& argum
 }
 
 void run(const Invocation& invocation) {
-  const Arguments arguments = invocation.parse();
+  const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
   arguments.allow_positional(0);
   if (arguments.has("overlay") && !arguments.has("out"))
     throw InputError("--overlay needs --out DIR");
@@ -46,7 +46,7 @@ void run(const Invocation& invocation) {
   const Json scores =
       from_files
           ? score_prediction_files(invocation, arguments)
-          : evaluate(invocation.session, network_source(arguments, invocation.flags),
+          : evaluate(invocation.session, network_source(invocation, arguments),
                      arguments.value("split"), {arguments.value("out"), arguments.has("overlay")});
   invocation.console.print(arguments.has("json") ? to_text(scores) + "\n"
                                                  : format_score_table(scores));

@@ -9,20 +9,30 @@ Flags predict_flags() {
          Flags{
              {"out", "DIR", "where the results go"},
              {"overlay", "", "also draw the predictions on the inputs"},
+             {"raw", "",
+              "feed .npy batches to the bare network; output k of x.npy becomes x.k.npy"},
              {"score-threshold", "X", "report only what scores above X", "predict.score_threshold"},
              {"classes", "A,B", "report only these classes", "predict.classes"}} +
          recipe_flags() + compute_flags();
 }
 
 void run(const Invocation& invocation) {
-  const Arguments arguments = invocation.parse();
-  const NetworkSource source = network_source(arguments, invocation.flags);
+  const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
+  const NetworkSource source = network_source(invocation, arguments);
   const Strings& inputs = arguments.positional();
   if (inputs.empty()) throw InputError("name the files or folders to predict for");
   if (!arguments.has("out")) throw InputError("name a folder for the results with --out DIR");
 
-  const Json result = predict(invocation.session, source, {inputs.begin(), inputs.end()},
-                              {arguments.value("out"), arguments.has("overlay")});
+  for (const char* flag : {"overlay", "score-threshold", "classes"}) {
+    if (arguments.has("raw") && arguments.has(flag))
+      throw InputError("--{} does not go with --raw", flag);
+  }
+
+  const std::vector<fs::path> paths(inputs.begin(), inputs.end());
+  const Json result = arguments.has("raw")
+                          ? predict_raw(invocation.session, source, paths, arguments.value("out"))
+                          : predict(invocation.session, source, paths,
+                                    {arguments.value("out"), arguments.has("overlay")});
   const Strings failed = result["failed"];
   for (size_t i = 1; i < failed.size(); ++i) invocation.console.warn("{}", failed[i]);
   const int64_t count = result["predicted"];

@@ -38,7 +38,7 @@ std::string chosen_plugin(const Arguments& arguments) {
   if (arguments.has("plugin")) return arguments.value("plugin");
   const Json config = config_file(arguments);
   if (member(config, "plugin").is_string()) return config["plugin"];
-  return arguments.has("resume") ? plugin_of_checkpoint(arguments.value("resume")) : "";
+  return arguments.has("resume") ? resumed_plugin(arguments.value("resume")) : "";
 }
 
 Limits parse_limits(const Arguments& arguments) {
@@ -63,9 +63,7 @@ void run(const Invocation& invocation) {
                      join(registry.plugins_with_recipes()));
   }
   const std::vector<Alias>& aliases = registry.plugin(plugin).manifest.aliases;
-  const Arguments arguments(invocation.words,
-                            invocation.flags + alias_flags(aliases, invocation.flags),
-                            Arguments::Unknown::kRefuse);
+  const Arguments arguments = parse_with_aliases(invocation, aliases);
   arguments.allow_positional(0);
   const Limits limits = parse_limits(arguments);
 

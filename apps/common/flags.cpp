@@ -14,7 +14,9 @@ namespace po = boost::program_options;
 std::vector<po::option> parse(const Strings& words, const Flags& flags) try {
   po::options_description description;
   for (const Flag& flag : flags) {
-    const std::string name = flag.name == "help" ? "help,h" : flag.name;
+    const std::string name = flag.name == "help"     ? "help,h"
+                             : flag.name.size() == 1 ? "," + flag.name
+                                                     : flag.name;
     // The description takes ownership of this.
     description.add_options()(name.c_str(), new po::untyped_value(flag.value.empty()));
   }
@@ -39,14 +41,15 @@ Flags operator+(Flags first, const Flags& second) {
 
 Arguments::Arguments(const Strings& words, const Flags& flags, Unknown unknown) {
   Strings known;
-  for (const Flag& flag : flags) known.push_back("--" + flag.name);
+  for (const Flag& flag : flags) known.push_back(flag.spelling());
   for (const po::option& option : parse(words, flags)) {
     if (option.position_key >= 0) {
       positional_.push_back(option.value.at(0));
     } else if (!option.unregistered) {
       if (option.value == Strings{""})
         throw InputError("--{} was given an empty value", option.string_key);
-      values_[option.string_key].push_back(join(option.value));
+      values_[option.string_key.substr(option.string_key.find_first_not_of('-'))].push_back(
+          join(option.value));
     } else if (unknown == Unknown::kRefuse) {
       const std::string typed =
           option.string_key.starts_with('-') ? option.string_key : "--" + option.string_key;

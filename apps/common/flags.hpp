@@ -14,6 +14,8 @@ struct Flag {
   std::string help;
   std::string key{};    ///< The recipe key that it sets, if any.
   std::string fixed{};  ///< What a switch sets that key to.
+
+  std::string spelling() const { return (name.size() == 1 ? "-" : "--") + name; }
 };
 
 using Flags = std::vector<Flag>;

@@ -49,7 +49,7 @@ std::string format_rows(const std::string& heading, const Rows& rows) {
 Rows flag_rows(const Flags& flags) {
   Rows rows;
   for (const Flag& flag : flags) {
-    rows.emplace_back(trim(fmt::format("--{} {}", flag.name, flag.value)), flag.help);
+    rows.emplace_back(trim(fmt::format("{} {}", flag.spelling(), flag.value)), flag.help);
   }
   return rows;
 }

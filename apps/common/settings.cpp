@@ -1,6 +1,7 @@
 #include "common/settings.hpp"
 
 #include "host/config/yaml.hpp"
+#include "host/loader/registry.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -12,6 +13,8 @@ Setting parse_set(const std::string& text) {
     throw InputError("--set {}: give KEY=VALUE, such as --set optimizer.name=adamw", text);
   }
   const std::string value = text.substr(equals + 1);
+  if (trim(value).empty())
+    throw InputError("--set {}: the value is empty; to unset a key, give null", text);
   // Anything but a map stays text, for the option that takes it to parse.
   if (value.starts_with('{')) return {key, parse_yaml(value, "--set " + key), "--set " + text};
   return {key, parse_scalar(value).is_null() ? Json() : Json(value), "--set " + text};
@@ -39,7 +42,7 @@ Flags compute_flags() {
 Flags network_flags() {
   return {{"checkpoint", "FILE", "a checkpoint, or a run's folder for its best one"},
           {"plugin", "NAME", "with --weights: the plugin whose network they are for"},
-          {"weights", "FILE", "with --plugin: a safetensors file of bare weights", "weights"},
+          {"weights", "FILE", "with --plugin: a safetensors or PyTorch file", "weights"},
           {"batch-size", "N", "samples in each forward pass", "eval.batch_size"}};
 }
 
@@ -49,7 +52,7 @@ Flags alias_flags(const std::vector<Alias>& aliases, const Flags& own) {
     if (std::ranges::count(own, alias.flag, &Flag::name) != 0) {
       throw InputError("the plugin declares an alias --{}, which is a flag already", alias.flag);
     }
-    flags.push_back({alias.flag, "VALUE", alias.help});
+    flags.push_back({alias.flag, alias.is_switch ? "" : "VALUE", alias.help});
   }
   return flags;
 }
@@ -81,13 +84,25 @@ Json user_recipe(const Arguments& arguments, const Flags& flags,
   return overlay(config_file(arguments), to_tree(settings));
 }
 
-NetworkSource network_source(const Arguments& arguments, const Flags& flags) {
-  const bool bare = arguments.has("plugin") && arguments.has("weights");
+std::vector<Alias> plugin_aliases(const Invocation& invocation) {
+  const std::string plugin = invocation.peek().value("plugin");
+  return plugin.empty() ? std::vector<Alias>()
+                        : invocation.session.registry().plugin(plugin).manifest.aliases;
+}
+
+Arguments parse_with_aliases(const Invocation& invocation, const std::vector<Alias>& aliases) {
+  return {invocation.words, invocation.flags + alias_flags(aliases, invocation.flags),
+          Arguments::Unknown::kRefuse};
+}
+
+NetworkSource network_source(const Invocation& invocation, const Arguments& arguments) {
+  Json user = user_recipe(arguments, invocation.flags, plugin_aliases(invocation));
+  const bool bare = arguments.has("plugin") && member(user, "weights").is_string();
   const bool partly_bare = arguments.has("plugin") || arguments.has("weights");
   if (arguments.has("checkpoint") ? partly_bare : !bare) {
     throw InputError("give either --checkpoint FILE, or both --plugin NAME and --weights FILE");
   }
-  return {arguments.value("checkpoint"), arguments.value("plugin"), user_recipe(arguments, flags)};
+  return {arguments.value("checkpoint"), arguments.value("plugin"), std::move(user)};
 }
 
 }  // namespace toolkit::app

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "common/flags.hpp"
+#include "common/command.hpp"
 #include "host/config/alias.hpp"
 #include "host/infer/jobs.hpp"
 
@@ -21,6 +21,10 @@ Flags network_flags();
 /// A plugin's aliases as flags. Throws if one would hide a flag of `own`.
 Flags alias_flags(const std::vector<Alias>& aliases, const Flags& own);
 
+/// Those of --plugin, if it is given.
+std::vector<Alias> plugin_aliases(const Invocation& invocation);
+Arguments parse_with_aliases(const Invocation& invocation, const std::vector<Alias>& aliases);
+
 /// The contents of --config, or an empty map.
 Json config_file(const Arguments& arguments);
 
@@ -29,6 +33,6 @@ Json user_recipe(const Arguments& arguments, const Flags& flags,
                  const std::vector<Alias>& aliases = {});
 
 /// From the flags of `network_flags`.
-NetworkSource network_source(const Arguments& arguments, const Flags& flags);
+NetworkSource network_source(const Invocation& invocation, const Arguments& arguments);
 
 }  // namespace toolkit::app

@@ -1,6 +1,7 @@
 find_package(Boost REQUIRED COMPONENTS filesystem)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
+find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
@@ -42,10 +43,13 @@ add_library(toolkit_host_plain OBJECT
   report/train_log.cpp
   train/run_folder.cpp
   train/schedule.cpp
-  weights/hub.cpp)
+  weights/hub.cpp
+  weights/pickle.cpp
+  weights/zip.cpp)
 target_include_directories(toolkit_host_plain PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(toolkit_host_plain PRIVATE
-  toolkit_host_headers Boost::filesystem CURL::libcurl yaml-cpp ${CMAKE_DL_LIBS})
+  toolkit_host_headers Boost::filesystem CURL::libcurl LibArchive::LibArchive yaml-cpp
+  ${CMAKE_DL_LIBS})
 target_precompile_headers(toolkit_host_plain PRIVATE <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
 
 add_library(toolkit_host SHARED
@@ -58,14 +62,18 @@ add_library(toolkit_host SHARED
   components/session.cpp
   data/collate.cpp
   data/inspect.cpp
+  data/npy.cpp
   data/open.cpp
   data/splits.cpp
   data/transforms.cpp
+  infer/evaluate.cpp
   infer/evaluation.cpp
   infer/inference.cpp
-  infer/jobs.cpp
   infer/map_back.cpp
   infer/outputs.cpp
+  infer/predict.cpp
+  infer/raw.cpp
+  infer/trained.cpp
   model/network.cpp
   model/state.cpp
   ops/arguments.cpp
@@ -73,10 +81,12 @@ add_library(toolkit_host SHARED
   train/feed.cpp
   train/objective.cpp
   train/optimizer.cpp
+  train/rescale.cpp
   train/train.cpp
   train/trainer.cpp
   weights/checkpoint.cpp
   weights/load.cpp
+  weights/pytorch.cpp
   weights/safetensors.cpp)
 add_library(toolkit::host ALIAS toolkit_host)
 target_link_libraries(toolkit_host

@@ -38,4 +38,10 @@ class Reporter {
   }
 };
 
+class Silence : public Reporter {
+ public:
+  void log(Level /*level*/, const std::string& /*message*/) override {}
+  void progress(const Progress& /*progress*/) override {}
+};
+
 }  // namespace toolkit

@@ -49,6 +49,7 @@ Record Session::read(const tk_source& source) {
   }
   std::vector<Record> records = reader->read(source);
   if (records.empty()) throw InputError("{}: the file holds nothing", source.path);
+  records.front().texts["path"] = source.path;
   return std::move(records.front());
 }
 

@@ -6,7 +6,8 @@
 namespace toolkit {
 
 std::vector<Setting> Alias::translate(const std::string& value) const {
-  const std::string origin = fmt::format("--{} {}", flag, value);
+  const std::string origin(
+      trim(fmt::format("{}{} {}", flag.size() == 1 ? "-" : "--", flag, value)));
   const Json* meaning = otherwise.is_null() ? nullptr : &otherwise;
   Strings accepted;
   for (const auto& [word, keys] : values.items()) {
@@ -18,7 +19,7 @@ std::vector<Setting> Alias::translate(const std::string& value) const {
     for (const auto& [name, item] : meaning->items()) settings.push_back({name, item, origin});
     return settings;
   }
-  if (!key.empty()) return {{key, value, origin}};
+  if (!key.empty()) return {{key, prefix + value, origin}};
   if (!refusal.empty()) throw InputError("{}: {}", origin, refusal);
   throw InputError("{}: the value must be one of {}", origin, join(accepted));
 }
@@ -26,14 +27,17 @@ std::vector<Setting> Alias::translate(const std::string& value) const {
 std::vector<Alias> parse_aliases(const Json& declarations) {
   std::vector<Alias> aliases;
   for (const auto& [flag, declaration] : declarations.items()) {
-    require_known_keys(declaration, {"help", "key", "values", "otherwise", "refusal"},
+    require_known_keys(declaration,
+                       {"help", "key", "values", "otherwise", "refusal", "prefix", "switch"},
                        fmt::format("alias '{}'", flag));
     aliases.push_back({.flag = flag,
                        .help = declaration.value("help", ""),
                        .key = declaration.value("key", ""),
                        .values = member(declaration, "values"),
                        .otherwise = member(declaration, "otherwise"),
-                       .refusal = declaration.value("refusal", "")});
+                       .refusal = declaration.value("refusal", ""),
+                       .prefix = declaration.value("prefix", ""),
+                       .is_switch = declaration.value("switch", false)});
   }
   return aliases;
 }

@@ -18,6 +18,9 @@ struct Alias {
   Json otherwise;   ///< The same map, for any other value.
   std::string refusal;  ///< Why any other value cannot be honoured.
 
+  std::string prefix;      ///< Goes before the value that `key` takes.
+  bool is_switch = false;  ///< It takes no value, and means `otherwise`.
+
   std::vector<Setting> translate(const std::string& value) const;
 };
 

@@ -6,8 +6,8 @@ device_index: {type: int, default: 0, min: 0, help: which device of that kind}
 threads: {type: int, default: 0, min: 0, max: 4096, help: threads of each tensor operation; 0 is one a core}
 workers: {type: int, default: 2, min: 0, max: 1024, help: threads that load data; 0 counts as 1}
 input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
-backbone: {type: string, default: none, help: "the backbone's first weights: none, a safetensors file, or hf:ID"}
-weights: {type: path, help: a safetensors file with first weights for the whole network}
+backbone: {type: string, default: none, help: "the backbone's first weights: none, a file, hf:ID, or auto for the model's choice"}
+weights: {type: path, help: a safetensors or PyTorch file with first weights for the whole network}
 
 data.path: {type: path, help: "the dataset's folder or file; without it, the plugin's synthetic data"}
 data.classes: {type: string_list, help: "class names, in order; by default the dataset's own"}
@@ -23,12 +23,15 @@ train.epochs: {type: int, default: 1, min: 1, max: 100000000, help: passes over 
 train.batch_size: {type: int, default: 8, min: 1, max: 1000000, help: samples in each forward pass}
 train.accumulate: {type: int, default: 1, min: 1, max: 1000000, help: batches in each optimiser step}
 train.drop_last: {type: bool, default: true, help: "leave out an epoch's last step if it would be short"}
+train.scales: {type: float_list, min: 0.01, max: 100, help: "update the weights once for each of these, on the step's batches resized by it"}
+train.scale_multiple: {type: int, default: 1, min: 1, max: 4096, help: what resized sides are rounded to a multiple of}
 train.clip_value: {type: float, default: 0, min: 0, help: bound on each gradient element; 0 is none}
 train.clip_norm: {type: float, default: 0, min: 0, help: bound on the norm of all gradients together; 0 is none}
 train.freeze: {type: string_list, help: "what not to train, statistics included: backbone, scopes, or patterns with *"}
 
 optimizer.name: {type: string, default: sgd, choices: [sgd, adam, adamw, rmsprop], help: the update rule}
 optimizer.lr: {type: float, default: 0.01, min: 0, help: the peak learning rate}
+optimizer.backbone_lr_factor: {type: float, default: 1, min: 0, help: the backbone's rate as a share of the rest's}
 optimizer.weight_decay: {type: float, default: 0, min: 0, help: "added to the gradient, or for adamw applied to the weights"}
 optimizer.momentum: {type: float, default: 0.9, min: 0, max: 0.99999, help: for sgd}
 optimizer.nesterov: {type: bool, default: false, help: for sgd}
@@ -41,8 +44,9 @@ schedule.name: {type: string, default: constant, choices: [constant, cosine, ste
 schedule.warmup_epochs: {type: float, default: 0, min: 0, help: length of the linear warm-up}
 schedule.warmup_lr: {type: float, default: 0, min: 0, help: "the rate at which the warm-up starts, if that is below the peak"}
 schedule.final_fraction: {type: float, default: 0, min: 0, max: 1, help: "for cosine, the last rate as a share of the peak"}
-schedule.milestones: {type: int_list, min: 0, help: "for step, the numbers of finished epochs at which the rate drops"}
-schedule.every: {type: int, default: 0, min: 0, help: "for step, also drop after every this many epochs"}
+schedule.milestones: {type: int_list, min: 0, help: "for step, the epochs from which the rate is lower"}
+schedule.every: {type: int, default: 0, min: 0, help: "for step, also drop at each multiple of this epoch"}
+schedule.first_epoch: {type: int, default: 0, min: 0, max: 1, help: "for step, the number of the first epoch"}
 schedule.factor: {type: float, default: 0.1, min: 0, help: "for step, what each drop multiplies the rate by"}
 
 eval.enabled: {type: bool, default: true, help: validate while training}

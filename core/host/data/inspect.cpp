@@ -45,6 +45,14 @@ Json check_dataset(Session& session, const Recipe& request) {
   std::optional<Network> network;
   if (!recipe.at("model").is_null()) network.emplace(session, recipe, dataset->description());
 
+  try {
+    Silence silence;
+    plan_splits(*dataset, recipe, silence);
+  } catch (const InputError& error) {
+    session.add_problem(
+        {false, recipe.text("data.path"), fmt::format("to train on it: {}", error.what())});
+  }
+
   std::set<std::string> seen;
   for (const std::string& split : dataset->splits()) {
     const Subset samples = unseen(whole_split(*dataset, split), seen);

@@ -18,6 +18,16 @@ struct Field {
   tk_batching batching = TK_BATCH_NONE;
 };
 
+/// Whether the field has a value for each pixel.
+inline bool is_dense(const Field& field) {
+  return field.role == TK_ROLE_IMAGE || field.role == TK_ROLE_MASK || field.role == TK_ROLE_HEATMAP;
+}
+
+/// Whether its values are class ids, which must not be blended.
+inline bool holds_classes(const Field& field) {
+  return field.role == TK_ROLE_MASK && !field.tensor.is_floating_point();
+}
+
 }  // namespace toolkit
 
 /// Everything that moves between components. Copies share their tensors.

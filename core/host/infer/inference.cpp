@@ -53,7 +53,7 @@ void run_batch(const Network& network, const std::vector<Item>& items, const Inf
   for (const Item& item : items) {
     std::optional<Record> prediction;
     for (const Record& sample : item.samples) {
-      Record found = network.predict(sample, row_of(outputs, row++, batch.size()));
+      Record found = network.predict(item.source, sample, row_of(outputs, row++, batch.size()));
       if (prediction) {
         append_objects(*prediction, found);
       } else {

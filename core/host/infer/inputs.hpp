@@ -1,9 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "host/base/files.hpp"
-#include "host/components/session.hpp"
+#include "host/base/reporter.hpp"
 
 namespace toolkit {
 
@@ -12,9 +13,12 @@ struct InputFile {
   fs::path name;  ///< Relative to the folder that it was found in.
 };
 
-/// The given files, and in name order those below the given folders that a reader claims. Hidden
-/// files are passed over, and so is `out`, where earlier results may lie.
-std::vector<InputFile> find_inputs(const Session& session, const std::vector<fs::path>& inputs,
-                                   const fs::path& out);
+using FileFilter = std::function<bool(const fs::path&)>;
+
+/// The given files, and in name order those below the given folders that are `wanted`. The others
+/// are reported, as are links to folders, which are not followed. Hidden files are passed over, and
+/// so is `out`, where earlier results may lie.
+std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs::path& out,
+                                   const FileFilter& wanted, Reporter& reporter);
 
 }  // namespace toolkit

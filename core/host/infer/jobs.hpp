@@ -23,7 +23,7 @@ struct OutputRequest {
 };
 
 /// Scores a split. If none is named, that is the one the network was validated on; for other data,
-/// the first of "val" and "test" that exists, or the only one.
+/// the first of "val" and "test" that exists, or the only one. Warns if it was trained on.
 Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
               const OutputRequest& output);
 
@@ -36,10 +36,12 @@ Json score_files(Session& session, const Json& metric, const fs::path& truth,
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
              const OutputRequest& output);
 
+/// Feeds .npy batches to the model as they are, in eval mode, and writes output k of x.npy as
+/// x.k.npy. Returns the same as `predict`.
+Json predict_raw(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
+                 const fs::path& out);
+
 /// The parameters of a plugin's model at its defaults, or null if it has no model.
 Json count_parameters(Session& session, const std::string& plugin);
-
-/// The plugin that a checkpoint, or the last one in a run's folder, was trained with.
-std::string plugin_of_checkpoint(const fs::path& path);
 
 }  // namespace toolkit

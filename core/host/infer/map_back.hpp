@@ -4,8 +4,9 @@
 
 namespace toolkit {
 
-/// Moves a prediction's boxes and keypoints from the sample's coordinates to its source's, by the
-/// sample's "to_source". Throws for a dense field that would have to be resampled.
-Record map_back(Record prediction, const Record& sample);
+/// Moves a prediction from the sample's coordinates to its source's, by the sample's "to_source".
+/// A dense field, which spans the sample's image at any resolution, is resampled to the size of the
+/// source's image: bilinearly, or if it holds classes, from the nearest pixel.
+Record map_back(Record prediction, const Record& sample, const Record& source);
 
 }  // namespace toolkit

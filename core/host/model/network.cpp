@@ -25,8 +25,8 @@ std::vector<Record> Network::prepare(const Record& source, const Moment& moment,
   throw_error(error.status(), fmt::format("{}: {}", source.text("name"), error.what()));
 }
 
-Record Network::predict(const Record& sample, const Record& outputs) const {
-  return map_back(codec_ ? codec_->decode(sample, outputs) : outputs, sample);
+Record Network::predict(const Record& source, const Record& sample, const Record& outputs) const {
+  return map_back(codec_ ? codec_->decode(sample, outputs) : outputs, sample, source);
 }
 
 Recipe claim_compute(const Recipe& recipe, const Registry& registry) {

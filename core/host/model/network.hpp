@@ -22,7 +22,7 @@ class Network {
   std::vector<Record> prepare(const Record& source, const Moment& moment, bool encode) const;
 
   /// The prediction for one sample, in its source's coordinates. Without a codec, the outputs.
-  Record predict(const Record& sample, const Record& outputs) const;
+  Record predict(const Record& source, const Record& sample, const Record& outputs) const;
 
  private:
   Model model_;

@@ -48,7 +48,8 @@ OptimizerOptions OptimizerOptions::from(const Recipe& recipe) {
           .alpha = recipe.get<double>("optimizer.alpha"),
           .eps = recipe.get<double>("optimizer.eps"),
           .clip_value = recipe.get<double>("train.clip_value"),
-          .clip_norm = recipe.get<double>("train.clip_norm")};
+          .clip_norm = recipe.get<double>("train.clip_norm"),
+          .backbone_lr_factor = recipe.get<double>("optimizer.backbone_lr_factor")};
 }
 
 Optimizer::Optimizer(OptimizerOptions options, std::vector<const Slot*> parameters)
@@ -78,14 +79,13 @@ void Optimizer::restore(const Tensors& saved) {
 void Optimizer::step(double lr) {
   const at::NoGradGuard no_grad;
   clip(gradients_of(parameters_));
-  for (const bool decays : {true, false}) {
-    Group group;
-    for (const Slot* parameter : parameters_) {
-      if (parameter->decays == decays && parameter->value.grad().defined())
-        group.push_back(parameter);
-    }
-    if (!group.empty()) update(group, lr, decays ? options_.weight_decay : 0);
+  std::map<std::pair<double, double>, Group> groups;  // By rate and weight decay.
+  for (const Slot* parameter : parameters_) {
+    if (!parameter->value.grad().defined()) continue;
+    const double rate = parameter->backbone_name ? lr * options_.backbone_lr_factor : lr;
+    groups[{rate, parameter->decays ? options_.weight_decay : 0}].push_back(parameter);
   }
+  for (const auto& [settings, group] : groups) update(group, settings.first, settings.second);
   for (const Slot* parameter : parameters_) parameter->value.mutable_grad().reset();
 }
 

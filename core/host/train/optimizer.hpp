@@ -20,6 +20,7 @@ struct OptimizerOptions {
   double eps = 0;
   double clip_value = 0;
   double clip_norm = 0;
+  double backbone_lr_factor = 1;
 
   static OptimizerOptions from(const Recipe& recipe);
 };

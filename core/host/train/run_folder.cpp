@@ -31,8 +31,9 @@ RunFolder::RunFolder(const fs::path& path, Use use)
 }
 
 void RunFolder::require_free(const fs::path& path) {
-  if (fs::exists(path) && !fs::is_directory(path)) {
-    throw InputError("{}: it is a file; --out takes a folder", path.string());
+  for (fs::path above = path; above.has_relative_path(); above = above.parent_path()) {
+    if (fs::is_regular_file(above))
+      throw InputError("{}: it is a file; --out takes a folder", above.string());
   }
   for (const char* name : {kLast, kBest, kConfig, kLog, kSplit, "metrics.jsonl", kCheckpoints}) {
     if (fs::exists(path / name)) {
@@ -55,6 +56,19 @@ std::optional<fs::path> RunFolder::of_checkpoint(const fs::path& file) {
   if (folder.filename() == kCheckpoints) folder = folder.parent_path();
   if (!fs::exists(folder / kConfig)) return std::nullopt;
   return fs::proximate(folder);
+}
+
+fs::path RunFolder::weights_at(const fs::path& path) {
+  if (!fs::exists(path)) {
+    throw InputError("{}: no such file or folder; give a file of weights, or a run's folder",
+                     path.string());
+  }
+  if (!fs::is_directory(path)) return path;
+  for (const char* name : {kBest, kLast}) {
+    if (fs::exists(path / name)) return path / name;
+  }
+  throw InputError("{}: it is no run's folder, as it has no {}; name a file in it", path.string(),
+                   kLast);
 }
 
 fs::path RunFolder::periodic(int64_t epochs) const {

@@ -22,6 +22,9 @@ class RunFolder {
   /// The folder of the run that wrote this checkpoint, if it is still in it.
   static std::optional<fs::path> of_checkpoint(const fs::path& file);
 
+  /// The file itself; or of a run's folder, its best checkpoint, and while it has none its last.
+  static fs::path weights_at(const fs::path& path);
+
   static constexpr const char* kConfig = "config.yaml";
   static constexpr const char* kLog = "train.log";
   static constexpr const char* kSplit = "split.json";

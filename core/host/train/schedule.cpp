@@ -18,6 +18,7 @@ Schedule Schedule::from(const Recipe& recipe, int64_t steps_per_epoch) {
           .final_fraction = recipe.get<double>("schedule.final_fraction"),
           .milestones = recipe.get<std::vector<int64_t>>("schedule.milestones"),
           .every = recipe.get<int64_t>("schedule.every"),
+          .first_epoch = recipe.get<int64_t>("schedule.first_epoch"),
           .factor = recipe.get<double>("schedule.factor")};
 }
 
@@ -30,11 +31,10 @@ double Schedule::rate(int64_t step) const {
     return std::lerp(final_fraction * peak, peak, (1 + std::cos(std::numbers::pi * progress)) / 2);
   }
   if (name == "step") {
-    const int64_t finished = step / steps_per_epoch;
+    const int64_t number = step / steps_per_epoch + first_epoch;
     const int64_t drops =
-        std::ranges::count_if(milestones,
-                              [&](int64_t milestone) { return milestone <= finished; }) +
-        (every > 0 ? finished / every : 0);
+        std::ranges::count_if(milestones, [&](int64_t milestone) { return milestone <= number; }) +
+        (every > 0 ? number / every : 0);
     return peak * std::pow(factor, drops);
   }
   return peak;

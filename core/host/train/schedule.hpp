@@ -19,6 +19,7 @@ struct Schedule {
   double final_fraction = 0;
   std::vector<int64_t> milestones{};
   int64_t every = 0;
+  int64_t first_epoch = 0;
   double factor = 1;
 
   static Schedule from(const Recipe& recipe, int64_t steps_per_epoch);

@@ -46,17 +46,25 @@ void load_backbone(Session& session, const std::string& source, ModelState& stat
   } else if (!fs::exists(file)) {
     throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
   }
-  load_weights(state, read_safetensors(file).tensors, Coverage::kBackbone, source,
+  load_weights(state, load_checkpoint_or_weights(file).model, Coverage::kBackbone, source,
                session.reporter());
 }
 
-void load_first_weights(Session& session, const Recipe& recipe, ModelState& state) {
-  const std::string backbone = recipe.text("backbone");
+void load_first_weights(Session& session, const Recipe& recipe, Model& model) {
+  ModelState& state = model.state();
+  std::string backbone = recipe.text("backbone");
+  if (backbone == "auto") backbone = model.description().value("backbone", "none");
   const std::string weights = recipe.text("weights");
   if (backbone != "none") load_backbone(session, backbone, state);
   if (!weights.empty()) {
-    load_weights(state, load_checkpoint_or_weights(weights).model, Coverage::kPartial, weights,
-                 session.reporter());
+    const fs::path file = RunFolder::weights_at(weights);
+    const Checkpoint first = load_checkpoint_or_weights(file);
+    load_weights(state, first.model, Coverage::kPartial, file, session.reporter());
+    const Json& classes = member(first.description, "classes");
+    if (classes.is_array() && classes != member(model.description(), "classes")) {
+      session.reporter().warn("{} was trained on other classes: {}", file.string(),
+                              join_some(classes, 10));
+    }
   }
   if (backbone == "none" && weights.empty())
     session.reporter().info("Starting from random weights");
@@ -70,6 +78,22 @@ std::optional<fs::path> folder_to_continue(const TrainRequest& request) {
   const bool stays = own && (request.out.empty() ||
                              (fs::exists(request.out) && fs::equivalent(*own, request.out)));
   return stays ? own : std::nullopt;
+}
+
+/// Going back to an earlier checkpoint in place would overwrite the later ones.
+void require_latest(const fs::path& resume, const Checkpoint& checkpoint, const RunFolder& folder) {
+  if (fs::is_directory(resume)) return;
+  Json latest;
+  try {
+    latest = load_checkpoint(folder.path() / RunFolder::kLast).progress["step"];
+  } catch (const InputError&) {
+    return;  // It is missing or damaged, which is the reason to go back.
+  }
+  if (latest > checkpoint.progress["step"]) {
+    throw InputError(
+        "{}: its run has reached step {} since; to go back without losing that, add a new --out",
+        resume.string(), to_text(latest));
+  }
 }
 
 void describe_data(const Recipe& recipe, const Dataset& dataset, const SplitPlan& plan,
@@ -110,9 +134,11 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
 
   Trainer trainer(session, recipe, *dataset, plan);
   if (request.resume.empty()) {
-    load_first_weights(session, recipe, trainer.state());
+    load_first_weights(session, recipe, trainer.model());
   } else {
-    trainer.restore(load_resumable(request.resume), request.resume.string());
+    const Checkpoint checkpoint = load_resumable(request.resume);
+    if (folder) require_latest(request.resume, checkpoint, *folder);
+    trainer.restore(checkpoint, request.resume.string());
   }
   trainer.rehearse();
 
@@ -132,6 +158,10 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
 }
 
 }  // namespace
+
+std::string resumed_plugin(const fs::path& resume) {
+  return to_display(member(load_resumable(resume).recipe, "plugin"));
+}
 
 Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& session) {
   const Recipe stored(load_resumable(resume).recipe, session.registry());

@@ -21,6 +21,9 @@ struct TrainRequest {
   Limits limits{};
 };
 
+/// The plugin of the run that `resume` would continue.
+std::string resumed_plugin(const fs::path& resume);
+
 /// The recipe stored at `resume`, with the user's changes. Throws for those that would make it
 /// another run.
 Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& session);

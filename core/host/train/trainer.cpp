@@ -2,6 +2,7 @@
 
 #include "host/data/open.hpp"
 #include "host/train/objective.hpp"
+#include "host/train/rescale.hpp"
 #include "host/weights/load.hpp"
 
 namespace toolkit {
@@ -107,7 +108,7 @@ Json Trainer::run(const RunFolder& folder, const Limits& limits, const Stopwatch
     loop(run, limits, clock);
   } catch (...) {
     const Error error = current_error();
-    if (!within_step_ && run.saved_step != step_) save_last(run);
+    if (!within_step_) save_on_leaving(run);
     run.log.close_epoch();
     if (error.status() != TK_CANCELLED) throw;
     throw Cancelled("interrupted after step {} of {}; {}", step_, total_steps(), how_to_resume);
@@ -145,11 +146,22 @@ void Trainer::loop(Run& run, const Limits& limits, const Stopwatch& clock) {
     validate(run);
     run.saved_step.reset();
   }
-  if (step_ > 0 && !validates() && !run.best.contains("metrics")) {
-    session_.reporter().info("With no validation, {} holds the latest weights", RunFolder::kBest);
-    save_best(run, nullptr);
-  }
+  save_on_leaving(run);
+}
+
+void Trainer::save_on_leaving(Run& run) {
   if (run.saved_step != step_) save_last(run);
+  if (step_ == 0 || validates() || member(run.best, "step") == step_) return;
+  // Weights that were scored are not replaced by weights that were not.
+  if (run.best.contains("metrics")) {
+    session_.reporter().warn(
+        "{} is from step {}; the weights since then were not validated, and are in {}",
+        RunFolder::kBest, to_text(run.best["step"]), RunFolder::kLast);
+    run.best = nullptr;
+  } else {
+    save_best(run, nullptr);
+    session_.reporter().info("With no validation, {} holds the latest weights", RunFolder::kBest);
+  }
 }
 
 void Trainer::take_step(Run& run) {
@@ -163,14 +175,32 @@ void Trainer::take_step(Run& run) {
                       .epoch = step_ / schedule_.steps_per_epoch,
                       .step = step_,
                       .key = RandomKey(recipe_.get<int64_t>("seed")) / "step" / step_};
-  report.terms = accumulate_gradients(network_.model(), loss_, batches, moment);
-  optimizer_.step(report.lr);
+  report.terms = update(batches, moment, report.lr);
   ++step_;
   within_step_ = false;
 
   for (const Batch& batch : batches) report.samples += batch.size();
   report.seconds = watch.seconds();
   run.log.step(step_, report);
+}
+
+/// Returns the loss at the scale nearest to 1.
+Terms Trainer::update(const std::vector<Batch>& batches, const Moment& moment, double lr) {
+  auto scales = recipe_.get<std::vector<double>>("train.scales");
+  if (scales.empty()) scales = {1};
+  const auto multiple = recipe_.get<int64_t>("train.scale_multiple");
+  const auto logged =
+      std::ranges::min_element(scales, {}, [](double scale) { return std::abs(scale - 1); });
+  Terms result;
+  for (auto scale = scales.begin(); scale != scales.end(); ++scale) {
+    std::vector<Batch> scaled = batches;
+    for (Batch& batch : scaled) batch = rescale(std::move(batch), *scale, multiple);
+    Terms terms =
+        accumulate_gradients(network_.model(), loss_, scaled, moment / (scale - scales.begin()));
+    optimizer_.step(lr);
+    if (scale == logged) result = std::move(terms);
+  }
+  return result;
 }
 
 void Trainer::finish_epoch(Run& run) {

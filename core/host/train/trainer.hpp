@@ -21,7 +21,7 @@ class Trainer {
  public:
   Trainer(Session& session, const Recipe& recipe, const Dataset& dataset, const SplitPlan& plan);
 
-  ModelState& state() { return network_.model().state(); }
+  Model& model() { return network_.model(); }
   void restore(const Checkpoint& checkpoint, const std::string& origin);
 
   /// Loads a training batch and validates on one, to meet now what would otherwise fail hours in.
@@ -40,16 +40,19 @@ class Trainer {
     Stopwatch since_saved{};
   };
 
+  ModelState& state() { return model().state(); }
   int64_t total_steps() const { return schedule_.epochs * schedule_.steps_per_epoch; }
   bool validates() const { return plan_.val.size() > 0 && recipe_.get<bool>("eval.enabled"); }
   bool improves_on(const Json& best, const Json& metrics) const;
 
   void loop(Run& run, const Limits& limits, const Stopwatch& clock);
   void take_step(Run& run);
+  Terms update(const std::vector<Batch>& batches, const Moment& moment, double lr);
   void finish_epoch(Run& run);
   void validate(Run& run);
   void save_best(Run& run, const Json& metrics);
   void save_last(Run& run);
+  void save_on_leaving(Run& run);
   Checkpoint snapshot(bool resumable) const;
 
   Session& session_;

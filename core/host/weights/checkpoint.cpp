@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "host/base/error.hpp"
+#include "host/weights/pytorch.hpp"
 
 namespace toolkit {
 namespace {
@@ -32,6 +33,17 @@ std::string checksum(const Safetensors& contents) {
   return fmt::format("xxh3:{:016x}", hash);
 }
 
+/// Without the prefix that PyTorch's DataParallel and DistributedDataParallel put on every name.
+Tensors unwrapped(Tensors tensors) {
+  const std::string prefix = "module.";
+  if (!std::ranges::all_of(tensors,
+                           [&](const auto& entry) { return entry.first.starts_with(prefix); }))
+    return tensors;
+  Tensors bare;
+  for (const auto& [name, tensor] : tensors) bare[name.substr(prefix.size())] = tensor;
+  return bare;
+}
+
 }  // namespace
 
 void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
@@ -47,10 +59,11 @@ void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
 }
 
 Checkpoint load_checkpoint_or_weights(const fs::path& path) {
-  Safetensors contents = read_safetensors(path);
+  Safetensors contents =
+      is_pytorch_file(path) ? Safetensors{read_pytorch_file(path), {}} : read_safetensors(path);
   Checkpoint checkpoint;
   if (!contents.metadata.contains(kFormatKey)) {
-    checkpoint.model = std::move(contents.tensors);
+    checkpoint.model = unwrapped(std::move(contents.tensors));
     return checkpoint;
   }
   if (parse_int(contents.metadata[kFormatKey]).value_or(0) > kFormat) {

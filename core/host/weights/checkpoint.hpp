@@ -22,7 +22,7 @@ void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint);
 /// Throws if the file is not a checkpoint, is damaged, or is of a newer format.
 Checkpoint load_checkpoint(const fs::path& path);
 
-/// Takes any safetensors file: one that is no checkpoint gives only `model`.
+/// Takes any safetensors or PyTorch file: one that is no checkpoint gives only `model`.
 Checkpoint load_checkpoint_or_weights(const fs::path& path);
 
 }  // namespace toolkit

@@ -21,6 +21,8 @@ LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage cove
       copies.emplace_back(slot.value.detach(), found->second);
       continue;
     }
+    // Files from before PyTorch 0.4.1 have no batch counters, and nothing depends on them.
+    if (name.ends_with(".num_batches_tracked")) continue;
     report.missing.push_back(name);
     if (found != tensors.end()) {
       misfits.push_back(c10::str(name, " is ", found->second.sizes(), " in the file and ",

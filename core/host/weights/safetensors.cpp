@@ -68,11 +68,6 @@ std::string read_header(const File& file) {
   uint64_t length = 0;
   if (file.size() < sizeof(length)) refuse(file.path(), "it is too short");
   file.read(0, &length, sizeof(length));
-  // A zip archive, or a pickle's protocol and the magic number of torch.save.
-  if ((length & 0xFFFFFFFF) == 0x04034B50 || (length & 0xFFFFFFFF) == 0x0A8A0280) {
-    refuse(file.path(),
-           "it is in PyTorch's own format; convert it with safetensors.torch.save_file");
-  }
   if (length > kMostHeaderBytes) refuse(file.path(), "it does not start with a header's length");
   if (length > file.size() - sizeof(length)) refuse(file.path(), "it is cut short");
   std::string header(length, '\0');

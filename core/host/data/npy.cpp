@@ -1,0 +1,103 @@
+#include "host/data/npy.hpp"
+
+#include <array>
+
+#include <ATen/ops/empty.h>
+
+#include "host/base/error.hpp"
+#include "host/base/text.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+
+using TypeCode = std::pair<std::string_view, at::ScalarType>;
+constexpr std::array<TypeCode, 10> kTypes{{
+    {"b1", at::kBool},
+    {"u1", at::kByte},
+    {"i1", at::kChar},
+    {"u2", at::kUInt16},
+    {"i2", at::kShort},
+    {"i4", at::kInt},
+    {"i8", at::kLong},
+    {"f2", at::kHalf},
+    {"f4", at::kFloat},
+    {"f8", at::kDouble},
+}};
+
+[[noreturn]] void refuse(const fs::path& path, const std::string& reason) {
+  throw InputError("{}: not a readable .npy file: {}", path.string(), reason);
+}
+
+/// In the header's Python dict, the text of `key`'s value between those two characters.
+std::string value_of(const fs::path& path, std::string_view header, const std::string& key,
+                     char open, char close) {
+  const size_t colon = header.find(':', header.find("'" + key + "'"));
+  const size_t start = header.find(open, colon);
+  const size_t end = start == std::string_view::npos ? start : header.find(close, start + 1);
+  if (end == std::string_view::npos) refuse(path, fmt::format("its header has no '{}'", key));
+  return std::string(trim(header.substr(start + 1, end - start - 1)));
+}
+
+}  // namespace
+
+at::Tensor read_npy(const fs::path& path) {
+  const std::string bytes = read_bytes(path);
+  if (!bytes.starts_with(kMagic) || bytes.size() < 12) refuse(path, "it does not begin as one");
+  const size_t length_bytes = bytes[6] == 1 ? 2 : 4;
+  size_t length = 0;
+  std::copy_n(bytes.data() + 8, length_bytes, reinterpret_cast<char*>(&length));
+  const size_t start = 8 + length_bytes + length;
+  if (start > bytes.size()) refuse(path, "it is cut short");
+  const std::string_view header = std::string_view(bytes).substr(8 + length_bytes, length);
+
+  const std::string code = value_of(path, header, "descr", '\'', '\'');
+  const auto* const type =
+      std::ranges::find(kTypes, code.empty() ? "" : code.substr(1), &TypeCode::first);
+  if (type == kTypes.end()) refuse(path, fmt::format("its type '{}' is not a plain number", code));
+  const auto width = static_cast<int64_t>(c10::elementSize(type->second));
+
+  std::vector<int64_t> shape;
+  int64_t size = width;
+  for (const std::string& part : split(value_of(path, header, "shape", '(', ')'), ',')) {
+    if (part.empty()) continue;
+    shape.push_back(parse_int(part).value_or(-1));
+    if (shape.back() < 0 || __builtin_mul_overflow(size, shape.back(), &size))
+      refuse(path, "its shape is not valid");
+  }
+  if (static_cast<uint64_t>(size) > bytes.size() - start) refuse(path, "it is cut short");
+
+  const bool column_major = value_of(path, header, "fortran_order", ':', ',') == "True";
+  if (column_major) std::ranges::reverse(shape);
+  const at::Tensor tensor = at::empty(shape, type->second);
+  char* const data = static_cast<char*>(tensor.mutable_data_ptr());
+  std::copy_n(bytes.data() + start, size, data);
+  for (int64_t at = 0; code[0] == '>' && at < size; at += width)
+    std::reverse(data + at, data + at + width);
+  if (!column_major) return tensor;
+  for (int64_t i = 0; i < tensor.dim(); ++i) shape[i] = tensor.dim() - 1 - i;
+  return tensor.permute(shape);
+}
+
+void write_npy(const fs::path& path, const at::Tensor& tensor) {
+  const auto* const type = std::ranges::find(kTypes, tensor.scalar_type(), &TypeCode::second);
+  if (type == kTypes.end())
+    throw Failure("NumPy has no type {}", c10::toString(tensor.scalar_type()));
+  std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", type->first,
+                  fmt::join(tensor.sizes(), ", "), tensor.dim() == 1 ? "," : "");
+  header.resize((header.size() + 10 + 64) / 64 * 64 - 10, ' ');  // The data is aligned to 64 bytes.
+  header.back() = '\n';
+  const at::Tensor plain = tensor.detach().cpu().contiguous();
+
+  AtomicFile file(path);
+  file.temporary().write(
+      std::string(kMagic) +
+      std::string{1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)} +
+      header);
+  file.temporary().write({static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
+  file.commit();
+}
+
+}  // namespace toolkit

@@ -1,0 +1,115 @@
+#include <set>
+
+#include "host/data/open.hpp"
+#include "host/infer/evaluation.hpp"
+#include "host/infer/trained.hpp"
+#include "host/report/scores.hpp"
+
+namespace toolkit {
+namespace {
+
+bool is_training_data(const TrainedNetwork& trained) {
+  const Json& stored = member(member(trained.checkpoint().recipe, "data"), "path");
+  const Json& given = trained.recipe().at("data.path");
+  std::error_code gone;
+  return stored == given || fs::equivalent(to_display(stored), to_display(given), gone);
+}
+
+/// Other data may be of another format. If it is of the same, it keeps that format's options.
+Recipe recipe_for_data(Session& session, const TrainedNetwork& trained, const Json& user) {
+  if (is_training_data(trained)) return with_dataset(session, trained.recipe());
+  Json tree = trained.recipe().tree();
+  tree["dataset"] = member(user, "dataset");
+  const Recipe detected = with_dataset(session, {tree, session.registry()});
+  return detected.at("dataset.use") == trained.recipe().at("dataset.use") ? trained.recipe()
+                                                                          : detected;
+}
+
+/// How the run would divide this dataset, if it could.
+std::optional<SplitPlan> replay_plan(const Dataset& dataset, const Recipe& recipe) try {
+  Silence silence;
+  return plan_splits(dataset, recipe, silence);
+} catch (const InputError&) {
+  return std::nullopt;
+}
+
+Subset default_subset(const Dataset& dataset, const std::optional<SplitPlan>& own_plan) {
+  const Strings splits = dataset.splits();
+  // A run that did not validate may have trained on 'val'.
+  for (const std::string& name : own_plan ? Strings{"test", "val"} : Strings{"val", "test"}) {
+    if (std::ranges::count(splits, name) != 0) return whole_split(dataset, name);
+  }
+  if (splits.size() != 1)
+    throw InputError("choose with --split; the dataset has: {}", join(splits));
+  return whole_split(dataset, splits.front());
+}
+
+Subset choose_subset(const Dataset& dataset, const Recipe& recipe, const TrainedNetwork& trained,
+                     const std::string& split, Reporter& reporter) {
+  std::optional<SplitPlan> plan = replay_plan(dataset, recipe);
+  const bool unchanged =
+      plan && member(trained.checkpoint().progress, "samples") == plan->fingerprint();
+  if (!unchanged && !is_training_data(trained)) plan.reset();
+
+  const bool wants_own =
+      split.empty() || (split == "val" && std::ranges::count(dataset.splits(), "val") == 0);
+  if (wants_own && plan && plan->val.size() > 0) {
+    if (unchanged || !plan->held_out) return plan->val;
+    throw InputError(
+        "the dataset has changed since training, so the samples that were held out of it "
+        "cannot be chosen again; pass --split with one of: {}",
+        join(dataset.splits()));
+  }
+  Subset subset = split.empty() ? default_subset(dataset, plan) : whole_split(dataset, split);
+  if (plan) {
+    const std::set<std::string> seen(plan->train.names.begin(), plan->train.names.end());
+    const auto count =
+        std::ranges::count_if(subset.names, [&](const auto& name) { return seen.contains(name); });
+    if (count > 0) {
+      reporter.warn("{} of these {} samples are training samples, so the scores will be too high",
+                    count, subset.size());
+    }
+  }
+  return subset;
+}
+
+}  // namespace
+
+Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
+              const OutputRequest& output) {
+  const TrainedNetwork trained(session, source);
+  const Recipe recipe = recipe_for_data(session, trained, source.user);
+  const auto dataset = open_dataset(session, recipe);
+  settle_problems(session, recipe.get<bool>("data.skip_bad"));
+  const Subset subset = choose_subset(*dataset, recipe, trained, split, session.reporter());
+
+  Network network(session, recipe, dataset->description());
+  trained.load_into(network.model());
+  std::optional<Outputs> outputs;
+  if (!output.folder.empty()) {
+    outputs.emplace(session, TrainedNetwork::writers(recipe, output), network.model().description(),
+                    output.folder);
+  }
+  const bool held_out = subset.size() < dataset->size(subset.split);
+  session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
+                          held_out ? "that training held out of" : "of", subset.split);
+  Json scores =
+      Evaluation(session, recipe, network, *dataset).score(subset, outputs ? &*outputs : nullptr);
+  if (outputs) outputs->finish();
+  scores["split"] = held_out ? "val" : subset.split;
+  return scores;
+}
+
+Json score_files(Session& session, const Json& metric, const fs::path& truth,
+                 const fs::path& predictions) {
+  for (const fs::path& path : {truth, predictions}) {
+    if (!fs::exists(path))
+      throw InputError("{}: no such file or folder; check --truth and --predictions",
+                       path.string());
+  }
+  Json scores{{"metrics", Json::object()}};
+  add_results(scores, Metric(session, metric, Json::object()).score_files(truth, predictions));
+  return scores;
+}
+
+}  // namespace toolkit

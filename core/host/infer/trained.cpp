@@ -1,0 +1,89 @@
+#include "host/infer/trained.hpp"
+
+#include "host/data/open.hpp"
+#include "host/loader/registry.hpp"
+#include "host/model/network.hpp"
+#include "host/train/run_folder.hpp"
+#include "host/weights/load.hpp"
+
+namespace toolkit {
+namespace {
+
+Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
+                   const Registry& registry) {
+  Json tree = checkpoint.recipe;
+  if (!source.plugin.empty() && member(tree, "plugin") != source.plugin) {
+    tree = registry.plugin(source.plugin).manifest.recipe;
+    tree["plugin"] = source.plugin;
+  }
+  // These were about the machine and the data of the training run.
+  for (const char* key : {"threads", "device", "device_index"}) tree.erase(key);
+  tree["data"]["skip_bad"] = false;
+  // A dataset lists its classes as the network does, or refuses.
+  const Json& classes = member(checkpoint.description, "classes");
+  if (classes.is_array()) tree["data"]["classes"] = classes;
+
+  tree = Recipe(overlay(tree, source.user), registry).tree();
+  if (classes.is_array() && tree["data"]["classes"] != classes) {
+    throw InputError(
+        "data.classes cannot change the checkpoint's classes, {}; to report only some, use "
+        "--classes",
+        join_some(classes, 10));
+  }
+  return tree;
+}
+
+}  // namespace
+
+TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source)
+    : session_(session),
+      origin_(RunFolder::weights_at(source.checkpoint.empty()
+                                        ? fs::path(to_display(source.user["weights"]))
+                                        : source.checkpoint)),
+      checkpoint_(source.checkpoint.empty() ? load_checkpoint_or_weights(origin_)
+                                            : load_checkpoint(origin_)),
+      recipe_(claim_compute(
+          {merged_recipe(checkpoint_, source, session.registry()), session.registry()},
+          session.registry())) {}
+
+Json TrainedNetwork::description() const {
+  Json description = checkpoint_.description;
+  if (description.is_null()) {
+    description = session_.registry().component("model", recipe_.text("model.use")).description;
+  }
+  const Json given = initial_description(recipe_);
+  // The model's own ids are those of its own classes.
+  if (given.contains("classes") && given["classes"] != member(description, "classes"))
+    description.erase("category_ids");
+  description.update(given);
+  return description;
+}
+
+void TrainedNetwork::load_into(Model& model) const {
+  model.state().initialize(0);
+  load_weights(model.state(), checkpoint_.model, Coverage::kWhole, origin_, session_.reporter());
+}
+
+std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequest& output) {
+  std::vector<Json> entries;
+  if (!recipe.at("writer").is_null()) entries.push_back(recipe.at("writer"));
+  if (output.overlay) {
+    if (recipe.at("overlay").is_null())
+      throw InputError("--overlay: the recipe has no overlay.use");
+    entries.push_back(recipe.at("overlay"));
+  }
+  if (entries.empty())
+    throw InputError("the recipe names nothing to write predictions; set writer.use");
+  return entries;
+}
+
+Json count_parameters(Session& session, const std::string& plugin) {
+  const Manifest& manifest = session.registry().plugin(plugin).manifest;
+  const auto model = std::ranges::find(manifest.components, "model", &ComponentInfo::kind);
+  if (model == manifest.components.end()) return nullptr;
+  Json entry = member(manifest.recipe, "model");
+  if (member(entry, "use") != model->name) entry = {{"use", model->name}};
+  return Model(session, entry, model->description).state().parameter_count();
+}
+
+}  // namespace toolkit

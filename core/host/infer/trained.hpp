@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+
+#include "host/components/kinds.hpp"
+#include "host/infer/jobs.hpp"
+#include "host/weights/checkpoint.hpp"
+
+namespace toolkit {
+
+/// Weights, with the recipe that they go with and the user's changes to it.
+class TrainedNetwork {
+ public:
+  /// Also applies the recipe's device and threads to the process.
+  TrainedNetwork(Session& session, const NetworkSource& source);
+
+  const Recipe& recipe() const { return recipe_; }
+  /// Its recipe is null if the weights are bare.
+  const Checkpoint& checkpoint() const { return checkpoint_; }
+
+  /// The task, for when there is no dataset to describe it.
+  Json description() const;
+
+  /// Initialises the model with these weights, which must cover it.
+  void load_into(Model& model) const;
+
+  /// The recipe's writer, and if asked for, its overlay.
+  static std::vector<Json> writers(const Recipe& recipe, const OutputRequest& output);
+
+ private:
+  Session& session_;
+  std::string origin_;
+  Checkpoint checkpoint_;
+  Recipe recipe_;
+};
+
+}  // namespace toolkit

@@ -1,0 +1,50 @@
+#include "host/train/rescale.hpp"
+
+#include <cmath>
+
+#include <ATen/ops/_upsample_nearest_exact2d.h>
+#include <ATen/ops/tensor.h>
+#include <ATen/ops/upsample_bilinear2d.h>
+
+#include "host/base/error.hpp"
+
+namespace toolkit {
+
+int64_t scaled_size(int64_t size, double scale, int64_t multiple) {
+  const double units = static_cast<double>(size) * scale / static_cast<double>(multiple);
+  return multiple * std::max<int64_t>(std::llrint(units), 1);
+}
+
+Batch rescale(Batch batch, double scale, int64_t multiple) {
+  if (scale == 1) return batch;
+  const auto image = std::ranges::find(batch.record.fields, TK_ROLE_IMAGE, &Field::role);
+  if (image == batch.record.fields.end() || image->tensor.dim() != 4) {
+    throw InputError("train.scales needs batches of two-dimensional images");
+  }
+  const auto ratio = [&, sizes = image->tensor.sizes().vec()](int64_t axis) {
+    return static_cast<double>(scaled_size(sizes[axis], scale, multiple)) /
+           static_cast<double>(sizes[axis]);
+  };
+  const double x = ratio(3);
+  const double y = ratio(2);
+
+  for (Field& field : batch.record.fields) {
+    at::Tensor& tensor = field.tensor;
+    if (field.role == TK_ROLE_BOXES) {
+      tensor = tensor.mul(at::tensor({x, y, x, y}, at::kDouble)).to(at::kFloat);
+    } else if (field.role == TK_ROLE_KEYPOINTS) {
+      tensor = tensor.mul(at::tensor({x, y, 1.0}, at::kDouble)).to(at::kFloat);
+    } else if (is_dense(field)) {
+      const std::array<int64_t, 2> size{std::llround(static_cast<double>(tensor.size(2)) * y),
+                                        std::llround(static_cast<double>(tensor.size(3)) * x)};
+      const at::Tensor values = tensor.to(at::kFloat);
+      tensor =
+          (holds_classes(field) ? at::_upsample_nearest_exact2d(values, size)
+                                : at::upsample_bilinear2d(values, size, /*align_corners=*/true))
+              .to(tensor.scalar_type());
+    }
+  }
+  return batch;
+}
+
+}  // namespace toolkit
