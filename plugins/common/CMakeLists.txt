@@ -2,9 +2,12 @@ find_package(Boost REQUIRED)
 find_package(simdjson REQUIRED)
 
 # Static, so each plugin carries the parts that it uses and depends on no other.
-add_library(plugin_common STATIC detection_index.cpp files.cpp geometry.cpp objects.cpp)
+add_library(plugin_common STATIC detection_index.cpp files.cpp geometry.cpp masks.cpp objects.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers)
 
 add_library(plugin_coco_file STATIC coco_file.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
+
+add_library(plugin_synthetic STATIC synthetic.cpp)
+target_link_libraries(plugin_synthetic PUBLIC plugin_common PRIVATE OpenCV::OpenCV)

@@ -128,11 +128,4 @@ void DetectionIndex::get(const std::string& split, int64_t index, tk::Record& sa
   sample.set_text("image_id", image.id);
 }
 
-std::string standard_split_name(const std::string& name) {
-  const std::string lower = lowercase(name);
-  if (lower == "val" || lower == "valid" || lower == "validation" || lower == "eval") return "val";
-  if (lower == "train" || lower == "training") return "train";
-  return lower == "test" || lower == "testing" ? "test" : name;
-}
-
 }  // namespace common

@@ -63,7 +63,4 @@ class DetectionIndex {
   std::map<std::string, std::vector<ImagePointer>> splits_;
 };
 
-/// "val" for its other spellings, "train" for "training" and "test" for "testing".
-std::string standard_split_name(const std::string& name);
-
 }  // namespace common

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <set>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/locale/encoding_utf.hpp>
@@ -13,6 +14,35 @@
 #include "toolkit/sdk/error.hpp"
 
 namespace common {
+namespace {
+
+bool is_utf8(const std::string& bytes) {
+  namespace utf = boost::locale::utf;
+  for (auto at = bytes.begin(); at != bytes.end();) {
+    const utf::code_point point = utf::utf_traits<char>::decode(at, bytes.end());
+    if (point == utf::illegal || point == utf::incomplete) return false;
+  }
+  return true;
+}
+
+std::string from_latin1(const std::string& bytes) {
+  std::u16string units;
+  for (const char byte : bytes) units.push_back(static_cast<unsigned char>(byte));
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
+std::vector<fs::path> visible_entries(const fs::path& folder, bool folders) {
+  std::vector<fs::path> entries;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && entry.is_directory(absent) == folders) entries.push_back(entry.path());
+  }
+  std::ranges::sort(entries);
+  return entries;
+}
+
+}  // namespace
 
 std::string read_bytes(const fs::path& path) {
   std::error_code error;
@@ -31,7 +61,7 @@ std::string read_text(const fs::path& path) {
   if (bytes.starts_with("\xFE\xFF")) {
     for (size_t i = 0; i + 1 < bytes.size(); i += 2) std::swap(bytes[i], bytes[i + 1]);
   }
-  if (!bytes.starts_with("\xFF\xFE")) return bytes;
+  if (!bytes.starts_with("\xFF\xFE")) return is_utf8(bytes) ? std::move(bytes) : from_latin1(bytes);
   std::u16string units(bytes.size() / 2 - 1, u'\0');
   std::memcpy(units.data(), bytes.data() + 2, units.size() * 2);
   return boost::locale::conv::utf_to_utf<char>(units);
@@ -64,16 +94,39 @@ void write_file(const fs::path& path, std::string_view contents) {
 }
 
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view suffix) {
-  std::vector<fs::path> files;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(folder, absent)) {
-    const std::string name = lowercase(entry.path().filename().string());
-    if (name.ends_with(suffix) && !name.starts_with('.') && !entry.is_directory(absent)) {
-      files.push_back(entry.path());
-    }
-  }
-  std::ranges::sort(files);
+  std::vector<fs::path> files = visible_entries(folder, false);
+  std::erase_if(files,
+                [&](const fs::path& file) { return !lowercase(file.string()).ends_with(suffix); });
   return files;
+}
+
+std::vector<fs::path> folders_in(const fs::path& folder) { return visible_entries(folder, true); }
+
+std::string standard_split_name(const std::string& name) {
+  const std::string lower = lowercase(name);
+  if (lower == "val" || lower == "valid" || lower == "validation" || lower == "eval") return "val";
+  if (lower == "train" || lower == "training") return "train";
+  return lower == "test" || lower == "testing" ? "test" : name;
+}
+
+std::map<std::string, fs::path> split_folders(const fs::path& root) {
+  std::map<std::string, fs::path> folders;
+  for (const fs::path& folder : folders_in(root)) {
+    const std::string name = folder.filename().string();
+    const std::string split = standard_split_name(name);
+    if (split != "train" && split != "val" && split != "test") continue;
+    // Of two spellings of one split, the standard one has its name, and the other keeps its own.
+    const bool has_rival =
+        name != split && (fs::is_directory(root / split) || folders.contains(split));
+    folders[has_rival ? name : split] = folder;
+  }
+  return folders;
+}
+
+bool is_image_file(const fs::path& path) {
+  static const std::set<std::string> suffixes{".jpg",  ".jpeg", ".jfif", ".png", ".bmp", ".tif",
+                                              ".tiff", ".webp", ".ppm",  ".pgm", ".gif"};
+  return suffixes.contains(lowercase(path.extension().string()));
 }
 
 fs::path portable_path(std::string text) {

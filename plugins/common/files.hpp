@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,8 @@ namespace fs = std::filesystem;
 
 std::string read_bytes(const fs::path& path);
 
-/// As UTF-8, without a byte-order mark. UTF-16 that has one is converted.
+/// As UTF-8, without a byte-order mark. UTF-16 that has one is converted, and what is not
+/// valid UTF-8 is taken for Latin-1.
 std::string read_text(const fs::path& path);
 
 /// The lines of a text file, trimmed, whatever ends them. Blank ones are kept.
@@ -23,6 +25,18 @@ void write_file(const fs::path& path, std::string_view contents);
 
 /// The files in a folder with that suffix, in any letter case, sorted, without hidden ones.
 std::vector<fs::path> files_in(const fs::path& folder, std::string_view suffix);
+
+/// The folders in a folder, sorted, without hidden ones.
+std::vector<fs::path> folders_in(const fs::path& folder);
+
+/// "val" for its other spellings, "train" for "training" and "test" for "testing".
+std::string standard_split_name(const std::string& name);
+
+/// The sub-folders that are named like splits, by their standard names.
+std::map<std::string, fs::path> split_folders(const fs::path& root);
+
+/// Whether the suffix is that of an image format.
+bool is_image_file(const fs::path& path);
 
 /// A path from an annotation file, which Windows may have written.
 fs::path portable_path(std::string text);

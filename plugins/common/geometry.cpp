@@ -22,26 +22,15 @@ tk::Tensor move_keypoints(const tk::Tensor& keypoints, const AxisMap& map) {
                 TK_FLOAT32);
 }
 
-/// The old map to the source, after the inverse of `map`.
-tk::Tensor compose(const tk::Record& sample, const AxisMap& map) {
-  std::vector<double> matrix{1, 0, 0, 0, 1, 0, 0, 0, 1};
-  if (sample.has("to_source")) {
-    const auto old = sample["to_source"].values<double>();
-    if (old.size() != matrix.size()) throw tk::BadInput("it works only in two dimensions");
-    matrix.assign(old.begin(), old.end());
-  }
-  for (const size_t row : {0, 3}) {
-    matrix[row] /= map.scale_x;
-    matrix[row + 1] /= map.scale_y;
-    matrix[row + 2] -= matrix[row] * map.shift_x + matrix[row + 1] * map.shift_y;
-  }
-  return tk::Tensor::from(matrix, {3, 3});
-}
-
 }  // namespace
 
 bool is_dense(const tk::Field& field) {
   return field.role == TK_ROLE_IMAGE || field.role == TK_ROLE_MASK || field.role == TK_ROLE_HEATMAP;
+}
+
+bool holds_classes(const tk::Field& field) {
+  const tk_dtype dtype = field.tensor.dtype();
+  return field.role == TK_ROLE_MASK && dtype != TK_FLOAT32 && dtype != TK_FLOAT64;
 }
 
 Size image_size(const tk::Record& sample) {
@@ -61,13 +50,29 @@ Size parse_size(const tk::Node& list, const char* what) {
   return {sizes.front(), sizes.back()};
 }
 
+void extend_to_source(tk::Record& sample, const Affine& to_former) {
+  std::vector<double> matrix{1, 0, 0, 0, 1, 0, 0, 0, 1};
+  if (sample.has("to_source")) {
+    const auto old = sample["to_source"].values<double>();
+    if (old.size() != matrix.size()) throw tk::BadInput("it works only in two dimensions");
+    matrix.assign(old.begin(), old.end());
+  }
+  for (const size_t row : {0, 3}) {
+    const double x = std::exchange(matrix[row], 0);
+    const double y = std::exchange(matrix[row + 1], 0);
+    for (size_t i = 0; i < 3; ++i) matrix[row + i] += x * to_former[i] + y * to_former[3 + i];
+  }
+  sample.set("to_source", tk::Tensor::from(matrix, {3, 3}));
+}
+
 void move_geometry(tk::Record& sample, const AxisMap& map) {
   for (tk::Field& field : sample.fields()) {
     if (field.role == TK_ROLE_BOXES) field.tensor = move_boxes(field.tensor, map);
     if (field.role == TK_ROLE_KEYPOINTS) field.tensor = move_keypoints(field.tensor, map);
     sample.set(field);
   }
-  sample.set("to_source", compose(sample, map));
+  extend_to_source(sample, {1 / map.scale_x, 0, -map.shift_x / map.scale_x, 0, 1 / map.scale_y,
+                            -map.shift_y / map.scale_y});
 }
 
 void keep_objects(tk::Record& sample, const std::vector<int64_t>& rows) {

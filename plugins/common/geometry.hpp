@@ -1,6 +1,7 @@
 // What every transform that moves pixels in two dimensions has to do besides.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "toolkit/sdk/node.hpp"
@@ -21,14 +22,23 @@ struct AxisMap {
   double shift_y = 0;
 };
 
+/// The first two rows of a matrix over (x, y, 1).
+using Affine = std::array<double, 6>;
+
 /// Whether the field has a value for each pixel: an image, a mask or a heatmap.
 bool is_dense(const tk::Field& field);
+
+/// Whether its values are class ids, which must not be blended.
+bool holds_classes(const tk::Field& field);
 
 /// Of the sample's first image.
 Size image_size(const tk::Record& sample);
 
 /// A list of one size, or of height and width, called `what` in errors.
 Size parse_size(const tk::Node& list, const char* what);
+
+/// Updates the sample's "to_source", given the map from its new coordinates to its former ones.
+void extend_to_source(tk::Record& sample, const Affine& to_former);
 
 /// Moves the sample's boxes and keypoints, and updates its "to_source".
 void move_geometry(tk::Record& sample, const AxisMap& map);

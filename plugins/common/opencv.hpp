@@ -5,7 +5,8 @@
 
 #include <opencv2/core.hpp>
 
-#include "toolkit/sdk/tensor.hpp"
+#include "common/geometry.hpp"
+#include "toolkit/sdk/ops.hpp"
 
 namespace common {
 
@@ -25,6 +26,21 @@ std::vector<cv::Mat> planes(const tk::Values<T>& values) {
                           const_cast<Element*>(values.data()) + channel * height * width);
   }
   return channels;
+}
+
+/// A tensor of the same type and that size, whose channels `fill(from, to)` makes from those of
+/// `dense`: as 8 bits if they are, and otherwise as floats.
+template <class Fill>
+tk::Tensor map_planes(const tk::Tensor& dense, Size size, const Fill& fill) {
+  const auto as = [&]<class T>(T /*element*/) {
+    const auto source = dense.values<T>();
+    const auto result = tk::Tensor::create<T>({dense.size(0), size.height, size.width});
+    const std::vector<cv::Mat> from = planes(source);
+    std::vector<cv::Mat> to = planes(result);
+    for (size_t i = 0; i < from.size(); ++i) fill(from[i], to[i]);
+    return result.tensor();
+  };
+  return dense.dtype() == TK_UINT8 ? as(uint8_t{}) : tk::to(as(float{}), dense.dtype());
 }
 
 /// An 8-bit BGR matrix as an RGB tensor.

@@ -40,9 +40,11 @@ std::vector<Source> find_sources(const fs::path& path) {
     for (const fs::path& file : common::files_in(root / "annotations", ".json")) {
       if (file.filename().string().starts_with("instances_")) sources.push_back(source(file));
     }
-    for (const char* folder : {".", "train", "valid", "val", "test"}) {
-      const fs::path file = (root / folder / "_annotations.coco.json").lexically_normal();
-      if (fs::exists(file)) sources.push_back({folder, file, {file.parent_path()}});
+    std::map<std::string, fs::path> folders = common::split_folders(root);
+    folders["all"] = root;
+    for (const auto& [split, folder] : folders) {
+      const fs::path file = folder / "_annotations.coco.json";
+      if (fs::exists(file)) sources.push_back({split, file, {folder}});
     }
   }
   // Two years of one split keep their full names.
@@ -58,15 +60,37 @@ std::vector<Source> find_sources(const fs::path& path) {
   return sources;
 }
 
-fs::path find_image(const Source& source, const std::string& file_name) {
-  const fs::path given = common::portable_path(file_name);
-  // Labelling tools leave paths from the machine that they ran on.
-  for (const fs::path& name : {given, given.filename()}) {
-    for (const fs::path& folder : source.image_folders) {
-      if (std::error_code absent; fs::is_regular_file(folder / name, absent)) return folder / name;
-    }
+std::optional<fs::path> locate(const Source& source, const fs::path& name) {
+  for (const fs::path& folder : source.image_folders) {
+    if (std::error_code absent; fs::is_regular_file(folder / name, absent)) return folder / name;
   }
-  return source.image_folders.front() / given;
+  return std::nullopt;
+}
+
+/// Each image's file, or where it should be. Labelling tools leave paths from the machine that they
+/// ran on, so an image is also found by its file name alone, if no other has that name.
+std::vector<fs::path> find_images(const Source& source, const CocoFile& file) {
+  std::unordered_map<std::string, int> uses;
+  for (const CocoFile::Image& image : file.images)
+    ++uses[common::portable_path(image.file_name).filename()];
+  std::vector<fs::path> paths;
+  paths.reserve(file.images.size());
+  size_t moved = 0;
+  for (const CocoFile::Image& image : file.images) {
+    const fs::path given = common::portable_path(image.file_name);
+    std::optional<fs::path> found = locate(source, given);
+    if (!found && uses[given.filename()] == 1) {
+      found = locate(source, given.filename());
+      moved += found ? 1 : 0;
+    }
+    paths.push_back(found.value_or(source.image_folders.front() / given));
+  }
+  if (moved > 0) {
+    tk::report_problem(
+        TK_WARNING, source.annotations.string(),
+        tk::concat(moved, " images are not at their paths, and were found by file name alone"));
+  }
+  return paths;
 }
 
 class Coco : public common::DetectionIndex {
@@ -101,10 +125,11 @@ class Coco : public common::DetectionIndex {
 
     std::unordered_map<std::string, ImagePointer> images;
     add_to_split(source.split, nullptr);
-    for (const CocoFile::Image& image : file.images) {
-      images[image.id] =
-          make_image({find_image(source, image.file_name), image.id, image.width, image.height},
-                     [&] { return tk::concat(path, ": image ", image.id); });
+    const std::vector<fs::path> paths = find_images(source, file);
+    for (size_t i = 0; i < paths.size(); ++i) {
+      const CocoFile::Image& image = file.images[i];
+      images[image.id] = make_image({paths[i], image.id, image.width, image.height},
+                                    [&] { return tk::concat(path, ": image ", image.id); });
       add_to_split(source.split, images[image.id]);
     }
 

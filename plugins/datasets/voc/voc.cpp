@@ -28,11 +28,8 @@ std::optional<Folder> as_folder(const fs::path& path) {
 /// The sub-folders that are named like splits.
 std::map<std::string, Folder> split_folders(const fs::path& root) {
   std::map<std::string, Folder> folders;
-  for (const char* name : {"train", "val", "valid", "eval", "test"}) {
-    const std::optional<Folder> folder = as_folder(root / name);
-    if (folder && !folders.try_emplace(common::standard_split_name(name), *folder).second) {
-      folders.try_emplace(name, *folder);
-    }
+  for (const auto& [split, path] : common::split_folders(root)) {
+    if (const std::optional<Folder> folder = as_folder(path)) folders[split] = *folder;
   }
   return folders;
 }
@@ -85,6 +82,7 @@ class Voc : public common::DetectionIndex {
       for (const fs::path& xml : common::files_in(folder.annotations, ".xml"))
         add_to_split(split, image_of(folder, xml));
     }
+    for (const auto& [split, folder] : folders) warn_of_unannotated(folder);
     sort_classes(std::less());
     assign_ids();
     describe(setup);
@@ -115,6 +113,21 @@ class Voc : public common::DetectionIndex {
     return !splits().empty();
   }
 
+  void warn_of_unannotated(const Folder& folder) const {
+    std::set<fs::path> used;
+    for (const auto& [xml, image] : by_file_) used.insert(image ? image->path : fs::path());
+    std::vector<fs::path> left = common::files_in(folder.images, "");
+    std::erase_if(left, [&](const fs::path& file) {
+      return !common::is_image_file(file) || used.contains(file) ||
+             by_file_.contains(folder.annotations / (file.stem().string() + ".xml"));
+    });
+    if (left.empty()) return;
+    tk::report_problem(
+        TK_WARNING, folder.images.string(),
+        tk::concat(left.size(), " images, such as ", left[0].filename().string(),
+                   ", have no XML file and are not used; one without objects makes a negative"));
+  }
+
   /// Splits overlap, so each file is read once.
   ImagePointer image_of(const Folder& folder, const fs::path& xml) {
     const auto [entry, is_new] = by_file_.try_emplace(xml);
@@ -125,8 +138,9 @@ class Voc : public common::DetectionIndex {
   ImagePointer read_image(const Folder& folder, const fs::path& xml) {
     const std::string text = common::read_text(xml);
     pugi::xml_document document;
-    const auto parsed = document.load_buffer(text.data(), text.size(),
-                                             pugi::parse_default | pugi::parse_trim_pcdata);
+    const auto parsed =
+        document.load_buffer(text.data(), text.size(),
+                             pugi::parse_default | pugi::parse_trim_pcdata, pugi::encoding_utf8);
     const pugi::xml_node root = document.child("annotation");
     if (!parsed || !root) {
       tk::report_problem(

@@ -1,11 +1,9 @@
 #include <cmath>
 
-#include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "common/files.hpp"
 #include "common/objects.hpp"
-#include "common/opencv.hpp"
+#include "common/picture.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -20,16 +18,6 @@ cv::Scalar class_color(int64_t label) {
   cv::Mat pixel(1, 1, CV_8UC3, cv::Scalar(hue / 2, 170, 255));
   cv::cvtColor(pixel, pixel, cv::COLOR_HSV2BGR);
   return cv::mean(pixel);
-}
-
-/// The source's image as pixels, even after it was normalised.
-cv::Mat picture_of(const tk::Record& source) {
-  tk::Tensor image = source["image"];
-  if (source.has("to_pixels")) {
-    const tk::Tensor undo = reshape(source["to_pixels"], {-1, 2, 1});
-    image = clamp(image * slice(undo, 1, 0, 1) + slice(undo, 1, 1, 2) + 0.5, 0, 255);
-  }
-  return common::to_bgr(image);
 }
 
 cv::Rect to_rect(const common::Box& box) {
@@ -67,7 +55,7 @@ class BoxOverlays {
                   [&](const Object& object) { return scored && object.score <= score_threshold_; });
     std::ranges::stable_sort(objects, {}, &Object::score);  // The best end up on top.
 
-    cv::Mat picture = picture_of(source);
+    cv::Mat picture = common::picture_of(source);
     const double zoom = std::max(1.0, std::max(picture.cols, picture.rows) / 800.0);
     for (const Object& object : objects) {
       cv::rectangle(picture, to_rect(object.box), class_color(object.label),
@@ -81,10 +69,7 @@ class BoxOverlays {
       draw_tag(picture, object, names_[object.label] + note, zoom);
     }
 
-    std::vector<unsigned char> jpeg;
-    cv::imencode(".jpg", picture, jpeg);
-    common::write_file(folder_ / (source.text("stem") + ".jpg"),
-                       {reinterpret_cast<const char*>(jpeg.data()), jpeg.size()});
+    common::write_picture(folder_ / (source.text("stem") + ".jpg"), picture);
   }
 
  private:

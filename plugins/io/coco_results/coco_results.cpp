@@ -1,4 +1,5 @@
 #include <cmath>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -10,12 +11,6 @@
 namespace {
 
 using Json = nlohmann::ordered_json;
-
-/// COCO's tools want numbers, so an id that reads as one is written as one.
-Json to_id(const std::string& text) {
-  const std::optional<int64_t> number = common::parse_id(text);
-  return number ? Json(*number) : Json(text);
-}
 
 Json to_bbox(const common::Box& box) {
   const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
@@ -94,6 +89,13 @@ class CocoResults {
   }
 
  private:
+  /// COCO's tools want numbers, so an id that reads as one is written as one, unless it is taken.
+  Json to_id(const std::string& text) {
+    const std::optional<int64_t> number = common::parse_id(text);
+    return number && numbers_.insert(*number).second ? Json(*number) : Json(text);
+  }
+
+  std::set<int64_t> numbers_;
   common::fs::path folder_;
   std::vector<std::string> names_;
   std::vector<Json> ids_;

@@ -24,19 +24,29 @@ bool is_truncated_jpeg(Bytes bytes) {
   return true;
 }
 
+/// Deeper values are scaled down, unless they fit as they are, as those of a 16-bit mask do. Floats
+/// up to 1 are scaled up.
+cv::Mat to_eight_bits(cv::Mat pixels) {
+  if (pixels.depth() == CV_8U) return pixels;
+  const double peak = cv::norm(pixels, cv::NORM_INF);
+  const bool is_float = pixels.depth() == CV_32F || pixels.depth() == CV_64F;
+  pixels.convertTo(pixels, CV_8U, peak > 255 ? 1 / 257.0 : is_float && peak <= 1 ? 255 : 1);
+  return pixels;
+}
+
 cv::Mat decode(const std::string& path, Bytes bytes) {
   if (is_truncated_jpeg(bytes)) throw tk::BadInput(path, ": the JPEG file is cut short");
   cv::Mat bgr;
   if (!bytes.empty() && bytes.size() <= INT_MAX) {
     try {
       bgr = cv::imdecode(cv::_InputArray(bytes.data(), static_cast<int>(bytes.size())),
-                         cv::IMREAD_COLOR);
+                         cv::IMREAD_COLOR | cv::IMREAD_ANYDEPTH);
     } catch (const cv::Exception& error) {
       throw tk::BadInput(path, ": the image cannot be decoded (", error.err, ")");
     }
   }
   if (bgr.empty()) throw tk::BadInput(path, ": it is not an image, or it is damaged");
-  return bgr;
+  return to_eight_bits(bgr);
 }
 
 class ImageReader {

@@ -7,4 +7,4 @@ components:
   - kind: reader
     name: image_reader
     summary: any image as 8-bit RGB, turned upright by its EXIF orientation
-    suffixes: [.jpg, .jpeg, .png, .bmp, .tif, .tiff, .webp, .ppm, .pgm]
+    suffixes: [.jpg, .jpeg, .jfif, .png, .bmp, .tif, .tiff, .webp, .ppm, .pgm]

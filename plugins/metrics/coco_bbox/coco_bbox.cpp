@@ -106,6 +106,9 @@ class CocoBbox {
 
   void score_files(const std::string& truth_path, const std::string& predictions_path,
                    const tk::NodeWriter& results) const {
+    if (common::fs::is_directory(truth_path) || common::fs::is_directory(predictions_path)) {
+      throw tk::BadInput("--truth and --predictions take JSON files, not folders");
+    }
     const CocoFile truth = common::read_coco_file(truth_path);
     if (truth.images.empty() || truth.categories.empty()) {
       throw tk::BadInput(truth_path,

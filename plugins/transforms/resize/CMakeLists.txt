@@ -1,1 +1,1 @@
-toolkit_add_plugin(resize SOURCES resize.cpp LIBRARIES plugin_common OpenCV::OpenCV)
+toolkit_add_plugin(resize SOURCES antialias.cpp resize.cpp LIBRARIES plugin_common OpenCV::OpenCV)

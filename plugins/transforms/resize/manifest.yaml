@@ -6,4 +6,7 @@ summary: stretches a sample to the network's input size
 components:
   - kind: transform
     name: resize
-    summary: to input_size, bilinear without antialiasing, aspect ratio not kept
+    summary: to input_size, bilinear, aspect ratio not kept
+    options:
+      antialias: {type: bool, default: false, help: "widen the filter when shrinking, as Pillow does; OpenCV does not"}
+      soft_masks: {type: bool, default: false, help: "filter a binary mask like the image, to values from 0 to 1"}

@@ -1,33 +1,18 @@
 #include <opencv2/imgproc.hpp>
 
+#include "antialias.hpp"
 #include "common/geometry.hpp"
 #include "common/opencv.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
 
-template <class T>
-tk::Tensor resized_as(const tk::Tensor& dense, common::Size size, int interpolation) {
-  const auto source = dense.values<T>();
-  const auto result = tk::Tensor::create<T>({dense.size(0), size.height, size.width});
-  const std::vector<cv::Mat> from = common::planes(source);
-  std::vector<cv::Mat> to = common::planes(result);
-  for (size_t i = 0; i < from.size(); ++i)
-    cv::resize(from[i], to[i], to[i].size(), 0, 0, interpolation);
-  return result.tensor();
-}
-
-tk::Tensor resized(const tk::Field& field, common::Size size) {
-  const int interpolation = field.role == TK_ROLE_MASK ? cv::INTER_NEAREST_EXACT : cv::INTER_LINEAR;
-  const tk_dtype dtype = field.tensor.dtype();
-  if (dtype == TK_UINT8) return resized_as<uint8_t>(field.tensor, size, interpolation);
-  return to(resized_as<float>(field.tensor, size, interpolation), dtype);
-}
-
 class Resize {
  public:
   explicit Resize(const tk::Setup& setup)
-      : size_(common::parse_size(setup.description["input_size"], "input_size")) {
+      : size_(common::parse_size(setup.description["input_size"], "input_size")),
+        antialias_(setup.options["antialias"].as<bool>()),
+        soft_masks_(setup.options["soft_masks"].as<bool>()) {
     common::disable_opencv_threads();
   }
 
@@ -35,7 +20,7 @@ class Resize {
     const common::Size old = common::image_size(sample);
     for (tk::Field& field : sample.fields()) {
       if (!common::is_dense(field)) continue;
-      field.tensor = resized(field, size_);
+      field.tensor = resized(field);
       sample.set(field);
     }
     common::move_geometry(
@@ -45,7 +30,28 @@ class Resize {
   }
 
  private:
+  tk::Tensor resized(const tk::Field& field) const {
+    if (!common::holds_classes(field)) return blended(field.tensor);
+    if (!soft_masks_) return by_opencv(field.tensor, cv::INTER_NEAREST_EXACT);
+    return blended(to(field.tensor > 0, TK_UINT8) * 255) / 255;
+  }
+
+  tk::Tensor blended(const tk::Tensor& dense) const {
+    if (!antialias_) return by_opencv(dense, cv::INTER_LINEAR);
+    if (dense.dtype() != TK_UINT8)
+      throw tk::BadInput("antialias needs 8-bit pixels; place it before normalize");
+    return resize_antialiased(dense, size_);
+  }
+
+  tk::Tensor by_opencv(const tk::Tensor& dense, int interpolation) const {
+    return common::map_planes(dense, size_, [&](const cv::Mat& from, cv::Mat& to) {
+      cv::resize(from, to, to.size(), 0, 0, interpolation);
+    });
+  }
+
   common::Size size_;
+  bool antialias_;
+  bool soft_masks_;
 };
 
 }  // namespace

@@ -1,0 +1,21 @@
+# PraNet on a few hundred Kvasir-SEG images, on a CPU. docs/results.md has its scores.
+#   toolkit-train --plugin pranet --config data/recipes/kvasir.yaml --data PATH/TO/KVASIR
+plugin: pranet
+model: {backbone: resnet50}
+input_size: [192, 192]
+
+# The set is small, so all of it is trained on, and the last weights are the result.
+data: {val_split: none}
+
+transforms:
+  flip: {horizontal: 0.5, vertical: 0.5}
+  rotate: {degrees: 45}
+  color: {brightness: 0.2, contrast: 0.2, saturation: 0.2}
+
+# One scale, since three take three times as long.
+train: {epochs: 15, batch_size: 5, scales: [1]}
+
+# Three of the four maps end in batch norm, whose scale and shift need a high rate to get anywhere
+# in so few steps. The backbone does not.
+optimizer: {lr: 0.0025, backbone_lr_factor: 0.2}
+schedule: {name: cosine, warmup_epochs: 0.5}

@@ -1,0 +1,1 @@
+toolkit_add_plugin(binary_mask SOURCES binary_mask.cpp)

@@ -1,0 +1,35 @@
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+class BinaryMask {
+ public:
+  explicit BinaryMask(const tk::Setup& setup) {
+    if (setup.options["output"]) output_ = setup.options["output"].as<std::string>();
+    if (const size_t classes = setup.description["classes"].size(); classes > 1) {
+      throw tk::BadInput("it tells one class from the background, but the data has ", classes,
+                         " classes");
+    }
+  }
+
+  void encode(tk::Record& sample) const {
+    sample.set("mask", to(sample["mask"], TK_FLOAT32), TK_ROLE_MASK, TK_BATCH_STACK);
+  }
+
+  /// Logits, not probabilities, since they are what is resampled to the source's size.
+  void decode(const tk::Record& /*sample*/, const tk::Record& outputs,
+              tk::Record& prediction) const {
+    const tk::Tensor logits = output_.empty() ? outputs.fields().back().tensor : outputs[output_];
+    if (logits.rank() != 3 || logits.size(0) != 1) {
+      throw tk::BadInput("the model's output must have the shape [batch, 1, height, width]");
+    }
+    prediction.set("mask_logits", logits, TK_ROLE_HEATMAP);
+  }
+
+ private:
+  std::string output_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::codec<BinaryMask>("binary_mask"))

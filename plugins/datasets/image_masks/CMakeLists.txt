@@ -1,0 +1,1 @@
+toolkit_add_plugin(image_masks SOURCES image_masks.cpp LIBRARIES plugin_common)

@@ -1,0 +1,14 @@
+name: image_masks
+version: 0.1.0
+abi: "1.0"
+summary: images with binary masks
+
+components:
+  - kind: dataset
+    name: image_masks
+    overlay: mask_overlays
+    summary: >-
+      images/ and masks/, paired by file stem; alone, in folders named for splits, or in
+      TrainDataset/ and TestDataset/SET/
+    options:
+      threshold: {type: int, min: 0, max: 254, help: "a mask's foreground is what is brighter; by default its colours decide"}

@@ -1,0 +1,1 @@
+toolkit_add_plugin(synthetic_masks SOURCES synthetic_masks.cpp LIBRARIES plugin_synthetic)

@@ -1,0 +1,15 @@
+name: synthetic_masks
+version: 0.1.0
+abi: "1.0"
+summary: generated images of shapes on clutter, with masks
+
+components:
+  - kind: dataset
+    name: synthetic_masks
+    overlay: mask_overlays
+    summary: the images of synthetic_boxes, with every shape as foreground
+    options:
+      size: {type: int, default: 256, min: 32, max: 4096, help: the images' side}
+      train: {type: int, default: 400, min: 1, max: 10000000, help: images to train on}
+      val: {type: int, default: 48, min: 0, max: 10000000, help: images to validate on}
+      test: {type: int, default: 100, min: 0, max: 10000000, help: images that training never sees}

@@ -1,0 +1,1 @@
+toolkit_add_plugin(structure_loss SOURCES structure_loss.cpp)

@@ -1,0 +1,155 @@
+#include <cmath>
+#include <numeric>
+
+#include "common/masks.hpp"
+#include "measures.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+namespace fs = common::fs;
+using Bytes = std::span<const uint8_t>;
+
+/// Of the map's levels above `threshold`. Finding nothing where there is nothing scores 1.
+double hard_dice(Bytes map, Bytes truth, int threshold) {
+  double shared = 0;
+  double total = 0;
+  for (size_t i = 0; i < map.size(); ++i) {
+    const int predicted = map[i] > threshold ? 1 : 0;
+    shared += predicted * truth[i];
+    total += predicted + truth[i];
+  }
+  return total > 0 ? 2 * shared / total : 1;
+}
+
+void put(tk::Record& tally, const char* name, const std::vector<double>& values) {
+  tally.set(name, tk::Tensor::from(values));
+}
+
+/// The mean over images, element by element.
+std::vector<double> average(const std::vector<tk::Record>& tallies, const char* name) {
+  std::vector<double> means;
+  for (const tk::Record& tally : tallies) {
+    const auto values = tally[name].values<double>();
+    means.resize(values.size());
+    for (size_t i = 0; i < values.size(); ++i)
+      means[i] += values[i] / static_cast<double>(tallies.size());
+  }
+  if (means.empty()) means.push_back(0);
+  return means;
+}
+
+/// 0 to 1 as the levels that a PNG would hold.
+std::vector<uint8_t> quantized(std::span<const float> probabilities, bool stretch) {
+  const auto [least, most] = std::ranges::minmax(probabilities);
+  const double low = stretch ? least : 0;
+  const double gain = 255 / (stretch ? most - low + 1e-8 : 1);
+  std::vector<uint8_t> levels(probabilities.size());
+  std::ranges::transform(probabilities, levels.begin(),
+                         [&](float p) { return p > low ? std::lround((p - low) * gain) : 0; });
+  return levels;
+}
+
+/// A prediction file's first channel, resized in memory if it is not the mask's size.
+tk::Tensor read_map(const fs::path& file, const tk::Tensor& mask) {
+  tk::Tensor map = slice(common::read_image(file), 0, 0, 1);
+  if (map.shape() == mask.shape()) return map;
+  return upsample_bilinear2d(unsqueeze(to(map, TK_FLOAT32), 0), {mask.size(1), mask.size(2)},
+                             false) +
+         0.5;
+}
+
+std::map<std::string, fs::path> images_in(const fs::path& folder, const char* flag) {
+  auto images = common::images_by_stem(folder);
+  if (images.empty())
+    throw tk::BadInput(folder.string(), ": ", flag, " needs a folder with images in it");
+  return images;
+}
+
+class MaskScores {
+ public:
+  explicit MaskScores(const tk::Setup& setup)
+      : stretch_(setup.options["stretch"].as<bool>()),
+        threshold_(common::mask_threshold(setup.options)) {}
+
+  void tally(const tk::Record& truth, const tk::Record& prediction, tk::Record& tally) const {
+    const auto mask = (truth["mask"] > 0.5).values<uint8_t>();
+    const tk::Tensor logits = prediction["mask_logits"];
+    if (logits.shape() != mask.tensor().shape())
+      throw tk::Error(TK_FAILED, "the prediction is not the mask's size");
+    measure(quantized(sigmoid(logits).values<float>(), stretch_), mask, tally);
+    put(tally, "dice", {hard_dice((logits > 0).values<uint8_t>(), mask, 0)});
+  }
+
+  void summarize(const std::vector<tk::Record>& tallies, const tk::NodeWriter& results) const {
+    for (const char* name : {"dice", "wFm", "Sm", "MAE"})
+      results.set(name, average(tallies, name)[0]);
+    for (const std::string name : {"Dice", "IoU", "Em", "Sen", "Spe"}) {
+      const std::vector<double> curve = average(tallies, name.c_str());
+      results.set(
+          name == "Dice" ? "meanDic" : "mean" + name,
+          std::accumulate(curve.begin(), curve.end(), 0.0) / static_cast<double>(curve.size()));
+      results.set("max" + name, std::ranges::max(curve));
+    }
+    results.set("empty_masks",
+                std::lround(average(tallies, "empty")[0] * static_cast<double>(tallies.size())));
+  }
+
+  void score_files(const std::string& truth, const std::string& predictions,
+                   const tk::NodeWriter& results) const {
+    const auto masks = images_in(common::child_folder(truth, "mask").value_or(truth), "--truth");
+    const auto maps = images_in(predictions, "--predictions");
+    for (const auto& [stem, file] : masks) {
+      if (!maps.contains(stem))
+        throw tk::BadInput(predictions, ": it has no prediction for ", file.string());
+    }
+    std::vector<tk::Record> tallies;
+    int highest = 0;
+    size_t resized = 0;
+    for (const auto& [stem, file] : masks) {
+      tk::throw_if_cancelled();
+      const auto mask = common::read_binary_mask(file, threshold_).values<uint8_t>();
+      const tk::Tensor stored = read_map(maps.at(stem), mask.tensor());
+      resized += stored.dtype() == TK_UINT8 ? 0 : 1;
+      const auto map = stored.values<uint8_t>();
+      highest = std::max<int>(highest, std::ranges::max(map));
+      measure(map, mask, tallies.emplace_back());
+      put(tallies.back(), "dice", {hard_dice(map, mask, 127)});
+      put(tallies.back(), "dice_of_ones", {hard_dice(map, mask, 0)});
+    }
+    if (resized > 0)
+      tk::log(TK_WARNING,
+              tk::concat(resized, " predictions were resized, in memory, to their masks"));
+    if (maps.size() > masks.size()) {
+      tk::log(TK_WARNING, tk::concat(maps.size() - masks.size(),
+                                     " predictions have no mask, and are not scored"));
+    }
+    summarize(tallies, results);
+    // Only the whole folder tells masks of 0 and 1 from faint probabilities.
+    if (highest == 1) results.set("dice", average(tallies, "dice_of_ones")[0]);
+  }
+
+ private:
+  void measure(Bytes map, const tk::Values<const uint8_t>& mask, tk::Record& tally) const {
+    const measures::Comparison pair(map, mask, mask.tensor().size(-1), stretch_);
+    put(tally, "wFm", {weighted_f(pair)});
+    put(tally, "Sm", {structure(pair)});
+    put(tally, "MAE", {mean_absolute_error(pair)});
+    put(tally, "empty", {pair.foreground == 0 ? 1.0 : 0.0});
+    const measures::Curves curves = threshold_curves(pair);
+    for (const auto& [name, curve] : {std::pair{"Dice", &curves.dice},
+                                      {"IoU", &curves.iou},
+                                      {"Em", &curves.alignment},
+                                      {"Sen", &curves.sensitivity},
+                                      {"Spe", &curves.specificity}}) {
+      put(tally, name, {curve->begin(), curve->end()});
+    }
+  }
+
+  bool stretch_;
+  std::optional<int> threshold_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::metric<MaskScores>("mask_scores"))

@@ -1,0 +1,1 @@
+toolkit_add_plugin(pranet SOURCES pranet.cpp LIBRARIES plugin_common)
