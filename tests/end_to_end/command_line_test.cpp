@@ -58,10 +58,11 @@ TEST_F(CommandLine, BadUsageExitsWithTwoAndOneErrorLine) {
   EXPECT_THAT(why_not("--epochs -1"), HasSubstr("at least 1"));
   EXPECT_THAT(why_not("stray"), HasSubstr("unexpected argument 'stray'"));
   EXPECT_THAT(why_not("--set seed"), HasSubstr("KEY=VALUE"));
+  EXPECT_THAT(why_not("--set seed="), HasSubstr("the value is empty"));
   EXPECT_THAT(why_not("--max-time soon"), HasSubstr("30m"));
   EXPECT_THAT(why_not("--config absent.yaml"), HasSubstr("absent.yaml: cannot open"));
   EXPECT_THAT(why_not("--data absent"), HasSubstr("absent: no such file or folder"));
-  EXPECT_THAT(error_of("train", {}), HasSubstr("--plugin NAME: tiny, ssd_resnet34"));
+  EXPECT_THAT(error_of("train", {}), HasSubstr("--plugin NAME: tiny, pranet, ssd_resnet34"));
   EXPECT_THAT(error_of("eval", {}), HasSubstr("--checkpoint FILE"));
   EXPECT_THAT(error_of("eval", {"--metric", "coco_bbox"}), HasSubstr("go together"));
   EXPECT_THAT(error_of("predict", {"--checkpoint", "c", "a.jpg"}), HasSubstr("--out"));

@@ -95,6 +95,20 @@ TEST_F(Detection, PredictionTakesFilesAndFoldersAndFilters) {
   EXPECT_THAT(listing("partly/overlays"), ElementsAre("deep", "x.jpg"));
 }
 
+TEST_F(Detection, ACheckpointKeepsItsClassesAndItsDatasetsOptions) {
+  write_dataset();
+  scratch.write("data/classes.txt", "ant\ncat\ndog\n");
+  succeed("train", on("data", "--epochs 1 --set dataset.first_label=0"));
+  succeed("eval", split("--checkpoint run --data data/val.txt --out scored", ' '));
+  EXPECT_EQ(Json::parse(read("scored/truth.json"))["annotations"][0]["category_id"], 2);
+  EXPECT_THAT(error_of("eval", split("--checkpoint run --set data.classes=dog,cat,ant", ' ')),
+              HasSubstr("cannot change"));
+
+  EXPECT_EQ(predict("--checkpoint run data/a.png --set codec.score_threshold=0").size(), 100);
+  error_of("predict", split("--checkpoint run data/val.txt --out found", ' '));
+  EXPECT_EQ(Json::parse(read("found/predictions.json")).size(), 100);
+}
+
 TEST_F(Detection, FaultyDataStopsTheRunUnlessItIsToBeSkipped) {
   write_dataset();
   scratch.write("data/val.txt", "c.png 60,10,10,70,1\nd.png\n");

@@ -95,7 +95,10 @@ TEST_F(Resume, FromAPeriodicCheckpointInPlaceOrElsewhere) {
   train(tiny + Strings{"--set", "checkpoint.every=1"}, "unbroken");
   succeed("train", {"--resume", "unbroken/checkpoints/epoch-0001.safetensors", "--out", "branch"});
   expect_same_end("branch");
-  succeed("train", {"--resume", "branch/checkpoints/epoch-0002.safetensors"});
+  const Strings going_back{"--resume", "branch/checkpoints/epoch-0002.safetensors"};
+  EXPECT_THAT(error_of("train", going_back), HasSubstr("has reached step 9 since"));
+  scratch.write("branch/last.safetensors", "damaged");
+  succeed("train", going_back);
   expect_same_end("branch");
   EXPECT_FALSE(exists("runs"));
 }

@@ -103,6 +103,36 @@ TEST_F(Training, WithoutAValidationSplitOneIsHeldOutSavedAndScoredAgain) {
   EXPECT_THAT((std::set{count("train/1"), count("train/2")}), ElementsAre(0, 11));
 }
 
+TEST_F(Training, TheResultIsNeverAStaleBestCheckpoint) {
+  succeed("train", tiny() + Strings{"--max-steps", "1"});
+  const Outcome outcome = succeed("train", {"--resume", "run", "--no-eval"});
+  EXPECT_EQ(outcome.out, "run/last.safetensors\n");
+  EXPECT_THAT(outcome.err, HasSubstr("warning: best.safetensors is from step 1"));
+
+  EXPECT_EQ(run("train", tiny({"eval.enabled=false"}, "stopped"), {"TINY_SIGNAL=2 5 train"}).status,
+            130);
+  EXPECT_EQ(progress("stopped/best.safetensors")["step"], 5);
+}
+
+TEST_F(Training, ScoringTrainingSamplesIsNeverSilent) {
+  succeed("train", tiny({"dataset.val=0"}));
+  EXPECT_THAT(succeed("eval", {"--checkpoint", "run"}).err, Not(HasSubstr("warning")));
+  EXPECT_THAT(succeed("eval", {"--checkpoint", "run", "--split", "train"}).err,
+              HasSubstr("11 of these 12 samples are training samples"));
+  EXPECT_THAT(error_of("eval", {"--checkpoint", "run", "--set", "dataset.train=13"}),
+              HasSubstr("has changed since training"));
+}
+
+TEST_F(Training, WeightsSavedByPyTorchComputeWhatTheyDidThere) {
+  for (const char* format : {"zip", "legacy"}) {
+    const std::string file =
+        fmt::format("{}/tests/parity/pytorch_files/{}_tiny.pth", TOOLKIT_SOURCE_FOLDER, format);
+    const Outcome outcome = succeed("eval", {"--plugin", "tiny", "--weights", file, "--json"});
+    EXPECT_THAT(outcome.err, HasSubstr("9 tensors taken, 2 skipped, 0 missing"));
+    EXPECT_LT(outcome.json()["metrics"]["loss"], 1e-8);
+  }
+}
+
 TEST_F(Training, FreezingHoldsWeightsAndStatistics) {
   succeed("train", tiny({}, "start") + Strings{"--max-steps", "0"});
   succeed("train", tiny({"train.freeze=backbone,*.bias"}));

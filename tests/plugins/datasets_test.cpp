@@ -110,6 +110,17 @@ TEST_F(Coco, AnnotationsMayLieBesideTheirImagesOrBeNamedDirectly) {
   EXPECT_EQ(dataset->size("train"), 2);
 }
 
+TEST_F(Coco, AStalePathIsMendedOnlyIfItsFileNameIsUnique) {
+  write("");
+  scratch.write("annotations/instances_train2017.json",
+                R"({"images": [{"id": 1, "file_name": "a.jpg"},
+      {"id": 2, "file_name": "cam2/a.jpg"}, {"id": 3, "file_name": "C:\\old\\b.jpg"}]})");
+  open();
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("1 images are not at their paths"),
+                                      HasSubstr("cam2/a.jpg does not exist")));
+  EXPECT_EQ(get(1).text("name"), "train2017/b.jpg");
+}
+
 TEST_F(Coco, AnImageOfAnotherSizeThanItsAnnotationsIsRefused) {
   write("");
   scratch.write_image("train2017/a.jpg", 80, 100);
@@ -167,6 +178,15 @@ TEST_F(Voc, TrainAndEvalFoldersMayBeFlatOrDividedAndIdsNeverCollide) {
   EXPECT_THAT(ids, ElementsAre("2", "4", "1", "3"));
 }
 
+TEST_F(Voc, NoSplitFolderOrImageIsLeftOutInSilence) {
+  add("Training/a.xml", "Training/a.jpg", "");
+  add("validation/b.xml", "validation/b.jpg", "");
+  scratch.write_image("validation/c.jpg");
+  open();
+  EXPECT_THAT(dataset->splits(), ElementsAre("train", "val"));
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("1 images, such as c.jpg, have no XML file")));
+}
+
 TEST_F(Voc, FaultsNameTheirFileAndLine) {
   add("a.xml", "a.jpg",
       object("a", "40 1 12 9") + object("a", "5 5 5 9") + object("a", "1 1 x 9") +
@@ -211,6 +231,14 @@ TEST_F(TextBoxes, NamesAreNumberedFromOneUnlessTheRecipeSaysOtherwise) {
                                       HasSubstr("'1,2,3,1' must be")));
   open("dataset: {first_label: 0}");
   EXPECT_THAT(numbers(get(0), "labels"), Near({1, 0}));
+}
+
+TEST_F(TextBoxes, NamesMayBeginWithTheBackgroundAndBeLatin1) {
+  scratch.write("classes.txt", "__background__\nK\xF6rper\n");
+  scratch.write("train.txt", "a.jpg 1,2,3,4,1\n");
+  open();
+  EXPECT_THAT(classes(), ElementsAre("Körper"));
+  EXPECT_THAT(numbers(get(0), "labels"), Near({0}));
 }
 
 TEST_F(Datasets, AFolderOfNoKnownFormatIsRefused) {

@@ -69,10 +69,11 @@ TEST_F(Io, RealPhotosComeUprightAndInTheirColours) {
 }
 
 TEST_F(Io, ResultsHaveCocosFieldsAndTheDatasetsCategoryIds) {
-  write("coco_results", {"0042.jpg", "say \"é\".png"});
+  write("coco_results", {"0042.jpg", "say \"é\".png", "42.jpg"});
   const Json results = Json::parse(read_text(scratch / "out/predictions.json"));
   EXPECT_EQ(results[0], yaml("{image_id: 42, file_name: 0042.jpg, category_id: 18, category_name: "
                              "dog, bbox: [20, 30, 50.5, 30], score: 0.75}"));
+  EXPECT_EQ(results[2]["image_id"], "42");
   EXPECT_EQ(results[1]["image_id"], "say \"é\"");
 }
 

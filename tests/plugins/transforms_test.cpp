@@ -46,7 +46,7 @@ TEST_F(Transforming, FlipMirrorsPixelsAndBoxesAlike) {
 TEST_F(Transforming, AChainOfTransformsMapsBackToTheSource) {
   const Record moved = apply("{use: flip, horizontal: 1, vertical: 1}",
                              apply("use: resize", apply("{use: flip, horizontal: 1}", sample)));
-  const Record back = map_back({{*moved.find("boxes")}, {}}, moved);
+  const Record back = map_back({{*moved.find("boxes")}, {}}, moved, sample);
   EXPECT_THAT(numbers(back, "boxes"), Near(numbers(sample, "boxes"), 1e-4));
 }
 

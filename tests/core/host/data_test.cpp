@@ -91,7 +91,7 @@ TEST(MappingBack, MovesBoxesAndKeypointsByRole) {
                                   {"b", tensor({10, 10, 0.5}, {1, 1, 3}), TK_ROLE_KEYPOINTS},
                                   {"boxes", tensor({1, 2, 3, 4}, {1, 4}), TK_ROLE_PER_OBJECT}},
                                  {}},
-                                sample);
+                                sample, {});
   EXPECT_THAT(numbers(moved, "a"), Near({60, 31, 80, 91}));
   EXPECT_THAT(numbers(moved, "b"), Near({80, 31, 0.5}));
   EXPECT_THAT(numbers(moved, "boxes"), Near({1, 2, 3, 4}));

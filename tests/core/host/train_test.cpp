@@ -40,7 +40,7 @@ TEST(Schedules, WarmUpNeverStartsAboveThePeak) {
   EXPECT_EQ((Schedule{.peak = 1e-4, .warmup_epochs = 1, .warmup_lr = 1e-3}.rate(0)), 1e-4);
 }
 
-/// A 4-D weight with decay and a vector without, both starting at 1.
+/// A 4-D weight with decay and a backbone's vector without, both starting at 1.
 class Optimizers : public ::testing::Test {
  protected:
   Optimizers() {
@@ -53,6 +53,7 @@ class Optimizers : public ::testing::Test {
     declaration.a = 1;
     state.declare(declaration);
     declaration.name = "exempt";
+    declaration.backbone_name = "exempt";
     declaration.rank = 1;
     declaration.flags = TK_STATE_NO_DECAY;
     state.declare(declaration);
@@ -141,6 +142,10 @@ TEST_F(Optimizers, RmsProp) {
                 s.second = 0.99 * s.second + 0.01 * g * g;
                 s.weight -= 0.1 * g / (std::sqrt(s.second) + 0.01);
               });
+}
+
+TEST_F(Optimizers, TheBackboneMayHaveItsOwnRate) {
+  EXPECT_THAT(after({.backbone_lr_factor = 0.25}, 1), Near({0.9, 1.2, 0.95, 0.6, 1.05}));
 }
 
 TEST_F(Optimizers, ClippingByValueBoundsEachElement) {

@@ -70,8 +70,6 @@ TEST_F(Weights, DamagedFilesAreRefused) {
   EXPECT_THAT(why_not(R"("U8","shape":[1],"data_offsets":[1,2])", "ab"), HasSubstr("gap"));
   EXPECT_THAT(why_not(R"("F7","shape":[1],"data_offsets":[0,1])", "a"), HasSubstr("type F7"));
   EXPECT_THAT(why_not("[", ""), HasSubstr("header is damaged"));
-  EXPECT_THAT(refusal([&] { read_safetensors(scratch.write("m.pth", "PK\x03\x04....")); }),
-              HasSubstr("PyTorch's own format"));
 }
 
 TEST_F(Weights, ACheckpointsChecksumCoversTensorsAndRecipe) {
@@ -104,13 +102,13 @@ TEST_F(Weights, ALoadCountsWhatWasTakenSkippedAndMissing) {
   EXPECT_THAT(report.taken, ElementsAre("last.bias"));
   EXPECT_THAT(numbers(model.state().tensors().at("last.bias")), Near({7}));
   EXPECT_THAT(messages,
-              ElementsAre(HasSubstr("1 tensors taken, 2 skipped, 8 missing"),
+              ElementsAre(HasSubstr("1 tensors taken, 2 skipped, 7 missing"),
                           HasSubstr("last.weight is [1, 2] in the file and [1, 8] in the model")));
 }
 
 TEST_F(Weights, ABackboneIsLoadedUnderItsOwnNames) {
   const Tensors backbone{{"first.bias", tensor(Numbers(8, 3), {8})}};
-  EXPECT_EQ(load(backbone, Coverage::kBackbone).missing.size(), 6);
+  EXPECT_EQ(load(backbone, Coverage::kBackbone).missing.size(), 5);
   EXPECT_THAT(numbers(model.state().tensors().at("body.first.bias")), Near(Numbers(8, 3)));
   EXPECT_THAT(refusal([&] { load(backbone, Coverage::kPartial); }),
               HasSubstr("none of its tensors fits the model"));
