@@ -1,67 +1,72 @@
 #include "common/masks.hpp"
 
-#include <array>
-#include <numeric>
+#include <algorithm>
 #include <set>
 
 namespace common {
 namespace {
 
-/// More colours than this are taken for smoothed edges, and not for classes.
-constexpr size_t kMostClassColors = 8;
-constexpr int kMiddle = 128;
+/// More colours than this in a lossless file are taken for the noise of an earlier JPEG.
+constexpr size_t kMostCleanColors = 8;
 constexpr int kNoise = 32;
+constexpr int kMiddle = 128;
+constexpr int kBright = 192;
 
 struct Survey {
   std::vector<uint8_t> brightness;  ///< Each pixel's brightest channel.
-  std::array<int64_t, 256> histogram{};
-  std::set<std::pair<int, int>>
-      colors{};  ///< Brightness and RGB, up to one more than kMostClassColors.
-
-  int64_t count(int low, int high) const {
-    return std::accumulate(histogram.begin() + low, histogram.begin() + high + 1, int64_t{0});
-  }
+  int64_t width;
+  std::set<int> colors{};  ///< Up to one more than kMostCleanColors.
+  bool grey = true;
 };
 
-Survey survey(const tk::Values<const uint8_t>& rgb) {
+Survey survey(const tk::Tensor& image) {
+  const auto rgb = image.values<uint8_t>();
   const size_t pixels = rgb.size() / 3;
-  Survey found{std::vector<uint8_t>(pixels)};
+  Survey found{std::vector<uint8_t>(pixels), image.size(2)};
   int previous = -1;
   for (size_t i = 0; i < pixels; ++i) {
-    const uint8_t bright = std::max({rgb[i], rgb[pixels + i], rgb[2 * pixels + i]});
-    found.brightness[i] = bright;
-    ++found.histogram[bright];
+    const auto [least, most] = std::minmax({rgb[i], rgb[pixels + i], rgb[2 * pixels + i]});
+    found.brightness[i] = most;
+    found.grey = found.grey && most - least < kNoise;
     const int color = rgb[i] << 16 | rgb[pixels + i] << 8 | rgb[2 * pixels + i];
-    if (color != previous && found.colors.size() <= kMostClassColors)
-      found.colors.emplace(bright, color);
+    if (color != previous && found.colors.size() <= kMostCleanColors) found.colors.insert(color);
     previous = color;
   }
   return found;
 }
 
+/// Whether some 3x3 pixels share one tone from `lowest` up to bright. A class has such an area, and
+/// a smoothed edge has none.
+bool has_middle_area(const Survey& found, int lowest) {
+  const int64_t width = found.width;
+  for (int64_t i = 0; i + 2 * width + 2 < std::ssize(found.brightness); ++i) {
+    const int tone = found.brightness[i];
+    bool solid = tone >= lowest && tone < kBright && i % width + 2 < width;
+    for (int64_t k = 1; solid && k < 9; ++k)
+      solid = found.brightness[i + k / 3 * width + k % 3] == tone;
+    if (solid) return true;
+  }
+  return false;
+}
+
 int choose_threshold(const fs::path& path, const Survey& found) {
   const std::string suffix = lowercase(path.extension().string());
-  const bool lossy = suffix == ".jpg" || suffix == ".jpeg";
-  const int darkest = found.colors.begin()->first;
-  const int brightest = found.colors.rbegin()->first;
-  if (!lossy && found.colors.size() == 1) return 0;
+  const bool lossy = suffix == ".jpg" || suffix == ".jpeg" || suffix == ".jfif";
+  const auto [darkest, brightest] = std::ranges::minmax(found.brightness);
+  if (brightest == 0) return 0;
+  if (!lossy && darkest == 1 && brightest == 1) return 0;
   if (!lossy && found.colors.size() == 2 && darkest < brightest) return darkest;
 
-  // What is left must be dark and bright, with noise and at most a rim of tones between.
-  const int64_t bright = found.count(kMiddle + 1, 255);
-  const bool two_toned = found.count(2 * kNoise, kMiddle) <= 2 * bright;
-  if (lossy ? two_toned : found.colors.size() > kMostClassColors && bright > 0 && two_toned)
+  const bool noisy = lossy || found.colors.size() > kMostCleanColors;
+  const bool on_dark = found.grey || darkest < kNoise;
+  const bool colored_classes = !noisy && !found.grey;
+  if (brightest >= kBright && on_dark && !colored_classes &&
+      !has_middle_area(found, noisy ? kNoise : 1))
     return kMiddle;
-  // Grey levels that are all nearly black or nearly white, with a few of the former stray.
-  const bool nearly_clean =
-      found.count(kNoise, 255 - kNoise) == 0 && found.count(1, kNoise) * 10 < bright &&
-      std::ranges::all_of(found.colors,
-                          [](const auto& color) { return color.second == color.first * 0x010101; });
-  if (nearly_clean) return kMiddle;
   throw tk::BadInput(
       path.string(),
-      ": the mask has more than a background and a foreground colour; to take all that is "
-      "brighter than N as foreground, set the option threshold=N");
+      ": the mask is not plainly one bright foreground on a dark background; save it as 0 and 255, "
+      "or set the option threshold=N to take all that is brighter than N");
 }
 
 }  // namespace
@@ -95,7 +100,7 @@ tk::Tensor read_image(const fs::path& path) {
 
 tk::Tensor read_binary_mask(const fs::path& path, std::optional<int> threshold) {
   const tk::Tensor image = read_image(path);
-  const Survey found = survey(image.values<uint8_t>());
+  const Survey found = survey(image);
   const int level = threshold ? *threshold : choose_threshold(path, found);
   const auto mask = tk::Tensor::create<uint8_t>({1, image.size(1), image.size(2)});
   std::ranges::transform(found.brightness, mask.begin(),

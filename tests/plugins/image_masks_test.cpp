@@ -9,45 +9,62 @@ class MaskData : public MaskTest {
     scratch.write_image(folder + "images/" + stem + ".jpg", 4, 1);
     write_grey(folder + "masks/" + stem + ".png", {0, 255, 0, 0}, 4);
   }
-  /// Of the one mask that is in masks/, which is then removed.
-  Numbers decoded(const std::string& options = "{}") {
-    scratch.write_image("images/a.jpg", 4, 1);
-    Numbers mask = numbers(open(options)->get("train", 0), "mask");
+  /// What becomes of a mask of stripes with these colours, each three pixels wide unless it is
+  /// marked with a tilde as an edge. Gives one value for each stripe.
+  Numbers decoded(const std::string& suffix, const std::string& stripes, int peak = 255,
+                  const std::string& options = "{}") {
+    Strings row;
+    std::vector<size_t> starts;
+    for (const std::string& stripe : split(stripes, ',')) {
+      const std::string color = stripe.substr(stripe.starts_with('~') ? 1 : 0);
+      starts.push_back(row.size());
+      row.insert(row.end(), color == stripe ? 3 : 1,
+                 color.find(' ') == std::string::npos ? join(Strings(3, color), " ") : color);
+    }
     fs::remove_all(scratch / "masks");
-    return mask;
+    scratch.write_image("images/a.jpg", static_cast<int>(row.size()), 3);
+    scratch.write("masks/a." + suffix,
+                  fmt::format("P3\n{0} 3\n{1}\n{2}\n{2}\n{2}\n", row.size(), peak, join(row, " ")));
+    const Numbers mask = numbers(open(options)->get("train", 0), "mask");
+    Numbers values;
+    for (const size_t start : starts) values.push_back(mask[start]);
+    return values;
   }
 };
 
 TEST_F(MaskData, EveryWayOfSavingAMaskGivesTheSameOne) {
-  const Numbers expected{0, 1, 1, 0};
-  for (const auto& [suffix, levels, peak] : {std::tuple{"png", Numbers{0, 1, 1, 0}, 255},
-                                             {"png", {0, 255, 255, 0}, 255},
-                                             {"png", {0, 255, 254, 0}, 255},
-                                             {"tif", {0, 1, 1, 0}, 65535},
-                                             {"tif", {0, 65535, 65535, 0}, 65535},
-                                             {"jpg", {8, 247, 255, 1}, 255}}) {
-    write_grey(std::string("masks/a.") + suffix, levels, 4, peak);
-    EXPECT_EQ(decoded(), expected) << suffix << levels[1];
+  for (const auto& [suffix, stripes, peak] :
+       {std::tuple{"png", "0, 1, 1, 0", 255},
+        {"png", "0, 255, 254, 0", 255},
+        {"png", "0, 255, ~191, ~64", 255},
+        {"png", "0, 128 0 0, 128 0 0, 0", 255},                    // VOC's palette.
+        {"png", "68 1 84, 253 231 36, 253 231 36, 68 1 84", 255},  // Matplotlib's.
+        {"tif", "0, 1, 1, 0", 65535},
+        {"tif", "0, 65535, 65535, 0", 65535},
+        {"jpg", "8, 247, 255, 1", 255},
+        {"jpg", "2, 250 3 0, 255 0 1, 0", 255}}) {
+    EXPECT_THAT(decoded(suffix, stripes, peak), Near({0, 1, 1, 0})) << stripes;
   }
-  // The colours of VOC's palette, and of a map saved through Matplotlib.
-  for (const char* colors :
-       {"0 0 0 128 0 0 128 0 0 0 0 0", "68 1 84 253 231 36 253 231 36 68 1 84"}) {
-    scratch.write("masks/a.png", fmt::format("P3\n4 1\n255\n{}\n", colors));
-    EXPECT_EQ(decoded(), expected) << colors;
-  }
-  write_grey("masks/a.jpg", {0, 1, 1, 0}, 4);
-  EXPECT_EQ(decoded(), Numbers(4, 0));
-  write_grey("masks/a.png", {1, 1, 1, 1}, 4);
-  EXPECT_EQ(decoded(), Numbers(4, 1));
+  EXPECT_THAT(decoded("jpg", "0"), Near({0}));
+  EXPECT_THAT(decoded("png", "1"), Near({1}));
+  EXPECT_THAT(decoded("png", "255"), Near({1}));
 }
 
-TEST_F(MaskData, AMaskThatMayHoldSeveralClassesIsNotGuessedAt) {
-  for (const Numbers& levels : {Numbers{0, 1, 2, 0}, {0, 128, 255, 0}, {0, 1, 255, 0}}) {
-    write_grey("masks/a.png", levels, 4);
-    EXPECT_THAT(refusal([&] { decoded(); }),
-                AllOf(HasSubstr("masks/a.png"), HasSubstr("threshold=N")));
-    EXPECT_THAT(decoded("threshold: 0"), Near({0, 1, 1, 0}));
+TEST_F(MaskData, AMaskThatCouldMeanSomethingElseIsNotGuessedAt) {
+  for (const auto& [suffix, stripes] : {std::pair{"png", "0, 1, 2"},
+                                        {"png", "0, 128, 255"},
+                                        {"png", "0, 1, 255"},
+                                        {"png", "0, 255 0 0, 0 255 0"},
+                                        {"png", "68 1 84"},
+                                        {"png", "255, 255 0 0"},
+                                        {"jpg", "255, 255 0 0"},
+                                        {"jpg", "0, 1"},
+                                        {"jpg", "0, 127 0 0, 130 0 0"}}) {
+    EXPECT_THAT(refusal([&, suffix = suffix, stripes = stripes] { decoded(suffix, stripes); }),
+                AllOf(HasSubstr("masks/a."), HasSubstr("threshold=N")))
+        << stripes;
   }
+  EXPECT_THAT(decoded("png", "0, 1, 2", 255, "threshold: 0"), Near({0, 1, 1}));
 }
 
 TEST_F(MaskData, FilesArePairedByStemAndEveryOrphanOrMismatchIsNamed) {
@@ -73,6 +90,19 @@ TEST_F(MaskData, SplitFoldersAndTheOriginalsTestSetsAreSplits) {
     add(folder, "a");
   EXPECT_THAT(open()->splits(), ElementsAre("CVC-300", "Kvasir", "train", "val"));
   EXPECT_THAT(open("{}", scratch / "TrainDataset")->splits(), ElementsAre("train"));
+}
+
+TEST_F(MaskData, NoFolderIsTakenForTheTrainingSplitOverAnother) {
+  for (const char* folder :
+       {"rivals/A/train/", "rivals/B/train/", "both/", "both/train/", "both/test/"})
+    add(folder, "a");
+  EXPECT_THAT(open("{}", scratch / "rivals")->splits(), ElementsAre("A/train", "B/train"));
+  EXPECT_THAT(open("{}", scratch / "both")->splits(), ElementsAre("all", "test", "train"));
+  for (const char* file :
+       {"images/train/a.png", "masks/train/a.png", "images/val/b.png", "masks/val/b.png"}) {
+    scratch.write_image(std::string("inner/") + file);
+  }
+  EXPECT_THAT(open("{}", scratch / "inner")->splits(), ElementsAre("train", "val"));
 }
 
 TEST_F(MaskData, KvasirsNoisyJpegMasksAreCutAtTheMiddle) {

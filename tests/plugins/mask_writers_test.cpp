@@ -11,7 +11,7 @@ class MaskWriters : public MaskTest {
   void write(const std::string& entry, const at::Tensor& probabilities,
              const std::string& folder = "out") {
     Record source = boxes_sample(probabilities.size(2), probabilities.size(1), {}, {});
-    source.texts = {{"name", "x.jpg"}, {"path", scratch.write_image("in/x.jpg")}};
+    source.texts = {{"name", "x.jpg"}, {"path", scratch.write_image("images/x.jpg")}};
     Outputs(session, {yaml(entry)}, Json::object(), scratch / folder)
         .write(source, {{{"mask_logits", probabilities.logit()}}, {}});
   }
@@ -25,8 +25,11 @@ TEST_F(MaskWriters, AnImageWithoutAnObjectGetsAnEmptyMaskAndPlainProbabilities) 
   write("{use: mask_files, probabilities: stretched, score_threshold: 0.1}", faint);
   EXPECT_THAT(numbers(read("out/x.png")[0]), Near({0, 0, 255}));
   EXPECT_THAT(numbers(read("out/probabilities/x.png")[0]), Near({0, 28, 255}));
-  EXPECT_THAT(refusal([&] { write("use: mask_files", faint, "in"); }),
+  EXPECT_THAT(refusal([&] { write("use: mask_files", faint, "images"); }),
               HasSubstr("choose another --out"));
+  write_grey("masks/x.jpg", {255}, 1);
+  EXPECT_THAT(refusal([&] { write("use: mask_files", faint, "masks"); }),
+              HasSubstr("holds the mask of"));
 }
 
 TEST_F(MaskWriters, AnOverlayTintsTheForegroundAlone) {

@@ -20,9 +20,14 @@ Recipe recipe_for_data(Session& session, const TrainedNetwork& trained, const Js
   if (is_training_data(trained)) return with_dataset(session, trained.recipe());
   Json tree = trained.recipe().tree();
   tree["dataset"] = member(user, "dataset");
-  const Recipe detected = with_dataset(session, {tree, session.registry()});
-  return detected.at("dataset.use") == trained.recipe().at("dataset.use") ? trained.recipe()
-                                                                          : detected;
+  Recipe detected = with_dataset(session, {tree, session.registry()});
+  if (detected.at("dataset.use") != trained.recipe().at("dataset.use")) return detected;
+  if (detected.at("dataset") != trained.recipe().at("dataset")) {
+    session.reporter().warn(
+        "this data is read with the options of the training data, {}; change them with --set",
+        to_text(trained.recipe().at("dataset")));
+  }
+  return trained.recipe();
 }
 
 /// How the run would divide this dataset, if it could.

@@ -22,9 +22,13 @@ using Storages = std::map<std::string, at::Tensor>;
 
 std::string first_bytes(const fs::path& path) {
   const File file(path, O_RDONLY);
-  std::string bytes(std::min<uint64_t>(file.size(), 32), '\0');
+  std::string bytes(std::min<uint64_t>(file.size(), 512), '\0');
   file.read(0, bytes.data(), bytes.size());
   return bytes;
+}
+
+bool is_tar(const std::string& start) {
+  return start.size() > 262 && start.compare(257, 5, "ustar") == 0;
 }
 
 /// A persistent id is ("storage", type, key, device, elements[, view]).
@@ -170,14 +174,18 @@ Tensors read_legacy(const fs::path& path) {
 
 bool is_pytorch_file(const fs::path& path) {
   const std::string start = first_bytes(path);
-  return start.starts_with(kZipMagic) ||
-         (start.starts_with('\x80') && start.find(kLegacyMagic) != std::string::npos);
+  // A safetensors header may hold any text, but it begins with a brace.
+  return start.starts_with(kZipMagic) || (is_tar(start) && start[8] != '{') ||
+         (start.starts_with('\x80') && start.find(kLegacyMagic) < 16);
 }
 
 Tensors read_pytorch_file(const fs::path& path) {
-  const bool is_archive = first_bytes(path).starts_with(kZipMagic);
+  const std::string start = first_bytes(path);
   try {
-    return is_archive ? read_archive(path) : read_legacy(path);
+    if (start.starts_with(kZipMagic)) return read_archive(path);
+    if (start.starts_with('\x80')) return read_legacy(path);
+    throw InputError(
+        "it is a tar archive, as the first PyTorch wrote; load it there and save it again");
   } catch (const InputError& error) {
     throw InputError("{}: cannot read this PyTorch file: {}", path.string(), error.what());
   }

@@ -18,23 +18,47 @@ std::optional<Pair> as_pair(const fs::path& folder) {
   return images && masks ? std::optional<Pair>({*images, *masks}) : std::nullopt;
 }
 
-/// The folder itself, or else those up to two levels below it, by their names.
-std::map<std::string, Pair> find_splits(const fs::path& root) {
-  if (const auto whole = as_pair(root)) return {{"train", *whole}};
-  std::map<std::string, Pair> splits;
+/// The pairs that are up to two levels below `root`, or below its own pair, by their relative
+/// paths.
+std::map<fs::path, Pair> pairs_below(const fs::path& root) {
+  std::map<fs::path, Pair> pairs;
   const auto add = [&](const fs::path& folder) {
     const std::optional<Pair> pair = as_pair(folder);
-    if (!pair) return false;
-    std::string name = folder.filename().string();
-    if (name == "TrainDataset" || name == "TestDataset") name.resize(name.find("Dataset"));
-    if (!splits.emplace(common::standard_split_name(name), *pair).second) {
-      splits.emplace(folder.lexically_relative(root).string(), *pair);
-    }
-    return true;
+    if (pair) pairs[folder.lexically_relative(root)] = *pair;
+    return pair.has_value();
   };
-  std::vector<fs::path> others = common::folders_in(root);
-  std::erase_if(others, add);
-  for (const fs::path& folder : others) std::ranges::for_each(common::folders_in(folder), add);
+  for (const fs::path& folder : common::folders_in(root)) {
+    if (!add(folder)) std::ranges::for_each(common::folders_in(folder), add);
+  }
+  if (const std::optional<Pair> own = as_pair(root)) {
+    for (const fs::path& images : common::folders_in(own->image)) {
+      const fs::path masks = own->mask / images.filename();
+      if (fs::is_directory(masks)) pairs.try_emplace(images.filename(), Pair{images, masks});
+    }
+  }
+  return pairs;
+}
+
+std::string split_name(const fs::path& folder) {
+  std::string name = folder.filename().string();
+  if (name == "TrainDataset" || name == "TestDataset") name.resize(name.find("Dataset"));
+  return common::standard_split_name(name);
+}
+
+/// A split is named for its folder, or for its whole path if others have that name. The root's own
+/// pair is "train", or if that is taken, "all".
+std::map<std::string, Pair> find_splits(const fs::path& root) {
+  const std::map<fs::path, Pair> pairs = pairs_below(root);
+  std::map<std::string, int> uses;
+  for (const auto& [folder, pair] : pairs) ++uses[split_name(folder)];
+  std::map<std::string, Pair> splits;
+  for (const auto& [folder, pair] : pairs) {
+    splits[uses[split_name(folder)] == 1 ? split_name(folder) : folder.string()] = pair;
+  }
+  const std::optional<Pair> own = as_pair(root);
+  if (own && (splits.empty() || !common::files_in(own->image, "").empty())) {
+    splits[uses.contains("train") ? "all" : "train"] = *own;
+  }
   return splits;
 }
 

@@ -68,6 +68,13 @@ TEST_P(PyTorchFiles, ACutOrChangedFileIsRefusedOrReadButNeverWorse) {
   }
 }
 
+TEST(Pickles, TheTarFormatOfTheFirstPyTorchIsRefusedAsThat) {
+  const Scratch scratch;
+  const std::string file =
+      scratch.write("old.pth", std::string(257, '\0') + "ustar" + std::string(762, '\0'));
+  EXPECT_THAT(refusal([&] { load_checkpoint_or_weights(file); }), HasSubstr("it is a tar archive"));
+}
+
 TEST(Pickles, NamingAFunctionIsRefusedInEveryWayOfNamingIt) {
   using namespace std::string_literals;
   for (const std::string& bytes : {"cbuiltins\nprint\n)R."s, "(ibuiltins\nprint\n."s,
