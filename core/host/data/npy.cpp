@@ -70,7 +70,7 @@ at::Tensor read_npy(const fs::path& path) {
 
   const bool column_major = value_of(path, header, "fortran_order", ':', ',') == "True";
   if (column_major) std::ranges::reverse(shape);
-  const at::Tensor tensor = at::empty(shape, type->second);
+  at::Tensor tensor = at::empty(shape, type->second);
   char* const data = static_cast<char*>(tensor.mutable_data_ptr());
   std::copy_n(bytes.data() + start, size, data);
   for (int64_t at = 0; code[0] == '>' && at < size; at += width)

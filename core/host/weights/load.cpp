@@ -5,6 +5,29 @@
 #include "host/base/error.hpp"
 
 namespace toolkit {
+namespace {
+
+void require_enough(const LoadReport& report, Coverage coverage, const std::string& origin,
+                    std::string_view target, const std::string& shapes) {
+  if (report.taken.empty() && report.missing.empty()) {
+    throw InputError("{}: the model has no {} tensors to load", origin, target);
+  }
+  if (report.taken.empty()) {
+    throw InputError(
+        "{}: none of its tensors fits the {}: it has {}, and the {} needs {}{}; --backbone takes a "
+        "backbone's weights, and --weights a whole network's",
+        origin, target, report.skipped.empty() ? "none" : join_some(report.skipped, 2), target,
+        join_some(report.missing, 2), shapes);
+  }
+  if (coverage == Coverage::kWhole && !report.missing.empty()) {
+    throw InputError(
+        "{}: it does not fit the model, which needs {}{}; check the plugin, its options "
+        "and the number of classes",
+        origin, join_some(report.missing), shapes);
+  }
+}
+
+}  // namespace
 
 LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage coverage,
                         const std::string& origin, Reporter& reporter) {
@@ -36,23 +59,7 @@ LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage cove
 
   const std::string_view target = coverage == Coverage::kBackbone ? "backbone" : "model";
   const std::string shapes = misfits.empty() ? "" : fmt::format(" ({})", join_some(misfits, 1));
-  if (report.taken.empty() && report.missing.empty()) {
-    throw InputError("{}: the model has no {} tensors to load", origin, target);
-  }
-  if (report.taken.empty()) {
-    throw InputError(
-        "{}: none of its tensors fits the {}: it has {}, and the {} needs {}{}; --backbone takes a "
-        "backbone's weights, and --weights a whole network's",
-        origin, target, report.skipped.empty() ? "none" : join_some(report.skipped, 2), target,
-        join_some(report.missing, 2), shapes);
-  }
-  if (coverage == Coverage::kWhole && !report.missing.empty()) {
-    throw InputError(
-        "{}: it does not fit the model, which needs {}{}; check the plugin, its options "
-        "and the number of classes",
-        origin, join_some(report.missing), shapes);
-  }
-
+  require_enough(report, coverage, origin, target, shapes);
   for (const auto& [destination, source] : copies) destination.copy_(source);
   reporter.info("Loaded the {} from {}: {} tensors taken, {} skipped, {} missing", target, origin,
                 report.taken.size(), report.skipped.size(), report.missing.size());

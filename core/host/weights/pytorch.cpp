@@ -50,7 +50,7 @@ at::ScalarType storage_type(const Value& id) {
 at::Tensor to_storage(std::string_view bytes, at::ScalarType type) {
   at::Tensor storage =
       at::empty({static_cast<int64_t>(bytes.size() / c10::elementSize(type))}, type);
-  std::copy_n(bytes.data(), storage.nbytes(), static_cast<char*>(storage.mutable_data_ptr()));
+  std::copy_n(bytes.begin(), storage.nbytes(), static_cast<char*>(storage.mutable_data_ptr()));
   return storage;
 }
 

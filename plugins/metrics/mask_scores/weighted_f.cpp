@@ -44,7 +44,7 @@ std::vector<int64_t> nearest_foreground(const Comparison& pair) {
     envelope.clear();
     for (int64_t x = 0; x < pair.width; ++x) {
       if (row[x] == kNone) continue;
-      double start = -INFINITY;
+      double start = -HUGE_VAL;
       for (; !envelope.empty(); envelope.pop_back()) {
         const int64_t other = envelope.back().first;
         start = (cost(x) - cost(other)) / static_cast<double>(2 * (x - other));
