@@ -39,6 +39,17 @@ const Options& transform_placement() {
   return options;
 }
 
+/// The option `name` of a map. A blank is refused where it would bring back the option's own
+/// default, since that need not be the plugin's.
+Json value_in(const Json& map, const std::string& name, const Option& option,
+              const std::string& key) {
+  const Json& value = member(map, name);
+  if (map.contains(name) && value.is_null() && !option.default_value.empty()) {
+    throw InputError("{} has no value; give one, or leave the key out", key);
+  }
+  return option.coerce(value, key);
+}
+
 /// Builds the complete tree, collecting the keys that are valid and those that are not.
 class Resolver {
  public:
@@ -47,7 +58,11 @@ class Resolver {
   Json resolve() {
     Json tree;
     for (const Option& option : host_options()) {
-      descend(tree, option.name) = option.coerce(look_up(given_, option.name), option.name);
+      const size_t dot = option.name.find('.');
+      const Json& group =
+          dot == std::string::npos ? given_ : member(given_, option.name.substr(0, dot));
+      descend(tree, option.name) =
+          value_in(group, option.name.substr(dot + 1), option, option.name);
       known_.push_back(option.name);
     }
     for (const Section& section : component_sections()) {
@@ -102,7 +117,7 @@ class Resolver {
     Json resolved{{"use", component.name}};
     for (const Option& option : options) {
       known_.push_back(key + "." + option.name);
-      resolved[option.name] = option.coerce(member(given, option.name), known_.back());
+      resolved[option.name] = value_in(given, option.name, option, known_.back());
     }
     for (const auto& [option, value] : given.items()) {
       if (!resolved.contains(option)) unknown_.push_back(fmt::format("{}.{}", key, option));

@@ -62,6 +62,7 @@ TEST_F(Recipes, ValuesAreCheckedForTypeRangeAndChoice) {
   EXPECT_THAT(why_not("loss: {alpha: 2}"), HasSubstr("loss.alpha must be at most 1"));
   EXPECT_THAT(why_not("optimizer: {lr: nan}"), HasSubstr("must be a number"));
   EXPECT_THAT(why_not("optimizer: {name: lion}"), HasSubstr("one of sgd, adam, adamw, rmsprop"));
+  EXPECT_THAT(why_not("optimizer: {lr: }"), HasSubstr("optimizer.lr has no value"));
   EXPECT_THAT(why_not("eval: {enabled: maybe}"), HasSubstr("true or false"));
 }
 
