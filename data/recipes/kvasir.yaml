@@ -2,7 +2,7 @@
 #   toolkit-train --plugin pranet --config data/recipes/kvasir.yaml --data PATH/TO/KVASIR
 plugin: pranet
 model: {backbone: resnet50}
-input_size: [192, 192]
+input_size: [224, 224]
 
 # The set is small, so all of it is trained on, and the last weights are the result.
 data: {val_split: none}
@@ -12,10 +12,17 @@ transforms:
   rotate: {degrees: 45}
   color: {brightness: 0.2, contrast: 0.2, saturation: 0.2}
 
-# One scale, since three take three times as long.
-train: {epochs: 15, batch_size: 5, scales: [1]}
+train:
+  epochs: 26
+  batch_size: 5
+  # One scale, since three take three times as long.
+  scales: [1]
+  # The backbone keeps ImageNet's batch-norm statistics. Among reddish frames, channels for other
+  # colours have almost no variance, and would amplify a green inset or a blue tool a hundredfold.
+  # Leaving the first layers alone also saves time.
+  freeze: ["resnet.*bn?", "resnet.*downsample.1", resnet.conv1, resnet.layer1]
 
 # Three of the four maps end in batch norm, whose scale and shift need a high rate to get anywhere
 # in so few steps. The backbone does not.
-optimizer: {lr: 0.0025, backbone_lr_factor: 0.2}
-schedule: {name: cosine, warmup_epochs: 0.5}
+optimizer: {lr: 0.0025, backbone_lr_factor: 0.15}
+schedule: {name: cosine, warmup_epochs: 1}
