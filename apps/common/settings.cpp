@@ -43,7 +43,9 @@ Flags network_flags() {
   return {{"checkpoint", "FILE", "a checkpoint, or a run's folder for its best one"},
           {"plugin", "NAME", "with --weights: the plugin whose network they are for"},
           {"weights", "FILE", "with --plugin: a safetensors or PyTorch file", "weights"},
-          {"batch-size", "N", "samples in each forward pass", "eval.batch_size"}};
+          {"batch-size", "N", "samples in each forward pass", "eval.batch_size"},
+          {"window", "N[,N,N]", "predict by sliding windows of this size", "eval.window"},
+          {"overlap", "X", "the share by which windows overlap (default: 0.25)", "eval.overlap"}};
 }
 
 Flags alias_flags(const std::vector<Alias>& aliases, const Flags& own) {

@@ -15,7 +15,7 @@ Flags recipe_flags();
 Flags dataset_flags();
 /// --workers, --threads and --device.
 Flags compute_flags();
-/// --checkpoint, --plugin, --weights and --batch-size, for a network that is already trained.
+/// --checkpoint, --plugin, --weights, --batch-size and the windows, for a trained network.
 Flags network_flags();
 
 /// A plugin's aliases as flags. Throws if one would hide a flag of `own`.

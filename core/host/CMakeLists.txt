@@ -28,10 +28,12 @@ add_library(toolkit_host_plain OBJECT
   components/instance.cpp
   config/alias.cpp
   config/option.cpp
+  config/phases.cpp
   config/recipe.cpp
   config/yaml.cpp
   data/groups.cpp
   infer/inputs.cpp
+  loader/claims.cpp
   loader/elf.cpp
   loader/library.cpp
   loader/manifest.cpp
@@ -70,14 +72,19 @@ add_library(toolkit_host SHARED
   infer/evaluation.cpp
   infer/inference.cpp
   infer/map_back.cpp
+  infer/map_classes.cpp
   infer/outputs.cpp
   infer/predict.cpp
   infer/raw.cpp
+  infer/sources.cpp
   infer/trained.cpp
+  infer/windows.cpp
   model/network.cpp
+  model/stages.cpp
   model/state.cpp
   ops/arguments.cpp
   ops/kernels.cpp
+  train/best.cpp
   train/feed.cpp
   train/objective.cpp
   train/optimizer.cpp

@@ -66,6 +66,12 @@ std::string join(const Strings& parts, std::string_view separator) {
   return fmt::format("{}", fmt::join(parts, separator));
 }
 
+bool is_within(const std::string& name, const Strings& scopes) {
+  return std::ranges::any_of(scopes, [&](const std::string& scope) {
+    return name == scope || name.starts_with(scope + ".");
+  });
+}
+
 std::string join_some(const Strings& parts, size_t most) {
   if (parts.size() <= most) return join(parts);
   const Strings shown(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most));

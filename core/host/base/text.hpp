@@ -17,6 +17,9 @@ std::string lowercase(std::string text);
 Strings split(std::string_view text, char separator);
 std::string join(const Strings& parts, std::string_view separator = ", ");
 
+/// Whether a dotted name is one of `scopes`, or below one.
+bool is_within(const std::string& name, const Strings& scopes);
+
 /// "a, b, c and 4 more".
 std::string join_some(const Strings& parts, size_t most = 3);
 

@@ -23,7 +23,7 @@ const tk_context_api kContextApi{
     .log =
         [](tk_context* context, tk_severity severity, const char* message) noexcept {
           const Level level = severity == TK_INFO ? Level::kInfo : Level::kWarning;
-          guarded(context, [&] { Call::of(context).session.reporter().log(level, message); });
+          guarded(context, [&] { Call::of(context).session.log_once(level, message); });
         },
     .report_problem =
         [](tk_context* context, tk_severity severity, const char* place,

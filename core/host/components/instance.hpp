@@ -36,6 +36,13 @@ class Instance {
     return table;
   }
 
+  /// The table of an optional ability, or null.
+  template <class Table>
+  const Table* extension(const char* id) const {
+    return component_.extension == nullptr ? nullptr
+                                           : static_cast<const Table*>(component_.extension(id));
+  }
+
   /// Calls `function(self, context, arguments...)`, and throws if it fails.
   template <class Function, class... Arguments>
   void invoke(Call&& call, Function function, Arguments... arguments) const {

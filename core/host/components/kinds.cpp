@@ -123,17 +123,45 @@ Record Codec::decode(const Record& sample, const Record& outputs) const {
 
 Model::Model(Session& session, const Json& entry, Json description)
     : Instance(session, "model", chosen(entry, "model")),
-      table_(functions<tk_model>(&tk_model::forward)),
+      table_(functions<tk_model>()),
+      stage_table_(extension<tk_stages>(TK_STAGES_EXTENSION)),
       description_(std::move(description)) {
+  if (stage_table_ == nullptr) {
+    functions<tk_model>(&tk_model::forward);
+  } else if (stage_table_->struct_size < sizeof(tk_stages) || stage_table_->describe == nullptr ||
+             stage_table_->run == nullptr) {
+    throw InputError("the stages of {} have a wrong struct_size, or lack a function", label());
+  }
   create(entry, description_, "", &state_);
+  if (stage_table_ == nullptr) return;
+  Json described = Json::array();
+  invoke(call(), stage_table_->describe, to_node(described));
+  stages_ = parse_stages(described, state_, label());
+}
+
+Call Model::forward_call(const Moment& moment) const {
+  Call context = uncancellable(call(moment));
+  context.state = &state_;
+  return context;
 }
 
 Record Model::forward(const Record& batch, const Moment& moment) const {
   Record outputs;
-  Call context = uncancellable(call(moment));
-  context.state = &state_;
-  invoke(std::move(context), table_.forward, &batch, &outputs);
+  if (table_.forward != nullptr) {
+    invoke(forward_call(moment), table_.forward, &batch, &outputs);
+  } else {
+    outputs = run_stages(stages_, batch, [&](size_t index, const Record& inputs) {
+      return run_stage(index, inputs, moment);
+    });
+  }
   if (outputs.fields.empty()) throw Failure("{} gave no outputs", label());
+  return outputs;
+}
+
+Record Model::run_stage(size_t index, const Record& inputs, const Moment& moment) const {
+  Record outputs;
+  invoke(forward_call(moment / stages_.at(index).name), stage_table_->run, index, &inputs,
+         &outputs);
   return outputs;
 }
 

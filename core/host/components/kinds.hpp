@@ -7,6 +7,7 @@
 
 #include "host/components/instance.hpp"
 #include "host/data/record.hpp"
+#include "host/model/stages.hpp"
 #include "host/model/state.hpp"
 
 namespace toolkit {
@@ -75,8 +76,16 @@ class Model : public Instance {
   const ModelState& state() const { return state_; }
   Record forward(const Record& batch, const Moment& moment) const;
 
+  /// Empty if the model has none.
+  const std::vector<Stage>& stages() const { return stages_; }
+  Record run_stage(size_t index, const Record& inputs, const Moment& moment) const;
+
  private:
+  Call forward_call(const Moment& moment) const;
+
   const tk_model& table_;
+  const tk_stages* stage_table_;
+  std::vector<Stage> stages_;
   Json description_;
   ModelState state_;
 };

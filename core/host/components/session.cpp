@@ -2,7 +2,8 @@
 
 #include "host/components/kinds.hpp"
 #include "host/config/recipe.hpp"
-#include "host/loader/registry.hpp"
+#include "host/data/npy.hpp"
+#include "host/loader/claims.hpp"
 
 namespace toolkit {
 
@@ -18,39 +19,35 @@ void Session::throw_if_stopped() const {
   if (stop_requested()) throw Cancelled("interrupted");
 }
 
-std::string Session::reader_name(const std::string& path) const {
-  const std::string name = lowercase(path);
-  for (const ComponentInfo* reader : registry_.components("reader")) {
-    for (const std::string& suffix : reader->suffixes) {
-      if (name.ends_with(suffix)) return reader->name;
-    }
-  }
-  return "";
-}
-
-bool Session::can_read(const std::string& path) const { return !reader_name(path).empty(); }
-
-Record Session::read(const tk_source& source) {
-  const std::string name = reader_name(source.path);
-  if (name.empty()) {
+const Reader& Session::reader_of(const std::string& path) {
+  const ComponentInfo* claimant = claim_of(registry_, path).reader;
+  if (claimant == nullptr) {
+    if (fs::is_directory(path)) throw InputError("{}: the folder holds no series of slices", path);
     Strings suffixes;
     for (const ComponentInfo* reader : registry_.components("reader")) {
       suffixes.push_back(join(reader->suffixes, " "));
     }
-    throw InputError("{}: no reader takes this kind of file; the suffixes known are {}",
-                     source.path, join(suffixes, " "));
+    throw InputError("{}: no reader takes this kind of file; the suffixes known are {} {}", path,
+                     join(suffixes, " "), kArraySuffix);
   }
-  const Reader* reader = nullptr;
-  {
-    const std::lock_guard lock(readers_mutex_);
-    std::unique_ptr<Reader>& cached = readers_[name];
-    if (!cached) cached = std::make_unique<Reader>(*this, Json{{"use", name}});
-    reader = cached.get();
-  }
-  std::vector<Record> records = reader->read(source);
+  const std::lock_guard lock(readers_mutex_);
+  std::unique_ptr<Reader>& cached = readers_[claimant->name];
+  if (!cached) cached = std::make_unique<Reader>(*this, Json{{"use", claimant->name}});
+  return *cached;
+}
+
+Record Session::read(const tk_source& source) {
+  std::vector<Record> records = lowercase(source.path).ends_with(kArraySuffix)
+                                    ? std::vector{read_npy_image(source)}
+                                    : reader_of(source.path).read(source);
   if (records.empty()) throw InputError("{}: the file holds nothing", source.path);
   records.front().texts["path"] = source.path;
   return std::move(records.front());
+}
+
+void Session::log_once(Level level, const std::string& message) {
+  const std::lock_guard lock(logged_mutex_);
+  if (logged_.insert(message).second) reporter_.log(level, message);
 }
 
 void Session::add_problem(Problem problem) {

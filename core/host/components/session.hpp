@@ -32,10 +32,11 @@ class Session {
   bool stop_requested() const { return stop_.load(); }
   void throw_if_stopped() const;
 
-  /// Whether a reader claims the file's suffix.
-  bool can_read(const std::string& path) const;
   /// The first record that its reader makes of `source`.
   tk_record read(const tk_source& source);
+
+  /// Passes on a plugin's message, unless it has been said before.
+  void log_once(Level level, const std::string& message);
 
   /// A problem that was added before is ignored.
   void add_problem(Problem problem);
@@ -43,7 +44,7 @@ class Session {
   std::vector<Problem> take_problems();
 
  private:
-  std::string reader_name(const std::string& path) const;
+  const Reader& reader_of(const std::string& path);
 
   const Registry& registry_;
   Reporter& reporter_;
@@ -55,6 +56,9 @@ class Session {
   std::mutex problems_mutex_;
   std::vector<Problem> problems_;
   std::set<std::pair<std::string, std::string>> seen_problems_;
+
+  std::mutex logged_mutex_;
+  std::set<std::string> logged_;
 };
 
 }  // namespace toolkit

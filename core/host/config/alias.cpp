@@ -17,6 +17,7 @@ std::vector<Setting> Alias::translate(const std::string& value) const {
   if (meaning != nullptr) {
     std::vector<Setting> settings;
     for (const auto& [name, item] : meaning->items()) settings.push_back({name, item, origin});
+    if (meaning == &otherwise && !key.empty()) settings.push_back({key, prefix + value, origin});
     return settings;
   }
   if (!key.empty()) return {{key, prefix + value, origin}};

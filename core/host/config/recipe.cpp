@@ -71,6 +71,9 @@ class Resolver {
           section.many ? entries(section, given) : entry(section, section.key, given, "");
       known_.push_back(section.key);
     }
+    // Each phase is checked as the recipe that it leads to.
+    tree["phases"] = is_off(member(given_, "phases")) ? Json::object() : given_["phases"];
+    known_.emplace_back("phases");
     find_unknown(given_, "");
     if (!unknown_.empty()) {
       throw InputError("unknown recipe key '{}'{} (--print-config shows every key)",
@@ -206,6 +209,13 @@ Json overlay(Json base, const Json& top) {
   }
   for (const auto& [key, value] : top.items()) base[key] = overlay(member(base, key), value);
   return base;
+}
+
+Strings changed_keys(const Json& before, const Json& after) {
+  Strings keys;
+  for (const Json& change : Json::diff(before, after))
+    keys.push_back(join(split(change["path"].get<std::string>().substr(1), '/'), "."));
+  return keys;
 }
 
 Recipe::Recipe(const Json& tree, const Registry& registry)

@@ -36,6 +36,9 @@ Json to_tree(const std::vector<Setting>& settings);
 /// component loses the options of the old one.
 Json overlay(Json base, const Json& top);
 
+/// The dotted keys in which two trees differ.
+Strings changed_keys(const Json& before, const Json& after);
+
 /// A complete, checked recipe: every key is known, typed and in range, and has a value.
 class Recipe {
  public:

@@ -17,10 +17,12 @@ data.val_fraction: {type: float, default: 0.1, min: 0.001, max: 0.9, help: the s
 data.fold: {type: string, help: "K/N: cut the training split into N parts, and validate on part K (from 1)"}
 data.group_pattern: {type: string, help: "a regular expression; file names with the same match, or first capture, stay on one side"}
 data.group_csv: {type: path, help: "a CSV file of file name and group; a group stays on one side"}
+data.cache: {type: int, default: 0, min: 0, max: 100000000, help: "MiB of memory for keeping training samples, decoded and prepared"}
 data.skip_bad: {type: bool, default: false, help: leave out faulty samples and objects instead of stopping}
 
 train.epochs: {type: int, default: 1, min: 1, max: 100000000, help: passes over the training split}
 train.batch_size: {type: int, default: 8, min: 1, max: 1000000, help: samples in each forward pass}
+train.one_source: {type: bool, default: false, help: "draw all of a batch from one sample, as crops of one volume"}
 train.accumulate: {type: int, default: 1, min: 1, max: 1000000, help: batches in each optimiser step}
 train.drop_last: {type: bool, default: true, help: "leave out an epoch's last step if it would be short"}
 train.scales: {type: float_list, min: 0.01, max: 100, help: "update the weights once for each of these, on the step's batches resized by it"}
@@ -53,7 +55,11 @@ eval.enabled: {type: bool, default: true, help: validate while training}
 eval.every: {type: int, default: 1, min: 0, help: epochs between validations; 0 validates only at the end}
 eval.batch_size: {type: int, default: 0, min: 0, max: 1000000, help: samples in each forward pass; 0 is train.batch_size}
 eval.select: {type: string, default: loss, help: the score that chooses best.safetensors}
-eval.better: {type: string, default: auto, choices: [auto, higher, lower], help: which way that score improves; auto is lower only for losses}
+eval.better: {type: string, default: auto, choices: [auto, higher, lower], help: "which way that score improves; auto is lower for losses, errors and distances"}
+eval.best_per_class: {type: string, help: a score by which each class gets a best checkpoint of its own}
+eval.window: {type: int_list, min: 1, max: 65536, help: "predict by sliding windows of this size: one for each axis, or one for all"}
+eval.overlap: {type: float, default: 0.25, min: 0, max: 0.95, help: the share of a window that its neighbour covers too}
+eval.whole_limit: {type: int, default: 0, min: 0, help: "without eval.window, a sample of more pixels than this still gets windows; 0 is no limit"}
 
 checkpoint.every: {type: int, default: 10, min: 0, help: epochs between the files in checkpoints/; 0 writes none}
 checkpoint.keep: {type: int, default: 5, min: 0, help: how many of the newest to keep there; 0 keeps all}

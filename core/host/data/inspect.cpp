@@ -92,8 +92,11 @@ int64_t preview_dataset(Session& session, const Recipe& request, const PreviewRe
   if (overlay.is_null()) {
     throw InputError("{} names no writer that draws its samples; pass --plugin", dataset->label());
   }
-  const Transforms transforms(session, recipe, dataset->description());
-  Outputs outputs(session, {overlay}, dataset->description(), preview.out);
+  Json description = dataset->description();
+  if (!recipe.at("model").is_null())
+    description = Model(session, recipe.at("model"), description).description();
+  const Transforms transforms(session, recipe, description);
+  Outputs outputs(session, {overlay}, description, preview.out);
 
   const RandomKey key = RandomKey(recipe.get<int64_t>("seed")) / "preview";
   int64_t drawn = 0;

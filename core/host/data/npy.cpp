@@ -40,17 +40,14 @@ std::string value_of(const fs::path& path, std::string_view header, const std::s
   return std::string(trim(header.substr(start + 1, end - start - 1)));
 }
 
-}  // namespace
-
-at::Tensor read_npy(const fs::path& path) {
-  const std::string bytes = read_bytes(path);
+at::Tensor parse_npy(const fs::path& path, std::string_view bytes) {
   if (!bytes.starts_with(kMagic) || bytes.size() < 12) refuse(path, "it does not begin as one");
   const size_t length_bytes = bytes[6] == 1 ? 2 : 4;
   size_t length = 0;
   std::copy_n(bytes.data() + 8, length_bytes, reinterpret_cast<char*>(&length));
   const size_t start = 8 + length_bytes + length;
   if (start > bytes.size()) refuse(path, "it is cut short");
-  const std::string_view header = std::string_view(bytes).substr(8 + length_bytes, length);
+  const std::string_view header = bytes.substr(8 + length_bytes, length);
 
   const std::string code = value_of(path, header, "descr", '\'', '\'');
   const auto* const type =
@@ -78,6 +75,27 @@ at::Tensor read_npy(const fs::path& path) {
   if (!column_major) return tensor;
   for (int64_t i = 0; i < tensor.dim(); ++i) shape[i] = tensor.dim() - 1 - i;
   return tensor.permute(shape);
+}
+
+}  // namespace
+
+at::Tensor read_npy(const fs::path& path) { return parse_npy(path, read_bytes(path)); }
+
+Record read_npy_image(const tk_source& source) {
+  at::Tensor image =
+      source.bytes == nullptr
+          ? read_npy(source.path)
+          : parse_npy(source.path, {static_cast<const char*>(source.bytes), source.byte_count});
+  if (image.dim() < 2 || image.dim() > 4 || image.numel() == 0) {
+    throw InputError("{}: its shape is {}, and not [y, x], [z, y, x] or [channels, z, y, x]",
+                     source.path, c10::str(image.sizes()));
+  }
+  if (image.dim() < 4) image = image.unsqueeze(0);
+  if (image.dtype() != at::kShort && image.dtype() != at::kByte)
+    image = image.to(image.dtype() == at::kBool ? at::kByte : at::kFloat);
+  if (image.is_floating_point() && !image.isfinite().all().item<bool>())
+    throw InputError("{}: some of its values are not finite; replace them", source.path);
+  return {{{"image", image.contiguous(), TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}};
 }
 
 void write_npy(const fs::path& path, const at::Tensor& tensor) {

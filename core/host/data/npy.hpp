@@ -4,11 +4,16 @@
 #include <ATen/core/Tensor.h>
 
 #include "host/base/files.hpp"
+#include "host/data/record.hpp"
+#include "toolkit/abi/reader.h"
 
 namespace toolkit {
 
 /// An array of plain numbers, in either byte order and either memory order.
 at::Tensor read_npy(const fs::path& path);
+
+/// An array of [y, x], [z, y, x] or [channels, z, y, x] as a record with an "image".
+Record read_npy_image(const tk_source& source);
 
 /// Replaces `path` atomically.
 void write_npy(const fs::path& path, const at::Tensor& tensor);

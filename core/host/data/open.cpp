@@ -53,8 +53,10 @@ Json initial_description(const Recipe& recipe) {
   return description;
 }
 
-std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe) {
-  const Json known = initial_description(recipe);
+std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe,
+                                      const Json& statistics) {
+  Json known = initial_description(recipe);
+  if (!statistics.is_null()) known["statistics"] = statistics;
   auto dataset =
       std::make_unique<Dataset>(session, recipe.at("dataset"), recipe.text("data.path"), known);
   const Json& classes = member(dataset->description(), "classes");

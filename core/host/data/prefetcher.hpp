@@ -18,7 +18,7 @@ struct PrefetchOptions {
   int64_t begin = 0;
   int64_t end = 0;
   int64_t workers = 1;
-  int64_t capacity = 1;  ///< How far ahead of the consumer the workers may get.
+  int64_t capacity = 1;  ///< How far ahead of the consumer the workers may get; may be 0.
 };
 
 /// Computes `make(begin)` .. `make(end - 1)` on worker threads, and hands them over in order.
@@ -41,10 +41,18 @@ class Prefetcher {
   T next() {
     std::unique_lock lock(mutex_);
     if (taken_ >= options_.end) throw Failure("the loader was read past its end");
+    wanted_ = taken_ + 1;
+    changed_.notify_all();
     changed_.wait(lock, [&] { return ready_.contains(taken_); });
     std::future<T> item = std::move(ready_.extract(taken_++).mapped());
     changed_.notify_all();
     return item.get();
+  }
+
+  void set_capacity(int64_t capacity) {
+    const std::lock_guard lock(mutex_);
+    options_.capacity = capacity;
+    changed_.notify_all();
   }
 
  private:
@@ -52,7 +60,7 @@ class Prefetcher {
     compute_on_this_thread_only();
     std::unique_lock lock(mutex_);
     const auto has_room = [&] {
-      return claimed_ < std::min(options_.end, taken_ + options_.capacity);
+      return claimed_ < std::min(options_.end, std::max(wanted_, taken_ + options_.capacity));
     };
     while (changed_.wait(lock, stop, has_room) && !stop.stop_requested()) {
       const int64_t index = claimed_++;
@@ -71,6 +79,7 @@ class Prefetcher {
   std::condition_variable_any changed_;
   int64_t claimed_;
   int64_t taken_;
+  int64_t wanted_ = 0;  ///< The end of what has been asked for.
   std::map<int64_t, std::future<T>> ready_;
   std::vector<std::jthread> workers_;  // Last, so that they are joined first.
 };

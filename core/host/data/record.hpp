@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <string_view>
@@ -40,6 +41,18 @@ struct tk_record {
       if (field.name == name) return &field;
     }
     return nullptr;
+  }
+
+  /// The first with the role of an image, or null.
+  const toolkit::Field* image() const {
+    const auto found = std::ranges::find(fields, TK_ROLE_IMAGE, &toolkit::Field::role);
+    return found == fields.end() ? nullptr : &*found;
+  }
+
+  int64_t bytes() const {
+    int64_t total = 0;
+    for (const toolkit::Field& field : fields) total += static_cast<int64_t>(field.tensor.nbytes());
+    return total;
   }
 
   /// Adds a field, or replaces the one of that name in its place.

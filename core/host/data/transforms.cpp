@@ -9,14 +9,40 @@ Transforms::Transforms(Session& session, const Recipe& recipe, const Json& descr
   }
 }
 
-std::vector<Record> Transforms::apply(const Record& sample, const Moment& moment) const {
-  std::vector<Record> samples{sample};
-  for (int64_t stage = 0; stage < std::ssize(transforms_); ++stage) {
-    if (when_[stage] == (moment.training ? "eval" : "train")) continue;
+bool Transforms::applies(int64_t stage, const Moment& moment) const {
+  return when_[stage] != (moment.training ? "eval" : "train");
+}
+
+int64_t Transforms::fixed_count(const Moment& moment) const {
+  int64_t count = 0;
+  while (count < std::ssize(transforms_) &&
+         (transforms_[count].info().deterministic || !applies(count, moment))) {
+    ++count;
+  }
+  return count;
+}
+
+std::vector<Record> Transforms::apply_fixed(const Record& sample, const Moment& moment) const {
+  return apply_range({sample}, moment, 0, fixed_count(moment));
+}
+
+std::vector<Record> Transforms::apply_rest(std::vector<Record> samples,
+                                           const Moment& moment) const {
+  return apply_range(std::move(samples), moment, fixed_count(moment), std::ssize(transforms_));
+}
+
+std::vector<Record> Transforms::apply_range(std::vector<Record> samples, const Moment& moment,
+                                            int64_t begin, int64_t end) const {
+  for (int64_t stage = begin; stage < end; ++stage) {
+    if (!applies(stage, moment)) continue;
     std::vector<Record> made;
     for (int64_t i = 0; i < std::ssize(samples); ++i) {
-      std::ranges::move(transforms_[stage].apply(samples[i], moment / stage / i),
-                        std::back_inserter(made));
+      try {
+        std::ranges::move(transforms_[stage].apply(samples[i], moment / stage / i),
+                          std::back_inserter(made));
+      } catch (const Error& error) {
+        throw_error(error.status(), fmt::format("{}: {}", samples[i].text("name"), error.what()));
+      }
     }
     samples = std::move(made);
   }

@@ -84,7 +84,7 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
               const OutputRequest& output) {
   const TrainedNetwork trained(session, source);
   const Recipe recipe = recipe_for_data(session, trained, source.user);
-  const auto dataset = open_dataset(session, recipe);
+  const auto dataset = open_dataset(session, recipe, member(trained.description(), "statistics"));
   settle_problems(session, recipe.get<bool>("data.skip_bad"));
   const Subset subset = choose_subset(*dataset, recipe, trained, split, session.reporter());
 

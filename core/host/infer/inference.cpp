@@ -4,13 +4,29 @@
 #include <ATen/ops/cat.h>
 
 #include "host/data/prefetcher.hpp"
+#include "host/infer/map_back.hpp"
+#include "host/infer/windows.hpp"
 
 namespace toolkit {
 namespace {
 
+/// How much may be loaded ahead of the batch in hand.
+constexpr int64_t kPrefetchBytes = int64_t{256} << 20;
+
 struct Item {
   Record source;
   std::vector<Record> samples;  ///< None if the source was skipped.
+
+  int64_t bytes() const {
+    int64_t total = source.bytes();
+    for (const Record& sample : samples) total += sample.bytes();
+    return total;
+  }
+  /// Of the first sample's image; empty without one.
+  Sizes shape() const {
+    const Field* image = samples.empty() ? nullptr : samples.front().image();
+    return image == nullptr ? Sizes() : image->tensor.sizes().vec();
+  }
 };
 
 Record row_of(Record outputs, int64_t row, int64_t rows) {
@@ -40,28 +56,58 @@ void append_objects(Record& prediction, const Record& more) {
   }
 }
 
+/// Hands on an item's prediction. `predict(sample)` gives one in the sample's coordinates.
+template <class Predict>
+void deliver(const Item& item, const Inference& inference, const Predict& predict) {
+  std::optional<Record> prediction;
+  for (const Record& sample : item.samples) {
+    Record found = map_back(predict(sample), sample, item.source);
+    if (prediction) {
+      append_objects(*prediction, found);
+    } else {
+      prediction = std::move(found);
+    }
+  }
+  if (prediction) inference.on_prediction(item.source, *prediction);
+}
+
+Record forward_samples(const Network& network, const std::vector<Record>& samples,
+                       const Inference& inference) {
+  const Batch batch = collate(samples);
+  Record outputs = network.model().forward(batch.record, {});
+  if (inference.on_batch) inference.on_batch(batch, outputs);
+  return outputs;
+}
+
 void run_batch(const Network& network, const std::vector<Item>& items, const Inference& inference) {
   std::vector<Record> samples;
   for (const Item& item : items)
     samples.insert(samples.end(), item.samples.begin(), item.samples.end());
   if (samples.empty()) return;
-  const Batch batch = collate(samples);
-  const Record outputs = network.model().forward(batch.record, {});
-  if (inference.on_batch) inference.on_batch(batch, outputs);
-
+  const Record outputs = forward_samples(network, samples, inference);
   int64_t row = 0;
   for (const Item& item : items) {
-    std::optional<Record> prediction;
-    for (const Record& sample : item.samples) {
-      Record found = network.predict(item.source, sample, row_of(outputs, row++, batch.size()));
-      if (prediction) {
-        append_objects(*prediction, found);
-      } else {
-        prediction = std::move(found);
-      }
-    }
-    if (prediction) inference.on_prediction(item.source, *prediction);
+    deliver(item, inference, [&](const Record& sample) {
+      return network.decode(sample, row_of(outputs, row++, std::ssize(samples)));
+    });
   }
+}
+
+void run_windows(Session& session, const Network& network, const WindowPolicy& policy,
+                 const Item& item, const Inference& inference) {
+  deliver(item, inference, [&](const Record& sample) {
+    const auto forward = [&](const Record& window, int64_t index, int64_t count) {
+      session.throw_if_stopped();
+      if (!inference.label.empty())
+        session.reporter().progress({"Windows of " + sample.text("name"), index + 1, count});
+      return row_of(forward_samples(network, {window}, inference), 0, 1);
+    };
+    return slide_windows(
+        sample, {.window = policy.window_for(sample),
+                 .overlap = policy.overlap(),
+                 .forward = forward,
+                 .decode = [&](const Record& outputs) { return network.decode(sample, outputs); }});
+  });
 }
 
 }  // namespace
@@ -82,17 +128,25 @@ void run_inference(Session& session, const Recipe& recipe, const Network& networ
     auto samples = network.prepare(*source, Moment() / index, inference.on_batch != nullptr);
     return {std::move(*source), std::move(samples)};
   };
-  Prefetcher<Item> loader(
-      prepare, {.end = inference.count, .workers = workers, .capacity = batch_size + workers});
+  const WindowPolicy policy(recipe, network.model().description());
+  Prefetcher<Item> loader(prepare, {.end = inference.count, .workers = workers, .capacity = 0});
 
-  for (int64_t done = 0; done < inference.count;) {
+  std::vector<Item> batch;
+  const auto flush = [&] { run_batch(network, std::exchange(batch, {}), inference); };
+  for (int64_t done = 1; done <= inference.count; ++done) {
     session.throw_if_stopped();
-    std::vector<Item> items;
-    for (; done < inference.count && std::ssize(items) < batch_size; ++done) {
-      items.push_back(loader.next());
+    Item item = loader.next();
+    loader.set_capacity(std::min(batch_size + workers, kPrefetchBytes / (item.bytes() + 1)));
+    // Padding to a neighbour's size would make a prediction depend on that neighbour.
+    if (!batch.empty() && !item.samples.empty() && batch.back().shape() != item.shape()) flush();
+    if (!item.samples.empty() && !policy.window_for(item.samples.front()).empty()) {
+      flush();
+      run_windows(session, network, policy, item, inference);
+    } else if (!item.samples.empty()) {
+      batch.push_back(std::move(item));
     }
-    run_batch(network, items, inference);
-    if (!inference.label.empty())
+    if (std::ssize(batch) == batch_size || done == inference.count) flush();
+    if (!inference.label.empty() && batch.empty())
       session.reporter().progress({inference.label, done, inference.count});
   }
 }

@@ -1,6 +1,8 @@
 #include "host/infer/inputs.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
@@ -15,13 +17,14 @@ bool is_same(const fs::path& a, const fs::path& b) {
 
 std::vector<fs::path> files_below(const fs::path& folder, const fs::path& out,
                                   const FileFilter& wanted, Reporter& reporter) {
-  std::vector<fs::path> found;
+  std::set<fs::path> found;
   Strings others;
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
     if (entry->path().filename().string().starts_with('.') || is_same(entry->path(), out)) {
       entry.disable_recursion_pending();
-    } else if (!entry->is_directory() && wanted(entry->path())) {
-      found.push_back(entry->path());
+    } else if (const Use use = entry->is_directory() ? Use::kNone : wanted(entry->path());
+               use != Use::kNone) {
+      found.insert(use == Use::kAlone ? entry->path() : entry->path().parent_path());
     } else if (!entry->is_directory() || entry->is_symlink()) {
       others.push_back(entry->path().string());
     }
@@ -29,8 +32,26 @@ std::vector<fs::path> files_below(const fs::path& folder, const fs::path& out,
   std::ranges::sort(others);
   if (!others.empty())
     reporter.info("Passing over what is of no readable kind: {}", join_some(others));
-  std::ranges::sort(found);
-  return found;
+  return {found.begin(), found.end()};
+}
+
+/// Absolute, and without a slash at the end.
+fs::path full_path(const fs::path& path) {
+  return (fs::absolute(path) / "").lexically_normal().parent_path();
+}
+
+void tell_apart(std::vector<InputFile>& files) {
+  std::map<fs::path, std::vector<InputFile*>> by_name;
+  for (InputFile& file : files) by_name[file.name].push_back(&file);
+  for (const auto& [name, namesakes] : by_name) {
+    if (namesakes.size() < 2) continue;
+    fs::path shared = full_path(namesakes.front()->path).parent_path();
+    for (const InputFile* file : namesakes) {
+      while (*full_path(file->path).lexically_relative(shared).begin() == "..")
+        shared = shared.parent_path();
+    }
+    for (InputFile* file : namesakes) file->name = full_path(file->path).lexically_relative(shared);
+  }
 }
 
 }  // namespace
@@ -50,8 +71,12 @@ std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs
     }
     const std::vector<fs::path> found = files_below(input, out, wanted, reporter);
     if (found.empty()) throw InputError("{}: it holds no file of a readable kind", input.string());
-    for (const fs::path& path : found) files.push_back({path, path.lexically_relative(input)});
+    for (const fs::path& path : found) {
+      const fs::path name = path.lexically_relative(input);
+      files.push_back({path, name == "." ? full_path(input).filename() : name});
+    }
   }
+  tell_apart(files);
   return files;
 }
 

@@ -13,11 +13,17 @@ struct InputFile {
   fs::path name;  ///< Relative to the folder that it was found in.
 };
 
-using FileFilter = std::function<bool(const fs::path&)>;
+enum class Use : uint8_t {
+  kNone,
+  kAlone,
+  kWithFolder,  ///< One slice of a series: its folder is the input.
+};
+using FileFilter = std::function<Use(const fs::path&)>;
 
 /// The given files, and in name order those below the given folders that are `wanted`. The others
 /// are reported, as are links to folders, which are not followed. Hidden files are passed over, and
-/// so is `out`, where earlier results may lie.
+/// so is `out`, where earlier results may lie. Inputs of one name, such as a/img.nrrd and
+/// b/img.nrrd, are named from the folder that they share.
 std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs::path& out,
                                    const FileFilter& wanted, Reporter& reporter);
 

@@ -7,6 +7,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "host/base/error.hpp"
+#include "host/infer/map_classes.hpp"
 
 namespace toolkit {
 namespace {
@@ -29,35 +30,52 @@ at::Tensor move_keypoints(const at::Tensor& keypoints, const at::Tensor& affine)
   return at::cat({moved.to(at::kFloat), keypoints.slice(-1, 2).to(at::kFloat)}, -1);
 }
 
-/// Height and width.
 at::IntArrayRef image_size(const Record& record, const Field& predicted) {
-  const auto image = std::ranges::find(record.fields, TK_ROLE_IMAGE, &Field::role);
-  if (image == record.fields.end() || image->tensor.dim() != 3 || predicted.tensor.dim() != 3) {
-    throw Failure("cannot map '{}' back: it and its image must be [channels, height, width]",
+  const Field* image = record.image();
+  const int64_t rank = predicted.tensor.dim();
+  if (image == nullptr || image->tensor.dim() != rank || rank < 3 || rank > 4) {
+    throw Failure("cannot map '{}' back: it and its image must have channels and 2 or 3 axes",
                   predicted.name);
   }
   return image->tensor.sizes().slice(1);
 }
 
-/// From the square of -1 to 1, in which grids are given, to an image's pixels.
-at::Tensor from_unit_square(at::IntArrayRef size) {
-  const double x = static_cast<double>(size[1]) / 2;
-  const double y = static_cast<double>(size[0]) / 2;
-  return at::tensor({x, 0.0, x, 0.0, y, y, 0.0, 0.0, 1.0}, at::kDouble).reshape({3, 3});
+/// From the square or cube of -1 to 1, in which grids are given, to an image's pixels.
+at::Tensor from_unit_box(at::IntArrayRef size) {
+  const int64_t axes = std::ssize(size);
+  at::Tensor matrix = at::eye(axes + 1, at::kDouble);
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    const double half = static_cast<double>(size[axes - 1 - axis]) / 2;
+    matrix[axis][axis].fill_(half);
+    matrix[axis][axes].fill_(half);
+  }
+  return matrix;
+}
+
+/// A picture is taken for a volume of one plane.
+at::Tensor resample_mask(const at::Tensor& mask, const at::Tensor& to_mask, at::IntArrayRef to) {
+  if (to.size() == 3) return resample_classes(mask, to_mask, to);
+  const at::Tensor without_z = at::eye(4, at::kDouble).index_select(0, at::tensor({0, 1, 3}));
+  return resample_classes(mask.unsqueeze(1), without_z.t().matmul(to_mask).matmul(without_z),
+                          {1, to[0], to[1]})
+      .squeeze(1);
 }
 
 at::Tensor resample(const Field& field, const at::Tensor& affine, at::IntArrayRef from,
                     at::IntArrayRef to) {
-  constexpr int64_t kBilinear = 0;
-  constexpr int64_t kNearest = 1;
+  constexpr int64_t kLinear = 0;
   constexpr int64_t kRepeatEdges = 1;
-  const at::Tensor theta =
-      affine.matmul(from_unit_square(from)).inverse().matmul(from_unit_square(to));
+  const at::Tensor to_unit = affine.matmul(from_unit_box(from)).inverse();
+  if (holds_classes(field)) {
+    return resample_mask(field.tensor, from_unit_box(field.tensor.sizes().slice(1)).matmul(to_unit),
+                         to);
+  }
+  std::vector<int64_t> shape = to.vec();
+  shape.insert(shape.begin(), {1, 1});
+  const at::Tensor theta = to_unit.matmul(from_unit_box(to)).slice(0, 0, -1).unsqueeze(0);
   const at::Tensor grid =
-      at::affine_grid_generator(theta.slice(0, 0, 2).unsqueeze(0).to(at::kFloat),
-                                {1, 1, to[0], to[1]}, /*align_corners=*/false);
-  return at::grid_sampler(field.tensor.unsqueeze(0).to(at::kFloat), grid,
-                          holds_classes(field) ? kNearest : kBilinear, kRepeatEdges,
+      at::affine_grid_generator(theta.to(at::kFloat), shape, /*align_corners=*/false);
+  return at::grid_sampler(field.tensor.unsqueeze(0).to(at::kFloat), grid, kLinear, kRepeatEdges,
                           /*align_corners=*/false)[0]
       .to(field.tensor.scalar_type());
 }
@@ -65,11 +83,13 @@ at::Tensor resample(const Field& field, const at::Tensor& affine, at::IntArrayRe
 }  // namespace
 
 Record map_back(Record prediction, const Record& sample, const Record& source) {
+  const int64_t side = sample.image() != nullptr && sample.image()->tensor.dim() == 4 ? 4 : 3;
   const Field* to_source = sample.find("to_source");
   const at::Tensor affine =
-      to_source != nullptr ? to_source->tensor.to(at::kDouble) : at::eye(3, at::kDouble);
-  if (affine.sizes() != at::IntArrayRef{3, 3}) {
-    throw Failure("to_source must have the shape [3, 3], not {}", c10::str(affine.sizes()));
+      to_source != nullptr ? to_source->tensor.to(at::kDouble) : at::eye(side, at::kDouble);
+  if (affine.sizes() != at::IntArrayRef{side, side}) {
+    throw Failure("to_source must have the shape [{0}, {0}], not {1}", side,
+                  c10::str(affine.sizes()));
   }
   for (Field& field : prediction.fields) {
     if (field.role == TK_ROLE_BOXES) {

@@ -1,6 +1,6 @@
 #include "host/infer/inference.hpp"
-#include "host/infer/inputs.hpp"
 #include "host/infer/outputs.hpp"
+#include "host/infer/sources.hpp"
 #include "host/infer/trained.hpp"
 
 namespace toolkit {
@@ -29,25 +29,21 @@ Recipe with_prediction_filters(const Recipe& recipe, const Json& user, const Reg
 
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
              const OutputRequest& output) {
-  const std::vector<InputFile> files = find_inputs(
-      inputs, output.folder, [&](const fs::path& path) { return session.can_read(path); },
-      session.reporter());
   const TrainedNetwork trained(session, source);
+  std::vector<InputFile> files = find_inputs(
+      inputs, output.folder, Sources::readable(session, trained.description()), session.reporter());
   const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
   Network network(session, recipe, trained.description());
   trained.load_into(network.model());
   Outputs outputs(session, TrainedNetwork::writers(recipe, output), network.model().description(),
                   output.folder);
 
-  Strings failures(files.size());
+  const Sources sources(session, std::move(files), network.model().description());
+  Strings failures(sources.size());
   int64_t predicted = 0;
   const auto load = [&](int64_t index) -> std::optional<Record> {
-    const InputFile& file = files[index];
     try {
-      Record record = session.read({sizeof(tk_source), file.path.c_str(), nullptr, 0});
-      record.texts["name"] = file.name.string();
-      record.texts["stem"] = fs::path(file.name).replace_extension().string();
-      return record;
+      return sources.read(index);
     } catch (const InputError& error) {
       failures[index] = error.what();
       return std::nullopt;
@@ -55,7 +51,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   };
   run_inference(session, recipe, network,
                 {.label = "Predicting",
-                 .count = std::ssize(files),
+                 .count = sources.size(),
                  .load = load,
                  .on_prediction = [&](const Record& record, const Record& prediction) {
                    outputs.write(record, prediction);

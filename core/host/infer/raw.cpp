@@ -2,17 +2,46 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "host/data/collate.hpp"
 #include "host/data/npy.hpp"
 #include "host/infer/inputs.hpp"
 #include "host/infer/trained.hpp"
+#include "host/infer/windows.hpp"
 
 namespace toolkit {
+namespace {
+
+Record raw_outputs(const Model& model, const Recipe& recipe, const at::Tensor& batch) {
+  const auto as_image = [](const at::Tensor& tensor) {
+    return Record{{{"image", tensor, TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}};
+  };
+  if (recipe.at("eval.window").empty()) return model.forward(as_image(batch), {});
+
+  const WindowPolicy policy(recipe, model.description());
+  const auto forward = [&](const Record& window, int64_t /*index*/, int64_t /*count*/) {
+    Record outputs = model.forward(collate({window}).record, {});
+    for (Field& field : outputs.fields)
+      field = {field.name, field.tensor[0], field.role, TK_BATCH_STACK};
+    return outputs;
+  };
+  std::vector<Record> rows;
+  for (const at::Tensor& row : batch.unbind()) {
+    rows.push_back(slide_windows(as_image(row), {.window = policy.window_for(as_image(row)),
+                                                 .overlap = policy.overlap(),
+                                                 .forward = forward,
+                                                 .decode = std::identity()}));
+  }
+  return collate(rows).record;
+}
+
+}  // namespace
 
 Json predict_raw(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
                  const fs::path& out) {
   const at::NoGradGuard no_grad;
   const std::vector<InputFile> files = find_inputs(
-      inputs, out, [](const fs::path& path) { return path.extension() == ".npy"; },
+      inputs, out,
+      [](const fs::path& path) { return path.extension() == ".npy" ? Use::kAlone : Use::kNone; },
       session.reporter());
   const TrainedNetwork trained(session, source);
   Json description = trained.description();
@@ -38,7 +67,7 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
       description["input_size"] = size;
       trained.load_into(model.emplace(session, trained.recipe().at("model"), description));
     }
-    const Record outputs = model->forward({{{"image", batch, TK_ROLE_IMAGE}}, {}}, {});
+    const Record outputs = raw_outputs(*model, trained.recipe(), batch);
     fs::create_directories(stem.parent_path());
     for (size_t k = 0; k < outputs.fields.size(); ++k) {
       write_npy(fmt::format("{}.{}.npy", stem.string(), k), outputs.fields[k].tensor);

@@ -14,11 +14,18 @@ std::string required_text(const Json& map, const std::string& key) {
   return to_display(value);
 }
 
+SeriesMark parse_series(const Json& entry) {
+  require_known_keys(entry, {"magic", "offset", "except"}, "a reader's 'series'");
+  if (entry.is_null()) return {};
+  return {required_text(entry, "magic"), entry.value("offset", uint64_t{0}),
+          entry.value("except", Strings())};
+}
+
 ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
-  require_known_keys(
-      entry,
-      {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay", "description"},
-      "a component in its manifest");
+  require_known_keys(entry,
+                     {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay",
+                      "description", "series", "axes", "deterministic"},
+                     "a component in its manifest");
   ComponentInfo component{.plugin = plugin,
                           .kind = required_text(entry, "kind"),
                           .name = required_text(entry, "name"),
@@ -27,7 +34,10 @@ ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
                           .options = parse_options(member(entry, "options")),
                           .suffixes = entry.value("suffixes", Strings()),
                           .overlay = entry.value("overlay", ""),
-                          .description = entry.value("description", Json::object())};
+                          .description = entry.value("description", Json::object()),
+                          .series = parse_series(member(entry, "series")),
+                          .axes = entry.value("axes", 2),
+                          .deterministic = entry.value("deterministic", false)};
   const Strings kinds{"reader", "dataset", "transform", "codec",
                       "model",  "loss",    "metric",    "writer"};
   if (std::ranges::count(kinds, component.kind) == 0) {

@@ -9,6 +9,13 @@
 
 namespace toolkit {
 
+/// How to tell the files of which a whole folder is one source, whatever their suffix.
+struct SeriesMark {
+  std::string magic;  ///< The bytes at `offset`. Empty if the reader takes no folders.
+  uint64_t offset = 0;
+  Strings except;  ///< File names that bear the mark, but hold no data.
+};
+
 struct ComponentInfo {
   std::string plugin;
   std::string kind;
@@ -19,6 +26,9 @@ struct ComponentInfo {
   Strings suffixes;     ///< A reader's: the files that it claims.
   std::string overlay;  ///< A dataset's: the writer that can draw its samples.
   Json description;     ///< A model's: the task that it is built for when no dataset is at hand.
+  SeriesMark series;    ///< A reader's.
+  int64_t axes;         ///< A reader's: 3 if it gives volumes.
+  bool deterministic;   ///< A transform's: it depends on nothing but the sample and its options.
 };
 
 /// What a plugin says of itself. docs/plugins.md gives the schema.

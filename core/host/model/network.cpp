@@ -1,7 +1,6 @@
 #include "host/model/network.hpp"
 
 #include "host/base/threads.hpp"
-#include "host/infer/map_back.hpp"
 
 namespace toolkit {
 
@@ -12,21 +11,25 @@ Network::Network(Session& session, const Recipe& recipe, const Json& description
     codec_.emplace(session, recipe.at("codec"), model_.description());
 }
 
-std::vector<Record> Network::prepare(const Record& source, const Moment& moment, bool encode) const
-    try {
+std::vector<Record> Network::prepare(const Record& source, const Moment& moment,
+                                     bool with_targets) const {
   std::vector<Record> samples = transforms_.apply(source, moment);
-  if (encode && codec_) {
-    for (int64_t i = 0; i < std::ssize(samples); ++i) {
-      samples[i] = codec_->encode(std::move(samples[i]), moment / "encode" / i);
+  return with_targets ? encode(std::move(samples), moment) : std::move(samples);
+}
+
+std::vector<Record> Network::encode(std::vector<Record> samples, const Moment& moment) const {
+  for (int64_t i = 0; codec_ && i < std::ssize(samples); ++i) {
+    try {
+      samples[i] = codec_->encode(samples[i], moment / "encode" / i);
+    } catch (const Error& error) {
+      throw_error(error.status(), fmt::format("{}: {}", samples[i].text("name"), error.what()));
     }
   }
   return samples;
-} catch (const Error& error) {
-  throw_error(error.status(), fmt::format("{}: {}", source.text("name"), error.what()));
 }
 
-Record Network::predict(const Record& source, const Record& sample, const Record& outputs) const {
-  return map_back(codec_ ? codec_->decode(sample, outputs) : outputs, sample, source);
+Record Network::decode(const Record& sample, const Record& outputs) const {
+  return codec_ ? codec_->decode(sample, outputs) : outputs;
 }
 
 Recipe claim_compute(const Recipe& recipe, const Registry& registry) {

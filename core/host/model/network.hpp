@@ -18,11 +18,13 @@ class Network {
   Model& model() { return model_; }
   const Model& model() const { return model_; }
 
-  /// The network's inputs for one source, with training targets if `encode`. Thread-safe.
-  std::vector<Record> prepare(const Record& source, const Moment& moment, bool encode) const;
+  /// The network's inputs for one source. Thread-safe.
+  std::vector<Record> prepare(const Record& source, const Moment& moment, bool with_targets) const;
+  /// Adds training targets to transformed samples. Thread-safe.
+  std::vector<Record> encode(std::vector<Record> samples, const Moment& moment) const;
 
-  /// The prediction for one sample, in its source's coordinates. Without a codec, the outputs.
-  Record predict(const Record& source, const Record& sample, const Record& outputs) const;
+  /// The prediction for one sample, in its own coordinates. Without a codec, the outputs.
+  Record decode(const Record& sample, const Record& outputs) const;
 
  private:
   Model model_;

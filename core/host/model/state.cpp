@@ -90,6 +90,8 @@ void ModelState::initialize(int64_t seed) {
     slot.value = initial_value(slot, RandomKey(seed) / "init" / slot.name);
     // Convolutions follow their weights' layout, and are faster with the channels last.
     if (slot.shape.size() == 4) slot.value = slot.value.contiguous(at::MemoryFormat::ChannelsLast);
+    if (slot.shape.size() == 5)
+      slot.value = slot.value.contiguous(at::MemoryFormat::ChannelsLast3d);
     slot.value.set_requires_grad(!slot.is_buffer && !slot.frozen);
   }
   batch_counters_.clear();

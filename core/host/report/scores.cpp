@@ -8,6 +8,7 @@ namespace toolkit {
 namespace {
 
 std::string format_score(const Json& value) {
+  if (value.is_null()) return "n/a";
   return value.is_number_float() ? fmt::format("{:.4f}", value.get<double>()) : to_display(value);
 }
 
@@ -20,10 +21,12 @@ size_t widest_key(const Json& map, size_t least) {
 
 void add_results(Json& scores, const Json& results) {
   for (const auto& [name, value] : results.items()) {
-    if (value.is_number()) {
+    if (value.is_number() || value.is_null()) {
       scores["metrics"][name] = value;
     } else if (name == "per_class" && scores.contains(name)) {
       scores[name].update(value, true);
+    } else if (name == "lower_is_better") {
+      for (const Json& score : value) scores[name].push_back(score);
     } else {
       scores[name] = value;
     }
@@ -54,7 +57,8 @@ std::string format_score_table(const Json& scores) {
   for (const auto& [name, row] : classes.items()) {
     text += fmt::format("\n{:<{}}", name, width);
     for (const auto& [column, value] : classes.front().items()) {
-      text += fmt::format("  {:>8}", format_score(member(row, column)));
+      text += fmt::format("  {:>{}}", format_score(member(row, column)),
+                          std::max<size_t>(column.size(), 8));
     }
   }
   return text + "\n";

@@ -36,16 +36,16 @@ TrainLog::TrainLog(TrainLogOptions options, Reporter& reporter)
 }
 
 void TrainLog::step(int64_t step, const StepReport& report) {
-  const int64_t length = options_.steps_per_epoch;
-  const int64_t iteration = (step - 1) % length;
+  const Timeline& timeline = options_.timeline;
+  const auto [phase, epoch, iteration, length] = timeline.locate(step - 1);
   if (!epoch_) {
-    epoch_.emplace(fmt::format("Epoch {}/{}", epoch_of(step), options_.epochs), length, iteration);
+    epoch_.emplace(fmt::format("Epoch {}/{}", epoch + 1, timeline.epochs()), length, iteration);
   }
   epoch_->update(report);
   pending_.push_back(report);
   step_ = step;
 
-  const auto steps_left = static_cast<double>(options_.epochs * length - step);
+  const auto steps_left = static_cast<double>(timeline.total_steps() - step);
   reporter_.progress({epoch_->header(), iteration + 1, length,
                       fmt::format("loss {:.4f}, {} of training left", epoch_->loss().median(),
                                   format_duration(steps_left * epoch_->mean_seconds()))});
@@ -60,7 +60,7 @@ void TrainLog::write_pending() {
   if (pending_.empty() || !epoch_) return;
   const StepReport total = combined(std::exchange(pending_, {}));
   // A terminal shows a bar instead of these lines, but keeps each epoch's last.
-  const bool last = step_ % options_.steps_per_epoch == 0;
+  const bool last = options_.timeline.locate(step_).iteration == 0;
   reporter_.log(last ? Level::kInfo : Level::kProgress, epoch_->line(peak_mebibytes()));
 
   Json line{{"event", "step"},
@@ -86,7 +86,8 @@ void TrainLog::write_pending() {
 void TrainLog::close_epoch() {
   write_pending();
   if (!epoch_) return;
-  for (const std::string& line : epoch_->closing_lines(options_.batch_size)) {
+  const int64_t batch_size = options_.batch_sizes.at(options_.timeline.locate(step_ - 1).phase);
+  for (const std::string& line : epoch_->closing_lines(batch_size)) {
     reporter_.log(Level::kProgress, line);
   }
   epoch_.reset();
@@ -100,7 +101,9 @@ void TrainLog::evaluation(int64_t step, const Json& scores) {
   lines_.write(to_text(line) + "\n");
 
   Terms scalars;
-  for (const auto& [name, value] : scores["metrics"].items()) scalars.emplace_back(name, value);
+  for (const auto& [name, value] : scores["metrics"].items()) {
+    if (value.is_number()) scalars.emplace_back(name, value);
+  }
   if (events_) events_->add(step, "val", scalars);
 }
 

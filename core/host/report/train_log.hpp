@@ -7,15 +7,15 @@
 #include "host/base/reporter.hpp"
 #include "host/report/meters.hpp"
 #include "host/report/tensorboard.hpp"
+#include "host/train/timeline.hpp"
 
 namespace toolkit {
 
 struct TrainLogOptions {
   fs::path folder;
-  int64_t epochs = 0;
-  int64_t steps_per_epoch = 0;
-  int64_t batch_size = 0;
-  int64_t every = 0;  ///< Steps between lines; 0 logs only an epoch's last.
+  Timeline timeline;
+  std::vector<int64_t> batch_sizes;  ///< One for each phase.
+  int64_t every = 0;                 ///< Steps between lines; 0 logs only an epoch's last.
   bool tensorboard = false;
 };
 
@@ -31,7 +31,7 @@ class TrainLog {
   void evaluation(int64_t step, const Json& scores);
 
  private:
-  int64_t epoch_of(int64_t step) const { return (step - 1) / options_.steps_per_epoch + 1; }
+  int64_t epoch_of(int64_t step) const { return options_.timeline.locate(step - 1).epoch + 1; }
   void write_pending();
 
   TrainLogOptions options_;

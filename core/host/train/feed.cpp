@@ -9,21 +9,29 @@ Feed::Feed(Session& session, const Recipe& recipe, const Dataset& dataset, const
       dataset_(dataset),
       subset_(subset),
       network_(network),
+      transforms_(session, recipe, network.model().description()),
+      cache_(recipe.get<int64_t>("data.cache") << 20),
       key_(recipe.get<int64_t>("seed")),
       skip_bad_(recipe.get<bool>("data.skip_bad")),
-      batch_size_(recipe.get<int64_t>("train.batch_size")),
+      draws_(recipe.get<bool>("train.one_source") ? recipe.get<int64_t>("train.batch_size") : 1),
+      batch_size_(recipe.get<int64_t>("train.batch_size") / draws_),
       per_step_(std::min(batch_size_ * recipe.get<int64_t>("train.accumulate"), subset.size())),
       per_epoch_(subset.size() -
                  (recipe.get<bool>("train.drop_last") ? subset.size() % per_step_ : 0)) {}
 
-void Feed::start(int64_t step) {
+void Feed::start(int64_t step, int64_t offset) {
   position_ = step % steps_per_epoch() * per_step_;
   const auto workers = recipe_.get<int64_t>("workers");
-  loader_.emplace([this](int64_t index) { return prepare(index); },
+  loader_.emplace([this, offset](int64_t index) { return prepare(index, offset); },
                   PrefetchOptions{.begin = step / steps_per_epoch() * per_epoch_ + position_,
                                   .end = recipe_.get<int64_t>("train.epochs") * per_epoch_,
                                   .workers = workers,
                                   .capacity = 2 * std::max(per_step_, workers)});
+}
+
+void Feed::stop() {
+  loader_.reset();
+  cache_.clear();
 }
 
 std::vector<Batch> Feed::next() {
@@ -41,20 +49,36 @@ std::vector<Batch> Feed::next() {
   return batches;
 }
 
-std::vector<Record> Feed::prepare(int64_t index) const {
+std::vector<Record> Feed::load_fixed(int64_t position, const Moment& moment) {
+  std::vector<Record> samples = cache_.find(position);
+  if (!samples.empty()) return samples;
+  const auto source = load_sample(session_, dataset_, subset_, position, skip_bad_);
+  if (!source) return {};
+  samples = transforms_.apply_fixed(*source, moment);
+  cache_.offer(position, samples);
+  return samples;
+}
+
+std::vector<Record> Feed::prepare(int64_t index, int64_t offset) {
   const int64_t epoch = index / per_epoch_;
   const int64_t position = index % per_epoch_;
   const Moment moment{.training = true,
                       .epoch = epoch,
-                      .step = epoch * steps_per_epoch() + position / per_step_,
+                      .step = epoch * steps_per_epoch() + position / per_step_ + offset,
                       .key = key_ / "data" / epoch / position};
   const int64_t size = subset_.size();
   const int64_t chosen = (key_ / "order" / epoch).permuted(position, size);
   // A sample that is skipped gives its place to the next, so that batches keep their size.
-  for (int64_t offset = 0; offset < size; ++offset) {
-    const auto source =
-        load_sample(session_, dataset_, subset_, (chosen + offset) % size, skip_bad_);
-    if (source) return network_.prepare(*source, moment, true);
+  for (int64_t skipped = 0; skipped < size; ++skipped) {
+    const std::vector<Record> fixed = load_fixed((chosen + skipped) % size, moment);
+    if (fixed.empty()) continue;
+    std::vector<Record> samples;
+    for (int64_t draw = 0; draw < draws_; ++draw) {
+      const Moment own = draw == 0 ? moment : moment / "draw" / draw;
+      std::ranges::move(network_.encode(transforms_.apply_rest(fixed, own), own),
+                        std::back_inserter(samples));
+    }
+    return samples;
   }
   throw InputError("no sample of the split '{}' can be read; see toolkit-data check",
                    subset_.split);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/data/cache.hpp"
 #include "host/data/collate.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/data/splits.hpp"
@@ -19,22 +20,30 @@ class Feed {
 
   int64_t steps_per_epoch() const { return (per_epoch_ + per_step_ - 1) / per_step_; }
 
-  /// Starts the workers, at a step counted from 0.
-  void start(int64_t step);
+  /// Starts the workers, at a step counted from 0 as if this feed had served every epoch. Plugins
+  /// are told a step that is greater by `offset`.
+  void start(int64_t step, int64_t offset = 0);
+  /// Ends the workers, and frees the cache.
+  void stop();
   /// The batches of the next step.
   std::vector<Batch> next();
 
  private:
-  std::vector<Record> prepare(int64_t index) const;
+  std::vector<Record> prepare(int64_t index, int64_t offset);
+  /// A sample after the transforms that are the same each time; none if it is skipped.
+  std::vector<Record> load_fixed(int64_t position, const Moment& moment);
 
   Session& session_;
   const Recipe& recipe_;
   const Dataset& dataset_;
   const Subset& subset_;
   const Network& network_;
+  Transforms transforms_;
+  SampleCache cache_;
   RandomKey key_;
   bool skip_bad_;
-  int64_t batch_size_;
+  int64_t draws_;       ///< How often each source is transformed.
+  int64_t batch_size_;  ///< In sources, as are the next two.
   int64_t per_step_;
   int64_t per_epoch_;
   int64_t position_ = 0;

@@ -11,6 +11,7 @@ namespace toolkit {
 namespace {
 
 constexpr const char* kCheckpoints = "checkpoints";
+constexpr const char* kBestByClass = "best_per_class";
 constexpr std::string_view kPeriodicPrefix = "epoch-";
 
 fs::path created(fs::path folder) {
@@ -35,7 +36,8 @@ void RunFolder::require_free(const fs::path& path) {
     if (fs::is_regular_file(above))
       throw InputError("{}: it is a file; --out takes a folder", above.string());
   }
-  for (const char* name : {kLast, kBest, kConfig, kLog, kSplit, "metrics.jsonl", kCheckpoints}) {
+  for (const char* name :
+       {kLast, kBest, kConfig, kLog, kSplit, "metrics.jsonl", kCheckpoints, kBestByClass}) {
     if (fs::exists(path / name)) {
       throw InputError(
           "{0}: it holds another run ({1}); choose another --out, or continue that one "
@@ -74,6 +76,13 @@ fs::path RunFolder::weights_at(const fs::path& path) {
 fs::path RunFolder::periodic(int64_t epochs) const {
   return created(path_ / kCheckpoints) /
          fmt::format("{}{:04}.safetensors", kPeriodicPrefix, epochs);
+}
+
+fs::path RunFolder::best_of_class(int64_t number, std::string name) const {
+  name.resize(std::min<size_t>(name.size(), 100));
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return letter <= ' ' || letter == '/'; }, '_');
+  return created(path_ / kBestByClass) / fmt::format("{}-{}.safetensors", number, name);
 }
 
 void RunFolder::prune(int64_t epochs, int64_t keep) const {

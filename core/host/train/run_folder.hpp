@@ -34,6 +34,8 @@ class RunFolder {
   const fs::path& path() const { return path_; }
   /// Where the checkpoint after that many epochs goes.
   fs::path periodic(int64_t epochs) const;
+  /// Where the best checkpoint of a class goes; `number` counts from 1.
+  fs::path best_of_class(int64_t number, std::string name) const;
   /// Of the periodic checkpoints up to `epochs`, removes all but the newest `keep`.
   void prune(int64_t epochs, int64_t keep) const;
 

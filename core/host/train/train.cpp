@@ -24,12 +24,6 @@ Checkpoint load_resumable(const fs::path& resume) {
   return checkpoint;
 }
 
-bool is_within(const std::string& key, std::initializer_list<std::string_view> scopes) {
-  return std::ranges::any_of(scopes, [&](std::string_view scope) {
-    return key == scope || key.starts_with(std::string(scope) + ".");
-  });
-}
-
 void load_backbone(Session& session, const std::string& source, ModelState& state) {
   fs::path file = source;
   if (source.starts_with("hf:")) {
@@ -127,18 +121,21 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
   if (continued) folder.emplace(*continued, RunFolder::Use::kResumed);
 
   const Recipe recipe = with_dataset(session, claim_compute(request.recipe, session.registry()));
-  const auto dataset = open_dataset(session, recipe);
+  std::optional<Checkpoint> resumed;
+  if (!request.resume.empty()) resumed = load_resumable(request.resume);
+  const auto dataset =
+      open_dataset(session, recipe, resumed ? member(resumed->description, "statistics") : Json());
   settle_problems(session, recipe.get<bool>("data.skip_bad"));
   const SplitPlan plan = plan_splits(*dataset, recipe, log);
   describe_data(recipe, *dataset, plan, log);
 
   Trainer trainer(session, recipe, *dataset, plan);
-  if (request.resume.empty()) {
-    load_first_weights(session, recipe, trainer.model());
+  if (resumed) {
+    if (folder) require_latest(request.resume, *resumed, *folder);
+    trainer.restore(*resumed, request.resume.string());
+    resumed.reset();
   } else {
-    const Checkpoint checkpoint = load_resumable(request.resume);
-    if (folder) require_latest(request.resume, checkpoint, *folder);
-    trainer.restore(checkpoint, request.resume.string());
+    load_first_weights(session, recipe, trainer.model());
   }
   trainer.rehearse();
 
@@ -166,11 +163,12 @@ std::string resumed_plugin(const fs::path& resume) {
 Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& session) {
   const Recipe stored(load_resumable(resume).recipe, session.registry());
   Recipe recipe(overlay(stored.tree(), user), session.registry());
-  for (const Json& change : Json::diff(stored.tree(), recipe.tree())) {
-    const std::string key = join(split(change["path"].get<std::string>().substr(1), '/'), ".");
-    if (is_within(key, {"workers", "log", "checkpoint", "predict", "writer", "overlay",
-                        "eval.enabled", "eval.every", "eval.batch_size", "data.path",
-                        "data.group_csv", "data.skip_bad", "device", "device_index"})) {
+  for (const std::string& key : changed_keys(stored.tree(), recipe.tree())) {
+    if (is_within(key,
+                  {"workers", "log", "checkpoint", "predict", "writer", "overlay", "eval.enabled",
+                   "eval.every", "eval.batch_size", "eval.best_per_class", "eval.window",
+                   "eval.overlap", "eval.whole_limit", "data.cache", "data.path", "data.group_csv",
+                   "data.skip_bad", "device", "device_index"})) {
       continue;
     }
     if (!is_within(key, {"threads", "train.epochs", "train.clip_value", "train.clip_norm",

@@ -16,18 +16,13 @@ std::vector<const Slot*> prepare_parameters(ModelState& state, const Recipe& rec
 
 bool is_due(int64_t count, int64_t period) { return period > 0 && count % period == 0; }
 
-/// The progress stored in a folder's best checkpoint, or null.
-Json stored_best(const RunFolder& folder, Reporter& reporter) {
-  const fs::path file = folder.path() / RunFolder::kBest;
-  try {
-    return fs::exists(file) ? load_checkpoint(file).progress : Json();
-  } catch (const InputError& error) {
-    reporter.warn("{} (the next validation replaces it)", error.what());
-    return {};
-  }
-}
-
 }  // namespace
+
+Trainer::Phase::Phase(const Trainer& trainer, PhaseRecipe settings)
+    : PhaseRecipe(std::move(settings)),
+      loss(trainer.session_, recipe.at("loss"), trainer.network_.model().description()),
+      feed(trainer.session_, recipe, trainer.dataset_, trainer.plan_.train, trainer.network_),
+      schedule(Schedule::from(recipe, feed.steps_per_epoch())) {}
 
 Trainer::Trainer(Session& session, const Recipe& recipe, const Dataset& dataset,
                  const SplitPlan& plan)
@@ -36,23 +31,35 @@ Trainer::Trainer(Session& session, const Recipe& recipe, const Dataset& dataset,
       dataset_(dataset),
       plan_(plan),
       network_(session, recipe, dataset.description()),
-      loss_(session, recipe.at("loss"), network_.model().description()),
       evaluation_(session, recipe, network_, dataset),
-      feed_(session, recipe, dataset, plan.train, network_),
-      schedule_(Schedule::from(recipe, feed_.steps_per_epoch())),
+      timeline_(recipe.get<int64_t>("train.epochs")),
       optimizer_(OptimizerOptions::from(recipe), prepare_parameters(state(), recipe)) {
+  for (PhaseRecipe& settings : phase_recipes(recipe, session.registry())) {
+    if (settings.after >= timeline_.epochs()) {
+      session.reporter().warn("the run ends before the phase '{}', which begins after {} epochs",
+                              settings.name, settings.after);
+      continue;
+    }
+    const Phase& phase = phases_.emplace_back(*this, std::move(settings));
+    timeline_.add_phase(phase.after, phase.feed.steps_per_epoch());
+  }
+
   int64_t trainable = 0;
   for (const Slot* parameter : state().trainable()) trainable += parameter->value.numel();
   const int64_t frozen = state().parameter_count() - trainable;
-  session.reporter().info("Model {}: {} parameters{}; {} epochs of {} steps on {} CPU threads",
+  const Schedule& first = phases_.front().schedule;
+  session.reporter().info("Model {}: {} parameters{}; {} epochs {} on {} CPU threads",
                           network_.model().info().name, format_count(state().parameter_count()),
                           frozen > 0 ? fmt::format(", {} frozen", format_count(frozen)) : "",
-                          schedule_.epochs, schedule_.steps_per_epoch, recipe.text("threads"));
-  if (schedule_.warmup_epochs >= static_cast<double>(schedule_.epochs)) {
+                          first.epochs,
+                          phases_.size() > 1 ? fmt::format("in {} phases", phases_.size())
+                                             : fmt::format("of {} steps", first.steps_per_epoch),
+                          recipe.text("threads"));
+  if (first.warmup_epochs >= static_cast<double>(first.epochs)) {
     session.reporter().warn(
         "the warm-up lasts the whole run, so the rate never reaches its peak; lower "
         "schedule.warmup_epochs from {}",
-        schedule_.warmup_epochs);
+        first.warmup_epochs);
   }
 }
 
@@ -71,35 +78,34 @@ void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
   validated_step_ = checkpoint.progress["validated_step"];
   if (step_ > total_steps()) {
     throw InputError("{}: it is at step {}, past the end of {} epochs; raise --epochs", origin,
-                     step_, schedule_.epochs);
+                     step_, timeline_.epochs());
   }
   session_.reporter().info("Resuming after step {} of {}", step_, total_steps());
 }
 
 void Trainer::rehearse() {
-  feed_.start(0);
-  feed_.next();
-  if (!validates()) return;
-  const Json metrics = evaluation_.rehearse(plan_.val)["metrics"];
-  const std::string select = recipe_.text("eval.select");
-  if (!metrics.contains(select)) {
-    Strings names;
-    for (const auto& [name, value] : metrics.items()) names.push_back(name);
-    throw InputError("eval.select must be one of {}, not '{}'", join(names), select);
+  for (Phase& phase : phases_) {
+    phase.feed.start(0);
+    phase.feed.next();
+    phase.feed.stop();
   }
+  if (validates()) BestCheckpoints::require_scores(recipe_, evaluation_.rehearse(plan_.val));
 }
 
 Json Trainer::run(const RunFolder& folder, const Limits& limits, const Stopwatch& clock) {
   Reporter& reporter = session_.reporter();
+  std::vector<int64_t> batch_sizes;
+  batch_sizes.reserve(phases_.size());
+  for (const Phase& phase : phases_)
+    batch_sizes.push_back(phase.recipe.get<int64_t>("train.batch_size"));
   Run run{.folder = folder,
           .log = {{.folder = folder.path(),
-                   .epochs = schedule_.epochs,
-                   .steps_per_epoch = schedule_.steps_per_epoch,
-                   .batch_size = recipe_.get<int64_t>("train.batch_size"),
+                   .timeline = timeline_,
+                   .batch_sizes = batch_sizes,
                    .every = recipe_.get<int64_t>("log.every"),
                    .tensorboard = recipe_.get<bool>("log.tensorboard")},
                   reporter},
-          .best = stored_best(folder, reporter)};
+          .best = {folder, recipe_, reporter}};
   const std::string how_to_resume =
       "continue with: toolkit-train --resume " + folder.path().string();
   try {
@@ -125,17 +131,17 @@ Json Trainer::run(const RunFolder& folder, const Limits& limits, const Stopwatch
               {"step", step_},
               {"finished", finished},
               {"last", (folder.path() / RunFolder::kLast).string()}};
-  if (!run.best.is_null()) result["best"] = (folder.path() / RunFolder::kBest).string();
-  if (run.best.contains("metrics")) result["metrics"] = run.best["metrics"];
+  const Json best = run.best_is_stale ? Json() : run.best.progress();
+  if (!best.is_null()) result["best"] = (folder.path() / RunFolder::kBest).string();
+  if (best.contains("metrics")) result["metrics"] = best["metrics"];
   return result;
 }
 
 void Trainer::loop(Run& run, const Limits& limits, const Stopwatch& clock) {
   const int64_t end = std::min(total_steps(), limits.steps.value_or(total_steps()));
   const double minutes = recipe_.get<double>("checkpoint.minutes");
-  feed_.start(step_);
   while (true) {
-    if (is_due(step_, schedule_.steps_per_epoch) && closed_step_ != step_) finish_epoch(run);
+    if (timeline_.locate(step_).iteration == 0 && closed_step_ != step_) finish_epoch(run);
     if (step_ >= end || (limits.seconds && clock.seconds() >= *limits.seconds)) break;
     if (minutes > 0 && run.since_saved.seconds() > minutes * 60) save_last(run);
     session_.throw_if_stopped();
@@ -151,31 +157,48 @@ void Trainer::loop(Run& run, const Limits& limits, const Stopwatch& clock) {
 
 void Trainer::save_on_leaving(Run& run) {
   if (run.saved_step != step_) save_last(run);
-  if (step_ == 0 || validates() || member(run.best, "step") == step_) return;
+  if (step_ == 0 || validates() || member(run.best.progress(), "step") == step_) return;
   // Weights that were scored are not replaced by weights that were not.
-  if (run.best.contains("metrics")) {
+  if (run.best.progress().contains("metrics")) {
     session_.reporter().warn(
         "{} is from step {}; the weights since then were not validated, and are in {}",
-        RunFolder::kBest, to_text(run.best["step"]), RunFolder::kLast);
-    run.best = nullptr;
+        RunFolder::kBest, to_text(run.best.progress()["step"]), RunFolder::kLast);
+    run.best_is_stale = true;
   } else {
-    save_best(run, nullptr);
+    run.best.replace(snapshot(false));
     session_.reporter().info("With no validation, {} holds the latest weights", RunFolder::kBest);
   }
 }
 
+Trainer::Phase& Trainer::enter_phase(Run& run) {
+  const Timeline::Place place = timeline_.locate(step_);
+  Phase& phase = phases_[place.phase];
+  if (run.phase == &phase) return phase;
+  if (run.phase != nullptr) run.phase->feed.stop();
+  if (place.phase > 0) {
+    session_.reporter().info("Phase '{}', from epoch {}: {}", phase.name, phase.after + 1,
+                             to_text(phase.changes));
+  }
+  phase.feed.start(place.even_step(), step_ - place.even_step());
+  run.phase = &phase;
+  return phase;
+}
+
 void Trainer::take_step(Run& run) {
   const Stopwatch watch;
-  const std::vector<Batch> batches = feed_.next();
-  StepReport report{.terms = {}, .lr = schedule_.rate(step_), .wait_seconds = watch.seconds()};
+  const Timeline::Place place = timeline_.locate(step_);
+  Phase& phase = enter_phase(run);
+  const std::vector<Batch> batches = phase.feed.next();
+  StepReport report{
+      .terms = {}, .lr = phase.schedule.rate(place.even_step()), .wait_seconds = watch.seconds()};
   settle_problems(session_, recipe_.get<bool>("data.skip_bad"));
 
   within_step_ = true;
   const Moment moment{.training = true,
-                      .epoch = step_ / schedule_.steps_per_epoch,
+                      .epoch = place.epoch,
                       .step = step_,
                       .key = RandomKey(recipe_.get<int64_t>("seed")) / "step" / step_};
-  report.terms = update(batches, moment, report.lr);
+  report.terms = update(phase, batches, moment, report.lr);
   ++step_;
   within_step_ = false;
 
@@ -185,8 +208,9 @@ void Trainer::take_step(Run& run) {
 }
 
 /// Returns the loss at the scale nearest to 1.
-Terms Trainer::update(const std::vector<Batch>& batches, const Moment& moment, double lr) {
-  auto scales = recipe_.get<std::vector<double>>("train.scales");
+Terms Trainer::update(const Phase& phase, const std::vector<Batch>& batches, const Moment& moment,
+                      double lr) {
+  auto scales = phase.recipe.get<std::vector<double>>("train.scales");
   if (scales.empty()) scales = {1};
   const auto multiple = recipe_.get<int64_t>("train.scale_multiple");
   const auto logged =
@@ -195,8 +219,8 @@ Terms Trainer::update(const std::vector<Batch>& batches, const Moment& moment, d
   for (auto scale = scales.begin(); scale != scales.end(); ++scale) {
     std::vector<Batch> scaled = batches;
     for (Batch& batch : scaled) batch = rescale(std::move(batch), *scale, multiple);
-    Terms terms =
-        accumulate_gradients(network_.model(), loss_, scaled, moment / (scale - scales.begin()));
+    Terms terms = accumulate_gradients(network_.model(), phase.loss, scaled,
+                                       moment / (scale - scales.begin()));
     optimizer_.step(lr);
     if (scale == logged) result = std::move(terms);
   }
@@ -204,7 +228,7 @@ Terms Trainer::update(const std::vector<Batch>& batches, const Moment& moment, d
 }
 
 void Trainer::finish_epoch(Run& run) {
-  const int64_t epochs = step_ / schedule_.steps_per_epoch;
+  const int64_t epochs = timeline_.locate(step_).epoch;
   if (validates() && is_due(epochs, recipe_.get<int64_t>("eval.every"))) validate(run);
   closed_step_ = step_;
   if (is_due(epochs, recipe_.get<int64_t>("checkpoint.every"))) {
@@ -218,27 +242,8 @@ void Trainer::finish_epoch(Run& run) {
 void Trainer::validate(Run& run) {
   const Json scores = evaluation_.score(plan_.val);
   run.log.evaluation(step_, scores);
-  if (improves_on(run.best, scores["metrics"])) save_best(run, scores["metrics"]);
+  run.best.offer(scores, snapshot(false));
   validated_step_ = step_;
-}
-
-/// A tie goes to the later weights, which have trained longer.
-bool Trainer::improves_on(const Json& best, const Json& metrics) const {
-  const std::string select = recipe_.text("eval.select");
-  const Json& previous = member(member(best, "metrics"), select);
-  if (!previous.is_number()) return true;
-  const std::string better = recipe_.text("eval.better");
-  const bool lower = better == "lower" || (better == "auto" && select.ends_with("loss"));
-  const auto score = metrics[select].get<double>();
-  return std::isnan(previous.get<double>()) ||
-         (lower ? score <= previous.get<double>() : score >= previous.get<double>());
-}
-
-void Trainer::save_best(Run& run, const Json& metrics) {
-  Checkpoint checkpoint = snapshot(false);
-  if (!metrics.is_null()) checkpoint.progress["metrics"] = metrics;
-  save_checkpoint(run.folder.path() / RunFolder::kBest, checkpoint);
-  run.best = checkpoint.progress;
 }
 
 void Trainer::save_last(Run& run) {
@@ -251,7 +256,7 @@ Checkpoint Trainer::snapshot(bool resumable) const {
   Checkpoint checkpoint{.recipe = recipe_.tree(),
                         .description = dataset_.description(),
                         .progress = {{"step", step_},
-                                     {"epochs", step_ / schedule_.steps_per_epoch},
+                                     {"epochs", timeline_.locate(step_).epoch},
                                      {"samples", plan_.fingerprint()},
                                      {"resumable", resumable}},
                         .model = network_.model().state().tensors()};

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <string>
 
 #include "host/base/stopwatch.hpp"
+#include "host/config/phases.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/report/train_log.hpp"
+#include "host/train/best.hpp"
 #include "host/train/feed.hpp"
 #include "host/train/optimizer.hpp"
 #include "host/train/run_folder.hpp"
@@ -24,33 +27,44 @@ class Trainer {
   Model& model() { return network_.model(); }
   void restore(const Checkpoint& checkpoint, const std::string& origin);
 
-  /// Loads a training batch and validates on one, to meet now what would otherwise fail hours in.
+  /// Loads a batch of each phase and validates on one, to meet now what would fail hours in.
   void rehearse();
 
   /// `clock` is what `limits.seconds` is held against. See `train` for the result.
   Json run(const RunFolder& folder, const Limits& limits, const Stopwatch& clock);
 
  private:
+  /// What may change from one epoch to another.
+  struct Phase : PhaseRecipe {
+    Phase(const Trainer& trainer, PhaseRecipe settings);
+
+    Loss loss;
+    Feed feed;
+    Schedule schedule;
+  };
+
   /// What a call of `run` writes to.
   struct Run {
     const RunFolder& folder;
     TrainLog log;
-    Json best{};  ///< The progress stored in best.safetensors.
+    BestCheckpoints best;
+    bool best_is_stale = false;  ///< Later weights were not validated.
+    Phase* phase = nullptr;      ///< The one whose feed is running.
     std::optional<int64_t> saved_step{};
     Stopwatch since_saved{};
   };
 
   ModelState& state() { return model().state(); }
-  int64_t total_steps() const { return schedule_.epochs * schedule_.steps_per_epoch; }
+  int64_t total_steps() const { return timeline_.total_steps(); }
   bool validates() const { return plan_.val.size() > 0 && recipe_.get<bool>("eval.enabled"); }
-  bool improves_on(const Json& best, const Json& metrics) const;
 
   void loop(Run& run, const Limits& limits, const Stopwatch& clock);
+  Phase& enter_phase(Run& run);
   void take_step(Run& run);
-  Terms update(const std::vector<Batch>& batches, const Moment& moment, double lr);
+  Terms update(const Phase& phase, const std::vector<Batch>& batches, const Moment& moment,
+               double lr);
   void finish_epoch(Run& run);
   void validate(Run& run);
-  void save_best(Run& run, const Json& metrics);
   void save_last(Run& run);
   void save_on_leaving(Run& run);
   Checkpoint snapshot(bool resumable) const;
@@ -60,10 +74,9 @@ class Trainer {
   const Dataset& dataset_;
   const SplitPlan& plan_;
   Network network_;
-  Loss loss_;
   Evaluation evaluation_;
-  Feed feed_;
-  Schedule schedule_;
+  std::deque<Phase> phases_;
+  Timeline timeline_;
   Optimizer optimizer_;
 
   int64_t step_ = 0;            ///< Steps finished.

@@ -1,5 +1,7 @@
 #include "host/weights/checkpoint.hpp"
 
+#include <regex>
+
 #include <xxhash.h>
 
 #include "host/base/error.hpp"
@@ -33,15 +35,16 @@ std::string checksum(const Safetensors& contents) {
   return fmt::format("xxh3:{:016x}", hash);
 }
 
-/// Without the prefix that PyTorch's DataParallel and DistributedDataParallel put on every name.
+/// Without the prefix that DataParallel, DistributedDataParallel or GPipe put on every name.
 Tensors unwrapped(Tensors tensors) {
-  const std::string prefix = "module.";
-  if (!std::ranges::all_of(tensors,
-                           [&](const auto& entry) { return entry.first.starts_with(prefix); }))
-    return tensors;
+  const std::regex prefix(R"(^(module|partitions\.\d+)\.)");
   Tensors bare;
-  for (const auto& [name, tensor] : tensors) bare[name.substr(prefix.size())] = tensor;
-  return bare;
+  for (const auto& [name, tensor] : tensors) {
+    std::smatch match;
+    if (!std::regex_search(name, match, prefix)) return tensors;
+    bare[match.suffix()] = tensor;
+  }
+  return bare.size() == tensors.size() ? bare : tensors;
 }
 
 }  // namespace

@@ -122,6 +122,10 @@ PIN(tk_record_api, text, 64);
 PIN(tk_record_api, set_text, 72);
 PIN(tk_record_api, emit, 80);
 
+PIN(tk_stages, struct_size, 0);
+PIN(tk_stages, describe, 8);
+PIN(tk_stages, run, 16);
+
 PIN(tk_declaration, struct_size, 0);
 PIN(tk_declaration, name, 8);
 PIN(tk_declaration, backbone_name, 16);

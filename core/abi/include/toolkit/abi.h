@@ -15,6 +15,7 @@
 #include "toolkit/abi/plugin.h"
 #include "toolkit/abi/reader.h"
 #include "toolkit/abi/record.h"
+#include "toolkit/abi/stages.h"
 #include "toolkit/abi/state.h"
 #include "toolkit/abi/tensor.h"
 #include "toolkit/abi/transform.h"

@@ -11,4 +11,5 @@
 #include "toolkit/sdk/random.hpp"
 #include "toolkit/sdk/record.hpp"
 #include "toolkit/sdk/scope.hpp"
+#include "toolkit/sdk/stage.hpp"
 #include "toolkit/sdk/tensor.hpp"

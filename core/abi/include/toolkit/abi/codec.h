@@ -13,7 +13,9 @@ typedef struct tk_codec {
   tk_status (*encode)(void* self, tk_context* context, tk_record* sample);
 
   /* `outputs` are the model's for `sample` alone, without the batch dimension. Fills the empty
-   * `prediction` in the sample's coordinates; the host maps it back. [any-thread] */
+   * `prediction` in the sample's coordinates; the host maps it back. Under sliding windows,
+   * `outputs` are one slab after another along the first spatial axis, and the host joins the
+   * predictions, which must be dense. [any-thread] */
   tk_status (*decode)(void* self, tk_context* context, const tk_record* sample,
                       const tk_record* outputs, tk_record* prediction);
 } tk_codec;

@@ -32,6 +32,7 @@ typedef struct tk_context_api {
   /* The slot's message, or "". Borrowed until the next call with this context. */
   const char* (*error)(const tk_context* context);
 
+  /* A message that was logged before in this run is dropped. */
   void (*log)(tk_context* context, tk_severity severity, const char* message);
 
   /* Records a flaw in the user's data at `place` ("file" or "file:line") and carries on. Use

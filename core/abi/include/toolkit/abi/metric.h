@@ -16,7 +16,8 @@ typedef struct tk_metric {
                      const tk_record* prediction, tk_record* tally);
 
   /* Fills the map `results` from the tallies of all samples, in the dataset's order. Numbers at its
-   * top level are the scores; the map "per_class" holds a map of scores for each class. [serial] */
+   * top level are the scores, with null for one that is undefined; the map "per_class" holds a map
+   * of scores for each class, and the list "lower_is_better" names such scores. [serial] */
   tk_status (*summarize)(void* self, tk_context* context, const tk_record* const* tallies,
                          size_t count, tk_node* results);
 

@@ -8,7 +8,7 @@ TK_BEGIN_DECLS
 
 typedef struct tk_source {
   size_t struct_size;
-  const char* path;  /* the file to read; with `bytes`, only a name for them */
+  const char* path;  /* a file, or a series' folder; with `bytes`, only a name for them */
   const void* bytes; /* may be null */
   size_t byte_count;
 } tk_source;

@@ -37,6 +37,7 @@ struct ConvOptions {
   int64_t groups = 1;
   bool bias = false;
   size_t axes = 2;
+  bool transposed = false;
   std::optional<Init> weight_init{};
   std::optional<Init> bias_init{};
 };
@@ -46,10 +47,11 @@ class Conv {
   Conv(const Scope& scope, int64_t in, int64_t out, const ConvOptions& options = {})
       : stride_(options.stride.over(options.axes)),
         dilation_(options.dilation.over(options.axes)),
-        groups_(options.groups) {
+        groups_(options.groups),
+        transposed_(options.transposed) {
     const Shape kernel = options.kernel.over(options.axes);
-    Shape shape{out, in / groups_};
-    int64_t fan_in = in / groups_;
+    Shape shape = transposed_ ? Shape{in, out / groups_} : Shape{out, in / groups_};
+    int64_t fan_in = shape[1];
     for (size_t axis = 0; axis < kernel.size(); ++axis) {
       shape.push_back(kernel[axis]);
       fan_in *= kernel[axis];
@@ -64,7 +66,7 @@ class Conv {
 
   Tensor operator()(const Tensor& x) const {
     return detail::call<"aten::convolution">(x, *weight_, *bias_, stride_, padding_, dilation_,
-                                             false, Shape(stride_.size(), 0), groups_);
+                                             transposed_, Shape(stride_.size(), 0), groups_);
   }
 
  private:
@@ -74,6 +76,7 @@ class Conv {
   Shape padding_;
   Shape dilation_;
   int64_t groups_;
+  bool transposed_;
 };
 
 class Linear {
@@ -125,6 +128,26 @@ class BatchNorm {
   Slot bias_;
   Slot mean_;
   Slot variance_;
+};
+
+/// With a group for each channel, this is instance norm with a scale and a shift.
+class GroupNorm {
+ public:
+  GroupNorm(const Scope& scope, int64_t groups, int64_t channels, double eps = 1e-5)
+      : groups_(groups),
+        eps_(eps),
+        weight_(scope.declare("weight", {channels}, Init::constant(1), TK_STATE_NO_DECAY)),
+        bias_(scope.declare("bias", {channels}, Init::constant(0), TK_STATE_NO_DECAY)) {}
+
+  Tensor operator()(const Tensor& x) const {
+    return detail::call<"aten::group_norm">(x, groups_, *weight_, *bias_, eps_);
+  }
+
+ private:
+  int64_t groups_;
+  double eps_;
+  Slot weight_;
+  Slot bias_;
 };
 
 class Dropout {

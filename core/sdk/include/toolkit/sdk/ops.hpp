@@ -53,11 +53,15 @@ inline Tensor operator-(double a, const Tensor& b) {
 inline Tensor operator-(const Tensor& x) { return detail::call<"aten::neg">(x); }
 inline Tensor operator>(const Tensor& a, double b) { return detail::call<"aten::gt.Scalar">(a, b); }
 inline Tensor operator<(const Tensor& a, double b) { return detail::call<"aten::lt.Scalar">(a, b); }
+inline Tensor eq(const Tensor& a, const Tensor& b) { return detail::call<"aten::eq.Tensor">(a, b); }
 inline Tensor abs(const Tensor& x) { return detail::call<"aten::abs">(x); }
 inline Tensor exp(const Tensor& x) { return detail::call<"aten::exp">(x); }
 inline Tensor log(const Tensor& x) { return detail::call<"aten::log">(x); }
 inline Tensor sqrt(const Tensor& x) { return detail::call<"aten::sqrt">(x); }
 inline Tensor relu(const Tensor& x) { return detail::call<"aten::relu">(x); }
+inline Tensor leaky_relu(const Tensor& x, double slope = 0.01) {
+  return detail::call<"aten::leaky_relu">(x, slope);
+}
 inline Tensor sigmoid(const Tensor& x) { return detail::call<"aten::sigmoid">(x); }
 inline Tensor log_sigmoid(const Tensor& x) { return detail::call<"aten::log_sigmoid">(x); }
 inline Tensor relu6(const Tensor& x) { return detail::call<"aten::hardtanh">(x, 0, 6); }
@@ -121,6 +125,13 @@ inline Tensor cumsum(const Tensor& x, int64_t dimension) {
 }
 inline Tensor softmax(const Tensor& x, int64_t dimension) {
   return detail::call<"aten::softmax.int">(x, dimension);
+}
+inline Tensor log_softmax(const Tensor& x, int64_t dimension) {
+  return detail::call<"aten::log_softmax.int">(x, dimension);
+}
+/// The first index of the largest value; the dimension stays, with size 1.
+inline Tensor argmax(const Tensor& x, int64_t dimension) {
+  return detail::call<"aten::argmax">(x, dimension, true);
 }
 
 // Networks and losses

@@ -11,6 +11,7 @@
 
 #include "toolkit/sdk/node.hpp"
 #include "toolkit/sdk/record.hpp"
+#include "toolkit/sdk/stage.hpp"
 
 namespace tk {
 
@@ -166,16 +167,24 @@ tk_component codec(const char* name) {
 }
 
 /// void forward(const Record& batch, Record& outputs) const;
+/// const std::vector<Stage>& stages() const;                           either, or both
 template <class T>
 tk_component model(const char* name) {
-  static const tk_model functions{
-      sizeof(tk_model),
-      [](void* self, tk_context* context, const tk_record* batch, tk_record* outputs) {
+  static const tk_model functions = [] {
+    tk_model table{sizeof(tk_model), nullptr};
+    if constexpr (requires { &T::forward; } || !requires { &T::stages; }) {
+      table.forward = [](void* self, tk_context* context, const tk_record* batch,
+                         tk_record* outputs) {
         return detail::fill<T>(self, context, outputs, [&](const T& it, Record& record) {
           it.forward(Record::borrow(batch), record);
         });
-      }};
-  return detail::component<T>("model", name, &functions);
+      };
+    }
+    return table;
+  }();
+  tk_component component = detail::component<T>("model", name, &functions);
+  if constexpr (requires { &T::stages; }) component.extension = detail::stages_extension<T>;
+  return component;
 }
 
 /// void sum(const Record& outputs, const Record& batch, Record& sums) const;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -76,9 +77,9 @@ class Record {
     check(host().record->set_text(context(), handle_, key.c_str(), value.c_str()));
   }
 
-  /// Adds what the reader for that kind of file makes of it.
-  void read(const std::string& path) {
-    const tk_source source{sizeof(tk_source), path.c_str(), nullptr, 0};
+  /// Adds what the reader for that kind of file makes of it, or of `bytes` in its place.
+  void read(const std::string& path, std::string_view bytes = {}) {
+    const tk_source source{sizeof(tk_source), path.c_str(), bytes.data(), bytes.size()};
     check(host().read(context(), &source, handle_));
   }
 

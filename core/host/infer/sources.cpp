@@ -1,0 +1,112 @@
+#include "host/infer/sources.hpp"
+
+#include <set>
+
+#include <ATen/ops/cat.h>
+
+#include "host/loader/claims.hpp"
+
+namespace toolkit {
+namespace {
+
+bool share_grid(const Record& a, const Record& b) {
+  if (a.image() == nullptr || b.image() == nullptr ||
+      a.image()->tensor.sizes() != b.image()->tensor.sizes()) {
+    return false;
+  }
+  const Field* first = a.find("to_world");
+  const Field* second = b.find("to_world");
+  return first == nullptr || second == nullptr ||
+         first->tensor.allclose(second->tensor, 1e-4, 1e-3);
+}
+
+}  // namespace
+
+Sources::Sources(Session& session, std::vector<InputFile> files, Json description)
+    : session_(session),
+      files_(std::move(files)),
+      description_(std::move(description)),
+      channel_suffixes_(description_.value("channel_suffixes", Strings())) {
+  std::set<fs::path> later_channels;
+  for (const InputFile& file : files_) {
+    const std::vector<fs::path> channels = channel_files(file.path);
+    later_channels.insert(channels.begin() + 1, channels.end());
+  }
+  std::erase_if(files_, [&](const InputFile& file) { return later_channels.contains(file.path); });
+}
+
+FileFilter Sources::readable(const Session& session, const Json& description) {
+  return [&session, axes = description.value("axes", 2)](const fs::path& file) {
+    if (lowercase(file).ends_with(kArraySuffix)) return axes == 3 ? Use::kAlone : Use::kNone;
+    const Claim claim = claim_of(session.registry(), file);
+    if (claim.reader == nullptr || claim.reader->axes != axes) return Use::kNone;
+    return claim.in_series ? Use::kWithFolder : Use::kAlone;
+  };
+}
+
+std::string Sources::suffix_of(const fs::path& file) const {
+  const Claim claim = claim_of(session_.registry(), file);
+  const std::string name = file.string();
+  return claim.reader == nullptr ? file.extension().string()
+                                 : name.substr(name.size() - claim.suffix_length);
+}
+
+std::vector<fs::path> Sources::channel_files(const fs::path& file) const {
+  if (channel_suffixes_.empty()) return {file};
+  const std::string name = file.string();
+  const std::string suffix = suffix_of(file);
+  const std::string ending = channel_suffixes_.front() + suffix;
+  if (!name.ends_with(ending)) return {file};
+  std::vector<fs::path> files;
+  files.reserve(channel_suffixes_.size());
+  for (const std::string& channel : channel_suffixes_)
+    files.emplace_back(
+        fmt::format("{}{}{}", name.substr(0, name.size() - ending.size()), channel, suffix));
+  return files;
+}
+
+Record Sources::read(int64_t index) const {
+  const InputFile& file = files_[index];
+  const auto read_file = [&](const fs::path& path) {
+    return session_.read({sizeof(tk_source), path.c_str(), nullptr, 0});
+  };
+  Record source = read_file(file.path);
+  std::string stem = file.name.string();
+  stem.resize(stem.size() - suffix_of(file.path).size());
+
+  if (const std::vector<fs::path> channels = channel_files(file.path); channels.size() > 1) {
+    std::vector<at::Tensor> images;
+    for (const fs::path& path : channels) {
+      const Record channel = images.empty() ? source : read_file(path);
+      if (!share_grid(source, channel)) {
+        throw InputError("{}: it is on another grid than {}; resample one onto the other",
+                         path.string(), file.path.string());
+      }
+      images.push_back(channel.image()->tensor);
+    }
+    source.set({source.image()->name, at::cat(images), TK_ROLE_IMAGE, TK_BATCH_STACK});
+    stem.resize(stem.size() - channel_suffixes_.front().size());
+  }
+  require_fit(source);
+  source.texts["name"] = file.name.string();
+  source.texts["stem"] = stem;
+  return source;
+}
+
+void Sources::require_fit(const Record& source) const {
+  if (source.image() == nullptr) return;
+  const at::Tensor& image = source.image()->tensor;
+  if (const int64_t axes = description_.value("axes", 2); image.dim() - 1 != axes) {
+    throw InputError("{}: it is {}D, but the network is {}D", source.text("path"), image.dim() - 1,
+                     axes);
+  }
+  const int64_t channels = description_.value("channels", image.size(0));
+  if (channels == image.size(0)) return;
+  throw InputError("{}: its channel count is {}, but the network takes {}{}", source.text("path"),
+                   image.size(0), channels,
+                   channel_suffixes_.empty()
+                       ? ""
+                       : ", from files whose stems end in " + join(channel_suffixes_));
+}
+
+}  // namespace toolkit

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "host/base/json.hpp"
+#include "host/base/text.hpp"
+#include "host/components/session.hpp"
+#include "host/data/record.hpp"
+#include "host/infer/inputs.hpp"
+
+namespace toolkit {
+
+/// What is to be predicted for, among some files and folders. If the description has
+/// "channel_suffixes", the files whose stems differ only in those are one source.
+class Sources {
+ public:
+  Sources(Session& session, std::vector<InputFile> files, Json description);
+
+  /// For `find_inputs`: what some reader takes, if it has as many axes as the network.
+  static FileFilter readable(const Session& session, const Json& description);
+
+  int64_t size() const { return std::ssize(files_); }
+  /// With a name and a stem. Throws if it cannot be read, or does not suit the network.
+  /// Thread-safe.
+  Record read(int64_t index) const;
+
+ private:
+  std::string suffix_of(const fs::path& file) const;
+  /// The files of all channels, if `file` is the first's; otherwise only itself.
+  std::vector<fs::path> channel_files(const fs::path& file) const;
+  void require_fit(const Record& source) const;
+
+  Session& session_;
+  std::vector<InputFile> files_;
+  Json description_;
+  Strings channel_suffixes_;
+};
+
+}  // namespace toolkit

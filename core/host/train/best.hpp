@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "host/base/reporter.hpp"
+#include "host/config/recipe.hpp"
+#include "host/train/run_folder.hpp"
+#include "host/weights/checkpoint.hpp"
+
+namespace toolkit {
+
+/// A run's best checkpoint, and if the recipe asks, one for each class. Each file holds the scores
+/// that it must be beaten by, so a resumed run goes on where it was.
+class BestCheckpoints {
+ public:
+  BestCheckpoints(const RunFolder& folder, const Recipe& recipe, Reporter& reporter);
+
+  /// Throws unless the scores have those by which the recipe chooses.
+  static void require_scores(const Recipe& recipe, const Json& scores);
+
+  /// Writes the weights to each file that these scores improve on. A tie goes to the later weights,
+  /// which have trained longer.
+  void offer(const Json& scores, const Checkpoint& weights);
+  /// Writes best.safetensors without scores.
+  void replace(const Checkpoint& weights);
+
+  /// What best.safetensors says of itself; null if there is none.
+  const Json& progress() { return stored(folder_.path() / RunFolder::kBest); }
+
+ private:
+  Json& stored(const fs::path& file);
+  void offer_to(const fs::path& file, const std::string& score, const Json& scores, bool lower,
+                Checkpoint weights);
+
+  const RunFolder& folder_;
+  const Recipe& recipe_;
+  Reporter& reporter_;
+  std::map<fs::path, Json> progress_;
+};
+
+}  // namespace toolkit
