@@ -4,6 +4,10 @@ include(GoogleTest)
 set(fixture_folder "${CMAKE_CURRENT_BINARY_DIR}/plugins")
 add_subdirectory(fixtures)
 
+add_executable(warp_benchmark benchmarks/warp.cpp)
+target_link_libraries(warp_benchmark PRIVATE toolkit::host)
+set_target_properties(warp_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 # The tests' own code takes longer to optimise than to run.
 add_compile_options(-O0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
@@ -19,7 +23,7 @@ add_test(NAME Docs.ThePluginExampleWorks
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/tutorial.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
 set_tests_properties(Docs.ThePluginExampleWorks PROPERTIES PROCESSORS 2)
 
-add_library(test_support STATIC support/scratch.cpp)
+add_library(test_support STATIC support/scratch.cpp support/volume_files.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC toolkit::host GTest::gmock GTest::gtest_main)
 target_compile_definitions(test_support PUBLIC

@@ -11,6 +11,7 @@ constexpr size_t kMostCleanColors = 8;
 constexpr int kNoise = 32;
 constexpr int kMiddle = 128;
 constexpr int kBright = 192;
+constexpr int kNearWhite = 224;
 
 struct Survey {
   std::vector<uint8_t> brightness;  ///< Each pixel's brightest channel.
@@ -35,13 +36,13 @@ Survey survey(const tk::Tensor& image) {
   return found;
 }
 
-/// Whether some 3x3 pixels share one tone from `lowest` up to bright. A class has such an area, and
+/// Whether some 3x3 pixels share one tone from `lowest` up to `end`. A class has such an area, and
 /// a smoothed edge has none.
-bool has_middle_area(const Survey& found, int lowest) {
+bool has_middle_area(const Survey& found, int lowest, int end) {
   const int64_t width = found.width;
   for (int64_t i = 0; i + 2 * width + 2 < std::ssize(found.brightness); ++i) {
     const int tone = found.brightness[i];
-    bool solid = tone >= lowest && tone < kBright && i % width + 2 < width;
+    bool solid = tone >= lowest && tone < end && i % width + 2 < width;
     for (int64_t k = 1; solid && k < 9; ++k)
       solid = found.brightness[i + k / 3 * width + k % 3] == tone;
     if (solid) return true;
@@ -49,47 +50,46 @@ bool has_middle_area(const Survey& found, int lowest) {
   return false;
 }
 
-int choose_threshold(const fs::path& path, const Survey& found) {
-  const std::string suffix = lowercase(path.extension().string());
-  const bool lossy = suffix == ".jpg" || suffix == ".jpeg" || suffix == ".jfif";
+/// None if the mask may hold several classes.
+std::optional<int> choose_threshold(const fs::path& path, const Survey& found) {
+  const bool lossy = is_lossy(path);
   const auto [darkest, brightest] = std::ranges::minmax(found.brightness);
   if (brightest == 0) return 0;
   if (!lossy && darkest == 1 && brightest == 1) return 0;
   if (!lossy && found.colors.size() == 2 && darkest < brightest) return darkest;
 
+  // Noise is as wide among the bright pixels as among the dark, so these are class ids and a void.
+  const auto is_id_or_void = [](uint8_t tone) { return tone < kNoise || tone == 255; };
+  if (!lossy && found.colors.size() > 2 && std::ranges::all_of(found.brightness, is_id_or_void))
+    return std::nullopt;
+
   const bool noisy = lossy || found.colors.size() > kMostCleanColors;
   const bool on_dark = found.grey || darkest < kNoise;
   const bool colored_classes = !noisy && !found.grey;
   if (brightest >= kBright && on_dark && !colored_classes &&
-      !has_middle_area(found, noisy ? kNoise : 1))
+      !has_middle_area(found, noisy ? kNoise : 1, noisy ? kBright : kNearWhite))
     return kMiddle;
-  throw tk::BadInput(
-      path.string(),
-      ": the mask is not plainly one bright foreground on a dark background; save it as 0 and 255, "
-      "or set the option threshold=N to take all that is brighter than N");
+  return std::nullopt;
 }
 
 }  // namespace
 
-std::map<std::string, fs::path> images_by_stem(const fs::path& folder) {
-  std::map<std::string, fs::path> images;
-  for (const fs::path& file : files_in(folder, "")) {
-    if (!is_image_file(file)) continue;
-    const auto [entry, is_new] = images.emplace(file.stem().string(), file);
-    if (!is_new) {
-      throw tk::BadInput(file.string(), ": ", entry->second.filename().string(),
-                         " has the same stem, by which files are paired; rename or remove one");
-    }
-  }
-  return images;
+bool is_lossy(const fs::path& path) {
+  const std::string suffix = lowercase(path.extension().string());
+  return suffix == ".jpg" || suffix == ".jpeg" || suffix == ".jfif";
 }
 
-std::optional<fs::path> child_folder(const fs::path& folder, const std::string& name) {
-  for (const fs::path& child : folders_in(folder)) {
-    const std::string found = lowercase(child.filename().string());
-    if (found == name || found == name + "s") return child;
-  }
-  return std::nullopt;
+std::optional<std::set<int>> binary_foreground(const fs::path& path) {
+  const Survey found = survey(read_image(path));
+  if (!choose_threshold(path, found)) return std::nullopt;
+  if (found.colors.size() > 2 || is_lossy(path)) return std::set<int>();
+  std::set<int> colors = found.colors;
+  const auto brightness = [](int color) {
+    return std::max({color >> 16, color >> 8 & 255, color & 255});
+  };
+  if (colors.size() == 2) colors.erase(std::ranges::min(colors, {}, brightness));
+  colors.erase(0);
+  return colors;
 }
 
 tk::Tensor read_image(const fs::path& path) {
@@ -101,7 +101,14 @@ tk::Tensor read_image(const fs::path& path) {
 tk::Tensor read_binary_mask(const fs::path& path, std::optional<int> threshold) {
   const tk::Tensor image = read_image(path);
   const Survey found = survey(image);
-  const int level = threshold ? *threshold : choose_threshold(path, found);
+  if (!threshold) threshold = choose_threshold(path, found);
+  if (!threshold) {
+    throw tk::BadInput(path.string(),
+                       ": the mask is not plainly one bright foreground on a dark background; save "
+                       "it as 0 and 255, ",
+                       kThresholdRemedy);
+  }
+  const int level = *threshold;
   const auto mask = tk::Tensor::create<uint8_t>({1, image.size(1), image.size(2)});
   std::ranges::transform(found.brightness, mask.begin(),
                          [&](uint8_t value) { return value > level; });

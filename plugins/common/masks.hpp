@@ -1,21 +1,25 @@
-// Files of binary masks, and folders of images that are paired by file stem.
+// Files of binary masks.
 #pragma once
 
-#include <map>
 #include <optional>
+#include <set>
 #include <string>
 
-#include "common/files.hpp"
+#include "common/pairs.hpp"
 #include "toolkit/sdk/node.hpp"
 #include "toolkit/sdk/record.hpp"
 
 namespace common {
 
-/// The images in a folder, by file stem. Throws if two have one stem.
-std::map<std::string, fs::path> images_by_stem(const fs::path& folder);
+inline constexpr const char* kThresholdRemedy =
+    "or set the option threshold=N to take all that is brighter than N";
 
-/// The child of `folder` that is called `name` or its plural, in any letter case.
-std::optional<fs::path> child_folder(const fs::path& folder, const std::string& name);
+/// Whether the file's format changes its values.
+bool is_lossy(const fs::path& path);
+
+/// None if the file may hold several classes. Otherwise the colour of its foreground as 0xRRGGBB,
+/// if it has a foreground and that has a single colour.
+std::optional<std::set<int>> binary_foreground(const fs::path& path);
 
 /// The image in a file, as [3, height, width].
 tk::Tensor read_image(const fs::path& path);

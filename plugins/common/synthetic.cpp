@@ -97,21 +97,13 @@ class Painter {
 }  // namespace
 
 SyntheticDataset::SyntheticDataset(const tk::Setup& setup, const std::vector<std::string>& classes)
-    : size_(setup.options["size"].as<int>()) {
-  if (!setup.path.empty())
-    throw tk::BadInput("a synthetic dataset reads no files; leave out --data");
+    : GeneratedDataset(setup, classes, 3) {
   disable_opencv_threads();
-  setup.describe.set("classes", classes);
-  setup.describe.set("channels", 3);
-  for (const char* split : {"train", "val", "test"}) {
-    const auto samples = setup.options[split].as<int64_t>();
-    if (samples > 0) setup.describe["splits"][split].set("samples", samples);
-  }
 }
 
 Scene SyntheticDataset::draw() const {
-  const Painter painter(size_);
-  const auto mask = tk::Tensor::create<uint8_t>({1, size_, size_});
+  const Painter painter(size());
+  const auto mask = tk::Tensor::create<uint8_t>({1, size(), size()});
   painter.mask().copyTo(planes(mask).at(0));
   return {from_bgr(painter.picture()), mask.tensor(), painter.objects()};
 }

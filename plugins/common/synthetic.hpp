@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/generated.hpp"
 #include "common/objects.hpp"
 #include "toolkit/sdk/plugin.hpp"
 
@@ -15,21 +16,10 @@ struct Scene {
   std::vector<Object> objects;  ///< Label 0 is an ellipse, 1 a rectangle and 2 a triangle.
 };
 
-/// Takes the options size, train, val and test.
-class SyntheticDataset {
- public:
-  std::string name(const std::string& split, int64_t index) const {
-    return tk::concat(split, "-", index + 1);
-  }
-
+class SyntheticDataset : public GeneratedDataset {
  protected:
   SyntheticDataset(const tk::Setup& setup, const std::vector<std::string>& classes);
-
-  /// The host keys the generator by split and index, so a sample is always the same.
   Scene draw() const;
-
- private:
-  int size_;
 };
 
 }  // namespace common

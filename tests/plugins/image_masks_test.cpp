@@ -51,11 +51,7 @@ TEST_F(MaskData, EveryWayOfSavingAMaskGivesTheSameOne) {
 }
 
 TEST_F(MaskData, AMaskThatCouldMeanSomethingElseIsNotGuessedAt) {
-  for (const auto& [suffix, stripes] : {std::pair{"png", "0, 1, 2"},
-                                        {"png", "0, 128, 255"},
-                                        {"png", "0, 1, 255"},
-                                        {"png", "0, 255 0 0, 0 255 0"},
-                                        {"png", "68 1 84"},
+  for (const auto& [suffix, stripes] : {std::pair{"png", "68 1 84"},
                                         {"png", "255, 255 0 0"},
                                         {"jpg", "255, 255 0 0"},
                                         {"jpg", "0, 1"},
@@ -65,6 +61,56 @@ TEST_F(MaskData, AMaskThatCouldMeanSomethingElseIsNotGuessedAt) {
         << stripes;
   }
   EXPECT_THAT(decoded("png", "0, 1, 2", 255, "threshold: 0"), Near({0, 1, 1}));
+}
+
+TEST_F(MaskData, SeveralValuesAreClassesWhichABinaryNetworkRefuses) {
+  for (const auto& [stripes, last] : {std::pair{"0, 1, 2", 2.0},
+                                      {"0, 128, 255", 2},
+                                      {"0, 1, 255", 255},
+                                      {"0, 200, 255", 2},
+                                      {"0, 0 255 0, 255 0 0", 2}}) {
+    EXPECT_THAT(decoded("png", stripes), Near({0, 1, last})) << stripes;
+    EXPECT_THAT(refusal([&] { Codec(session, {{"use", "binary_mask"}}, open()->description()); }),
+                HasSubstr("threshold=N"));
+  }
+  EXPECT_EQ(decoded("png", "0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 255")[9], 9);
+  EXPECT_THAT(decoded("png", "0, 3, 7", 255, "ignore: 3"), Near({0, 255, 1}));
+  EXPECT_EQ(open("ignore: 3")->description()["category_ids"], yaml("[7]"));
+  EXPECT_THAT(refusal([&] { decoded("tif", "0, 300, 500", 65535, "ignore: 1"); }),
+              HasSubstr("do not fit in 8 bits"));
+}
+
+TEST_F(MaskData, ClassesThatNeverShareAMaskAreStillToldApart) {
+  for (const char* stem : {"a", "b"}) add("", stem);
+  write_grey("masks/a.png", {0, 1, 0, 0}, 4);
+  EXPECT_EQ(open()->description()["classes"], yaml("[foreground]"));
+  write_grey("masks/b.png", {0, 2, 0, 0}, 4);
+  EXPECT_THAT(numbers(open()->get("train", 1), "mask"), Near({0, 2, 0, 0}));
+  write_grey("masks/a.png", {0, 255, 0, 0}, 4);
+  write_grey("masks/b.png", {0, 128, 0, 0}, 4);
+  EXPECT_EQ(open()->description()["classes"], yaml("[class_128, class_255]"));
+  EXPECT_THAT(messages, Contains(HasSubstr("b.png has another foreground")));
+}
+
+TEST_F(MaskData, ListsNameTheClassesByOrderByValueOrByColour) {
+  scratch.write("classes.txt", "background\r\ncat\r\ndog\r\nbird\r\n");
+  EXPECT_THAT(decoded("png", "0, 3, 1"), Near({0, 3, 1}));
+  EXPECT_EQ(open()->description()["classes"], yaml("[cat, dog, bird]"));
+  scratch.write("classes.txt", "20 dog\n10 cat\n");
+  EXPECT_THAT(decoded("png", "0, 10, 20"), Near({0, 2, 1}));
+  EXPECT_THAT(refusal([&] { decoded("png", "0, 10, 30"); }),
+              HasSubstr("a.png: it holds the label 30"));
+  scratch.write(
+      "labelmap.txt",
+      "# label:color_rgb:parts:actions\nbackground:9,9,60::\nroad:255,0,0::\nsky:0,0,255::\n");
+  EXPECT_THAT(decoded("png", "9 9 60, 0 0 255, 255 0 0"), Near({0, 2, 1}));
+  EXPECT_THAT(decoded("png", "0, 2, 1"), Near({0, 2, 1}));
+}
+
+TEST_F(MaskData, APalettesIndicesAreTheClassesWhateverItsColours) {
+  scratch.write_image("images/a.jpg", 4, 1);
+  scratch.write("masks/a.png", read_bytes(TOOLKIT_SOURCE_FOLDER "/tests/parity/palette_mask.png"));
+  EXPECT_THAT(numbers(open()->get("train", 0), "mask"), Near({0, 2, 1, 255}));
 }
 
 TEST_F(MaskData, FilesArePairedByStemAndEveryOrphanOrMismatchIsNamed) {

@@ -8,7 +8,13 @@ class BinaryMask {
     if (setup.options["output"]) output_ = setup.options["output"].as<std::string>();
     if (const size_t classes = setup.description["classes"].size(); classes > 1) {
       throw tk::BadInput("it tells one class from the background, but the data has ", classes,
-                         " classes");
+                         " classes; use a plugin for several, or join them with --set "
+                         "dataset.threshold=N, which takes all that is brighter than N");
+    }
+    if (const tk::Node ignore = setup.description["statistics"]["ignore"]) {
+      throw tk::BadInput(
+          "it cannot ignore the masks' value ", ignore.as<int64_t>(),
+          "; with --set dataset.threshold=N, all that is brighter than N is foreground");
     }
   }
 

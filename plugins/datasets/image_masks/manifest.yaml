@@ -1,7 +1,7 @@
 name: image_masks
 version: 0.1.0
 abi: "1.0"
-summary: images with binary masks
+summary: images with masks of one class or several
 
 components:
   - kind: dataset
@@ -12,3 +12,4 @@ components:
       TrainDataset/ and TestDataset/SET/
     options:
       threshold: {type: int, min: 0, max: 254, help: "a mask's foreground is what is brighter; by default its colours decide"}
+      ignore: {type: int, help: "the mask value that counts for no loss or score; among class ids, 255 by default"}

@@ -26,11 +26,13 @@ bool is_truncated_jpeg(Bytes bytes) {
 
 /// Deeper values are scaled down, unless they fit as they are, as those of a 16-bit mask do. Floats
 /// up to 1 are scaled up.
-cv::Mat to_eight_bits(cv::Mat pixels) {
+cv::Mat to_eight_bits(cv::Mat pixels, tk::Record& record) {
   if (pixels.depth() == CV_8U) return pixels;
   const double peak = cv::norm(pixels, cv::NORM_INF);
   const bool is_float = pixels.depth() == CV_32F || pixels.depth() == CV_64F;
-  pixels.convertTo(pixels, CV_8U, peak > 255 ? 1 / 257.0 : is_float && peak <= 1 ? 255 : 1);
+  const double gain = peak > 255 ? 1 / 257.0 : is_float && peak <= 1 ? 255 : 1;
+  if (gain != 1 && peak > 0) record.set_text("rescaled", "true");
+  pixels.convertTo(pixels, CV_8U, gain);
   return pixels;
 }
 
@@ -46,7 +48,7 @@ cv::Mat decode(const std::string& path, Bytes bytes) {
     }
   }
   if (bgr.empty()) throw tk::BadInput(path, ": it is not an image, or it is damaged");
-  return to_eight_bits(bgr);
+  return bgr;
 }
 
 class ImageReader {
@@ -61,8 +63,8 @@ class ImageReader {
       bytes = {reinterpret_cast<const unsigned char*>(file.data()), file.size()};
     }
     tk::Record record;
-    record.set("image", common::from_bgr(decode(source.path, bytes)), TK_ROLE_IMAGE,
-               TK_BATCH_STACK);
+    record.set("image", common::from_bgr(to_eight_bits(decode(source.path, bytes), record)),
+               TK_ROLE_IMAGE, TK_BATCH_STACK);
     emit(record);
   }
 };

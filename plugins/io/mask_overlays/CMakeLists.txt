@@ -1,1 +1,2 @@
-toolkit_add_plugin(mask_overlays SOURCES mask_overlays.cpp LIBRARIES plugin_common OpenCV::OpenCV)
+toolkit_add_plugin(mask_overlays
+  SOURCES mask_overlays.cpp paint.cpp planes.cpp LIBRARIES plugin_common OpenCV::OpenCV)

@@ -1,46 +1,60 @@
-#include <opencv2/imgproc.hpp>
-
 #include "common/picture.hpp"
+#include "paint.hpp"
+#include "planes.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
 
-cv::Mat above(const tk::Tensor& map, double threshold) {
-  const auto values = map.values<float>();
-  return common::planes(values).at(0) > threshold;
+/// The first layer's class ids, from a soft mask too.
+tk::Tensor ids_of(const tk::Tensor& mask) {
+  const tk::Tensor first = slice(mask, 0, 0, 1);
+  return mask.dtype() == TK_FLOAT32 ? to(first > 0.5, TK_UINT8) : first;
 }
 
-void outline(cv::Mat& picture, const cv::Mat& region, const cv::Scalar& color) {
-  std::vector<std::vector<cv::Point>> contours;
-  cv::findContours(region, contours, cv::RETR_LIST, cv::CHAIN_APPROX_SIMPLE);
-  cv::drawContours(picture, contours, -1, color,
-                   std::max(1, std::max(picture.cols, picture.rows) / 300), cv::LINE_AA);
+cv::Mat as_plane(const tk::Tensor& ids) {
+  if (!ids) return {};
+  const auto values = ids.values<uint8_t>();
+  return common::planes(values).at(0).clone();
 }
 
 class MaskOverlays {
  public:
   explicit MaskOverlays(const tk::Setup& setup)
       : folder_(common::fs::path(setup.path) / "overlays"),
-        score_threshold_(setup.options["score_threshold"].as<double>()) {
+        score_threshold_(setup.options["score_threshold"].as<double>()),
+        classes_(setup.description["classes"].list<std::string>()),
+        window_(setup.description["statistics"]["intensity"].at(0)["window"].list<double>()) {
     common::disable_opencv_threads();
   }
 
   void write(const tk::Record& source, const tk::Record& prediction) const {
-    const bool predicted = prediction.has("mask_logits");
-    const cv::Mat region = predicted ? above(sigmoid(prediction["mask_logits"]), score_threshold_)
-                                     : above(prediction["mask"], 0.5);
-    const cv::Scalar green(80, 255, 0);
-    cv::Mat picture = common::picture_of(source);
-    cv::Mat(picture * 0.7 + green * 0.3).copyTo(picture, region);
-    outline(picture, region, green);
-    if (predicted && source.has("mask"))
-      outline(picture, above(source["mask"], 0.5), cv::Scalar::all(255));
-    common::write_picture(folder_ / (source.text("stem") + ".jpg"), picture);
+    const tk::Tensor labels = prediction.has("mask_logits")
+                                  ? sigmoid(prediction["mask_logits"]) > score_threshold_
+                                  : ids_of(prediction["mask"]);
+    // In a preview, the sample is its own prediction.
+    const bool has_truth =
+        source.has("mask") &&
+        (!prediction.has("mask") || source["mask"].handle() != prediction["mask"].handle());
+    const tk::Tensor truth = has_truth ? ids_of(source["mask"]) : tk::Tensor();
+    common::write_picture(folder_ / (source.text("stem") + ".jpg"), draw(source, labels, truth));
   }
 
  private:
+  cv::Mat draw(const tk::Record& source, const tk::Tensor& labels, const tk::Tensor& truth) const {
+    if (labels.rank() == 4) {
+      return overlays::three_planes(source, labels, truth, classes_,
+                                    source.has("to_pixels") ? std::vector<double>() : window_);
+    }
+    cv::Mat picture = common::picture_of(source);
+    const cv::Mat ids = as_plane(labels);
+    overlays::paint(picture, ids, as_plane(truth));
+    return classes_.size() > 1 ? overlays::with_legend(picture, classes_, {ids}) : picture;
+  }
+
   common::fs::path folder_;
   double score_threshold_;
+  std::vector<std::string> classes_;
+  std::vector<double> window_;
 };
 
 }  // namespace

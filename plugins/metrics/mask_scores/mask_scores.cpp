@@ -91,6 +91,7 @@ class MaskScores {
           std::accumulate(curve.begin(), curve.end(), 0.0) / static_cast<double>(curve.size()));
       results.set("max" + name, std::ranges::max(curve));
     }
+    results.set("lower_is_better", std::array{"MAE"});
     results.set("empty_masks",
                 std::lround(average(tallies, "empty")[0] * static_cast<double>(tallies.size())));
   }

@@ -1,4 +1,5 @@
 #include "common/geometry.hpp"
+#include "common/regrid.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -7,11 +8,18 @@ class Flip {
  public:
   explicit Flip(const tk::Setup& setup)
       : horizontal_(setup.options["horizontal"].as<double>()),
-        vertical_(setup.options["vertical"].as<double>()) {}
+        vertical_(setup.options["vertical"].as<double>()),
+        depth_(setup.options["depth"].as<double>()) {}
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
-    const common::Size size = common::image_size(sample);
     tk::Random random;
+    if (common::image_of(sample).rank() == 4) {
+      common::reorder(sample, {.reversed = {random.chance(horizontal_), random.chance(vertical_),
+                                            random.chance(depth_)}});
+      emit(sample);
+      return;
+    }
+    const common::Size size = common::image_size(sample);
     if (random.chance(horizontal_))
       mirror(sample, 2, {.scale_x = -1, .shift_x = static_cast<double>(size.width)});
     if (random.chance(vertical_))
@@ -35,6 +43,7 @@ class Flip {
 
   double horizontal_;
   double vertical_;
+  double depth_;
 };
 
 }  // namespace

@@ -10,3 +10,4 @@ components:
     options:
       horizontal: {type: float, default: 0.5, min: 0, max: 1, help: the chance of swapping left and right}
       vertical: {type: float, default: 0, min: 0, max: 1, help: the chance of swapping top and bottom}
+      depth: {type: float, default: 0, min: 0, max: 1, help: "for volumes, the chance of reversing the slices"}

@@ -1,0 +1,1 @@
+toolkit_add_plugin(decathlon SOURCES decathlon.cpp LIBRARIES plugin_common nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+toolkit_add_plugin(head_neck SOURCES head_neck.cpp LIBRARIES plugin_common)

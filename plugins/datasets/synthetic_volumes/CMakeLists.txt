@@ -1,0 +1,1 @@
+toolkit_add_plugin(synthetic_volumes SOURCES synthetic_volumes.cpp LIBRARIES plugin_common)

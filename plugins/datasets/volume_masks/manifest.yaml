@@ -1,0 +1,15 @@
+name: volume_masks
+version: 0.1.0
+abi: "1.0"
+summary: volumes or DICOM series with label volumes
+
+components:
+  - kind: dataset
+    name: volume_masks
+    overlay: mask_overlays
+    summary: >-
+      images/, with a volume or a folder of DICOM files for each case, and labels/ or masks/ with a
+      volume of the same stem; alone, or in folders named for splits
+    options:
+      test_last: {type: int, default: 0, min: 0, help: "take this many cases, the last by number, from train as the split test"}
+      ignore: {type: int, help: the label value that counts for no loss or score}

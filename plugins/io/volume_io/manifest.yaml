@@ -1,0 +1,20 @@
+name: volume_io
+version: 0.1.0
+abi: "1.0"
+summary: reads medical volumes through ITK, and writes labels in their input's format
+
+components:
+  - kind: reader
+    name: volume_reader
+    summary: NIfTI, NRRD and MetaImage, with their geometry; a fourth axis becomes the channels
+    axes: 3
+    suffixes: [.nii, .nii.gz, .nrrd, .nhdr, .mha, .mhd]
+  - kind: reader
+    name: dicom_reader
+    summary: a folder with one DICOM series, or a single file
+    axes: 3
+    suffixes: [.dcm, .ima]
+    series: {magic: DICM, offset: 128, except: [DICOMDIR]}
+  - kind: writer
+    name: label_files
+    summary: labels on the input's own grid, under its name and in its format; NIfTI for DICOM, and PNG for pictures

@@ -1,0 +1,92 @@
+#include <numeric>
+
+#include "common/labels.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using tk::Tensor;
+
+constexpr double kSmoothing = 1e-5;
+
+/// [B, C, spatial...] as [B, V, C], which for channels-last logits moves nothing.
+Tensor as_rows(const Tensor& dense) {
+  return permute(reshape(dense, {dense.size(0), dense.size(1), -1}), {0, 2, 1});
+}
+
+class DiceFocal {
+ public:
+  explicit DiceFocal(const tk::Setup& setup)
+      : dice_(setup.options["dice"].as<double>()),
+        focal_(setup.options["focal"].as<double>()),
+        gamma_(setup.options["gamma"].as<double>()),
+        weights_(setup.options["class_weights"].list<float>()) {
+    const size_t channels = setup.description["classes"].size() + 1;
+    if (weights_.empty()) weights_ = setup.description["class_weights"].list<float>();
+    if (weights_.empty()) weights_.assign(channels, 1);
+    if (weights_.size() != channels) {
+      throw tk::BadInput("class_weights has ", weights_.size(), " values, but needs ", channels,
+                         ": the background's, then one for each class");
+    }
+    if (dice_ == 0 && focal_ == 0) throw tk::BadInput("dice and focal cannot both be 0");
+    // Between these, the slope at a certain prediction is infinite.
+    if (gamma_ > 0 && gamma_ < 1) throw tk::BadInput("gamma must be 0, or at least 1");
+  }
+
+  void sum(const tk::Record& outputs, const tk::Record& batch, tk::Record& sums) const {
+    const Tensor logits = as_rows(to(outputs.fields().back().tensor, TK_FLOAT32));  // [B, V, C]
+    const Tensor layers = as_rows(batch["mask"]);                                   // [B, V, L]
+    if (logits.size(1) != layers.size(1) || logits.size(2) != std::ssize(weights_)) {
+      throw tk::BadInput("the model must give ", weights_.size(), " channels of the mask's size");
+    }
+    const Tensor valid = to(slice(layers, 2, 0, 1) < common::kIgnored, TK_FLOAT32);  // [B, V, 1]
+    const Tensor target = multi_hot(layers);
+    const Tensor log_p = log_softmax(logits, 2);
+    const Tensor p = exp(log_p);
+    const Tensor weights = class_weights(batch) / weights_.size();
+
+    if (dice_ > 0) {
+      const Tensor shared = tk::sum(p * target, {1});  // [B, C]
+      const Tensor total = tk::sum(p * valid, {1}) + tk::sum(target, {1});
+      sums.set("dice",
+               dice_ * tk::sum(weights * (1 - (2 * shared + kSmoothing) / (total + kSmoothing))));
+    }
+    if (focal_ > 0) {
+      const Tensor errors = tk::sum(pow(1 - p, gamma_) * log_p * target, {1});
+      const Tensor voxels = clamp(tk::sum(valid, {1}), 1, 1e30);
+      sums.set("focal", -focal_ * tk::sum(weights * errors / voxels));
+    }
+  }
+
+ private:
+  /// The background is where the first layer is 0; in the others, 0 means nothing.
+  Tensor multi_hot(const Tensor& layers) const {
+    std::vector<int16_t> ids(weights_.size());
+    std::iota(ids.begin(), ids.end(), 0);
+    Tensor target;
+    for (int64_t layer = 0; layer < layers.size(2); ++layer) {
+      const Tensor own = to(eq(slice(layers, 2, layer, layer + 1), Tensor::from(ids)), TK_FLOAT32);
+      target = target ? target + own : own;
+      ids[0] = -1;
+    }
+    return target;
+  }
+
+  /// [B, C]. A class that is not annotated hides in the background, so neither can be trained.
+  Tensor class_weights(const tk::Record& batch) const {
+    Tensor weights = Tensor::from(weights_);
+    if (!batch.has("annotated")) return weights;
+    const Tensor annotated = to(batch["annotated"] > 0, TK_FLOAT32);
+    const Tensor complete = to(tk::sum(1 - annotated, {1}) < 0.5, TK_FLOAT32);
+    return weights * tk::cat({unsqueeze(complete, 1), annotated}, 1);
+  }
+
+  double dice_;
+  double focal_;
+  double gamma_;
+  std::vector<float> weights_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::loss<DiceFocal>("dice_focal"))

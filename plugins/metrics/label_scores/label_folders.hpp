@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/mask_coding.hpp"
+#include "common/pairs.hpp"
+
+namespace label_scores {
+
+/// A folder of true labels and one of predictions, as volumes or as pictures, paired by stem.
+class LabelFolders {
+ public:
+  LabelFolders(const common::fs::path& truth, const common::fs::path& predictions,
+               const common::MaskHints& hints);
+
+  std::vector<std::string> classes() const;
+  size_t size() const { return pairs_.size(); }
+  /// Each gets a "mask", on the truth's grid.
+  void read(size_t index, tk::Record& truth, tk::Record& prediction) const;
+
+ private:
+  bool are_volumes_;
+  std::vector<std::pair<common::fs::path, common::fs::path>> pairs_;
+  common::MaskCoding coding_;
+  std::map<int64_t, int64_t> by_id_;
+};
+
+}  // namespace label_scores

@@ -1,0 +1,1 @@
+toolkit_add_plugin(resample SOURCES resample.cpp LIBRARIES plugin_common)
