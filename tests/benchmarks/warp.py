@@ -1,4 +1,6 @@
-"""Times our warp of a 128^3 crop and MONAI's, with the same settings and one thread each.
+"""Times our warp of a 128^3 crop and MONAI's, with the same settings.
+
+Ours has one thread. MONAI has two, since on one PyTorch blurs with a kernel that needs over 30 GB.
 
 Usage: warp.py PATH/TO/warp_benchmark
 """
@@ -12,10 +14,10 @@ import time
 import monai
 import torch
 
-COUNT = 9
+COUNT = 5
 SIDE = 128
 
-torch.set_num_threads(1)
+torch.set_num_threads(2)
 warp = monai.transforms.Rand3DElasticd(
     keys=["image", "mask"],
     mode=["bilinear", "nearest"],

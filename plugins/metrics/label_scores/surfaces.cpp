@@ -53,7 +53,7 @@ class Envelope {
   };
 
   void add(double x, double height) {
-    double from = -kFar;
+    double from = -std::numeric_limits<double>::infinity();
     while (!parabolas_.empty()) {
       const Parabola& last = parabolas_.back();
       from = (height + x * x - last.height - last.x * last.x) / (2 * (x - last.x));
