@@ -68,7 +68,7 @@ void run(const Invocation& invocation) {
   if (words.empty() || (words[0] != "check" && words[0] != "preview")) {
     throw InputError("say what to do: toolkit-data check PATH, or toolkit-data preview PATH");
   }
-  Json user = user_recipe(arguments, invocation.flags);
+  Json user = user_recipe(invocation.session, arguments, invocation.flags);
   if (words.size() == 2) user["data"]["path"] = words[1];
   if (arguments.has("plugin")) user["plugin"] = arguments.value("plugin");
   const bool has_plugin = member(user, "plugin").is_string();

@@ -30,7 +30,8 @@ Json score_prediction_files(const Invocation& invocation, const Arguments& argum
     if (arguments.has(flag.name)) throw InputError("--{} does not go with --metric", flag.name);
   }
   const std::string name = arguments.value("metric");
-  const Recipe recipe(overlay({{"metrics", {{name, Json::object()}}}}, user_recipe(arguments, {})),
+  const Recipe recipe(overlay({{"metrics", {{name, Json::object()}}}},
+                              user_recipe(invocation.session, arguments, {})),
                       invocation.session.registry());
   return score_files(invocation.session, recipe.at("metrics").at(name), arguments.value("truth"),
                      arguments.value("predictions"));

@@ -23,7 +23,7 @@ void run(const Invocation& invocation) {
   if (inputs.empty()) throw InputError("name the files or folders to predict for");
   if (!arguments.has("out")) throw InputError("name a folder for the results with --out DIR");
 
-  for (const char* flag : {"overlay", "score-threshold", "classes"}) {
+  for (const char* flag : {"overlay", "score-threshold", "classes", "detector"}) {
     if (arguments.has("raw") && arguments.has(flag))
       throw InputError("--{} does not go with --raw", flag);
   }

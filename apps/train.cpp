@@ -28,15 +28,17 @@ Flags train_flags() {
              {"eval-every", "N", "epochs between validations", "eval.every"},
              {"no-eval", "", "do not validate", "eval.enabled", "false"},
              {"fold", "K/N", "validate on part K (from 1) of N of the training split", "data.fold"},
+             detector_flag(),
              {"print-config", "", "show the resolved recipe, and stop"},
              {"json", "", "print the result as JSON"}} +
          recipe_flags() + dataset_flags() + compute_flags();
 }
 
-/// From --plugin, or else --config or --resume; "" if none names it.
-std::string chosen_plugin(const Arguments& arguments) {
+/// From --plugin, or else --config, --cfg or --resume; "" if none names it.
+std::string chosen_plugin(const Invocation& invocation) {
+  const Arguments arguments = invocation.peek();
   if (arguments.has("plugin")) return arguments.value("plugin");
-  const Json config = config_file(arguments);
+  const Json config = config_file(invocation.session, arguments);
   if (member(config, "plugin").is_string()) return config["plugin"];
   return arguments.has("resume") ? resumed_plugin(arguments.value("resume")) : "";
 }
@@ -56,7 +58,7 @@ Limits parse_limits(const Arguments& arguments) {
 
 void run(const Invocation& invocation) {
   const Registry& registry = invocation.session.registry();
-  const std::string plugin = chosen_plugin(invocation.peek());
+  const std::string plugin = chosen_plugin(invocation);
   if (plugin.empty()) {
     invocation.parse();  // A mistyped --plugin is better reported as that.
     throw InputError("choose a model with --plugin NAME: {}",
@@ -67,7 +69,7 @@ void run(const Invocation& invocation) {
   arguments.allow_positional(0);
   const Limits limits = parse_limits(arguments);
 
-  Json user = user_recipe(arguments, invocation.flags, aliases);
+  Json user = user_recipe(invocation.session, arguments, invocation.flags, aliases);
   user["plugin"] = plugin;
   // Aliases and --config can name the folder too, but it is no part of the recipe.
   const std::string out = member(user, "out").is_null() ? "" : to_display(user["out"]);
@@ -87,7 +89,7 @@ void run(const Invocation& invocation) {
 
 std::string plugin_help(const Invocation& invocation) {
   const Registry& registry = invocation.session.registry();
-  const std::string plugin = chosen_plugin(invocation.peek());
+  const std::string plugin = chosen_plugin(invocation);
   if (plugin.empty()) {
     return fmt::format("\nAdd --plugin NAME to see its options too. Plugins: {}\n",
                        join(registry.plugins_with_recipes()));

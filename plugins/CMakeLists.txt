@@ -1,7 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 
-# OpenCV's CMake package comes only with all its modules and their GUI libraries, so the three that
+# OpenCV's CMake package comes only with all its modules and their GUI libraries, so those that
 # are needed are found directly.
 find_path(OPENCV_INCLUDE_DIR opencv2/core.hpp PATH_SUFFIXES opencv4 REQUIRED)
 add_library(OpenCV::OpenCV INTERFACE IMPORTED)
@@ -10,6 +10,10 @@ foreach(module imgcodecs imgproc core)
   find_library(OPENCV_${module}_LIBRARY opencv_${module} REQUIRED)
   target_link_libraries(OpenCV::OpenCV INTERFACE "${OPENCV_${module}_LIBRARY}")
 endforeach()
+
+find_library(OPENCV_videoio_LIBRARY opencv_videoio REQUIRED)
+add_library(OpenCV::Video INTERFACE IMPORTED)
+target_link_libraries(OpenCV::Video INTERFACE "${OPENCV_videoio_LIBRARY}" OpenCV::OpenCV)
 
 add_subdirectory(common)
 

@@ -1,5 +1,6 @@
 #include "common/settings.hpp"
 
+#include "host/config/import.hpp"
 #include "host/config/yaml.hpp"
 #include "host/loader/registry.hpp"
 
@@ -24,6 +25,7 @@ Setting parse_set(const std::string& text) {
 
 Flags recipe_flags() {
   return {{"config", "FILE", "a YAML file of recipe keys"},
+          {"cfg", "FILE", "another program's configuration, as it is; it names the plugin too"},
           {"set", "KEY=VALUE", "set one recipe key; may be repeated"}};
 }
 
@@ -31,6 +33,11 @@ Flags dataset_flags() {
   return {{"dataset", "NAME", "the data's format, if it is not to be detected", "dataset.use"},
           {"skip-bad", "", "leave out faulty samples and objects instead of stopping",
            "data.skip_bad", "true"}};
+}
+
+Flag detector_flag() {
+  return {"detector", "FILE", "for poses: a detector's checkpoint, or a JSON file of boxes",
+          "detector.source"};
 }
 
 Flags compute_flags() {
@@ -45,7 +52,8 @@ Flags network_flags() {
           {"weights", "FILE", "with --plugin: a safetensors or PyTorch file", "weights"},
           {"batch-size", "N", "samples in each forward pass", "eval.batch_size"},
           {"window", "N[,N,N]", "predict by sliding windows of this size", "eval.window"},
-          {"overlap", "X", "the share by which windows overlap (default: 0.25)", "eval.overlap"}};
+          {"overlap", "X", "the share by which windows overlap (default: 0.25)", "eval.overlap"},
+          detector_flag()};
 }
 
 Flags alias_flags(const std::vector<Alias>& aliases, const Flags& own) {
@@ -59,17 +67,24 @@ Flags alias_flags(const std::vector<Alias>& aliases, const Flags& own) {
   return flags;
 }
 
-Json config_file(const Arguments& arguments) {
-  if (!arguments.has("config")) return Json::object();
+Json config_file(Session& session, const Arguments& arguments) {
+  Json imported =
+      arguments.has("cfg") ? import_config(session, arguments.value("cfg")) : Json::object();
+  if (arguments.has("plugin") &&
+      imported.value("plugin", arguments.value("plugin")) != arguments.value("plugin")) {
+    throw InputError("{} is for the plugin {}; leave out --plugin", arguments.value("cfg"),
+                     to_display(imported["plugin"]));
+  }
+  if (!arguments.has("config")) return imported;
   const std::string path = arguments.value("config");
   Json tree = parse_yaml(read_text(path), path);
-  if (tree.is_null()) return Json::object();
+  if (tree.is_null()) return imported;
   if (!tree.is_object())
     throw InputError("{}: a recipe must be a map of keys, as --print-config shows", path);
-  return tree;
+  return overlay(imported, tree);
 }
 
-Json user_recipe(const Arguments& arguments, const Flags& flags,
+Json user_recipe(Session& session, const Arguments& arguments, const Flags& flags,
                  const std::vector<Alias>& aliases) {
   std::vector<Setting> settings;
   for (const Flag& flag : flags) {
@@ -83,11 +98,20 @@ Json user_recipe(const Arguments& arguments, const Flags& flags,
     std::ranges::move(alias.translate(arguments.value(alias.flag)), std::back_inserter(settings));
   }
   for (const std::string& text : arguments.values("set")) settings.push_back(parse_set(text));
-  return overlay(config_file(arguments), to_tree(settings));
+  return overlay(config_file(session, arguments), to_tree(settings));
 }
 
 std::vector<Alias> plugin_aliases(const Invocation& invocation) {
-  const std::string plugin = invocation.peek().value("plugin");
+  const Arguments arguments = invocation.peek();
+  std::string plugin = arguments.value("plugin");
+  if (arguments.has("cfg")) plugin = config_file(invocation.session, arguments).value("plugin", "");
+  try {
+    invocation.parse();
+  } catch (const InputError&) {
+    // Only now is it worth reading the checkpoint for its plugin's flags.
+    if (plugin.empty() && arguments.has("checkpoint"))
+      plugin = plugin_of_checkpoint(arguments.value("checkpoint"));
+  }
   return plugin.empty() ? std::vector<Alias>()
                         : invocation.session.registry().plugin(plugin).manifest.aliases;
 }
@@ -98,7 +122,14 @@ Arguments parse_with_aliases(const Invocation& invocation, const std::vector<Ali
 }
 
 NetworkSource network_source(const Invocation& invocation, const Arguments& arguments) {
-  Json user = user_recipe(arguments, invocation.flags, plugin_aliases(invocation));
+  Json user =
+      user_recipe(invocation.session, arguments, invocation.flags, plugin_aliases(invocation));
+  if (arguments.has("cfg")) {
+    // The programs that have such files call bare weights a checkpoint.
+    if (arguments.has("checkpoint")) user["weights"] = arguments.value("checkpoint");
+    if (!member(user, "weights").is_string()) throw InputError("--cfg needs --weights FILE");
+    return {"", user["plugin"], user};
+  }
   const bool bare = arguments.has("plugin") && member(user, "weights").is_string();
   const bool partly_bare = arguments.has("plugin") || arguments.has("weights");
   if (arguments.has("checkpoint") ? partly_bare : !bare) {

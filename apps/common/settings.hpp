@@ -9,10 +9,11 @@
 
 namespace toolkit::app {
 
-/// --config and --set.
+/// --config, --cfg and --set.
 Flags recipe_flags();
 /// --dataset and --skip-bad.
 Flags dataset_flags();
+Flag detector_flag();
 /// --workers, --threads and --device.
 Flags compute_flags();
 /// --checkpoint, --plugin, --weights, --batch-size and the windows, for a trained network.
@@ -21,15 +22,15 @@ Flags network_flags();
 /// A plugin's aliases as flags. Throws if one would hide a flag of `own`.
 Flags alias_flags(const std::vector<Alias>& aliases, const Flags& own);
 
-/// Those of --plugin, if it is given.
+/// Those of the plugin that --plugin, --cfg or --checkpoint names.
 std::vector<Alias> plugin_aliases(const Invocation& invocation);
 Arguments parse_with_aliases(const Invocation& invocation, const std::vector<Alias>& aliases);
 
-/// The contents of --config, or an empty map.
-Json config_file(const Arguments& arguments);
+/// What --cfg stands for, and over it the contents of --config; an empty map without either.
+Json config_file(Session& session, const Arguments& arguments);
 
 /// What the user set: --config, and over it the flags, the aliases and --set.
-Json user_recipe(const Arguments& arguments, const Flags& flags,
+Json user_recipe(Session& session, const Arguments& arguments, const Flags& flags,
                  const std::vector<Alias>& aliases = {});
 
 /// From the flags of `network_flags`.

@@ -57,17 +57,20 @@ target_precompile_headers(toolkit_host_plain PRIVATE <filesystem> <fmt/format.h>
 add_library(toolkit_host SHARED
   bridge/host_table.cpp
   bridge/operation_api.cpp
+  bridge/own_operation_api.cpp
   bridge/record_api.cpp
   bridge/state_api.cpp
   bridge/tensor_api.cpp
   components/kinds.cpp
   components/session.cpp
+  config/import.cpp
   data/collate.cpp
   data/inspect.cpp
   data/npy.cpp
   data/open.cpp
   data/splits.cpp
   data/transforms.cpp
+  infer/detections.cpp
   infer/evaluate.cpp
   infer/evaluation.cpp
   infer/inference.cpp

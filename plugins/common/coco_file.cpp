@@ -30,6 +30,12 @@ double number_of(json::value value) {
   throw BadValue(tk::concat("'", text, "' is not a number"));
 }
 
+std::vector<double> numbers_of(json::value list) {
+  std::vector<double> numbers;
+  for (const json::value item : list.get_array()) numbers.push_back(number_of(item));
+  return numbers;
+}
+
 std::string id_of(json::value value) {
   const std::string_view text = text_of(value);
   const std::optional<double> number = parse_number(text);
@@ -63,6 +69,14 @@ CocoFile::Category read_category(json::object object) {
   for_each_member(object, [&](std::string_view key, json::value value) {
     if (key == "id") category.id = id_of(value);
     if (key == "name") category.name = trim(text_of(value));
+    if (key == "keypoints") {
+      for (const json::value item : value.get_array())
+        category.keypoints.emplace_back(text_of(item));
+    }
+    if (key == "skeleton") {
+      for (const json::value limb : value.get_array())
+        std::ranges::copy(numbers_of(limb), std::back_inserter(category.limbs));
+    }
   });
   if (category.id.empty()) throw BadValue("a category has no 'id'");
   if (category.name.empty()) category.name = category.id;
@@ -77,9 +91,10 @@ CocoFile::Annotation read_annotation(json::object object) {
     if (key == "area") annotation.area = number_of(value);
     if (key == "score") annotation.score = number_of(value);
     if (key == "iscrowd") annotation.crowd = number_of(value) != 0;
+    if (key == "keypoints") annotation.keypoints = numbers_of(value);
+    if (key == "num_keypoints") annotation.keypoint_count = number_of(value);
     if (key == "bbox") {
-      std::vector<double> numbers;
-      for (const json::value item : value.get_array()) numbers.push_back(number_of(item));
+      const std::vector<double> numbers = numbers_of(value);
       if (numbers.size() == 4) annotation.bbox = {numbers[0], numbers[1], numbers[2], numbers[3]};
     }
   });

@@ -21,6 +21,8 @@ struct CocoFile {
   struct Category {
     std::string id;
     std::string name;
+    std::vector<std::string> keypoints;
+    std::vector<double> limbs;  ///< Pairs of joints, counted from 1.
   };
   struct Annotation {
     std::string image_id;
@@ -29,6 +31,8 @@ struct CocoFile {
     std::optional<double> area;
     std::optional<double> score;
     bool crowd = false;
+    std::vector<double> keypoints;  ///< x, y and visibility of each.
+    std::optional<double> keypoint_count;
   };
 
   bool is_results = false;           ///< The file is a bare list of annotations.

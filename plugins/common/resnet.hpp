@@ -64,8 +64,10 @@ class Bottleneck {
 /// A stem to 64 channels at stride 2, then ReLU, max-pooling and the stages layer1 to layer4.
 class Trunk {
  public:
-  template <class Block>
-  static Trunk of(const tk::Scope& s, Layer stem, const std::array<int64_t, 4>& depths) {
+  /// Each block is made of its scope, its shape and the `options`.
+  template <class Block, class... Options>
+  static Trunk of(const tk::Scope& s, Layer stem, const std::array<int64_t, 4>& depths,
+                  const Options&... options) {
     Trunk trunk;
     trunk.stem_ = std::move(stem);
     int64_t in = 64;
@@ -73,7 +75,8 @@ class Trunk {
       const int64_t planes = int64_t{64} << stage;
       for (int64_t i = 0; i < depths[stage]; ++i, in = 4 * planes) {
         const BlockShape shape{in, planes, i == 0 && stage > 0 ? 2 : 1, i == 0};
-        trunk.stages_[stage].emplace_back(Block(s / tk::concat("layer", stage + 1) / i, shape));
+        trunk.stages_[stage].emplace_back(
+            Block(s / tk::concat("layer", stage + 1) / i, shape, options...));
       }
     }
     return trunk;

@@ -70,6 +70,7 @@ const tk_host& host_table();
 extern const tk_context_api kContextApi;
 extern const tk_node_api kNodeApi;
 extern const tk_operation_api kOperationApi;
+extern const tk_own_operation_api kOwnOperationApi;
 extern const tk_record_api kRecordApi;
 extern const tk_state_api kStateApi;
 extern const tk_tensor_api kTensorApi;

@@ -16,17 +16,20 @@ tk_status read(tk_context* context, const tk_source* source, tk_record* record) 
 }  // namespace
 
 const tk_host& host_table() {
-  static const tk_host table{.struct_size = sizeof(tk_host),
-                             .abi_major = TK_ABI_MAJOR,
-                             .abi_minor = TK_ABI_MINOR,
-                             .context = &kContextApi,
-                             .tensor = &kTensorApi,
-                             .operation = &kOperationApi,
-                             .record = &kRecordApi,
-                             .node = &kNodeApi,
-                             .state = &kStateApi,
-                             .read = read,
-                             .extension = [](const char*) -> const void* { return nullptr; }};
+  static const tk_host table{
+      .struct_size = sizeof(tk_host),
+      .abi_major = TK_ABI_MAJOR,
+      .abi_minor = TK_ABI_MINOR,
+      .context = &kContextApi,
+      .tensor = &kTensorApi,
+      .operation = &kOperationApi,
+      .record = &kRecordApi,
+      .node = &kNodeApi,
+      .state = &kStateApi,
+      .read = read,
+      .extension = [](const char* id) -> const void* {
+        return std::string_view(id) == TK_OWN_OPERATION_EXTENSION ? &kOwnOperationApi : nullptr;
+      }};
   return table;
 }
 

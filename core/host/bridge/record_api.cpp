@@ -65,7 +65,9 @@ const tk_record_api kRecordApi{
         },
     .emit =
         [](tk_context* context, tk_sink* sink, const tk_record* record) {
-          return guarded(context, [&] { sink->records.push_back(*record); });
+          return guarded(context, [&] {
+            sink->take ? sink->take(*record) : sink->records.push_back(*record);
+          });
         },
 };
 

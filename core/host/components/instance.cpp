@@ -37,7 +37,8 @@ void Instance::fail(tk_status status, const std::string& message) const {
   const std::string cause = message.empty() ? "it gave no reason" : message;
   if (status == TK_CANCELLED) throw Cancelled("interrupted");
   // These kinds name the file at fault, which says more than their own name would.
-  const bool names_files = info_.kind == "reader" || info_.kind == "dataset";
+  const bool names_files =
+      info_.kind == "reader" || info_.kind == "dataset" || info_.kind == "importer";
   if (status == TK_BAD_INPUT && names_files && !message.empty()) throw InputError("{}", cause);
   if (status == TK_BAD_INPUT) throw InputError("{}: {}", label(), cause);
   throw Failure("{} of plugin '{}' failed: {}", label(), info_.plugin, cause);

@@ -39,6 +39,25 @@ std::vector<Record> Reader::read(const tk_source& source) const {
   return std::move(sink.records);
 }
 
+void Reader::read_each(const tk_source& source,
+                       const std::function<void(const Record&)>& take) const {
+  std::exception_ptr thrown;
+  tk_sink sink{{}, [&](const Record& record) {
+                 try {
+                   take(record);
+                 } catch (...) {
+                   thrown = std::current_exception();
+                   throw;
+                 }
+               }};
+  try {
+    invoke(call(), table_.read, &source, &sink);
+  } catch (const Error&) {
+    if (!thrown) throw;
+  }
+  if (thrown) std::rethrow_exception(thrown);
+}
+
 DatasetFormat::DatasetFormat(Session& session, const std::string& name)
     : Instance(session, "dataset", name), table_(functions<tk_dataset>(&tk_dataset::get)) {}
 
@@ -100,7 +119,6 @@ Transform::Transform(Session& session, const Json& entry, Json description)
 std::vector<Record> Transform::apply(const Record& sample, const Moment& moment) const {
   tk_sink sink;
   invoke(call(moment), table_.apply, &sample, &sink);
-  if (sink.records.empty()) throw Failure("{} emitted no sample", label());
   return std::move(sink.records);
 }
 
@@ -118,6 +136,11 @@ Record Codec::encode(Record sample, const Moment& moment) const {
 Record Codec::decode(const Record& sample, const Record& outputs) const {
   Record prediction;
   invoke(call(), table_.decode, &sample, &outputs, &prediction);
+  return prediction;
+}
+
+Record Codec::refine(Record prediction) const {
+  if (table_.refine != nullptr) invoke(call(), table_.refine, &prediction);
   return prediction;
 }
 
@@ -178,6 +201,14 @@ Record Loss::sum(const Record& outputs, const Record& batch, const Moment& momen
   return sums;
 }
 
+Record Loss::measure(const Record& outputs, const Record& batch) const {
+  Record measures;
+  if (table_.measure != nullptr)
+    invoke(uncancellable(call()), table_.measure, &outputs, &batch, &measures);
+  require_scalars(measures, label());
+  return measures;
+}
+
 Record Loss::count(const Record& batch, const Moment& moment) const {
   Record counts;
   if (table_.count != nullptr) invoke(uncancellable(call(moment)), table_.count, &batch, &counts);
@@ -227,6 +258,18 @@ void Writer::write(const Record& source, const Record& prediction) {
 
 void Writer::finish() {
   if (table_.finish != nullptr) invoke(uncancellable(call()), table_.finish);
+}
+
+Importer::Importer(Session& session, const std::string& name)
+    : Instance(session, "importer", name), table_(functions<tk_importer>(&tk_importer::convert)) {
+  Json description = Json::object();
+  create(Json::object(), description);
+}
+
+Json Importer::convert(const Json& document) const {
+  Json recipe = Json::object();
+  invoke(call(), table_.convert, to_node(document), to_node(recipe));
+  return recipe;
 }
 
 }  // namespace toolkit

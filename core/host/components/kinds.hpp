@@ -16,6 +16,8 @@ class Reader : public Instance {
  public:
   Reader(Session& session, const Json& entry);
   std::vector<Record> read(const tk_source& source) const;
+  /// Keeps none of the records. What `take` throws comes through as it is.
+  void read_each(const tk_source& source, const std::function<void(const Record&)>& take) const;
 
  private:
   const tk_reader& table_;
@@ -60,6 +62,7 @@ class Codec : public Instance {
   Codec(Session& session, const Json& entry, Json description);
   Record encode(Record sample, const Moment& moment) const;
   Record decode(const Record& sample, const Record& outputs) const;
+  Record refine(Record prediction) const;
 
  private:
   const tk_codec& table_;
@@ -94,6 +97,7 @@ class Loss : public Instance {
  public:
   Loss(Session& session, const Json& entry, Json description);
   Record sum(const Record& outputs, const Record& batch, const Moment& moment) const;
+  Record measure(const Record& outputs, const Record& batch) const;
   Record count(const Record& batch, const Moment& moment) const;
 
  private:
@@ -119,6 +123,15 @@ class Writer : public Instance {
 
  private:
   const tk_writer& table_;
+};
+
+class Importer : public Instance {
+ public:
+  Importer(Session& session, const std::string& name);
+  Json convert(const Json& document) const;
+
+ private:
+  const tk_importer& table_;
 };
 
 }  // namespace toolkit

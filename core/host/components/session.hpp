@@ -34,6 +34,8 @@ class Session {
 
   /// The first record that its reader makes of `source`.
   tk_record read(const tk_source& source);
+  /// Throws if no reader claims the path.
+  const Reader& reader_of(const std::string& path);
 
   /// Passes on a plugin's message, unless it has been said before.
   void log_once(Level level, const std::string& message);
@@ -44,8 +46,6 @@ class Session {
   std::vector<Problem> take_problems();
 
  private:
-  const Reader& reader_of(const std::string& path);
-
   const Registry& registry_;
   Reporter& reporter_;
   const std::atomic<bool>& stop_;

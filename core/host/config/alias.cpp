@@ -14,13 +14,15 @@ std::vector<Setting> Alias::translate(const std::string& value) const {
     accepted.push_back(word);
     if (lowercase(word) == lowercase(value)) meaning = &keys;
   }
+  std::vector<Setting> settings;
   if (meaning != nullptr) {
-    std::vector<Setting> settings;
     for (const auto& [name, item] : meaning->items()) settings.push_back({name, item, origin});
-    if (meaning == &otherwise && !key.empty()) settings.push_back({key, prefix + value, origin});
-    return settings;
   }
-  if (!key.empty()) return {{key, prefix + value, origin}};
+  if (meaning == nullptr || meaning == &otherwise) {
+    for (const std::string& name : split(key, ','))
+      settings.push_back({name, prefix + value, origin});
+  }
+  if (meaning != nullptr || !key.empty()) return settings;
   if (!refusal.empty()) throw InputError("{}: {}", origin, refusal);
   throw InputError("{}: the value must be one of {}", origin, join(accepted));
 }

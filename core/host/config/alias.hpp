@@ -13,9 +13,10 @@ struct Setting;
 struct Alias {
   std::string flag;  ///< Without its dashes.
   std::string help;
-  std::string key;  ///< Takes the flag's value, unless that is one of `values`.
-  Json values;      ///< From a value, in any letter case, to a map of keys and what they become.
-  Json otherwise;   ///< The same map, for any other value.
+  std::string
+      key;         ///< Takes the flag's value, unless that is one of `values`. Commas part several.
+  Json values;     ///< From a value, in any letter case, to a map of keys and what they become.
+  Json otherwise;  ///< The same map, for any other value.
   std::string refusal;  ///< Why any other value cannot be honoured.
 
   std::string prefix;      ///< Goes before the value that `key` takes.

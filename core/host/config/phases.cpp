@@ -3,16 +3,18 @@
 #include <map>
 
 #include "host/base/error.hpp"
+#include "host/loader/registry.hpp"
 
 namespace toolkit {
 namespace {
 
-void require_training_keys(const Recipe& before, const Recipe& after) {
+void require_training_keys(const Recipe& before, const Recipe& after, const Registry& registry) {
   const Strings allowed{
       "train.batch_size", "train.accumulate", "train.one_source", "train.drop_last",
       "train.scales",     "optimizer.lr",     "schedule",         "loss"};
-  const auto only_trains = [](const Json& entry) {
-    return entry.is_null() || entry["when"] == "train";
+  const auto only_trains = [&](const Json& entry) {
+    return entry.is_null() || entry["when"] == "train" ||
+           !registry.component("transform", entry["use"]).deterministic;
   };
   for (const std::string& key : changed_keys(before.tree(), after.tree())) {
     if (is_within(key, allowed)) continue;
@@ -20,8 +22,8 @@ void require_training_keys(const Recipe& before, const Recipe& after) {
       const std::string entry = "transforms." + split(key, '.').at(1);
       if (only_trains(before.at(entry)) && only_trains(after.at(entry))) continue;
     }
-    throw InputError("a phase cannot change {}; it may change {}, and transforms with when: train",
-                     key, join(allowed));
+    throw InputError("a phase cannot change {}; it may change {}, and random transforms", key,
+                     join(allowed));
   }
 }
 
@@ -50,7 +52,7 @@ std::vector<PhaseRecipe> phase_recipes(const Recipe& recipe, const Registry& reg
     changes.erase("after");
     try {
       Recipe changed(overlay(phases.back().recipe.tree(), changes), registry);
-      require_training_keys(phases.back().recipe, changed);
+      require_training_keys(phases.back().recipe, changed, registry);
       phases.push_back({name, after, std::move(changes), std::move(changed)});
     } catch (const InputError& error) {
       throw InputError("phases.{}: {}", name, error.what());

@@ -17,6 +17,7 @@ data.val_fraction: {type: float, default: 0.1, min: 0.001, max: 0.9, help: the s
 data.fold: {type: string, help: "K/N: cut the training split into N parts, and validate on part K (from 1)"}
 data.group_pattern: {type: string, help: "a regular expression; file names with the same match, or first capture, stay on one side"}
 data.group_csv: {type: path, help: "a CSV file of file name and group; a group stays on one side"}
+data.boxes: {type: path, help: "a detector's boxes for the validation images, which are then scored a second time; if it is missing, --detector writes it"}
 data.cache: {type: int, default: 0, min: 0, max: 100000000, help: "MiB of memory for keeping training samples, decoded and prepared"}
 data.skip_bad: {type: bool, default: false, help: leave out faulty samples and objects instead of stopping}
 
@@ -66,7 +67,11 @@ checkpoint.keep: {type: int, default: 5, min: 0, help: how many of the newest to
 checkpoint.minutes: {type: float, default: 15, min: 0, help: "also write last.safetensors within an epoch, this often; 0 never"}
 
 log.every: {type: int, default: 10, min: 0, help: "steps between log lines; 0 logs only an epoch's last"}
+log.pictures: {type: int, default: 0, min: 0, help: "steps between pictures of a training sample, under samples/ in the run's folder; 0 draws none"}
 log.tensorboard: {type: bool, default: true, help: write TensorBoard events}
+
+detector.source: {type: path, help: "what finds the boxes that the network looks into: a detector's checkpoint, or a JSON file of boxes"}
+detector.class: {type: string, help: "the detector's class to take; by default the one named like the network's own"}
 
 predict.score_threshold: {type: float, min: 0, max: 1, help: toolkit-predict reports only what scores higher}
 predict.classes: {type: string_list, help: toolkit-predict reports only these classes}

@@ -56,6 +56,7 @@ at::Tensor pad_and_stack(const std::vector<at::Tensor>& tensors) {
 
 Batch collate(const std::vector<Record>& samples) {
   Batch batch;
+  batch.first = samples.at(0);
   for (const Record& sample : samples) batch.names.push_back(sample.text("name"));
   for (Field field : samples.at(0).fields) {
     if (field.batching == TK_BATCH_NONE) continue;

@@ -9,7 +9,8 @@ namespace toolkit {
 
 struct Batch {
   Record record;
-  Strings names;  ///< One for each sample.
+  Strings names;   ///< One for each sample.
+  Record first{};  ///< The first sample, as it was.
 
   int64_t size() const { return std::ssize(names); }
 };

@@ -53,10 +53,11 @@ Json initial_description(const Recipe& recipe) {
   return description;
 }
 
-std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe,
-                                      const Json& statistics) {
+std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, const Json& trained) {
   Json known = initial_description(recipe);
-  if (!statistics.is_null()) known["statistics"] = statistics;
+  for (const char* key : {"statistics", "skeleton"}) {
+    if (trained.contains(key)) known[key] = trained[key];
+  }
   auto dataset =
       std::make_unique<Dataset>(session, recipe.at("dataset"), recipe.text("data.path"), known);
   const Json& classes = member(dataset->description(), "classes");

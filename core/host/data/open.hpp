@@ -14,10 +14,10 @@ Recipe with_dataset(Session& session, const Recipe& recipe);
 /// What the recipe itself says of the task: the input size and, if it fixes them, the classes.
 Json initial_description(const Recipe& recipe);
 
-/// Opens the dataset that the recipe names. Its problems are left in the session. A trained
-/// network's `statistics` take the place of those that the dataset would gather.
+/// Opens the dataset that the recipe names. Its problems are left in the session. The statistics
+/// and the skeleton in a `trained` network's description take the place of the dataset's own.
 std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe,
-                                      const Json& statistics = {});
+                                      const Json& trained = {});
 
 /// Tells the user of the session's new problems. Unless `skip_bad`, throws if one is an error.
 void settle_problems(Session& session, bool skip_bad);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -75,6 +76,7 @@ struct tk_record {
 /// Collects what a reader or a transform emits.
 struct tk_sink {
   std::vector<tk_record> records;
+  std::function<void(const tk_record&)> take{};  ///< If set, it gets them instead, one by one.
 };
 
 namespace toolkit {

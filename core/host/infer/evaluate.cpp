@@ -3,6 +3,7 @@
 #include "host/data/open.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/infer/trained.hpp"
+#include "host/loader/registry.hpp"
 #include "host/report/scores.hpp"
 
 namespace toolkit {
@@ -20,6 +21,11 @@ Recipe recipe_for_data(Session& session, const TrainedNetwork& trained, const Js
   if (is_training_data(trained)) return with_dataset(session, trained.recipe());
   Json tree = trained.recipe().tree();
   tree["dataset"] = member(user, "dataset");
+  // A folder may be of two formats, such as boxes and poses; the plugin's recipe says which it
+  // needs.
+  const Json& usual = member(session.registry().plugin(tree["plugin"]).manifest.recipe, "dataset");
+  if (!tree["dataset"].contains("use") && usual.contains("use"))
+    tree["dataset"]["use"] = usual["use"];
   Recipe detected = with_dataset(session, {tree, session.registry()});
   if (detected.at("dataset.use") != trained.recipe().at("dataset.use")) return detected;
   if (detected.at("dataset") != trained.recipe().at("dataset")) {
@@ -44,6 +50,8 @@ Subset default_subset(const Dataset& dataset, const std::optional<SplitPlan>& ow
   for (const std::string& name : own_plan ? Strings{"test", "val"} : Strings{"val", "test"}) {
     if (std::ranges::count(splits, name) != 0) return whole_split(dataset, name);
   }
+  if (const Json& named = member(dataset.description(), "scoring_split"); named.is_string())
+    return whole_split(dataset, named);
   if (splits.size() != 1)
     throw InputError("choose with --split; the dataset has: {}", join(splits));
   return whole_split(dataset, splits.front());
@@ -84,7 +92,9 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
               const OutputRequest& output) {
   const TrainedNetwork trained(session, source);
   const Recipe recipe = recipe_for_data(session, trained, source.user);
-  const auto dataset = open_dataset(session, recipe, member(trained.description(), "statistics"));
+  Json known = trained.description();
+  if (member(source.user, "dataset").contains("skeleton")) known.erase("skeleton");
+  const auto dataset = open_dataset(session, recipe, known);
   settle_problems(session, recipe.get<bool>("data.skip_bad"));
   const Subset subset = choose_subset(*dataset, recipe, trained, split, session.reporter());
 
@@ -98,8 +108,11 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
   const bool held_out = subset.size() < dataset->size(subset.split);
   session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
                           held_out ? "that training held out of" : "of", subset.split);
-  Json scores =
-      Evaluation(session, recipe, network, *dataset).score(subset, outputs ? &*outputs : nullptr);
+  const auto detections = Detections::for_subset(
+      session, recipe, *dataset, subset,
+      subset.split == "val" || subset.split == recipe.text("data.val_split"));
+  Json scores = Evaluation(session, recipe, network, *dataset)
+                    .score(subset, outputs ? &*outputs : nullptr, detections.get());
   if (outputs) outputs->finish();
   scores["split"] = held_out ? "val" : subset.split;
   return scores;

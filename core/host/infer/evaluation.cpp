@@ -16,10 +16,17 @@ Evaluation::Evaluation(Session& session, const Recipe& recipe, const Network& ne
     metrics_.emplace_back(session, entry, description);
 }
 
-Json Evaluation::score(const Subset& subset, Outputs* outputs) const {
-  Json scores = run(subset, subset.size(), "Evaluating", outputs);
+Json Evaluation::score(const Subset& subset, Outputs* outputs, const Detections* detections) const {
+  Json scores = run(subset, subset.size(), "Evaluating", detections == nullptr ? outputs : nullptr);
   if (scores["samples"] == 0)
     throw InputError("the split '{}' has no sample to score", subset.split);
+  if (detections == nullptr) return scores;
+  const Json second =
+      run(subset, subset.size(), "Evaluating in the detector's boxes", outputs, detections);
+  for (const auto& [name, value] : second["metrics"].items())
+    scores["metrics"]["det_" + name] = value;
+  scores["note"] =
+      "det_ scores are with the detector's boxes, and the others with ground-truth boxes";
   return scores;
 }
 
@@ -28,36 +35,42 @@ Json Evaluation::rehearse(const Subset& subset) const {
 }
 
 Json Evaluation::run(const Subset& subset, int64_t count, const std::string& label,
-                     Outputs* outputs) const {
+                     Outputs* outputs, const Detections* detections) const {
   const bool skip_bad = recipe_.get<bool>("data.skip_bad");
   LossTotals totals;
   std::vector<std::vector<Record>> tallies(metrics_.size());
   int64_t scored = 0;
 
-  Inference inference{
-      .label = label,
-      .count = count,
-      .load =
-          [&](int64_t index) { return load_sample(session_, dataset_, subset, index, skip_bad); },
-      .on_prediction =
-          [&](const Record& source, const Record& prediction) {
-            ++scored;
-            for (size_t i = 0; i < metrics_.size(); ++i) {
-              tallies[i].push_back(metrics_[i].tally(source, prediction));
-            }
-            if (outputs != nullptr) outputs->write(source, prediction);
-          }};
-  if (loss_) {
+  Inference inference{.label = label,
+                      .count = count,
+                      .load =
+                          [&](int64_t index) {
+                            std::optional<Record> source =
+                                load_sample(session_, dataset_, subset, index, skip_bad);
+                            if (source && detections != nullptr)
+                              source = detections->attach(*source);
+                            return source;
+                          },
+                      .on_prediction =
+                          [&](const Record& source, const Record& prediction) {
+                            ++scored;
+                            for (size_t i = 0; i < metrics_.size(); ++i) {
+                              tallies[i].push_back(metrics_[i].tally(source, prediction));
+                            }
+                            if (outputs != nullptr) outputs->write(source, prediction);
+                          }};
+  if (loss_ && detections == nullptr) {
     inference.on_batch = [&, &loss = *loss_](const Batch& batch, const Record& network_outputs) {
       totals.add_counts(loss, batch, {});
       totals.add_sums(loss.sum(network_outputs, batch.record, {}));
+      totals.add_measures(loss, network_outputs, batch);
     };
   }
   run_inference(session_, recipe_, network_, inference);
   settle_problems(session_, skip_bad);
 
   Json scores{{"metrics", Json::object()}, {"samples", scored}};
-  if (loss_) {
+  if (inference.on_batch) {
     for (const auto& [name, value] : totals.terms()) scores["metrics"][name] = value;
   }
   for (size_t i = 0; i < metrics_.size(); ++i)

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "host/data/splits.hpp"
+#include "host/infer/detections.hpp"
 #include "host/infer/outputs.hpp"
 #include "host/model/network.hpp"
 
@@ -16,13 +17,17 @@ class Evaluation {
   Evaluation(Session& session, const Recipe& recipe, const Network& network,
              const Dataset& dataset);
 
-  /// {"metrics", "samples"} and what else the metrics give. Every sample counts once.
-  Json score(const Subset& subset, Outputs* outputs = nullptr) const;
+  /// {"metrics", "samples"} and what else the metrics give. Every sample counts once. With
+  /// `detections` it is scored again in those boxes, under names that begin with "det_", and those
+  /// predictions are the ones that are written.
+  Json score(const Subset& subset, Outputs* outputs = nullptr,
+             const Detections* detections = nullptr) const;
   /// The same for the first batch, quietly.
   Json rehearse(const Subset& subset) const;
 
  private:
-  Json run(const Subset& subset, int64_t count, const std::string& label, Outputs* outputs) const;
+  Json run(const Subset& subset, int64_t count, const std::string& label, Outputs* outputs,
+           const Detections* detections = nullptr) const;
 
   Session& session_;
   const Recipe& recipe_;

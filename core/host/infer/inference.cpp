@@ -15,7 +15,8 @@ constexpr int64_t kPrefetchBytes = int64_t{256} << 20;
 
 struct Item {
   Record source;
-  std::vector<Record> samples;  ///< None if the source was skipped.
+  std::vector<Record> samples;
+  bool skipped = false;
 
   int64_t bytes() const {
     int64_t total = source.bytes();
@@ -58,7 +59,8 @@ void append_objects(Record& prediction, const Record& more) {
 
 /// Hands on an item's prediction. `predict(sample)` gives one in the sample's coordinates.
 template <class Predict>
-void deliver(const Item& item, const Inference& inference, const Predict& predict) {
+void deliver(const Network& network, const Item& item, const Inference& inference,
+             const Predict& predict) {
   std::optional<Record> prediction;
   for (const Record& sample : item.samples) {
     Record found = map_back(predict(sample), sample, item.source);
@@ -68,7 +70,7 @@ void deliver(const Item& item, const Inference& inference, const Predict& predic
       prediction = std::move(found);
     }
   }
-  if (prediction) inference.on_prediction(item.source, *prediction);
+  inference.on_prediction(item.source, prediction ? network.refine(*prediction) : Record());
 }
 
 Record forward_samples(const Network& network, const std::vector<Record>& samples,
@@ -76,26 +78,38 @@ Record forward_samples(const Network& network, const std::vector<Record>& sample
   const Batch batch = collate(samples);
   Record outputs = network.model().forward(batch.record, {});
   if (inference.on_batch) inference.on_batch(batch, outputs);
+  if (!network.flip_test()) return outputs;
+  Record mirrored = batch.record;
+  for (Field& field : mirrored.fields) {
+    if (field.role == TK_ROLE_IMAGE) field.tensor = field.tensor.flip(-1);
+  }
+  for (const Field& field : network.model().forward(mirrored, {}).fields)
+    outputs.set({field.name + ".mirrored", field.tensor, field.role});
   return outputs;
 }
 
-void run_batch(const Network& network, const std::vector<Item>& items, const Inference& inference) {
+/// One source may make any number of samples, so they are passed on `batch_size` at a time.
+void run_batch(const Network& network, const std::vector<Item>& items, int64_t batch_size,
+               const Inference& inference) {
   std::vector<Record> samples;
   for (const Item& item : items)
     samples.insert(samples.end(), item.samples.begin(), item.samples.end());
-  if (samples.empty()) return;
-  const Record outputs = forward_samples(network, samples, inference);
-  int64_t row = 0;
+  Record outputs;
+  int64_t index = 0;
   for (const Item& item : items) {
-    deliver(item, inference, [&](const Record& sample) {
-      return network.decode(sample, row_of(outputs, row++, std::ssize(samples)));
+    deliver(network, item, inference, [&](const Record& sample) {
+      const int64_t row = index % batch_size;
+      const auto first = samples.begin() + (index++ - row);
+      const int64_t rows = std::min(batch_size, samples.end() - first);
+      if (row == 0) outputs = forward_samples(network, {first, first + rows}, inference);
+      return network.decode(sample, row_of(outputs, row, rows));
     });
   }
 }
 
 void run_windows(Session& session, const Network& network, const WindowPolicy& policy,
                  const Item& item, const Inference& inference) {
-  deliver(item, inference, [&](const Record& sample) {
+  deliver(network, item, inference, [&](const Record& sample) {
     const auto forward = [&](const Record& window, int64_t index, int64_t count) {
       session.throw_if_stopped();
       if (!inference.label.empty())
@@ -117,6 +131,17 @@ int64_t inference_batch_size(const Recipe& recipe) {
   return size > 0 ? size : recipe.get<int64_t>("train.batch_size");
 }
 
+Record predict_one(const Network& network, const Record& source) {
+  const at::NoGradGuard no_grad;
+  Record result;
+  run_batch(
+      network, {{source, network.prepare(source, {}, false)}}, 1,
+      {.label = "",
+       .load = {},
+       .on_prediction = [&](const Record& /*source*/, const Record& found) { result = found; }});
+  return result;
+}
+
 void run_inference(Session& session, const Recipe& recipe, const Network& network,
                    const Inference& inference) {
   const at::NoGradGuard no_grad;
@@ -124,7 +149,7 @@ void run_inference(Session& session, const Recipe& recipe, const Network& networ
   const auto workers = recipe.get<int64_t>("workers");
   const auto prepare = [&](int64_t index) -> Item {
     std::optional<Record> source = inference.load(index);
-    if (!source) return {};
+    if (!source) return {{}, {}, true};
     auto samples = network.prepare(*source, Moment() / index, inference.on_batch != nullptr);
     return {std::move(*source), std::move(samples)};
   };
@@ -132,17 +157,18 @@ void run_inference(Session& session, const Recipe& recipe, const Network& networ
   Prefetcher<Item> loader(prepare, {.end = inference.count, .workers = workers, .capacity = 0});
 
   std::vector<Item> batch;
-  const auto flush = [&] { run_batch(network, std::exchange(batch, {}), inference); };
+  Sizes shape;
+  const auto flush = [&] { run_batch(network, std::exchange(batch, {}), batch_size, inference); };
   for (int64_t done = 1; done <= inference.count; ++done) {
     session.throw_if_stopped();
     Item item = loader.next();
     loader.set_capacity(std::min(batch_size + workers, kPrefetchBytes / (item.bytes() + 1)));
     // Padding to a neighbour's size would make a prediction depend on that neighbour.
-    if (!batch.empty() && !item.samples.empty() && batch.back().shape() != item.shape()) flush();
+    if (!item.samples.empty() && std::exchange(shape, item.shape()) != item.shape()) flush();
     if (!item.samples.empty() && !policy.window_for(item.samples.front()).empty()) {
       flush();
       run_windows(session, network, policy, item, inference);
-    } else if (!item.samples.empty()) {
+    } else if (!item.skipped) {
       batch.push_back(std::move(item));
     }
     if (std::ssize(batch) == batch_size || done == inference.count) flush();

@@ -22,6 +22,9 @@ struct Inference {
 
 int64_t inference_batch_size(const Recipe& recipe);
 
+/// The prediction for one source, whole and on the calling thread. Thread-safe.
+Record predict_one(const Network& network, const Record& source);
+
 /// The one way from sources to predictions, in bounded memory.
 void run_inference(Session& session, const Recipe& recipe, const Network& network,
                    const Inference& inference);

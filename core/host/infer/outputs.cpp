@@ -26,7 +26,11 @@ void Outputs::write(Record source, const Record& prediction) {
   const std::string wanted =
       confined(given.empty() ? fs::path(source.text("name")).stem() : fs::path(given));
   std::string stem = wanted;
-  for (int copy = 2; !stems_.insert(stem).second; ++copy) stem = fmt::format("{}-{}", wanted, copy);
+  // A frame's stem has its video's name and its number, and remembering each would take ever more
+  // memory.
+  const bool is_frame = !source.text("video").empty();
+  for (int copy = 2; !is_frame && !stems_.insert(stem).second; ++copy)
+    stem = fmt::format("{}-{}", wanted, copy);
   source.texts["stem"] = stem;
   for (Writer& writer : writers_) writer.write(source, prediction);
 }

@@ -1,3 +1,4 @@
+#include "host/infer/detections.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/outputs.hpp"
 #include "host/infer/sources.hpp"
@@ -12,7 +13,7 @@ Recipe with_prediction_filters(const Recipe& recipe, const Json& user, const Reg
   Json tree = recipe.tree();
   for (const auto& [name, value] : recipe.at("predict").items()) {
     if (value.is_null() || value == Json::array()) continue;
-    bool taken = false;
+    bool taken = name == "score_threshold" && !recipe.text("detector.source").empty();
     for (const char* section : {"codec", "writer", "overlay"}) {
       if (!tree[section].contains(name)) continue;
       taken = true;
@@ -35,32 +36,58 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
   Network network(session, recipe, trained.description());
   trained.load_into(network.model());
-  Outputs outputs(session, TrainedNetwork::writers(recipe, output), network.model().description(),
-                  output.folder);
+  const Json& description = network.model().description();
+  const auto detections = Detections::for_inputs(session, recipe, description);
+  Outputs outputs(session, TrainedNetwork::writers(recipe, output), description, output.folder);
 
-  const Sources sources(session, std::move(files), network.model().description());
+  const Sources sources(session, std::move(files), description);
   Strings failures(sources.size());
-  int64_t predicted = 0;
-  const auto load = [&](int64_t index) -> std::optional<Record> {
+  bool written = false;
+  std::optional<Outputs> annotated;  // A video is drawn on, whether or not that was asked for.
+  const auto run = [&](const std::string& label, int64_t count, const auto& read) {
+    const auto load = [&](int64_t index) {
+      std::optional<Record> record = read(index);
+      if (record && detections) record = detections->attach(*record);
+      return record;
+    };
+    run_inference(session, recipe, network,
+                  {.label = label,
+                   .count = count,
+                   .load = load,
+                   .on_prediction = [&](const Record& record, const Record& prediction) {
+                     outputs.write(record, prediction);
+                     if (annotated) annotated->write(record, prediction);
+                     written = true;
+                   }});
+  };
+
+  run("Predicting", sources.size(), [&](int64_t index) -> std::optional<Record> {
     try {
-      return sources.read(index);
+      if (!sources.is_video(index)) return sources.read(index);
     } catch (const InputError& error) {
       failures[index] = error.what();
-      return std::nullopt;
     }
-  };
-  run_inference(session, recipe, network,
-                {.label = "Predicting",
-                 .count = sources.size(),
-                 .load = load,
-                 .on_prediction = [&](const Record& record, const Record& prediction) {
-                   outputs.write(record, prediction);
-                   ++predicted;
-                 }});
+    return std::nullopt;
+  });
+  for (int64_t index = 0; index < sources.size(); ++index) {
+    if (!sources.is_video(index)) continue;
+    if (!annotated && !output.overlay && !recipe.at("overlay").is_null())
+      annotated.emplace(session, std::vector<Json>(1, recipe.at("overlay")), description,
+                        output.folder);
+    try {
+      sources.read_frames(index, [&](const std::vector<Record>& frames) {
+        run("", std::ssize(frames), [&](int64_t i) { return frames[i]; });
+      });
+    } catch (const InputError& error) {
+      failures[index] = error.what();
+    }
+  }
+  if (written && detections) detections->require_matched();
   // An empty result is not worth replacing an earlier one.
-  if (predicted > 0) outputs.finish();
+  if (written) outputs.finish();
+  if (annotated) annotated->finish();
   std::erase(failures, "");
-  return {{"predicted", predicted}, {"failed", failures}};
+  return {{"predicted", sources.size() - std::ssize(failures)}, {"failed", failures}};
 }
 
 }  // namespace toolkit

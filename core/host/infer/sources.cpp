@@ -4,6 +4,7 @@
 
 #include <ATen/ops/cat.h>
 
+#include "host/components/kinds.hpp"
 #include "host/loader/claims.hpp"
 
 namespace toolkit {
@@ -91,6 +92,31 @@ Record Sources::read(int64_t index) const {
   source.texts["name"] = file.name.string();
   source.texts["stem"] = stem;
   return source;
+}
+
+bool Sources::is_video(int64_t index) const {
+  const ComponentInfo* reader = claim_of(session_.registry(), files_[index].path).reader;
+  return reader != nullptr && reader->frames;
+}
+
+void Sources::read_frames(int64_t index,
+                          const std::function<void(const std::vector<Record>&)>& take) const {
+  constexpr size_t kFramesAtOnce = 8;
+  const InputFile& file = files_[index];
+  std::vector<Record> frames;
+  int64_t count = 0;
+  session_.reader_of(file.path).read_each(
+      {sizeof(tk_source), file.path.c_str(), nullptr, 0}, [&](const Record& frame) {
+        auto& texts = frames.emplace_back(frame).texts;
+        texts["path"] = file.path;
+        texts["video"] = file.name;
+        texts["name"] = texts["stem"] = fmt::format("{}/{:06}", file.name.string(), count++);
+        require_fit(frames.back());
+        if (frames.size() == kFramesAtOnce) take(std::exchange(frames, {}));
+        const int64_t total = parse_int(frame.text("frame_count")).value_or(0);
+        session_.reporter().progress({"Frames of " + file.name.string(), count, total});
+      });
+  if (!frames.empty()) take(frames);
 }
 
 void Sources::require_fit(const Record& source) const {

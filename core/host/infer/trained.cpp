@@ -17,8 +17,9 @@ Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
     tree["plugin"] = source.plugin;
   }
   // These were about the machine and the data of the training run.
-  for (const char* key : {"threads", "device", "device_index"}) tree.erase(key);
+  for (const char* key : {"threads", "device", "device_index", "detector"}) tree.erase(key);
   tree["data"]["skip_bad"] = false;
+  if (member(source.user, "data").contains("path")) tree["data"].erase("boxes");
   // A dataset lists its classes as the network does, or refuses.
   const Json& classes = member(checkpoint.description, "classes");
   if (classes.is_array()) tree["data"]["classes"] = classes;
@@ -75,6 +76,10 @@ std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequ
   if (entries.empty())
     throw InputError("the recipe names nothing to write predictions; set writer.use");
   return entries;
+}
+
+std::string plugin_of_checkpoint(const fs::path& checkpoint) {
+  return to_display(member(load_checkpoint(RunFolder::weights_at(checkpoint)).recipe, "plugin"));
 }
 
 Json count_parameters(Session& session, const std::string& plugin) {

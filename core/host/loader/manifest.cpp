@@ -24,7 +24,7 @@ SeriesMark parse_series(const Json& entry) {
 ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
   require_known_keys(entry,
                      {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay",
-                      "description", "series", "axes", "deterministic"},
+                      "description", "series", "axes", "frames", "keys", "deterministic"},
                      "a component in its manifest");
   ComponentInfo component{.plugin = plugin,
                           .kind = required_text(entry, "kind"),
@@ -37,9 +37,11 @@ ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
                           .description = entry.value("description", Json::object()),
                           .series = parse_series(member(entry, "series")),
                           .axes = entry.value("axes", 2),
+                          .frames = entry.value("frames", false),
+                          .keys = entry.value("keys", Strings()),
                           .deterministic = entry.value("deterministic", false)};
-  const Strings kinds{"reader", "dataset", "transform", "codec",
-                      "model",  "loss",    "metric",    "writer"};
+  const Strings kinds{"reader", "dataset", "transform", "codec",   "model",
+                      "loss",   "metric",  "writer",    "importer"};
   if (std::ranges::count(kinds, component.kind) == 0) {
     throw InputError("its component '{}' is of the unknown kind '{}'; the kinds are {}",
                      component.name, component.kind, join(kinds));

@@ -28,6 +28,8 @@ struct ComponentInfo {
   Json description;     ///< A model's: the task that it is built for when no dataset is at hand.
   SeriesMark series;    ///< A reader's.
   int64_t axes;         ///< A reader's: 3 if it gives volumes.
+  bool frames;          ///< A reader's: it gives a record for each frame of a video.
+  Strings keys;         ///< An importer's: the top-level keys by which its documents are known.
   bool deterministic;   ///< A transform's: it depends on nothing but the sample and its options.
 };
 

@@ -6,7 +6,8 @@ namespace toolkit {
 
 Network::Network(Session& session, const Recipe& recipe, const Json& description)
     : model_(session, recipe.at("model"), description),
-      transforms_(session, recipe, model_.description()) {
+      transforms_(session, recipe, model_.description()),
+      flip_test_(recipe.at("codec.flip_test") == true) {
   if (!recipe.at("codec").is_null())
     codec_.emplace(session, recipe.at("codec"), model_.description());
 }

@@ -25,11 +25,18 @@ class Network {
 
   /// The prediction for one sample, in its own coordinates. Without a codec, the outputs.
   Record decode(const Record& sample, const Record& outputs) const;
+  /// The last word on the joined prediction for one source.
+  Record refine(const Record& prediction) const {
+    return codec_ ? codec_->refine(prediction) : prediction;
+  }
+  /// Whether the codec wants the outputs for mirrored images too.
+  bool flip_test() const { return flip_test_; }
 
  private:
   Model model_;
   Transforms transforms_;
   std::optional<Codec> codec_;
+  bool flip_test_;
 };
 
 /// Applies the recipe's device and threads to the process, and returns it with the thread count

@@ -38,6 +38,7 @@ std::string format_score_line(const Json& scores) {
   for (const auto& [name, value] : member(scores, "metrics").items()) {
     parts.push_back(name + " " + format_score(value));
   }
+  if (scores.contains("note")) parts.push_back("(" + to_display(scores["note"]) + ")");
   return join(parts, "  ");
 }
 
@@ -47,6 +48,7 @@ std::string format_score_table(const Json& scores) {
   for (const auto& [name, value] : metrics.items()) {
     text += fmt::format("{:<{}}  {:>7}\n", name, widest_key(metrics, 0), format_score(value));
   }
+  if (scores.contains("note")) text += "(" + to_display(scores["note"]) + ")\n";
   const Json& classes = member(scores, "per_class");
   if (!classes.is_object() || classes.empty()) return text;
 

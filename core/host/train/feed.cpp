@@ -78,7 +78,7 @@ std::vector<Record> Feed::prepare(int64_t index, int64_t offset) {
       std::ranges::move(network_.encode(transforms_.apply_rest(fixed, own), own),
                         std::back_inserter(samples));
     }
-    return samples;
+    if (!samples.empty()) return samples;
   }
   throw InputError("no sample of the split '{}' can be read; see toolkit-data check",
                    subset_.split);

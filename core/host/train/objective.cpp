@@ -19,6 +19,11 @@ void LossTotals::add_sums(const Record& sums) {
   }
 }
 
+void LossTotals::add_measures(const Loss& loss, const Record& outputs, const Batch& batch) {
+  for (const Field& measure : loss.measure(outputs, batch.record).fields)
+    measures_[measure.name] += measure.tensor.item<double>() * static_cast<double>(batch.size());
+}
+
 double LossTotals::divisor(const std::string& term) const {
   const auto found = counts_.find(term);
   const double count = found != counts_.end() ? found->second : static_cast<double>(samples_);
@@ -31,6 +36,8 @@ Terms LossTotals::terms() const {
     terms.front().second += sum / divisor(name);
     if (sums_.size() > 1) terms.emplace_back(name + "_loss", sum / divisor(name));
   }
+  for (const auto& [name, total] : measures_)
+    terms.emplace_back(name, total / static_cast<double>(samples_));
   return terms;
 }
 
@@ -61,6 +68,7 @@ Terms accumulate_gradients(const Model& model, const Loss& loss, const std::vect
     }
     total.backward();
     totals.add_sums(sums);
+    totals.add_measures(loss, outputs, batch);
   }
   return totals.terms();
 }

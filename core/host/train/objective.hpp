@@ -15,16 +15,18 @@ class LossTotals {
  public:
   void add_counts(const Loss& loss, const Batch& batch, const Moment& moment);
   void add_sums(const Record& sums);
+  void add_measures(const Loss& loss, const Record& outputs, const Batch& batch);
 
   /// What a term's sum is divided by.
   double divisor(const std::string& term) const;
-  /// "loss", then each term if there are several.
+  /// "loss", then each term if there are several, then the measures.
   Terms terms() const;
 
  private:
   int64_t samples_ = 0;
   std::map<std::string, double> counts_;
   Terms sums_;
+  std::map<std::string, double> measures_;  ///< Weighted by samples.
 };
 
 /// Accumulates the gradients of one step's batches, as if they were one, and returns the loss.

@@ -123,8 +123,7 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
   const Recipe recipe = with_dataset(session, claim_compute(request.recipe, session.registry()));
   std::optional<Checkpoint> resumed;
   if (!request.resume.empty()) resumed = load_resumable(request.resume);
-  const auto dataset =
-      open_dataset(session, recipe, resumed ? member(resumed->description, "statistics") : Json());
+  const auto dataset = open_dataset(session, recipe, resumed ? resumed->description : Json());
   settle_problems(session, recipe.get<bool>("data.skip_bad"));
   const SplitPlan plan = plan_splits(*dataset, recipe, log);
   describe_data(recipe, *dataset, plan, log);
@@ -164,11 +163,17 @@ Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& s
   const Recipe stored(load_resumable(resume).recipe, session.registry());
   Recipe recipe(overlay(stored.tree(), user), session.registry());
   for (const std::string& key : changed_keys(stored.tree(), recipe.tree())) {
-    if (is_within(key,
-                  {"workers", "log", "checkpoint", "predict", "writer", "overlay", "eval.enabled",
-                   "eval.every", "eval.batch_size", "eval.best_per_class", "eval.window",
-                   "eval.overlap", "eval.whole_limit", "data.cache", "data.path", "data.group_csv",
-                   "data.skip_bad", "device", "device_index"})) {
+    if (is_within(key, {"workers",          "log",
+                        "checkpoint",       "predict",
+                        "writer",           "overlay",
+                        "eval.enabled",     "eval.every",
+                        "eval.batch_size",  "eval.best_per_class",
+                        "eval.window",      "eval.overlap",
+                        "eval.whole_limit", "data.cache",
+                        "data.boxes",       "detector",
+                        "data.path",        "data.group_csv",
+                        "data.skip_bad",    "device",
+                        "device_index"})) {
       continue;
     }
     if (!is_within(key, {"threads", "train.epochs", "train.clip_value", "train.clip_norm",

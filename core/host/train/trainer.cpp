@@ -89,7 +89,16 @@ void Trainer::rehearse() {
     phase.feed.next();
     phase.feed.stop();
   }
-  if (validates()) BestCheckpoints::require_scores(recipe_, evaluation_.rehearse(plan_.val));
+  if (recipe_.get<int64_t>("log.pictures") > 0 && recipe_.at("overlay").is_null())
+    throw InputError("log.pictures: the recipe has no overlay.use to draw with");
+  if (!validates()) return;
+  detections_ = Detections::for_subset(session_, recipe_, dataset_, plan_.val, true);
+  Json scores = evaluation_.rehearse(plan_.val);
+  const Json metrics = scores["metrics"];
+  for (const auto& [name, value] : metrics.items()) {
+    if (detections_) scores["metrics"]["det_" + name] = value;
+  }
+  BestCheckpoints::require_scores(recipe_, scores);
 }
 
 Json Trainer::run(const RunFolder& folder, const Limits& limits, const Stopwatch& clock) {
@@ -205,6 +214,16 @@ void Trainer::take_step(Run& run) {
   for (const Batch& batch : batches) report.samples += batch.size();
   report.seconds = watch.seconds();
   run.log.step(step_, report);
+  if (is_due(step_, recipe_.get<int64_t>("log.pictures"))) draw_sample(run, batches.at(0).first);
+}
+
+/// The newest hundred are kept.
+void Trainer::draw_sample(const Run& run, Record sample) const {
+  sample.texts["stem"] = fmt::format("{:02}", step_ / recipe_.get<int64_t>("log.pictures") % 100);
+  Outputs outputs(session_, {recipe_.at("overlay")}, network_.model().description(),
+                  run.folder.path() / "samples");
+  outputs.write(sample, sample);
+  outputs.finish();
 }
 
 /// Returns the loss at the scale nearest to 1.
@@ -240,7 +259,7 @@ void Trainer::finish_epoch(Run& run) {
 }
 
 void Trainer::validate(Run& run) {
-  const Json scores = evaluation_.score(plan_.val);
+  const Json scores = evaluation_.score(plan_.val, nullptr, detections_.get());
   run.log.evaluation(step_, scores);
   run.best.offer(scores, snapshot(false));
   validated_step_ = step_;

@@ -63,6 +63,7 @@ class Trainer {
   void take_step(Run& run);
   Terms update(const Phase& phase, const std::vector<Batch>& batches, const Moment& moment,
                double lr);
+  void draw_sample(const Run& run, Record sample) const;
   void finish_epoch(Run& run);
   void validate(Run& run);
   void save_last(Run& run);
@@ -75,6 +76,7 @@ class Trainer {
   const SplitPlan& plan_;
   Network network_;
   Evaluation evaluation_;
+  std::unique_ptr<Detections> detections_;
   std::deque<Phase> phases_;
   Timeline timeline_;
   Optimizer optimizer_;

@@ -1,6 +1,6 @@
 #include <unordered_map>
 
-#include "common/coco_file.hpp"
+#include "common/coco_layout.hpp"
 #include "common/detection_index.hpp"
 
 namespace {
@@ -8,96 +8,17 @@ namespace {
 namespace fs = common::fs;
 using common::CocoFile;
 
-struct Source {
-  std::string split;
-  fs::path annotations;
-  std::vector<fs::path> image_folders;  ///< Where its images may be, the likeliest first.
-};
-
-/// "train2017" is the split "train".
-std::string split_of(const std::string& label) {
-  const std::string word = label.substr(0, label.find_last_not_of("0123456789_-") + 1);
-  return word.empty() ? label : common::standard_split_name(word);
-}
-
-fs::path root_of(const fs::path& path) {
-  if (fs::is_directory(path)) return path;
-  const fs::path folder = path.parent_path();
-  return folder.filename() == "annotations" ? folder.parent_path() : folder;
-}
+using Source = common::CocoSource;
 
 std::vector<Source> find_sources(const fs::path& path) {
-  const fs::path root = root_of(path);
-  const auto source = [&](const fs::path& file) {
-    std::string label = file.stem().string();
-    if (label.starts_with("instances_")) label.erase(0, label.find('_') + 1);
-    return Source{label, file, {root / label, root / "images" / label, root / "images", root}};
-  };
-  std::vector<Source> sources;
-  if (!fs::is_directory(path)) {
-    if (common::lowercase(path.extension().string()) == ".json") sources.push_back(source(path));
-  } else {
-    for (const fs::path& file : common::files_in(root / "annotations", ".json")) {
-      if (file.filename().string().starts_with("instances_")) sources.push_back(source(file));
-    }
-    std::map<std::string, fs::path> folders = common::split_folders(root);
-    folders["all"] = root;
-    for (const auto& [split, folder] : folders) {
-      const fs::path file = folder / "_annotations.coco.json";
-      if (fs::exists(file)) sources.push_back({split, file, {folder}});
-    }
-  }
-  // Two years of one split keep their full names.
-  std::map<std::string, int> uses;
-  for (const Source& found : sources) ++uses[split_of(found.split)];
-  for (Source& found : sources) {
-    if (uses[split_of(found.split)] == 1) found.split = split_of(found.split);
-  }
-  if (sources.size() == 1 && sources[0].split != "val" && sources[0].split != "test")
-    sources[0].split = "train";
-  std::ranges::stable_partition(sources,
-                                [](const Source& found) { return found.split == "train"; });
-  return sources;
-}
-
-std::optional<fs::path> locate(const Source& source, const fs::path& name) {
-  for (const fs::path& folder : source.image_folders) {
-    if (std::error_code absent; fs::is_regular_file(folder / name, absent)) return folder / name;
-  }
-  return std::nullopt;
-}
-
-/// Each image's file, or where it should be. Labelling tools leave paths from the machine that they
-/// ran on, so an image is also found by its file name alone, if no other has that name.
-std::vector<fs::path> find_images(const Source& source, const CocoFile& file) {
-  std::unordered_map<std::string, int> uses;
-  for (const CocoFile::Image& image : file.images)
-    ++uses[common::portable_path(image.file_name).filename()];
-  std::vector<fs::path> paths;
-  paths.reserve(file.images.size());
-  size_t moved = 0;
-  for (const CocoFile::Image& image : file.images) {
-    const fs::path given = common::portable_path(image.file_name);
-    std::optional<fs::path> found = locate(source, given);
-    if (!found && uses[given.filename()] == 1) {
-      found = locate(source, given.filename());
-      moved += found ? 1 : 0;
-    }
-    paths.push_back(found.value_or(source.image_folders.front() / given));
-  }
-  if (moved > 0) {
-    tk::report_problem(
-        TK_WARNING, source.annotations.string(),
-        tk::concat(moved, " images are not at their paths, and were found by file name alone"));
-  }
-  return paths;
+  return common::find_coco_sources(path, "instances_");
 }
 
 class Coco : public common::DetectionIndex {
  public:
   static bool recognize(const std::string& path) { return !find_sources(path).empty(); }
 
-  explicit Coco(const tk::Setup& setup) : DetectionIndex(setup, root_of(setup.path)) {
+  explicit Coco(const tk::Setup& setup) : DetectionIndex(setup, common::coco_root(setup.path)) {
     const std::vector<Source> sources = find_sources(setup.path);
     if (sources.empty()) {
       throw tk::BadInput(

@@ -3,6 +3,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/objects.hpp"
+#include "common/overlay_files.hpp"
 #include "common/picture.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -41,13 +42,13 @@ void draw_tag(cv::Mat& picture, const Object& object, const std::string& text, d
 class BoxOverlays {
  public:
   explicit BoxOverlays(const tk::Setup& setup)
-      : folder_(common::fs::path(setup.path) / "overlays"),
+      : files_(setup.path),
         names_(setup.description["classes"].list<std::string>()),
         score_threshold_(setup.options["score_threshold"].as<double>()) {
     common::disable_opencv_threads();
   }
 
-  void write(const tk::Record& source, const tk::Record& prediction) const {
+  void write(const tk::Record& source, const tk::Record& prediction) {
     const bool scored = prediction.has("scores");
     std::vector<Object> objects = common::read_objects(prediction);
     common::require_labels_below(objects, names_.size());
@@ -69,11 +70,13 @@ class BoxOverlays {
       draw_tag(picture, object, names_[object.label] + note, zoom);
     }
 
-    common::write_picture(folder_ / (source.text("stem") + ".jpg"), picture);
+    files_.write(source, picture);
   }
 
+  void finish() { files_.finish(); }
+
  private:
-  common::fs::path folder_;
+  common::OverlayFiles files_;
   std::vector<std::string> names_;
   double score_threshold_;
 };

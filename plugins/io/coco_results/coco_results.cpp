@@ -5,6 +5,7 @@
 
 #include "common/files.hpp"
 #include "common/geometry.hpp"
+#include "common/json_list.hpp"
 #include "common/objects.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -17,13 +18,14 @@ Json to_bbox(const common::Box& box) {
   return {rounded(box.x0), rounded(box.y0), rounded(box.width()), rounded(box.height())};
 }
 
+std::string line_of(const Json& item) {
+  return item.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 /// A JSON list, kept as its text, one item a line.
 class List {
  public:
-  void add(const Json& item) {
-    text_ +=
-        (size_++ == 0 ? "\n" : ",\n") + item.dump(-1, ' ', false, Json::error_handler_t::replace);
-  }
+  void add(const Json& item) { text_ += (size_++ == 0 ? "\n" : ",\n") + line_of(item); }
   size_t size() const { return size_; }
   std::string text() const { return "[" + text_ + "\n]"; }
 
@@ -35,7 +37,9 @@ class List {
 class CocoResults {
  public:
   explicit CocoResults(const tk::Setup& setup)
-      : folder_(setup.path), names_(common::class_names(setup.description)) {
+      : folder_(setup.path),
+        names_(common::class_names(setup.description)),
+        results_(folder_ / "predictions.json") {
     const tk::Node ids = setup.description["category_ids"];
     for (size_t i = 0; i < names_.size(); ++i) {
       if (ids.size() != names_.size()) {
@@ -52,12 +56,12 @@ class CocoResults {
     const Json image_id = to_id(given_id.empty() ? source.text("stem") : given_id);
     const std::string file_name = source.text("name");
     for (const common::Object& object : common::read_objects(prediction)) {
-      results_.add({{"image_id", image_id},
-                    {"file_name", file_name},
-                    {"category_id", ids_.at(object.label)},
-                    {"category_name", names_.at(object.label)},
-                    {"bbox", to_bbox(object.box)},
-                    {"score", std::round(object.score * 1e8) / 1e8}});
+      results_.add(line_of({{"image_id", image_id},
+                            {"file_name", file_name},
+                            {"category_id", ids_.at(object.label)},
+                            {"category_name", names_.at(object.label)},
+                            {"bbox", to_bbox(object.box)},
+                            {"score", std::round(object.score * 1e8) / 1e8}}));
     }
     if (!source.has("boxes")) return;
 
@@ -76,8 +80,8 @@ class CocoResults {
     }
   }
 
-  void finish() const {
-    common::write_file(folder_ / "predictions.json", results_.text() + "\n");
+  void finish() {
+    results_.finish();
     if (images_.size() == 0) return;
     List categories;
     for (size_t i = 0; i < names_.size(); ++i)
@@ -99,7 +103,7 @@ class CocoResults {
   common::fs::path folder_;
   std::vector<std::string> names_;
   std::vector<Json> ids_;
-  List results_;
+  common::JsonListFile results_;
   List images_;
   List truths_;
 };

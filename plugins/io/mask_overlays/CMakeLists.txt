@@ -1,2 +1,2 @@
 toolkit_add_plugin(mask_overlays
-  SOURCES mask_overlays.cpp paint.cpp planes.cpp LIBRARIES plugin_common OpenCV::OpenCV)
+  SOURCES mask_overlays.cpp paint.cpp planes.cpp LIBRARIES plugin_overlay)

@@ -1,3 +1,4 @@
+#include "common/overlay_files.hpp"
 #include "common/picture.hpp"
 #include "paint.hpp"
 #include "planes.hpp"
@@ -20,14 +21,14 @@ cv::Mat as_plane(const tk::Tensor& ids) {
 class MaskOverlays {
  public:
   explicit MaskOverlays(const tk::Setup& setup)
-      : folder_(common::fs::path(setup.path) / "overlays"),
+      : files_(setup.path),
         score_threshold_(setup.options["score_threshold"].as<double>()),
         classes_(setup.description["classes"].list<std::string>()),
         window_(setup.description["statistics"]["intensity"].at(0)["window"].list<double>()) {
     common::disable_opencv_threads();
   }
 
-  void write(const tk::Record& source, const tk::Record& prediction) const {
+  void write(const tk::Record& source, const tk::Record& prediction) {
     const tk::Tensor labels = prediction.has("mask_logits")
                                   ? sigmoid(prediction["mask_logits"]) > score_threshold_
                                   : ids_of(prediction["mask"]);
@@ -36,8 +37,10 @@ class MaskOverlays {
         source.has("mask") &&
         (!prediction.has("mask") || source["mask"].handle() != prediction["mask"].handle());
     const tk::Tensor truth = has_truth ? ids_of(source["mask"]) : tk::Tensor();
-    common::write_picture(folder_ / (source.text("stem") + ".jpg"), draw(source, labels, truth));
+    files_.write(source, draw(source, labels, truth));
   }
+
+  void finish() { files_.finish(); }
 
  private:
   cv::Mat draw(const tk::Record& source, const tk::Tensor& labels, const tk::Tensor& truth) const {
@@ -48,10 +51,13 @@ class MaskOverlays {
     cv::Mat picture = common::picture_of(source);
     const cv::Mat ids = as_plane(labels);
     overlays::paint(picture, ids, as_plane(truth));
-    return classes_.size() > 1 ? overlays::with_legend(picture, classes_, {ids}) : picture;
+    // A video's frames must keep their size.
+    return classes_.size() > 1 && source.text("video").empty()
+               ? overlays::with_legend(picture, classes_, {ids})
+               : picture;
   }
 
-  common::fs::path folder_;
+  common::OverlayFiles files_;
   double score_threshold_;
   std::vector<std::string> classes_;
   std::vector<double> window_;

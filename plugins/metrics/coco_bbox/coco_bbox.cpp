@@ -1,8 +1,8 @@
 #include <unordered_map>
 
 #include "common/coco_file.hpp"
+#include "common/coco_scoring.hpp"
 #include "common/objects.hpp"
-#include "scoring.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

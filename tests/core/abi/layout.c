@@ -8,6 +8,7 @@
 PIN(tk_codec, struct_size, 0);
 PIN(tk_codec, encode, 8);
 PIN(tk_codec, decode, 16);
+PIN(tk_codec, refine, 24);
 
 PIN(tk_context, struct_size, 0);
 PIN(tk_context, host, 8);
@@ -43,6 +44,18 @@ PIN(tk_host, extension, 72);
 PIN(tk_loss, struct_size, 0);
 PIN(tk_loss, sum, 8);
 PIN(tk_loss, count, 16);
+PIN(tk_loss, measure, 24);
+
+PIN(tk_importer, struct_size, 0);
+PIN(tk_importer, convert, 8);
+
+PIN(tk_own_operation, struct_size, 0);
+PIN(tk_own_operation, name, 8);
+PIN(tk_own_operation, forward, 16);
+PIN(tk_own_operation, backward, 24);
+
+PIN(tk_own_operation_api, struct_size, 0);
+PIN(tk_own_operation_api, apply, 8);
 
 PIN(tk_metric, struct_size, 0);
 PIN(tk_metric, tally, 8);

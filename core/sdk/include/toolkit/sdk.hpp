@@ -7,6 +7,7 @@
 #include "toolkit/sdk/node.hpp"
 #include "toolkit/sdk/operation.hpp"
 #include "toolkit/sdk/ops.hpp"
+#include "toolkit/sdk/own_operation.hpp"
 #include "toolkit/sdk/plugin.hpp"
 #include "toolkit/sdk/random.hpp"
 #include "toolkit/sdk/record.hpp"

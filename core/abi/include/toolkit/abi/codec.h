@@ -6,6 +6,8 @@
 
 TK_BEGIN_DECLS
 
+/* If a codec has an option "flip_test" and that is true, the host also runs the model on mirrored
+ * images, and adds each output to those of `decode` as it is, under the name "<name>.mirrored". */
 typedef struct tk_codec {
   size_t struct_size;
 
@@ -18,6 +20,10 @@ typedef struct tk_codec {
    * predictions, which must be dense. [any-thread] */
   tk_status (*decode)(void* self, tk_context* context, const tk_record* sample,
                       const tk_record* outputs, tk_record* prediction);
+
+  /* Changes the prediction for a whole source, after those of its samples were mapped back and
+   * joined: to drop duplicates, say. May be null. [any-thread] */
+  tk_status (*refine)(void* self, tk_context* context, tk_record* prediction);
 } tk_codec;
 
 TK_END_DECLS

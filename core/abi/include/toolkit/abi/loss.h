@@ -19,6 +19,11 @@ typedef struct tk_loss {
    * a step's counts are needed before its first backward pass. A term that is left out, and every
    * term if this is null, counts samples. [any-thread] */
   tk_status (*count)(void* self, tk_context* context, const tk_record* batch, tk_record* counts);
+
+  /* Fills the empty `measures` with tensors of rank 0 that are logged, and not minimised: means
+   * over the batch, such as an accuracy. May be null. [any-thread] */
+  tk_status (*measure)(void* self, tk_context* context, const tk_record* outputs,
+                       const tk_record* batch, tk_record* measures);
 } tk_loss;
 
 TK_END_DECLS

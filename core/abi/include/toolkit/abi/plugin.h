@@ -26,8 +26,8 @@ typedef struct tk_setup {
 
 typedef struct tk_component {
   size_t struct_size;
-  const char*
-      kind; /* "reader", "dataset", "transform", "codec", "model", "loss", "metric", "writer" */
+  /* "reader", "dataset", "transform", "codec", "model", "loss", "metric", "writer", "importer" */
+  const char* kind;
   const char* name;
   /* The table of that kind: tk_reader, tk_dataset and so on. */
   const void* functions;

@@ -9,8 +9,8 @@ TK_BEGIN_DECLS
 typedef struct tk_transform {
   size_t struct_size;
 
-  /* Emits one or more samples. One that moves pixels also moves every geometric field, and updates
-   * "to_source". [any-thread] */
+  /* Emits any number of samples; without one, a source's prediction is empty. One that moves pixels
+   * also moves every geometric field, and updates "to_source". [any-thread] */
   tk_status (*apply)(void* self, tk_context* context, const tk_record* sample, tk_sink* sink);
 } tk_transform;
 

@@ -20,9 +20,15 @@ class Node {
   size_t size() const { return api().size(node_); }
 
   Node operator[](const std::string& key) const {
-    return {api().find(node_, key.c_str()), path_ + "." + key};
+    return {api().find(node_, key.c_str()), path_.empty() ? key : path_ + "." + key};
   }
   Node at(size_t index) const { return {api().at(node_, index), concat(path_, "[", index, "]")}; }
+
+  /// Of a map's child.
+  std::string key_at(size_t index) const {
+    const char* key = api().key_at(node_, index);
+    return key != nullptr ? key : "";
+  }
 
   /// A bool, a number or a std::string. Throws for a node of another kind.
   template <class T>

@@ -154,6 +154,24 @@ inline Tensor avg_pool2d(const Tensor& x, const PoolOptions& pool) {
 inline Tensor upsample_bilinear2d(const Tensor& x, const Shape& size, bool align_corners) {
   return detail::call<"aten::upsample_bilinear2d">(x, size, align_corners);
 }
+inline Tensor upsample_nearest2d(const Tensor& x, const Shape& size) {
+  return detail::call<"aten::upsample_nearest2d">(x, size);
+}
+inline Tensor pixel_shuffle(const Tensor& x, int64_t factor) {
+  return detail::call<"aten::pixel_shuffle">(x, factor);
+}
+inline Tensor pixel_unshuffle(const Tensor& x, int64_t factor) {
+  return detail::call<"aten::pixel_unshuffle">(x, factor);
+}
+/// Bilinear, with zeros outside; -1 and 1 are the outer edges of the outer pixels.
+inline Tensor grid_sample(const Tensor& x, const Tensor& grid) {
+  return detail::call<"aten::grid_sampler">(x, grid, 0, 0, false);
+}
+/// Without bias, stride or padding.
+inline Tensor conv2d(const Tensor& x, const Tensor& weight) {
+  return detail::call<"aten::convolution">(x, weight, Tensor(), Shape{1, 1}, Shape{0, 0},
+                                           Shape{1, 1}, false, Shape{0, 0}, 1);
+}
 inline Tensor one_hot(const Tensor& labels, int64_t classes) {
   return detail::call<"aten::one_hot">(labels, classes);
 }

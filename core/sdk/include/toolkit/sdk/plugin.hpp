@@ -149,6 +149,7 @@ tk_component transform(const char* name) {
 
 /// void encode(Record& sample) const;
 /// void decode(const Record& sample, const Record& outputs, Record& prediction) const;
+/// void refine(Record& prediction) const;                              optional
 template <class T>
 tk_component codec(const char* name) {
   static const tk_codec functions{
@@ -162,6 +163,12 @@ tk_component codec(const char* name) {
         return detail::fill<T>(self, context, prediction, [&](const T& it, Record& record) {
           it.decode(Record::borrow(sample), Record::borrow(outputs), record);
         });
+      },
+      [](void* self, tk_context* context, tk_record* prediction) {
+        return detail::fill<T>(self, context, prediction,
+                               []([[maybe_unused]] const T& it, [[maybe_unused]] Record& record) {
+                                 if constexpr (requires { &T::refine; }) it.refine(record);
+                               });
       }};
   return detail::component<T>("codec", name, &functions);
 }
@@ -189,6 +196,7 @@ tk_component model(const char* name) {
 
 /// void sum(const Record& outputs, const Record& batch, Record& sums) const;
 /// void count(const Record& batch, Record& counts) const;              optional
+/// void measure(const Record& outputs, const Record& batch, Record& measures) const;    optional
 template <class T>
 tk_component loss(const char* name) {
   static const tk_loss functions = [] {
@@ -200,6 +208,14 @@ tk_component loss(const char* name) {
         it.sum(Record::borrow(outputs), Record::borrow(batch), record);
       });
     };
+    if constexpr (requires { &T::measure; }) {
+      table.measure = [](void* self, tk_context* context, const tk_record* outputs,
+                         const tk_record* batch, tk_record* measures) {
+        return detail::fill<T>(self, context, measures, [&](const T& it, Record& record) {
+          it.measure(Record::borrow(outputs), Record::borrow(batch), record);
+        });
+      };
+    }
     if constexpr (requires { &T::count; }) {
       table.count = [](void* self, tk_context* context, const tk_record* batch, tk_record* counts) {
         return detail::fill<T>(self, context, counts, [&](const T& it, Record& record) {
@@ -266,6 +282,18 @@ tk_component writer(const char* name) {
         });
       }};
   return detail::component<T>("writer", name, &functions);
+}
+
+/// void convert(const Node& document, const NodeWriter& recipe) const;
+template <class T>
+tk_component importer(const char* name) {
+  static const tk_importer functions{
+      sizeof(tk_importer),
+      [](void* self, tk_context* context, const tk_node* document, tk_node* recipe) {
+        return detail::guarded(
+            context, [&] { detail::shared<T>(self).convert({document, ""}, NodeWriter(recipe)); });
+      }};
+  return detail::component<T>("importer", name, &functions);
 }
 
 }  // namespace tk

@@ -2,8 +2,10 @@
 // their results differ between implementations.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <iterator>
+#include <numbers>
 #include <utility>
 
 #include "toolkit/sdk/context.hpp"
@@ -24,6 +26,11 @@ class BasicRandom {
   /// In [0, count).
   int64_t below(int64_t count) {
     return static_cast<int64_t>(bits_() % static_cast<uint64_t>(count));
+  }
+
+  double normal(double mean, double deviation) {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+    return mean + deviation * radius * std::cos(uniform(0, 2 * std::numbers::pi));
   }
 
   bool chance(double probability) { return uniform() < probability; }

@@ -62,6 +62,13 @@ class Scope {
     return scope;
   }
 
+  /// This scope, with what is below it left out of the backbone.
+  Scope outside_backbone() const {
+    Scope scope = *this;
+    scope.backbone_path_.reset();
+    return scope;
+  }
+
   bool training() const { return host().state->is_training(context(), path_.c_str()); }
 
   /// `flags` are TK_STATE_*; without any, this is a parameter with weight decay.

@@ -1,4 +1,4 @@
-// COCO's protocol for boxes, to the figure of pycocotools.
+// COCO's protocol for boxes and for keypoints, to the figure of pycocotools.
 #pragma once
 
 #include <cstdint>
@@ -18,11 +18,12 @@ struct Instance {
   double height = 0;
   double area = 0;
   double score = 0;
-  bool crowd = false;    ///< Ignored, and excuses any number of detections inside it.
-  bool ignored = false;  ///< Excuses one detection.
+  bool crowd = false;               ///< Ignored, and excuses any number of detections inside it.
+  bool ignored = false;             ///< Excuses one detection.
+  std::vector<double> keypoints{};  ///< x, y and visibility of each.
 };
 
-/// The twelve figures in their standard order. One without any truth to measure is -1.
+/// The figures in their standard order. One without any truth to measure is -1.
 using Figures = std::vector<std::pair<std::string, double>>;
 
 struct Scores {
@@ -32,5 +33,9 @@ struct Scores {
 
 Scores score(const std::vector<Instance>& truths, const std::vector<Instance>& detections,
              size_t classes);
+
+/// The ten figures for one class, by the similarity of the first `sigmas.size()` joints.
+Figures score_keypoints(const std::vector<Instance>& truths,
+                        const std::vector<Instance>& detections, const std::vector<double>& sigmas);
 
 }  // namespace coco

@@ -1,8 +1,10 @@
-#include "scoring.hpp"
+#include "common/coco_scoring.hpp"
 
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <cmath>
+#include <functional>
 #include <map>
 #include <span>
 
@@ -11,7 +13,6 @@ namespace {
 
 constexpr size_t kThresholds = 10;
 constexpr int kRecallSteps = 100;
-constexpr size_t kMostDetections = 100;
 
 struct Range {
   double low;
@@ -44,6 +45,24 @@ constexpr std::array<Definition, 12> kFigures{{
     {"ARl", false, 3, 100},
 }};
 
+constexpr std::array<Definition, 10> kKeypointFigures{{
+    {"AP", true, 0, 20},
+    {"AP50", true, 0, 20, 0, 1},
+    {"AP75", true, 0, 20, 5, 1},
+    {"APm", true, 2, 20},
+    {"APl", true, 3, 20},
+    {"AR", false, 0, 20},
+    {"AR50", false, 0, 20, 0, 1},
+    {"AR75", false, 0, 20, 5, 1},
+    {"ARm", false, 2, 20},
+    {"ARl", false, 3, 20},
+}};
+
+struct Protocol {
+  std::span<const Definition> figures;
+  std::function<double(const Instance& found, const Instance& truth)> similarity;
+};
+
 /// 0.5 to 0.95, rounded as numpy's linspace rounds them.
 double threshold(size_t index) {
   return index + 1 == kThresholds ? 0.95 : 0.5 + static_cast<double>(index) * ((0.95 - 0.5) / 9);
@@ -58,6 +77,29 @@ double overlap(const Instance& found, const Instance& truth) {
   const double shared = width * height;
   const double own = found.width * found.height;
   return shared / (truth.crowd ? own : own + truth.width * truth.height - shared);
+}
+
+/// For a truth without labelled joints, distances are to a box of three times its size.
+double keypoint_similarity(const Instance& found, const Instance& truth,
+                           const std::vector<double>& sigmas) {
+  bool any_labelled = false;
+  for (size_t j = 0; j < sigmas.size(); ++j)
+    any_labelled = any_labelled || truth.keypoints[3 * j + 2] > 0;
+  double total = 0;
+  double count = 0;
+  for (size_t j = 0; j < sigmas.size(); ++j) {
+    if (any_labelled && truth.keypoints[3 * j + 2] <= 0) continue;
+    const auto gap = [&](size_t axis, double start, double size) {
+      const double at = found.keypoints[3 * j + axis];
+      return at - (any_labelled ? truth.keypoints[3 * j + axis]
+                                : std::max(start - size, std::min(at, start + 2 * size)));
+    };
+    const double square =
+        std::pow(gap(0, truth.x, truth.width), 2) + std::pow(gap(1, truth.y, truth.height), 2);
+    total += std::exp(-square / (8 * sigmas[j] * sigmas[j] * (truth.area + 0x1p-52)));
+    ++count;
+  }
+  return total / count;
 }
 
 /// What became of one detection, for each size range and threshold.
@@ -99,15 +141,16 @@ size_t best_truth(const Cell& cell, std::span<const double> overlaps,
   return best;
 }
 
-void match(Cell& cell, ClassOutcomes& outcomes) {
+void match(const Protocol& protocol, Cell& cell, ClassOutcomes& outcomes) {
   std::ranges::stable_sort(cell.detections, std::greater(), &Instance::score);
-  if (cell.detections.size() > kMostDetections) cell.detections.resize(kMostDetections);
+  cell.detections.resize(std::min(cell.detections.size(), protocol.figures[0].most_detections));
   const size_t first = outcomes.detections.size();
   const size_t truths = cell.truths.size();
   std::vector<double> overlaps;
   for (const Instance* found : cell.detections) {
     outcomes.detections.push_back({found->score, outcomes.detections.size() - first});
-    for (const Instance* truth : cell.truths) overlaps.push_back(overlap(*found, *truth));
+    for (const Instance* truth : cell.truths)
+      overlaps.push_back(protocol.similarity(*found, *truth));
   }
 
   std::vector<bool> taken;
@@ -157,12 +200,12 @@ double measure(const ClassOutcomes& outcomes, const Definition& figure, size_t l
   return total / (kRecallSteps + 1);
 }
 
-Figures score_class(std::map<int64_t, Cell>& images) {
+Figures score_class(const Protocol& protocol, std::map<int64_t, Cell>& images) {
   ClassOutcomes outcomes;
-  for (auto& [image, cell] : images) match(cell, outcomes);
+  for (auto& [image, cell] : images) match(protocol, cell, outcomes);
   std::ranges::stable_sort(outcomes.detections, std::greater(), &Outcome::score);
   Figures figures;
-  for (const Definition& figure : kFigures) {
+  for (const Definition& figure : protocol.figures) {
     double& value = figures.emplace_back(figure.name, -1).second;
     if (outcomes.truths[figure.range] == 0) continue;
     double total = 0;
@@ -183,7 +226,7 @@ Scores score(const std::vector<Instance>& truths, const std::vector<Instance>& d
     cells.at(found.label)[found.image].detections.push_back(&found);
 
   Scores scores;
-  for (auto& images : cells) scores.per_class.push_back(score_class(images));
+  for (auto& images : cells) scores.per_class.push_back(score_class({kFigures, overlap}, images));
   for (size_t i = 0; i < kFigures.size(); ++i) {
     double total = 0;
     double measured = 0;
@@ -195,6 +238,19 @@ Scores score(const std::vector<Instance>& truths, const std::vector<Instance>& d
     scores.overall.emplace_back(kFigures[i].name, measured > 0 ? total / measured : -1);
   }
   return scores;
+}
+
+Figures score_keypoints(const std::vector<Instance>& truths,
+                        const std::vector<Instance>& detections,
+                        const std::vector<double>& sigmas) {
+  std::map<int64_t, Cell> images;
+  for (const Instance& truth : truths) images[truth.image].truths.push_back(&truth);
+  for (const Instance& found : detections) images[found.image].detections.push_back(&found);
+  return score_class({kKeypointFigures,
+                      [&](const Instance& found, const Instance& truth) {
+                        return keypoint_similarity(found, truth, sigmas);
+                      }},
+                     images);
 }
 
 }  // namespace coco

@@ -1,0 +1,177 @@
+#include "common/geometry.hpp"
+#include "common/joint_maps.hpp"
+#include "common/skeleton.hpp"
+#include "suppression.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using common::Joint;
+using common::Joints;
+using common::MapNorm;
+using common::Pose;
+using tk::Tensor;
+
+constexpr int64_t kStride = 4;
+
+/// Each peak, moved a quarter of a cell towards its higher neighbours.
+Joints refined_peaks(const Tensor& maps) {
+  const auto values = maps.values<float>();
+  const int64_t height = maps.size(1);
+  const int64_t width = maps.size(2);
+  Joints peaks = common::peaks_of(maps);
+  for (int64_t j = 0; j < std::ssize(peaks); ++j) {
+    const int64_t x = std::llround(peaks[j].x);
+    const int64_t y = std::llround(peaks[j].y);
+    if (x <= 1 || x >= width - 1 || y <= 1 || y >= height - 1) continue;
+    const float* const cell = &values[(j * height + y) * width + x];
+    const auto shift = [&](int64_t step) {
+      return cell[step] == cell[-step] ? 0 : std::copysign(0.25, cell[step] - cell[-step]);
+    };
+    peaks[j].x += shift(1);
+    peaks[j].y += shift(width);
+  }
+  return peaks;
+}
+
+Joints expected_places(const Tensor& maps, MapNorm norm) {
+  const Tensor p = to_distributions(maps, norm);
+  const auto xs = sum(sum(p, {1}) * common::cell_numbers(p.size(2)), {1}).values<double>();
+  const auto ys = sum(sum(p, {2}) * common::cell_numbers(p.size(1)), {1}).values<double>();
+  Joints joints = common::peaks_of(sigmoid(maps));
+  for (size_t j = 0; j < joints.size(); ++j)
+    joints[j] = {xs[j], ys[j], norm == MapNorm::kSigmoid ? joints[j].weight : 1};
+  return joints;
+}
+
+class Heatmaps {
+ public:
+  explicit Heatmaps(const tk::Setup& setup)
+      : skeleton_(common::Skeleton::from(setup.description)),
+        sigma_(setup.options["sigma"].as<double>()),
+        oks_nms_(setup.options["oks_nms"].as<bool>()),
+        parametric_nms_(setup.options["parametric_nms"].as<bool>()) {
+    if (const auto norm = setup.options["integral"].as<std::string>(); norm != "none")
+      integral_ = norm == "sigmoid"   ? MapNorm::kSigmoid
+                  : norm == "softmax" ? MapNorm::kSoftmax
+                                      : MapNorm::kDivideSum;
+    if (oks_nms_ && skeleton_.sigmas.empty())
+      throw tk::BadInput("oks_nms needs a skeleton with sigmas");
+    if (parametric_nms_ && scored_joints() != 17 && scored_joints() != 26)
+      throw tk::BadInput("parametric_nms is tuned for 17 or 26 joints, not ", scored_joints(),
+                         "; use oks_nms");
+  }
+
+  void encode(tk::Record& sample) const {
+    const Joints joints = only_pose(sample).joints;
+    if (integral_) {
+      std::vector<double> cells;
+      for (const auto& [x, y, weight] : joints)
+        cells.insert(cells.end(), {x / kStride, y / kStride, weight});
+      sample.set("joint_cells", to(Tensor::from(cells, {skeleton_.size(), 3}), TK_FLOAT32),
+                 TK_ROLE_PLAIN, TK_BATCH_STACK);
+      sample.set("joint_norm", Tensor::from<uint8_t>({static_cast<uint8_t>(*integral_)}),
+                 TK_ROLE_PLAIN, TK_BATCH_STACK);
+      return;
+    }
+    const common::Size input = common::image_size(sample);
+    const common::Size size{input.height / kStride, input.width / kStride};
+    const auto maps = Tensor::create<float>({skeleton_.size(), size.height, size.width});
+    const auto weights = Tensor::create<float>({skeleton_.size(), 1, 1});
+    for (int64_t j = 0; j < skeleton_.size(); ++j)
+      weights[j] =
+          joints[j].weight > 0 && draw(joints[j], size, &maps[j * size.height * size.width]) ? 1
+                                                                                             : 0;
+    sample.set("heatmaps", maps.tensor(), TK_ROLE_HEATMAP, TK_BATCH_STACK);
+    sample.set("joint_weights", weights.tensor(), TK_ROLE_PLAIN, TK_BATCH_STACK);
+  }
+
+  /// The pose's score is still its detector's; `refine` completes it.
+  void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
+    const tk::Field output = outputs.fields().at(0);
+    if (output.tensor.rank() != 3 || output.tensor.size(0) != skeleton_.size())
+      throw tk::BadInput("the model must give a map for each of the ", skeleton_.size(), " joints");
+    Tensor maps = output.tensor;
+    const std::optional<tk::Field> mirrored = outputs.find(output.name + ".mirrored");
+    if (mirrored && !integral_) maps = (maps + unmirrored(mirrored->tensor)) / 2;
+    Pose pose = only_pose(sample);
+    pose.joints = integral_ ? expected_places(maps, *integral_) : refined_peaks(maps);
+    if (mirrored && integral_) {
+      const Joints other = expected_places(unmirrored(mirrored->tensor), *integral_);
+      for (size_t j = 0; j < other.size(); ++j) {
+        Joint& own = pose.joints[j];
+        own = {(own.x + other[j].x) / 2, (own.y + other[j].y) / 2,
+               (own.weight + other[j].weight) / 2};
+      }
+    }
+    pose.joints.resize(scored_joints());
+    for (Joint& joint : pose.joints) joint = {joint.x * kStride, joint.y * kStride, joint.weight};
+    common::write_poses(prediction, {pose}, scored_joints());
+  }
+
+  void refine(tk::Record& prediction) const {
+    std::vector<Pose> poses = common::read_poses(prediction);
+    if (parametric_nms_) {
+      poses = heatmaps::parametric_nms(poses);
+    } else if (oks_nms_) {
+      poses = heatmaps::oks_nms(poses, skeleton_.sigmas);
+    } else {
+      for (Pose& pose : poses) pose.score = heatmaps::person_score(pose);
+    }
+    write_poses(prediction, poses, scored_joints());
+  }
+
+ private:
+  /// Of joined skeletons, only the first is predicted.
+  int64_t scored_joints() const {
+    return skeleton_.sigmas.empty() ? skeleton_.size() : std::ssize(skeleton_.sigmas);
+  }
+
+  Pose only_pose(const tk::Record& sample) const {
+    const std::vector<Pose> poses = common::read_poses(sample);
+    if (poses.size() != 1 || std::ssize(poses[0].joints) != skeleton_.size())
+      throw tk::BadInput("each sample must be one pose of ", skeleton_.size(),
+                         " joints, as pose_crop makes them");
+    return poses[0];
+  }
+
+  /// False if the Gaussian lies wholly outside the map.
+  bool draw(const Joint& joint, common::Size size, float* map) const {
+    const auto cell = [](double at) {
+      return static_cast<int64_t>(std::clamp(at / kStride + 0.5, -1e9, 1e9));
+    };
+    const int64_t x = cell(joint.x);
+    const int64_t y = cell(joint.y);
+    const auto reach = static_cast<int64_t>(3 * sigma_);
+    if (x - reach >= size.width || y - reach >= size.height || std::min(x, y) + reach + 1 < 0)
+      return false;
+    for (int64_t row = std::max<int64_t>(0, y - reach); row <= std::min(size.height - 1, y + reach);
+         ++row) {
+      for (int64_t column = std::max<int64_t>(0, x - reach);
+           column <= std::min(size.width - 1, x + reach); ++column) {
+        const auto square =
+            static_cast<double>((row - y) * (row - y) + (column - x) * (column - x));
+        map[row * size.width + column] =
+            static_cast<float>(std::exp(-square / (2 * sigma_ * sigma_)));
+      }
+    }
+    return true;
+  }
+
+  /// Mirrored back, with left and right swapped, and a cell to the right: a cell stands for the
+  /// first of its four pixels, which a mirror makes the last.
+  Tensor unmirrored(const Tensor& maps) const {
+    const Tensor back = index_select(flip(maps, {2}), 0, Tensor::from(skeleton_.mirrored()));
+    return tk::cat({slice(back, 2, 0, 1), slice(back, 2, 0, -1)}, 2);
+  }
+
+  common::Skeleton skeleton_;
+  double sigma_;
+  bool oks_nms_;
+  bool parametric_nms_;
+  std::optional<MapNorm> integral_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::codec<Heatmaps>("heatmaps"))

@@ -1,0 +1,90 @@
+#include "common/coco_layout.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "toolkit/sdk/context.hpp"
+
+namespace common {
+namespace {
+
+/// "train2017" is the split "train".
+std::string split_of(const std::string& label) {
+  const std::string word = label.substr(0, label.find_last_not_of("0123456789_-") + 1);
+  return word.empty() ? label : standard_split_name(word);
+}
+
+std::optional<fs::path> locate(const CocoSource& source, const fs::path& name) {
+  for (const fs::path& folder : source.image_folders) {
+    if (std::error_code absent; fs::is_regular_file(folder / name, absent)) return folder / name;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+fs::path coco_root(const fs::path& path) {
+  if (fs::is_directory(path)) return path;
+  const fs::path folder = path.parent_path();
+  return folder.filename() == "annotations" ? folder.parent_path() : folder;
+}
+
+std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::string& prefix) {
+  const fs::path root = coco_root(path);
+  const auto source = [&](const fs::path& file) {
+    std::string label = file.stem().string();
+    if (label.starts_with(prefix)) label.erase(0, prefix.size());
+    return CocoSource{label, file, {root / label, root / "images" / label, root / "images", root}};
+  };
+  std::vector<CocoSource> sources;
+  if (!fs::is_directory(path)) {
+    if (lowercase(path.extension().string()) == ".json") sources.push_back(source(path));
+  } else {
+    for (const fs::path& file : files_in(root / "annotations", ".json")) {
+      if (file.filename().string().starts_with(prefix)) sources.push_back(source(file));
+    }
+    std::map<std::string, fs::path> folders = split_folders(root);
+    folders["all"] = root;
+    for (const auto& [split, folder] : folders) {
+      const fs::path file = folder / "_annotations.coco.json";
+      if (fs::exists(file)) sources.push_back({split, file, {folder}});
+    }
+  }
+  // Two years of one split keep their full names.
+  std::map<std::string, int> uses;
+  for (const CocoSource& found : sources) ++uses[split_of(found.split)];
+  for (CocoSource& found : sources) {
+    if (uses[split_of(found.split)] == 1) found.split = split_of(found.split);
+  }
+  if (sources.size() == 1 && sources[0].split != "val" && sources[0].split != "test")
+    sources[0].split = "train";
+  std::ranges::stable_partition(sources,
+                                [](const CocoSource& found) { return found.split == "train"; });
+  return sources;
+}
+
+std::vector<fs::path> find_images(const CocoSource& source, const CocoFile& file) {
+  std::unordered_map<std::string, int> uses;
+  for (const CocoFile::Image& image : file.images)
+    ++uses[portable_path(image.file_name).filename()];
+  std::vector<fs::path> paths;
+  paths.reserve(file.images.size());
+  size_t moved = 0;
+  for (const CocoFile::Image& image : file.images) {
+    const fs::path given = portable_path(image.file_name);
+    std::optional<fs::path> found = locate(source, given);
+    if (!found && uses[given.filename()] == 1) {
+      found = locate(source, given.filename());
+      moved += found ? 1 : 0;
+    }
+    paths.push_back(found.value_or(source.image_folders.front() / given));
+  }
+  if (moved > 0) {
+    tk::report_problem(
+        TK_WARNING, source.annotations.string(),
+        tk::concat(moved, " images are not at their paths, and were found by file name alone"));
+  }
+  return paths;
+}
+
+}  // namespace common

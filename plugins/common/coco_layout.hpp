@@ -1,0 +1,27 @@
+// Where COCO's annotation files and their images lie.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/coco_file.hpp"
+
+namespace common {
+
+struct CocoSource {
+  std::string split;
+  fs::path annotations;
+  std::vector<fs::path> image_folders;  ///< Where its images may be, the likeliest first.
+};
+
+/// The dataset's folder, given that or one of its annotation files.
+fs::path coco_root(const fs::path& path);
+
+/// The files annotations/<prefix>SPLIT.json and SPLIT/_annotations.coco.json, "train" first.
+std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::string& prefix);
+
+/// Each image's file, or where it should be. Labelling tools leave paths from the machine that they
+/// ran on, so an image is also found by its file name alone, if no other has that name.
+std::vector<fs::path> find_images(const CocoSource& source, const CocoFile& file);
+
+}  // namespace common

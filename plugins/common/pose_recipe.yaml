@@ -1,0 +1,64 @@
+      skeleton: {type: string_list, default: [coco17], help: "the joints, for weights that come without a dataset or a checkpoint"}
+    description: {input_size: [256, 192], channels: 3, classes: [person]}
+
+# AlphaPose's 1x recipe.
+recipe:
+  input_size: [256, 192]
+  backbone: auto
+  dataset: {use: coco_poses}
+  transforms:
+    crop: {use: pose_crop}
+    normalize: {mean: [0.406, 0.457, 0.480], std: [1, 1, 1]}
+  model: {use: "@name@"}
+  codec: {use: heatmaps}
+  loss: {use: heatmap_mse}
+  metrics: {coco_keypoints: {}}
+  writer: {use: pose_results}
+  overlay: {use: pose_overlays}
+  train: {epochs: 200, batch_size: 32, drop_last: false}
+  optimizer: {name: adam, lr: 0.001}
+  schedule: {name: step, milestones: [90, 120]}
+  phases:
+    dpg: {after: 141, transforms: {crop: {jitter: true}}, schedule: {milestones: [160, 190]}}
+  eval: {select: AP, every: 10, batch_size: 20}
+
+demo:
+  dataset: {use: synthetic_poses}
+  input_size: [64, 64]
+  backbone: none
+  codec: {sigma: 1}
+  train: {epochs: 3, batch_size: 8}
+  schedule: {name: cosine}
+  phases: {dpg: null}
+  eval: {every: 1}
+
+aliases:
+  exp-id: {key: out, prefix: exp/, help: the same as --out exp/VALUE}
+  snapshot:
+    key: checkpoint.every,eval.every
+    values: {0: {checkpoint.every: 0, eval.enabled: false}}
+    help: epochs between checkpoints and validations; 0 is never
+  nThreads: {key: workers, help: the same as --workers}
+  num_workers: {key: workers, help: likewise}
+  batch: {key: eval.batch_size, help: crops in each forward pass when scoring}
+  board: {switch: true, otherwise: {log.tensorboard: true}, help: write TensorBoard events}
+  no-board: {switch: true, otherwise: {log.tensorboard: false}, help: write none}
+  map: {switch: true, otherwise: {eval.enabled: true}, help: score AP while training}
+  no-map: {switch: true, otherwise: {eval.enabled: false}, help: the same as --no-eval}
+  debug: {switch: true, otherwise: {log.pictures: 10}, help: draw a training sample every 10 steps}
+  flip-test: {switch: true, otherwise: {codec.flip_test: true}, help: average with the mirrored crop}
+  oks-nms: {switch: true, otherwise: {codec.oks_nms: true}, help: drop duplicate poses by OKS}
+  ppose-nms: {switch: true, otherwise: {codec.parametric_nms: true}, help: merge them by parametric pose NMS}
+  gpus: {key: device_index, help: the device's number; the CPU is 0}
+  device-list: {values: {0: {}}, help: only 0, refusal: training runs on one device}
+  world-size: {values: {1: {}, -1: {}}, help: only 1, refusal: training runs in one process}
+  rank: {values: {0: {}, -1: {}}, help: only 0, refusal: training runs in one process}
+  launcher: {values: {none: {}}, help: only none, refusal: training runs in one process}
+  multiprocessing-distributed: {switch: true, help: not supported, refusal: training runs in one process}
+  dist-url: {help: not supported, refusal: training runs in one process}
+  dist-backend: {help: not supported, refusal: training runs in one process}
+  addr: {help: not supported, refusal: training runs in one process}
+  sync: {switch: true, otherwise: {}, help: "changes nothing, since one process sees the whole batch"}
+  amp: {switch: true, help: not supported, refusal: training is in float32}
+  opt-level: {values: {O0: {}}, help: only O0, refusal: training is in float32}
+  loss-scale: {values: {1: {}, -1: {}}, help: only 1 or -1, refusal: "training is in float32, which needs no loss scale"}

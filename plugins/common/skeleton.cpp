@@ -1,0 +1,151 @@
+#include "common/skeleton.hpp"
+
+#include <numeric>
+#include <set>
+
+#include <yaml-cpp/yaml.h>
+
+#include "built_in_skeletons.hpp"
+#include "common/files.hpp"
+
+namespace common {
+namespace {
+
+/// About the mean of COCO's.
+constexpr double kUsualSigma = 0.067;
+
+void require_valid(const Skeleton& skeleton, const std::string& origin) {
+  const auto require = [&](bool holds, const char* rule) {
+    if (!holds) throw tk::BadInput(origin, ": ", rule);
+  };
+  const auto is_joint = [&](int64_t joint) { return joint >= 0 && joint < skeleton.size(); };
+  require(skeleton.size() > 0, "a skeleton needs 'names'");
+  require(skeleton.sigmas.empty() || skeleton.sigmas.size() == skeleton.names.size(),
+          "'sigmas' must have one number for each name");
+  require(std::ranges::all_of(skeleton.sigmas, [](double sigma) { return sigma > 0; }),
+          "'sigmas' must be positive");
+  require(std::ranges::all_of(skeleton.upper_body, is_joint),
+          "'upper_body' must count joints from 0");
+  std::set<int64_t> paired;
+  for (const auto& [a, b] : skeleton.flip_pairs) {
+    require(is_joint(a) && is_joint(b) && paired.insert(a).second && paired.insert(b).second,
+            "'flip_pairs' must count joints from 0, and have each at most once");
+  }
+  for (const auto& [a, b] : skeleton.limbs)
+    require(is_joint(a) && is_joint(b), "'limbs' must count joints from 0");
+}
+
+Skeleton parse_skeleton(const std::string& text, const std::string& origin) try {
+  Skeleton skeleton;
+  const YAML::Node root = YAML::Load(text);
+  if (!root.IsMap()) throw tk::BadInput(origin, ": a skeleton must be a map with 'names'");
+  for (const auto& entry : root) {
+    const auto key = entry.first.as<std::string>();
+    const auto take = [&]<class T>(const char* name, T& member) {
+      if (key == name) member = entry.second.as<T>();
+      return key == name;
+    };
+    if (!(take("names", skeleton.names) || take("flip_pairs", skeleton.flip_pairs) ||
+          take("limbs", skeleton.limbs) || take("sigmas", skeleton.sigmas) ||
+          take("upper_body", skeleton.upper_body) ||
+          take("annotated_joints", skeleton.annotated_joints) ||
+          take("least_visibility", skeleton.least_visibility))) {
+      throw tk::BadInput(
+          origin, ": '", key,
+          "' is unknown; a skeleton has names, flip_pairs, limbs, sigmas and upper_body");
+    }
+  }
+  require_valid(skeleton, origin);
+  return skeleton;
+} catch (const YAML::Exception& error) {
+  throw tk::BadInput(origin, ":", error.mark.line + 1, ": not a valid skeleton: ", error.msg);
+}
+
+Skeleton::Pairs pairs_of(const tk::Node& list) {
+  Skeleton::Pairs pairs;
+  for (size_t i = 0; i < list.size(); ++i)
+    pairs.push_back({list.at(i).at(0).as<int64_t>(), list.at(i).at(1).as<int64_t>()});
+  return pairs;
+}
+
+}  // namespace
+
+Skeleton Skeleton::load(const std::string& source) {
+  std::string known;
+  for (const auto& [name, text] : kBuiltInSkeletons) {
+    if (source == name) return parse_skeleton(text, name);
+    known += tk::concat(" ", name);
+  }
+  if (!fs::exists(source))
+    throw tk::BadInput(source, ": no such file, and the built-in skeletons are:", known);
+  return parse_skeleton(read_text(source), source);
+}
+
+Skeleton Skeleton::join(const std::vector<Skeleton>& parts) {
+  Skeleton whole = parts.at(0);
+  for (size_t i = 1; i < parts.size(); ++i) {
+    const int64_t first = whole.size();
+    whole.names.insert(whole.names.end(), parts[i].names.begin(), parts[i].names.end());
+    for (const auto& [a, b] : parts[i].flip_pairs)
+      whole.flip_pairs.push_back({first + a, first + b});
+    for (const int64_t joint : parts[i].upper_body) whole.upper_body.push_back(first + joint);
+    for (const auto& [a, b] : parts[i].limbs) whole.limbs.push_back({first + a, first + b});
+  }
+  return whole;
+}
+
+std::optional<Skeleton> Skeleton::built_in(const std::vector<std::string>& names, int64_t joints) {
+  for (const auto& [name, text] : kBuiltInSkeletons) {
+    Skeleton skeleton = parse_skeleton(text, name);
+    if (names.empty() ? joints == skeleton.size() || joints == skeleton.annotated_joints
+                      : names == skeleton.names)
+      return skeleton;
+  }
+  return std::nullopt;
+}
+
+Skeleton Skeleton::of_names(std::vector<std::string> names) {
+  Skeleton skeleton{std::move(names)};
+  skeleton.sigmas.assign(skeleton.names.size(), kUsualSigma);
+  for (int64_t left = 0; left < skeleton.size(); ++left) {
+    std::string name = lowercase(skeleton.names[left]);
+    const size_t word = name.find("left");
+    if (word == std::string::npos) continue;
+    const auto right = std::ranges::find(skeleton.names, name.replace(word, 4, "right"), lowercase);
+    if (right != skeleton.names.end())
+      skeleton.flip_pairs.push_back({left, right - skeleton.names.begin()});
+  }
+  return skeleton;
+}
+
+Skeleton Skeleton::from(const tk::Node& description) {
+  const tk::Node node = description["skeleton"];
+  if (!node) throw tk::BadInput("it needs poses, and the data has none; try --dataset coco_poses");
+  return {node["names"].list<std::string>(),
+          pairs_of(node["flip_pairs"]),
+          pairs_of(node["limbs"]),
+          node["sigmas"].list<double>(),
+          node["upper_body"].list<int64_t>(),
+          node["annotated_joints"].as<int64_t>(),
+          node["least_visibility"].as<double>()};
+}
+
+void Skeleton::describe(const tk::NodeWriter& description) const {
+  const tk::NodeWriter node = description["skeleton"];
+  node.set("names", names);
+  node.set("flip_pairs", flip_pairs);
+  node.set("limbs", limbs);
+  node.set("sigmas", sigmas);
+  node.set("upper_body", upper_body);
+  node.set("annotated_joints", annotated_joints);
+  node.set("least_visibility", least_visibility);
+}
+
+std::vector<int64_t> Skeleton::mirrored() const {
+  std::vector<int64_t> order(names.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (const auto& [a, b] : flip_pairs) std::swap(order[a], order[b]);
+  return order;
+}
+
+}  // namespace common

@@ -1,0 +1,1 @@
+toolkit_add_plugin(coco_poses SOURCES coco_poses.cpp LIBRARIES plugin_pose plugin_coco_file)

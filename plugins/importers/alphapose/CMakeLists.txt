@@ -1,0 +1,1 @@
+toolkit_add_plugin(alphapose SOURCES alphapose.cpp LIBRARIES plugin_pose)

@@ -1,0 +1,227 @@
+#include "common/files.hpp"
+#include "common/skeleton.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+namespace fs = common::fs;
+using tk::Node;
+using tk::NodeWriter;
+using Ints = std::vector<int64_t>;
+
+template <class T>
+T value_or(const Node& node, T otherwise) {
+  return node ? node.as<T>() : otherwise;
+}
+
+std::string text_of(const Node& node) { return value_or<std::string>(node, ""); }
+
+/// Python reads 1e-3 as text, so such files may have it in quotes.
+double number_of(const Node& node) {
+  const auto parsed =
+      node.kind() == TK_NODE_STRING ? common::parse_number(text_of(node)) : std::nullopt;
+  return parsed ? *parsed : node.as<double>();
+}
+
+int64_t resnet_depth(const Node& model) {
+  const auto depth = model["NUM_LAYERS"].as<int64_t>();
+  if (depth == 50 || depth == 101 || depth == 152) return depth;
+  throw tk::BadInput("MODEL.NUM_LAYERS must be 50, 101 or 152, not ", depth);
+}
+
+void convert_fastpose(const Node& model, const NodeWriter& options) {
+  const auto width = value_or<int64_t>(model["CONV_DIM"], 128);
+  if (width != 128 && width != 256)
+    throw tk::BadInput("MODEL.CONV_DIM must be 128 or 256, not ", width);
+  options.set("depth", resnet_depth(model));
+  options.set("width", width);
+  const Node dcn = model["DCN"];
+  if (!dcn || value_or(dcn["FALLBACK_ON_STRIDE"], false)) return;
+  for (size_t stage = 0; stage < model["STAGE_WITH_DCN"].size(); ++stage) {
+    if (model["STAGE_WITH_DCN"].at(stage).as<bool>())
+      options["deformable_stages"].append().assign(stage + 1);
+  }
+  options.set("deformable_groups", value_or(dcn["DEFORM_GROUP"], 1));
+  options.set("modulated", value_or(dcn["MODULATED"], false));
+}
+
+void convert_hrnet(const Node& model, const NodeWriter& options) {
+  for (int64_t number = 2; number <= 4; ++number) {
+    const Node stage = model[tk::concat("STAGE", number)];
+    const std::string block = text_of(stage["BLOCK"]);
+    if (stage["NUM_BRANCHES"].as<int64_t>() != number || text_of(stage["FUSE_METHOD"]) != "SUM" ||
+        (block != "BASIC" && block != "BOTTLENECK")) {
+      throw tk::BadInput("MODEL.STAGE", number, " must have NUM_BRANCHES ", number,
+                         ", FUSE_METHOD SUM, and BLOCK BASIC or BOTTLENECK");
+    }
+    options["modules"].append().assign(stage["NUM_MODULES"].as<int64_t>());
+    options.set(tk::concat("channels", number), stage["NUM_CHANNELS"].list<int64_t>());
+    options.set(tk::concat("blocks", number), stage["NUM_BLOCKS"].list<int64_t>());
+    if (block == "BOTTLENECK") options["bottleneck_stages"].append().assign(number);
+  }
+  options.set("last_kernel", value_or(model["FINAL_CONV_KERNEL"], 1));
+  if (model["PRETRAINED_LAYERS"])
+    options.set("pretrained_layers", model["PRETRAINED_LAYERS"].list<std::string>());
+}
+
+/// Returns the plugin.
+std::string convert_model(const Node& model, const NodeWriter& options) {
+  const auto type = model["TYPE"].as<std::string>();
+  if (type == "FastPose") {
+    convert_fastpose(model, options);
+    return "fastpose";
+  }
+  if (type == "PoseHighResolutionNet") {
+    convert_hrnet(model, options);
+    return "hrnet";
+  }
+  if (type == "SimplePose") {
+    options.set("depth", resnet_depth(model));
+    options.set("widths", model["NUM_DECONV_FILTERS"].list<int64_t>());
+    return "simplepose";
+  }
+  if (type != "FastPose_DUC") {
+    throw tk::BadInput("MODEL.TYPE ", type,
+                       " is not supported; the toolkit has FastPose, FastPose_DUC, SimplePose and "
+                       "PoseHighResolutionNet");
+  }
+  const std::string trunk = text_of(model["BACKBONE"]);
+  options.set("depth", resnet_depth(model));
+  options.set("trunk", trunk == "shuffle" ? "shuffle" : trunk == "se-resnet" ? "se" : "plain");
+  for (const char* stage : {"STAGE1", "STAGE2", "STAGE3"})
+    options["convolutions"].append().assign(model[stage]["NUM_CONV"].as<int64_t>());
+  return "fastpose_duc";
+}
+
+std::string skeleton_for(const Node& set) {
+  const auto type = set["TYPE"].as<std::string>();
+  if (type == "Mscoco") return "coco17";
+  if (type == "Halpe_26") return "halpe26";
+  if (type == "Mpii") return "mpii16";
+  throw tk::BadInput("the DATASET TYPE ", type,
+                     " is not supported; use Mscoco, Halpe_26 or Mpii, and for other joints add "
+                     "--set dataset.skeleton=FILE");
+}
+
+/// The training sets: one, or those of a ConcatDataset.
+std::vector<Node> sets_of(const Node& train) {
+  if (text_of(train["TYPE"]) != "ConcatDataset") return {train};
+  std::vector<Node> sets;
+  sets.reserve(train["SET_LIST"].size());
+  for (size_t i = 0; i < train["SET_LIST"].size(); ++i) sets.push_back(train["SET_LIST"].at(i));
+  if (sets.empty()) throw tk::BadInput("DATASET.TRAIN.SET_LIST is empty");
+  return sets;
+}
+
+void convert_data(const Node& document, const NodeWriter& recipe) {
+  const Node val = document["DATASET"]["VAL"];
+  const std::vector<Node> sets = sets_of(document["DATASET"]["TRAIN"]);
+  const fs::path root = fs::absolute(sets[0]["ROOT"].as<std::string>()).lexically_normal();
+  const auto path = [&](const Node& set, const char* key) {
+    return (fs::absolute(set["ROOT"].as<std::string>()) / text_of(set[key]))
+        .lexically_normal()
+        .lexically_relative(root)
+        .string();
+  };
+  std::map<int64_t, std::string> by_first_joint;
+  for (const Node& set : sets) {
+    const auto first = value_or<int64_t>(set["MASK_ID"], 0);
+    by_first_joint[first] = skeleton_for(set);
+    recipe["dataset"]["train"].append().assign(path(set, "ANN"));
+    recipe["dataset"]["train_images"].append().assign(path(set, "IMG_PREFIX"));
+    recipe["dataset"]["first_joints"].append().assign(first);
+  }
+  int64_t joints = 0;
+  for (const auto& [first, name] : by_first_joint) {
+    if (first != joints)
+      throw tk::BadInput("a MASK_ID is ", first, ", but the sets before it have ", joints,
+                         " joints");
+    joints += common::Skeleton::load(name).size();
+    for (const char* section : {"dataset", "model"})
+      recipe[section]["skeleton"].append().assign(name);
+  }
+  if (const auto wanted = document["DATA_PRESET"]["NUM_JOINTS"].as<int64_t>(); wanted != joints) {
+    throw tk::BadInput("DATA_PRESET.NUM_JOINTS is ", wanted, ", but the DATASET's joints are ",
+                       joints, "; for joints of your own, leave it at ", joints,
+                       " and add --set dataset.skeleton=FILE");
+  }
+  recipe["data"].set("path", root.string());
+  if (val) {
+    recipe["dataset"].set("val", path(val, "ANN"));
+    recipe["dataset"].set("val_images", path(val, "IMG_PREFIX"));
+  }
+  if (const std::string boxes = text_of(document["DATASET"]["TEST"]["DET_FILE"]); !boxes.empty())
+    recipe["data"].set("boxes", boxes);
+}
+
+void convert_augmentation(const std::vector<Node>& sets, const NodeWriter& crop) {
+  const auto settings = [](const Node& aug) {
+    return std::tuple(value_or(aug["FLIP"], false), value_or(aug["ROT_FACTOR"], 0.0),
+                      value_or(aug["SCALE_FACTOR"], 0.0),
+                      std::max(0.0, value_or(aug["PROB_HALF_BODY"], 0.0)),
+                      value_or(aug["NUM_JOINTS_HALF_BODY"], 8));
+  };
+  for (const Node& set : sets) {
+    if (settings(set["AUG"]) != settings(sets[0]["AUG"]))
+      tk::log(TK_WARNING, "the sets' AUG differ; the first one's is used for all");
+  }
+  const auto [flip, degrees, scale, half_body, joints] = settings(sets[0]["AUG"]);
+  crop.set("flip", flip ? 0.5 : 0.0);
+  crop.set("degrees", degrees);
+  crop.set("scale", scale);
+  crop.set("half_body", half_body);
+  crop.set("half_body_joints", joints);
+}
+
+void convert_targets(const Node& preset, const Node& loss, const NodeWriter& recipe) {
+  const auto size = preset["IMAGE_SIZE"].list<int64_t>();
+  if (text_of(preset["TYPE"]) != "simple") throw tk::BadInput("DATA_PRESET.TYPE must be 'simple'");
+  if (size.size() != 2 || preset["HEATMAP_SIZE"].list<int64_t>() != Ints{size[0] / 4, size[1] / 4})
+    throw tk::BadInput(
+        "DATA_PRESET.HEATMAP_SIZE must be a quarter of IMAGE_SIZE, which is height and width");
+  recipe.set("input_size", size);
+  recipe["codec"].set("sigma", number_of(preset["SIGMA"]));
+  const auto type = value_or<std::string>(loss["TYPE"], "MSELoss");
+  if (type != value_or<std::string>(preset["LOSS_TYPE"], "MSELoss"))
+    throw tk::BadInput("DATA_PRESET.LOSS_TYPE must equal LOSS.TYPE, which is ", type);
+  if (type == "MSELoss") return;
+  if (type != "L1JointRegression" || value_or(loss["OUTPUT_3D"], false))
+    throw tk::BadInput("LOSS.TYPE must be MSELoss, or L1JointRegression without OUTPUT_3D");
+  recipe["loss"].set("use", "integral_l1");
+  recipe["codec"].set("integral", value_or<std::string>(loss["NORM_TYPE"], "softmax"));
+}
+
+void convert_schedule(const Node& train, const NodeWriter& recipe) {
+  if (value_or(train["BEGIN_EPOCH"], 0) != 0)
+    tk::log(TK_WARNING,
+            "TRAIN.BEGIN_EPOCH is not used: a run starts at epoch 0, and goes on with --resume");
+  recipe["train"].set("epochs", train["END_EPOCH"].as<int64_t>());
+  recipe["train"].set("batch_size", train["BATCH_SIZE"].as<int64_t>());
+  recipe["optimizer"].set("name", train["OPTIMIZER"].as<std::string>());
+  recipe["optimizer"].set("lr", number_of(train["LR"]));
+  recipe["schedule"].set("factor", number_of(train["LR_FACTOR"]));
+  recipe["schedule"].set("milestones", train["LR_STEP"].list<int64_t>());
+  const NodeWriter dpg = recipe["phases"]["dpg"];
+  if (!train["DPG_MILESTONE"]) return;
+  dpg.set("after", train["DPG_MILESTONE"].as<int64_t>() + 1);
+  dpg["schedule"].set("milestones", train["DPG_STEP"].list<int64_t>());
+}
+
+struct AlphaPose {
+  void convert(const Node& document, const NodeWriter& recipe) const {
+    const Node model = document["MODEL"];
+    const std::string plugin = convert_model(model, recipe["model"]);
+    recipe.set("plugin", plugin);
+    for (const char* key : {"TRY_LOAD", "PRETRAINED"}) {
+      if (!text_of(model[key]).empty()) recipe.set("weights", text_of(model[key]));
+    }
+    convert_targets(document["DATA_PRESET"], document["LOSS"], recipe);
+    convert_data(document, recipe);
+    convert_augmentation(sets_of(document["DATASET"]["TRAIN"]), recipe["transforms"]["crop"]);
+    convert_schedule(document["TRAIN"], recipe);
+  }
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::importer<AlphaPose>("alphapose"))

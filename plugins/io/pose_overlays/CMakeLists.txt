@@ -1,0 +1,1 @@
+toolkit_add_plugin(pose_overlays SOURCES pose_overlays.cpp LIBRARIES plugin_pose plugin_overlay)

@@ -1,0 +1,1 @@
+toolkit_add_plugin(pose_results SOURCES pose_results.cpp LIBRARIES plugin_pose nlohmann_json::nlohmann_json)

@@ -1,0 +1,50 @@
+#include <nlohmann/json.hpp>
+
+#include "common/json_list.hpp"
+#include "common/poses.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double rounded(double value) { return std::round(value * 1e6) / 1e6; }
+
+class PoseResults {
+ public:
+  explicit PoseResults(const tk::Setup& setup) : folder_(setup.path) {}
+
+  void write(const tk::Record& source, const tk::Record& prediction) {
+    const std::string id = source.text("image_id");
+    if (!file_)
+      file_.emplace(folder_ / (id.empty() ? "alphapose-results.json" : "predictions.json"));
+    const std::optional<int64_t> number = common::parse_id(id);
+    const Json image = number ? Json(*number) : Json(id.empty() ? source.text("name") : id);
+    for (const common::Pose& pose : common::read_poses(prediction)) {
+      Json item{{"image_id", image},
+                {"category_id", 1},
+                {"keypoints", Json::array()},
+                {"score", rounded(pose.score)}};
+      for (const auto& [x, y, score] : pose.joints) {
+        for (const double value : {x, y, score}) item["keypoints"].push_back(rounded(value));
+      }
+      const common::Box& box = pose.box;
+      item[id.empty() ? "box" : "bbox"] = {rounded(box.x0), rounded(box.y0), rounded(box.width()),
+                                           rounded(box.height())};
+      if (id.empty()) item["idx"] = 0;  // Nothing is tracked.
+      file_->add(item.dump(-1, ' ', false, Json::error_handler_t::replace));
+    }
+  }
+
+  void finish() {
+    if (file_) file_->finish();
+  }
+
+ private:
+  common::fs::path folder_;
+  std::optional<common::JsonListFile> file_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::writer<PoseResults>("pose_results"))

@@ -1,0 +1,1 @@
+toolkit_add_plugin(coco_keypoints SOURCES coco_keypoints.cpp LIBRARIES plugin_pose plugin_coco_file)

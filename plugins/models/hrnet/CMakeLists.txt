@@ -1,0 +1,1 @@
+toolkit_add_pose_model(hrnet)
