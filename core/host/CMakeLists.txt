@@ -70,6 +70,9 @@ add_library(toolkit_host SHARED
   data/open.cpp
   data/splits.cpp
   data/transforms.cpp
+  graph/recorder.cpp
+  graph/recording.cpp
+  graph/shapes.cpp
   infer/detections.cpp
   infer/evaluate.cpp
   infer/evaluation.cpp

@@ -3,6 +3,7 @@
 
 #include "host/bridge/call.hpp"
 #include "host/bridge/tensors.hpp"
+#include "host/graph/recorder.hpp"
 #include "host/ops/arguments.hpp"
 #include "host/ops/kernels.hpp"
 
@@ -35,7 +36,10 @@ const tk_operation& resolve(const std::string& name) {
 size_t run(Call& call, const tk_operation& operation, std::span<const tk_argument> arguments,
            std::span<tk_tensor*> results) try {
   torch::jit::Stack stack = to_stack(call, operation.handle.schema(), arguments);
-  operation.kernel(call, operation.handle, stack);
+  if (Recorder* recorder = Recorder::active();
+      recorder == nullptr || !recorder->take(operation.handle, stack)) {
+    operation.kernel(call, operation.handle, stack);
+  }
   std::vector<at::Tensor> tensors = to_tensors(stack);
   if (tensors.size() > results.size()) {
     throw Failure("it has {} results, but there is room for {}", tensors.size(), results.size());

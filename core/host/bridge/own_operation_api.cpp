@@ -2,6 +2,7 @@
 
 #include "host/bridge/call.hpp"
 #include "host/data/record.hpp"
+#include "host/graph/recorder.hpp"
 
 namespace toolkit {
 namespace {
@@ -80,6 +81,12 @@ const tk_own_operation_api kOwnOperationApi{
           throw Failure("an own operation has a wrong struct_size, or lacks a function");
         }
         const auto use = c10::make_intrusive<Application>(*operation, Call::of(context));
+        if (Recorder* recorder = Recorder::active()) {
+          const Record results = recorder->inline_own(
+              operation->name, [&] { return use->run(operation->forward, *inputs); });
+          for (const Field& field : results.fields) outputs->set(field);
+          return;
+        }
         use->inputs = *inputs;
         const variable_list tensors = take_tensors(use->inputs);
         const variable_list results = OwnFunction::apply(at::TensorList(tensors), use);

@@ -4,6 +4,7 @@
 
 #include "host/bridge/call.hpp"
 #include "host/bridge/tensors.hpp"
+#include "host/graph/recorder.hpp"
 
 namespace toolkit {
 namespace {
@@ -25,8 +26,11 @@ constexpr std::array<std::pair<tk_dtype, at::ScalarType>, 11> kTypes{{
 using Reference = c10::intrusive_ptr<at::TensorImpl, at::UndefinedTensorImpl>;
 
 at::TensorImpl* impl(tk_tensor* handle) { return reinterpret_cast<at::TensorImpl*>(handle); }
+/// For telling a plugin a shape or a type, on which a recording then depends.
 const at::TensorImpl& impl(const tk_tensor* handle) {
-  return *reinterpret_cast<const at::TensorImpl*>(handle);
+  const auto& tensor = *reinterpret_cast<const at::TensorImpl*>(handle);
+  if (Recorder* recorder = Recorder::active()) recorder->note_use(tensor);
+  return tensor;
 }
 
 }  // namespace
@@ -58,6 +62,7 @@ const tk_tensor_api kTensorApi{
         [](tk_context* context, tk_tensor* tensor, tk_dtype dtype, tk_tensor** mapped,
            const void** data) {
           return guarded(context, [&] {
+            if (Recorder* recorder = Recorder::active()) recorder->note_read(from_handle(tensor));
             at::Tensor plain =
                 from_handle(tensor).detach().to(at::kCPU, to_scalar_type(dtype)).contiguous();
             *data = plain.const_data_ptr();

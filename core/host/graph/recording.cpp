@@ -1,0 +1,37 @@
+#include "host/graph/recording.hpp"
+
+#include <ATen/core/grad_mode.h>
+
+#include "host/components/kinds.hpp"
+#include "host/graph/recorder.hpp"
+
+namespace toolkit {
+
+bool Recording::fits(const Record& batch) const {
+  const auto is_given = [&](const Port& input) {
+    const at::Tensor& tensor = batch.find(input.name)->tensor;
+    const Value& value = values[input.value];
+    return tensor.sizes() == at::IntArrayRef(value.sizes) && tensor.scalar_type() == value.dtype;
+  };
+  return std::ranges::equal(batch.fields, offered, {}, &Field::name) &&
+         std::ranges::all_of(inputs, is_given);
+}
+
+Recording record(const Model& model, const Record& batch) {
+  return record([&](const Record& symbolic) { return model.forward(symbolic, {}); }, batch);
+}
+
+Recording record(const std::function<Record(const Record&)>& pass, const Record& batch) {
+  const at::NoGradGuard no_grad;
+  Recorder recorder(batch);
+  Record outputs;
+  try {
+    outputs = pass(recorder.batch());
+  } catch (...) {
+    recorder.throw_if_refused();
+    throw;
+  }
+  return recorder.finish(outputs);
+}
+
+}  // namespace toolkit
