@@ -20,13 +20,17 @@ class SyntheticPoses : public common::GeneratedDataset {
 
   void get(const std::string& /*split*/, int64_t /*index*/, tk::Record& sample) const {
     const std::array<cv::Scalar, 4> colors{{{0, 0, 255}, {0, 255, 0}, {255, 80, 0}, {0, 255, 255}}};
+    const std::array<cv::Point2d, 4> usual_places{
+        {{0.5, 0.25}, {0.5, 0.5}, {0.3, 0.72}, {0.7, 0.72}}};
     tk::Random random;
     cv::Mat picture(size(), size(), CV_8UC3, cv::Scalar::all(random.uniform(20, 120)));
     common::Pose pose;
     std::vector<cv::Point> points;
     for (size_t j = 0; j < colors.size(); ++j) {
-      const auto place = [&] { return std::round(size() * random.uniform(0.2, 0.8)); };
-      pose.joints.push_back({place(), place(), 1});
+      const auto near = [&](double usual) {
+        return std::round(size() * (usual + random.uniform(-0.12, 0.12)));
+      };
+      pose.joints.push_back({near(usual_places[j].x), near(usual_places[j].y), 1});
       points.emplace_back(cv::Point2d(pose.joints[j].x, pose.joints[j].y));
     }
     for (const auto& [a, b] : skeleton_.limbs)
