@@ -37,7 +37,8 @@ file(GLOB sources CONFIGURE_DEPENDS core/*/*_test.cpp plugins/*_test.cpp)
 add_executable(unit_tests ${sources} support/golden.cpp support/host_test.cpp
   "${PROJECT_SOURCE_DIR}/plugins/codecs/ssd_anchors/anchors.cpp")
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
-target_link_libraries(unit_tests PRIVATE test_support toolkit::sdk)
+find_package(hwy REQUIRED)
+target_link_libraries(unit_tests PRIVATE hwy::hwy test_support toolkit::sdk)
 target_precompile_headers(unit_tests PRIVATE
   <ATen/core/Tensor.h> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)

@@ -1,6 +1,7 @@
 find_package(Boost REQUIRED COMPONENTS filesystem)
 find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
@@ -33,6 +34,11 @@ add_library(toolkit_host_plain OBJECT
   config/yaml.cpp
   data/groups.cpp
   infer/inputs.cpp
+  kernels/direct.cpp
+  kernels/filter.cpp
+  kernels/geometry.cpp
+  kernels/simd/simd.cpp
+  kernels/winograd.cpp
   loader/claims.cpp
   loader/elf.cpp
   loader/library.cpp
@@ -50,8 +56,8 @@ add_library(toolkit_host_plain OBJECT
   weights/zip.cpp)
 target_include_directories(toolkit_host_plain PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(toolkit_host_plain PRIVATE
-  toolkit_host_headers Boost::filesystem CURL::libcurl LibArchive::LibArchive yaml-cpp
-  ${CMAKE_DL_LIBS})
+  toolkit_host_headers Boost::filesystem CURL::libcurl hwy::hwy LibArchive::LibArchive
+  yaml-cpp ${CMAKE_DL_LIBS})
 target_precompile_headers(toolkit_host_plain PRIVATE <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
 
 add_library(toolkit_host SHARED
@@ -70,6 +76,9 @@ add_library(toolkit_host SHARED
   data/open.cpp
   data/splits.cpp
   data/transforms.cpp
+  graph/fused.cpp
+  graph/plan.cpp
+  graph/predictor.cpp
   graph/recorder.cpp
   graph/recording.cpp
   graph/shapes.cpp
@@ -85,10 +94,16 @@ add_library(toolkit_host SHARED
   infer/sources.cpp
   infer/trained.cpp
   infer/windows.cpp
+  kernels/convolution.cpp
+  kernels/layout.cpp
+  kernels/normalization.cpp
+  kernels/work.cpp
   model/network.cpp
   model/stages.cpp
   model/state.cpp
   ops/arguments.cpp
+  ops/deferred.cpp
+  ops/fusable.cpp
   ops/kernels.cpp
   train/best.cpp
   train/feed.cpp

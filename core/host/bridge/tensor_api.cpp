@@ -5,6 +5,7 @@
 #include "host/bridge/call.hpp"
 #include "host/bridge/tensors.hpp"
 #include "host/graph/recorder.hpp"
+#include "host/ops/deferred.hpp"
 
 namespace toolkit {
 namespace {
@@ -35,7 +36,9 @@ const at::TensorImpl& impl(const tk_tensor* handle) {
 
 }  // namespace
 
-at::Tensor from_handle(tk_tensor* handle) {
+at::Tensor from_handle(tk_tensor* handle) { return settled(from_handle_as_is(handle)); }
+
+at::Tensor from_handle_as_is(tk_tensor* handle) {
   if (handle == nullptr) throw Failure("a tensor is needed, but a null one was given");
   return at::Tensor(Reference::reclaim_copy(impl(handle)));
 }
@@ -71,7 +74,7 @@ const tk_tensor_api kTensorApi{
         },
     .retain =
         [](tk_tensor* tensor) {
-          if (tensor != nullptr) to_handle(from_handle(tensor));
+          if (tensor != nullptr) to_handle(from_handle_as_is(tensor));
         },
     .release =
         [](tk_tensor* tensor) {

@@ -21,6 +21,8 @@ inline tk_tensor* to_handle(at::Tensor tensor) {
 
 /// A new reference to the tensor behind a handle. Throws for null.
 at::Tensor from_handle(tk_tensor* handle);
+/// The same, but a deferred tensor is not computed.
+at::Tensor from_handle_as_is(tk_tensor* handle);
 
 at::ScalarType to_scalar_type(tk_dtype dtype);
 

@@ -4,6 +4,7 @@ seed: {type: int, default: 1, help: "governs initialisation, order, augmentation
 device: {type: string, default: cpu, help: where the network runs; this build supports cpu}
 device_index: {type: int, default: 0, min: 0, help: which device of that kind}
 threads: {type: int, default: 0, min: 0, max: 4096, help: threads of each tensor operation; 0 is one a core}
+kernels: {type: string, default: fast, choices: [fast, reference], help: "the host's own kernels and recorded prediction, or LibTorch's operations one by one"}
 workers: {type: int, default: 2, min: 0, max: 1024, help: threads that load data; 0 counts as 1}
 input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
 backbone: {type: string, default: none, help: "the backbone's first weights: none, a file, hf:ID, or auto for the model's choice"}

@@ -71,6 +71,7 @@ void Detections::load_detector(Session& session, const Recipe& recipe, const std
   const TrainedNetwork trained(session, {source_, "", {{"threads", recipe.at("threads")}}});
   detector_ = std::make_unique<Network>(session, trained.recipe(), trained.description());
   trained.load_into(detector_->model());
+  steady_detector_.emplace(*detector_);
   const Strings classes = detector_->model().description().value("classes", Strings());
   label_ = std::ranges::find(classes, lowercase(wanted), lowercase) - classes.begin();
   if (label_ == std::ssize(classes)) {
@@ -137,6 +138,7 @@ std::unique_ptr<Detections> Detections::for_subset(Session& session, const Recip
     detections->save(file);
     session.reporter().info("Wrote the detector's boxes to {}", file.string());
   }
+  detections->steady_detector_.reset();
   detections->detector_.reset();
   return detections;
 }
@@ -164,7 +166,7 @@ Detections::Rows Detections::find(const Record& source) const {
     if (rows != listed_.end()) matched_ = true;
     return rows == listed_.end() ? Rows() : rows->second;
   }
-  const Record found = predict_one(*detector_, {{*source.image()}, source.texts});
+  const Record found = predict_one(*steady_detector_, {{*source.image()}, source.texts});
   const auto column = [&](const char* name) {
     if (found.find(name) == nullptr)
       throw InputError("--detector: that network predicts no {}", name);

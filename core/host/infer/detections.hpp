@@ -8,7 +8,7 @@
 
 #include "host/base/files.hpp"
 #include "host/data/splits.hpp"
-#include "host/model/network.hpp"
+#include "host/infer/inference.hpp"
 
 namespace toolkit {
 
@@ -47,6 +47,7 @@ class Detections {
   double threshold_;
   std::map<std::string, Rows> listed_;  ///< By image id, or by file name.
   std::unique_ptr<Network> detector_;
+  std::optional<SteadyNetwork> steady_detector_;
   int64_t label_ = 0;
   fs::path source_;
   mutable std::atomic<bool> matched_ = false;

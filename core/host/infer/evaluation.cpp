@@ -66,7 +66,7 @@ Json Evaluation::run(const Subset& subset, int64_t count, const std::string& lab
       totals.add_measures(loss, network_outputs, batch);
     };
   }
-  run_inference(session_, recipe_, network_, inference);
+  run_inference(session_, recipe_, SteadyNetwork(network_), inference);
   settle_problems(session_, skip_bad);
 
   Json scores{{"metrics", Json::object()}, {"samples", scored}};

@@ -73,23 +73,23 @@ void deliver(const Network& network, const Item& item, const Inference& inferenc
   inference.on_prediction(item.source, prediction ? network.refine(*prediction) : Record());
 }
 
-Record forward_samples(const Network& network, const std::vector<Record>& samples,
+Record forward_samples(const SteadyNetwork& steady, const std::vector<Record>& samples,
                        const Inference& inference) {
   const Batch batch = collate(samples);
-  Record outputs = network.model().forward(batch.record, {});
+  Record outputs = steady.predictor.forward(batch.record);
   if (inference.on_batch) inference.on_batch(batch, outputs);
-  if (!network.flip_test()) return outputs;
+  if (!steady.network.flip_test()) return outputs;
   Record mirrored = batch.record;
   for (Field& field : mirrored.fields) {
     if (field.role == TK_ROLE_IMAGE) field.tensor = field.tensor.flip(-1);
   }
-  for (const Field& field : network.model().forward(mirrored, {}).fields)
+  for (const Field& field : steady.predictor.forward(mirrored).fields)
     outputs.set({field.name + ".mirrored", field.tensor, field.role});
   return outputs;
 }
 
 /// One source may make any number of samples, so they are passed on `batch_size` at a time.
-void run_batch(const Network& network, const std::vector<Item>& items, int64_t batch_size,
+void run_batch(const SteadyNetwork& steady, const std::vector<Item>& items, int64_t batch_size,
                const Inference& inference) {
   std::vector<Record> samples;
   for (const Item& item : items)
@@ -97,24 +97,25 @@ void run_batch(const Network& network, const std::vector<Item>& items, int64_t b
   Record outputs;
   int64_t index = 0;
   for (const Item& item : items) {
-    deliver(network, item, inference, [&](const Record& sample) {
+    deliver(steady.network, item, inference, [&](const Record& sample) {
       const int64_t row = index % batch_size;
       const auto first = samples.begin() + (index++ - row);
       const int64_t rows = std::min(batch_size, samples.end() - first);
-      if (row == 0) outputs = forward_samples(network, {first, first + rows}, inference);
-      return network.decode(sample, row_of(outputs, row, rows));
+      if (row == 0) outputs = forward_samples(steady, {first, first + rows}, inference);
+      return steady.network.decode(sample, row_of(outputs, row, rows));
     });
   }
 }
 
-void run_windows(Session& session, const Network& network, const WindowPolicy& policy,
+void run_windows(Session& session, const SteadyNetwork& steady, const WindowPolicy& policy,
                  const Item& item, const Inference& inference) {
+  const Network& network = steady.network;
   deliver(network, item, inference, [&](const Record& sample) {
     const auto forward = [&](const Record& window, int64_t index, int64_t count) {
       session.throw_if_stopped();
       if (!inference.label.empty())
         session.reporter().progress({"Windows of " + sample.text("name"), index + 1, count});
-      return row_of(forward_samples(network, {window}, inference), 0, 1);
+      return row_of(forward_samples(steady, {window}, inference), 0, 1);
     };
     return slide_windows(
         sample, {.window = policy.window_for(sample),
@@ -131,20 +132,21 @@ int64_t inference_batch_size(const Recipe& recipe) {
   return size > 0 ? size : recipe.get<int64_t>("train.batch_size");
 }
 
-Record predict_one(const Network& network, const Record& source) {
+Record predict_one(const SteadyNetwork& steady, const Record& source) {
   const at::NoGradGuard no_grad;
   Record result;
   run_batch(
-      network, {{source, network.prepare(source, {}, false)}}, 1,
+      steady, {{source, steady.network.prepare(source, {}, false)}}, 1,
       {.label = "",
        .load = {},
        .on_prediction = [&](const Record& /*source*/, const Record& found) { result = found; }});
   return result;
 }
 
-void run_inference(Session& session, const Recipe& recipe, const Network& network,
+void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& steady,
                    const Inference& inference) {
   const at::NoGradGuard no_grad;
+  const Network& network = steady.network;
   const int64_t batch_size = inference_batch_size(recipe);
   const auto workers = recipe.get<int64_t>("workers");
   const auto prepare = [&](int64_t index) -> Item {
@@ -158,7 +160,7 @@ void run_inference(Session& session, const Recipe& recipe, const Network& networ
 
   std::vector<Item> batch;
   Sizes shape;
-  const auto flush = [&] { run_batch(network, std::exchange(batch, {}), batch_size, inference); };
+  const auto flush = [&] { run_batch(steady, std::exchange(batch, {}), batch_size, inference); };
   for (int64_t done = 1; done <= inference.count; ++done) {
     session.throw_if_stopped();
     Item item = loader.next();
@@ -167,7 +169,7 @@ void run_inference(Session& session, const Recipe& recipe, const Network& networ
     if (!item.samples.empty() && std::exchange(shape, item.shape()) != item.shape()) flush();
     if (!item.samples.empty() && !policy.window_for(item.samples.front()).empty()) {
       flush();
-      run_windows(session, network, policy, item, inference);
+      run_windows(session, steady, policy, item, inference);
     } else if (!item.skipped) {
       batch.push_back(std::move(item));
     }

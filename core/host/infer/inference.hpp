@@ -5,6 +5,7 @@
 #include <string>
 
 #include "host/data/collate.hpp"
+#include "host/graph/predictor.hpp"
 #include "host/model/network.hpp"
 
 namespace toolkit {
@@ -20,13 +21,23 @@ struct Inference {
   std::function<void(const Batch& batch, const Record& outputs)> on_batch{};
 };
 
+/// A network whose weights stay as they are for now, so that its forward pass can be recorded.
+struct SteadyNetwork {
+  /// Without `replays` nothing is recorded, which is quicker for a single pass.
+  explicit SteadyNetwork(const Network& steady, bool replays = true)
+      : network(steady), predictor(steady.model(), replays) {}
+
+  const Network& network;
+  Predictor predictor;
+};
+
 int64_t inference_batch_size(const Recipe& recipe);
 
 /// The prediction for one source, whole and on the calling thread. Thread-safe.
-Record predict_one(const Network& network, const Record& source);
+Record predict_one(const SteadyNetwork& steady, const Record& source);
 
 /// The one way from sources to predictions, in bounded memory.
-void run_inference(Session& session, const Recipe& recipe, const Network& network,
+void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& steady,
                    const Inference& inference);
 
 }  // namespace toolkit

@@ -41,6 +41,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   Outputs outputs(session, TrainedNetwork::writers(recipe, output), description, output.folder);
 
   const Sources sources(session, std::move(files), description);
+  const SteadyNetwork steady(network, sources.size() != 1 || sources.is_video(0));
   Strings failures(sources.size());
   bool written = false;
   std::optional<Outputs> annotated;  // A video is drawn on, whether or not that was asked for.
@@ -50,7 +51,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
       if (record && detections) record = detections->attach(*record);
       return record;
     };
-    run_inference(session, recipe, network,
+    run_inference(session, recipe, steady,
                   {.label = label,
                    .count = count,
                    .load = load,

@@ -1,6 +1,7 @@
 #include "host/model/network.hpp"
 
 #include "host/base/threads.hpp"
+#include "host/kernels/layout.hpp"
 
 namespace toolkit {
 
@@ -43,6 +44,7 @@ Recipe claim_compute(const Recipe& recipe, const Registry& registry) {
   Json tree = recipe.tree();
   if (tree["threads"] == 0) tree["threads"] = available_cores();
   set_compute_threads(tree["threads"]);
+  kernels::allow_own_kernels(recipe.text("kernels") == "fast");
   return {tree, registry};
 }
 

@@ -77,7 +77,7 @@ Converted convert(const c10::Argument& declared, const c10::Type& type, const tk
   const std::optional<at::Scalar> number = to_scalar(given);
   switch (type.kind()) {
     case TypeKind::TensorType:
-      if (given.kind == TK_ARG_TENSOR) return from_handle(given.value.tensor);
+      if (given.kind == TK_ARG_TENSOR) return from_handle_as_is(given.value.tensor);
       return number ? Converted(at::native::wrapped_scalar_tensor(*number)) : std::nullopt;
     case TypeKind::NumberType:
       return number ? Converted(*number) : std::nullopt;

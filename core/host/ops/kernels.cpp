@@ -5,15 +5,26 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <c10/util/ScopeExit.h>
 
+#include "host/graph/recorder.hpp"
+#include "host/kernels/layout.hpp"
 #include "host/model/state.hpp"
 #include "host/ops/arguments.hpp"
+#include "host/ops/deferred.hpp"
+#include "host/ops/fusable.hpp"
 
 namespace toolkit {
 namespace {
 
 using torch::jit::Stack;
 
+void settle(Stack& stack) {
+  for (c10::IValue& value : stack) {
+    if (value.isTensor()) value = settled(value.toTensor());
+  }
+}
+
 void forward(Call& /*call*/, const c10::OperatorHandle& operation, Stack& stack) {
+  settle(stack);
   operation.callBoxed(stack);
 }
 
@@ -26,10 +37,20 @@ void with_call_seed(Call& call, const c10::OperatorHandle& operation, Stack& sta
   const auto restore = c10::make_scope_exit(
       [&generator, saved = generator.get_state()] { generator.set_state(saved); });
   generator.set_current_seed(call.random_bits());
-  operation.callBoxed(stack);
+  forward(call, operation, stack);
+}
+
+void convolution(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  settle(stack);
+  if (kernels::own_kernels_in_use()) {
+    at::Tensor output = kernels::convolve(stack[0].toTensor(), convolution_of(stack));
+    if (output.defined()) return stack.assign({std::move(output)});
+  }
+  forward(call, operation, stack);
 }
 
 void batch_norm(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  settle(stack);
   const c10::IValue& running_mean = stack[3];
   c10::IValue& training = stack[5];
   if (training.toBool() && running_mean.isTensor()) {
@@ -43,13 +64,47 @@ void batch_norm(Call& call, const c10::OperatorHandle& operation, Stack& stack) 
       if (counter.defined()) counter.add_(1);
     }
   }
-  operation.callBoxed(stack);
+  // A recording keeps what it computes as constants, and those must be real.
+  if (kernels::own_kernels_in_use() && Recorder::active() == nullptr) {
+    if (auto norm = kernels::begin_batch_norm(stack[0].toTensor(), batch_norm_of(stack)))
+      return stack.assign({defer(std::move(*norm))});
+  }
+  forward(call, operation, stack);
+}
+
+void add(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  for (const size_t side : {0, 1}) {
+    if (pending_norm(stack[side].toTensor()) == nullptr) continue;
+    // This comes first, since the two may be the same tensor.
+    const at::Tensor addend = settled(stack[1 - side].toTensor());
+    const kernels::PendingNorm* norm = pending_norm(stack[side].toTensor());
+    if (norm == nullptr || norm->addend.defined() || !stack[2].toScalar().equal(1) ||
+        !kernels::is_float_batch(addend) || addend.sizes() != norm->input.sizes()) {
+      break;
+    }
+    kernels::PendingNorm sum = *norm;
+    sum.addend = addend;
+    return stack.assign({defer(std::move(sum))});
+  }
+  forward(call, operation, stack);
+}
+
+void activate(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  if (const kernels::PendingNorm* norm = pending_norm(stack[0].toTensor())) {
+    if (const auto activation = activation_of(operation.schema().name(), stack))
+      return stack.assign({kernels::finish_batch_norm(*norm, *activation)});
+  }
+  forward(call, operation, stack);
 }
 
 }  // namespace
 
 Kernel choose_kernel(const c10::OperatorHandle& operation) {
-  if (operation.schema().name() == "aten::batch_norm") return batch_norm;
+  const auto& [name, overload] = operation.operator_name();
+  if (name == "aten::convolution" && overload.empty()) return convolution;
+  if (name == "aten::batch_norm" && overload.empty()) return batch_norm;
+  if (name == "aten::add" && overload == "Tensor") return add;
+  if (is_activation(name) && overload.empty()) return activate;
   if (operation.hasTag(at::Tag::nondeterministic_seeded) && !takes_generator(operation.schema())) {
     return with_call_seed;
   }

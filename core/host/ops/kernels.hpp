@@ -7,6 +7,7 @@
 namespace toolkit {
 
 /// Carries out an operation: replaces the checked arguments on the stack with the results.
+/// Tensors among both may be deferred.
 using Kernel = void (*)(Call& call, const c10::OperatorHandle& operation, torch::jit::Stack& stack);
 
 /// LibTorch's own, unless the host has more to do for this operation.

@@ -176,8 +176,8 @@ Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& s
                         "device_index"})) {
       continue;
     }
-    if (!is_within(key, {"threads", "train.epochs", "train.clip_value", "train.clip_norm",
-                         "optimizer.lr", "schedule"})) {
+    if (!is_within(key, {"threads", "kernels", "train.epochs", "train.clip_value",
+                         "train.clip_norm", "optimizer.lr", "schedule"})) {
       throw InputError("{} cannot change when a run is resumed; start a new run with --weights",
                        key);
     }

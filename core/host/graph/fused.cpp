@@ -1,0 +1,183 @@
+#include "host/graph/fused.hpp"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/zeros_like.h>
+
+#include "host/kernels/layout.hpp"
+#include "host/ops/fusable.hpp"
+
+namespace toolkit {
+namespace {
+
+/// The arguments of a step whose first alone depends on the inputs.
+std::optional<torch::jit::Stack> fixed_arguments(const Step& step, std::string_view name) {
+  const auto& called = step.operation.operator_name();
+  if (called.name != name || !called.overload_name.empty() ||
+      step.operands.front().values.size() != 1) {
+    return std::nullopt;
+  }
+  torch::jit::Stack arguments(1);
+  for (const Operand& operand : std::span(step.operands).subspan(1)) {
+    if (!operand.values.empty()) return std::nullopt;
+    arguments.push_back(operand.constant);
+  }
+  return arguments;
+}
+
+class ChainFinder {
+ public:
+  explicit ChainFinder(const Recording& recording)
+      : recording_(recording), users_(recording.values.size()), taken_(recording.steps.size() + 1) {
+    for (size_t index = 0; index < recording.steps.size(); ++index) {
+      for (const Operand& operand : recording.steps[index].operands) {
+        for (const int value : operand.values) users_[value].push_back(index);
+      }
+    }
+    // Being an output is a use by one more step, which no chain can have.
+    taken_.back() = true;
+    for (const Port& port : recording.outputs) users_[port.value].push_back(recording.steps.size());
+  }
+
+  std::optional<Chain> starting_at(size_t index) {
+    const Step& step = recording_.steps[index];
+    if (taken_[index] || step.operands.empty() || step.operands.front().values.size() != 1)
+      return std::nullopt;
+    const int input = step.operands.front().values.front();
+    if (!is_float_batch(input)) return std::nullopt;
+    Chain chain{.steps = {}, .input = input, .output = input};
+    if (extend(chain, index, &ChainFinder::take_convolution)) {
+      extend(chain, only_user(chain), &ChainFinder::take_norm);
+    } else if (!extend(chain, index, &ChainFinder::take_norm)) {
+      return std::nullopt;
+    }
+    extend(chain, only_user(chain), &ChainFinder::take_sum);
+    extend(chain, only_user(chain), &ChainFinder::take_activation);
+    return chain;
+  }
+
+ private:
+  using Take = bool (*)(const ChainFinder&, const Step&, Chain&);
+
+  bool is_float_batch(int index) const {
+    const Value& value = recording_.values[index];
+    return value.dtype == at::kFloat && (value.sizes.size() == 4 || value.sizes.size() == 5) &&
+           std::ranges::min(value.sizes) > 0;
+  }
+  const std::vector<int64_t>& sizes(int value) const { return recording_.values[value].sizes; }
+
+  size_t only_user(const Chain& chain) const {
+    const std::vector<size_t>& users = users_[chain.output];
+    return users.size() == 1 ? users.front() : recording_.steps.size();
+  }
+
+  bool extend(Chain& chain, size_t index, Take take) {
+    if (taken_[index] || !take(*this, recording_.steps[index], chain)) return false;
+    taken_[index] = true;
+    chain.steps.push_back(index);
+    chain.output = recording_.steps[index].results.front();
+    return true;
+  }
+
+  static bool take_convolution(const ChainFinder& finder, const Step& step, Chain& chain) {
+    const auto arguments = fixed_arguments(step, "aten::convolution");
+    if (!arguments || !convolution_of(*arguments).geometry(finder.sizes(chain.input))) return false;
+    chain.convolution = convolution_of(*arguments);
+    return true;
+  }
+
+  static bool take_norm(const ChainFinder& finder, const Step& step, Chain& chain) {
+    const auto arguments = fixed_arguments(step, "aten::batch_norm");
+    if (!arguments) return false;
+    const kernels::BatchNorm norm = batch_norm_of(*arguments);
+    if (norm.training || !norm.fits(finder.sizes(chain.output)[1])) return false;
+    chain.norm = norm;
+    return true;
+  }
+
+  static bool take_sum(const ChainFinder& finder, const Step& step, Chain& chain) {
+    if (step.operation.operator_name() != c10::OperatorName("aten::add", "Tensor") ||
+        (chain.convolution && chain.convolution->transposed) ||
+        !step.operands[2].constant.toScalar().equal(1)) {
+      return false;
+    }
+    const std::vector<int>& other =
+        step.operands[step.operands[0].values == std::vector{chain.output} ? 1 : 0].values;
+    if (other.empty() || !finder.is_float_batch(other.front()) ||
+        finder.sizes(other.front()) != finder.sizes(chain.output)) {
+      return false;
+    }
+    chain.addend = other.front();
+    return true;
+  }
+
+  static bool take_activation(const ChainFinder& /*finder*/, const Step& step, Chain& chain) {
+    const std::string& name = step.operation.operator_name().name;
+    const auto arguments = fixed_arguments(step, name);
+    const auto activation = arguments ? activation_of(name, *arguments) : std::nullopt;
+    if (activation) chain.activation = *activation;
+    return activation.has_value();
+  }
+
+  const Recording& recording_;
+  std::vector<std::vector<size_t>> users_;
+  std::vector<bool> taken_;
+};
+
+at::Tensor folded_scale(const std::optional<kernels::BatchNorm>& norm) {
+  if (!norm) return {};
+  const at::Tensor inverse = (norm->running_variance + norm->epsilon).rsqrt();
+  return norm->weight.defined() ? inverse * norm->weight : inverse;
+}
+
+at::Tensor folded_bias(const at::Tensor& bias, const std::optional<kernels::BatchNorm>& norm,
+                       const at::Tensor& scale) {
+  if (!norm) return bias;
+  const at::Tensor shifted =
+      ((bias.defined() ? bias : at::zeros_like(scale)) - norm->running_mean) * scale;
+  return norm->bias.defined() ? shifted + norm->bias : shifted;
+}
+
+}  // namespace
+
+std::vector<Chain> find_chains(const Recording& recording) {
+  ChainFinder finder(recording);
+  std::vector<Chain> chains;
+  for (size_t index = 0; index < recording.steps.size(); ++index) {
+    if (auto chain = finder.starting_at(index)) chains.push_back(std::move(*chain));
+  }
+  return chains;
+}
+
+FoldedConvolution::FoldedConvolution(kernels::Convolution convolution,
+                                     std::optional<kernels::BatchNorm> norm)
+    : convolution_(std::move(convolution)),
+      norm_(std::move(norm)),
+      scale_(folded_scale(norm_)),
+      bias_(folded_bias(convolution_.bias, norm_, scale_)),
+      weights_(convolution_.weight, convolution_.direction(), true, scale_) {}
+
+at::Tensor FoldedConvolution::apply(const at::Tensor& input, const at::Tensor& addend,
+                                    const kernels::Activation& activation) const {
+  const at::Tensor added = kernels::with_channels_last(addend);
+  return weights_.apply(input, convolution_.geometry(input.sizes()).value(),
+                        {.bias = bias_.defined() ? bias_.const_data_ptr<float>() : nullptr,
+                         .addend = kernels::rows_of(added),
+                         .activation = activation});
+}
+
+std::shared_ptr<const FoldedConvolution> FoldedConvolutions::for_chain(const Chain& chain) {
+  const kernels::Convolution& c = chain.convolution.value();
+  const kernels::BatchNorm norm = chain.norm.value_or(kernels::BatchNorm{});
+  // An address tells a tensor from all others, since a live entry keeps its tensors alive.
+  std::string key = c10::str(c.stride, "/", c.padding, "/", c.dilation, "/", c.transposed, "/",
+                             c.output_padding, "/", norm.epsilon);
+  for (const at::Tensor& tensor :
+       {c.weight, c.bias, norm.weight, norm.bias, norm.running_mean, norm.running_variance}) {
+    key += c10::str("/", tensor.unsafeGetTensorImpl());
+  }
+  std::shared_ptr<const FoldedConvolution> folded = known_[key].lock();
+  if (!folded) known_[key] = folded = std::make_shared<FoldedConvolution>(c, chain.norm);
+  return folded;
+}
+
+}  // namespace toolkit

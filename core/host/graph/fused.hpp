@@ -1,0 +1,53 @@
+// Runs of recorded steps that the host's own kernels do at once.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "host/graph/recording.hpp"
+#include "host/kernels/convolution.hpp"
+#include "host/kernels/normalization.hpp"
+
+namespace toolkit {
+
+/// A convolution, a batch norm or both, then perhaps a sum, then perhaps an activation.
+struct Chain {
+  std::vector<size_t> steps;
+  int input;
+  int output;
+  std::optional<kernels::Convolution> convolution{};
+  std::optional<kernels::BatchNorm> norm{};
+  int addend = kNoValue;
+  kernels::Activation activation{};
+};
+
+/// No step is in two chains, and nothing outside a chain uses what is made inside it.
+std::vector<Chain> find_chains(const Recording& recording);
+
+/// A convolution with the batch norm after it folded in, and its weights packed.
+class FoldedConvolution {
+ public:
+  FoldedConvolution(kernels::Convolution convolution, std::optional<kernels::BatchNorm> norm);
+
+  /// `addend` may be undefined.
+  at::Tensor apply(const at::Tensor& input, const at::Tensor& addend,
+                   const kernels::Activation& activation) const;
+
+ private:
+  kernels::Convolution convolution_;
+  std::optional<kernels::BatchNorm> norm_;
+  at::Tensor scale_, bias_;
+  kernels::PackedWeights weights_;
+};
+
+/// Lets the plans for several input shapes share their packed weights.
+class FoldedConvolutions {
+ public:
+  std::shared_ptr<const FoldedConvolution> for_chain(const Chain& chain);
+
+ private:
+  std::map<std::string, std::weak_ptr<const FoldedConvolution>> known_;
+};
+
+}  // namespace toolkit

@@ -1,0 +1,104 @@
+#include "host/graph/plan.hpp"
+
+#include <ranges>
+
+#include "host/ops/arguments.hpp"
+
+namespace toolkit {
+namespace {
+
+c10::IValue argument_for(const Operand& operand, const std::vector<at::Tensor>& values) {
+  if (operand.values.empty()) return operand.constant;
+  if (!operand.is_list) return values[operand.values.front()];
+  c10::List<at::Tensor> list;
+  for (const int value : operand.values) list.push_back(values[value]);
+  return list;
+}
+
+}  // namespace
+
+Plan::Action Plan::action_for(const Step& step) {
+  Action action{.run = {}, .reads = {}, .writes = step.results};
+  for (const Operand& operand : step.operands)
+    action.reads.insert(action.reads.end(), operand.values.begin(), operand.values.end());
+  action.run = [step](Values& values) {
+    torch::jit::Stack stack;
+    stack.reserve(step.operands.size());
+    for (const Operand& operand : step.operands) stack.push_back(argument_for(operand, values));
+    step.operation.callBoxed(stack);
+    Values results = to_tensors(stack);
+    for (size_t i = 0; i < step.results.size(); ++i) {
+      if (step.results[i] != kNoValue) values[step.results[i]] = std::move(results.at(i));
+    }
+  };
+  return action;
+}
+
+Plan::Action Plan::action_for(const Chain& chain, FoldedConvolutions& convolutions) {
+  const auto folded = chain.convolution ? convolutions.for_chain(chain) : nullptr;
+  const auto run = [chain, folded](Values& values) {
+    const at::Tensor& input = values[chain.input];
+    const at::Tensor addend = chain.addend == kNoValue ? at::Tensor() : values[chain.addend];
+    if (folded) {
+      values[chain.output] = folded->apply(input, addend, chain.activation);
+      return;
+    }
+    kernels::PendingNorm norm = kernels::begin_batch_norm(input, chain.norm.value()).value();
+    norm.addend = addend;
+    values[chain.output] = kernels::finish_batch_norm(norm, chain.activation);
+  };
+  return {.run = run, .reads = {chain.input, chain.addend}, .writes = {chain.output}};
+}
+
+Plan::Plan(Recording recording, FoldedConvolutions& convolutions)
+    : recording_(std::move(recording)) {
+  const std::vector<Chain> chains = find_chains(recording_);
+  std::vector<const Chain*> chain_at(recording_.steps.size());
+  for (const Chain& chain : chains) {
+    for (const size_t index : chain.steps) chain_at[index] = &chain;
+  }
+  for (size_t index = 0; index < recording_.steps.size(); ++index) {
+    const Chain* chain = chain_at[index];
+    if (chain == nullptr) {
+      actions_.push_back(action_for(recording_.steps[index]));
+    } else if (index == chain->steps.back()) {  // Only by then is its addend sure to be there.
+      actions_.push_back(action_for(*chain, convolutions));
+    }
+  }
+
+  std::vector<bool> needed_later(recording_.values.size());
+  for (const Port& port : recording_.outputs) needed_later[port.value] = true;
+  for (Action& action : actions_ | std::views::reverse) {
+    for (std::vector<int>* touched : {&action.reads, &action.writes}) {
+      std::erase(*touched, kNoValue);
+      for (const int value : *touched) {
+        if (!needed_later[value]) action.drops.push_back(value);
+        needed_later[value] = true;
+      }
+    }
+  }
+}
+
+Record Plan::run(const Record& batch) const {
+  Values values;
+  values.reserve(recording_.values.size());
+  for (const Value& value : recording_.values) values.push_back(value.constant);
+  for (const Port& port : recording_.inputs) values[port.value] = batch.find(port.name)->tensor;
+  for (const Action& action : actions_) {
+    action.run(values);
+    // The kernels trust these shapes with their memory.
+    for (const int value : action.writes) {
+      if (values[value].sizes() == at::IntArrayRef(recording_.values[value].sizes)) continue;
+      throw Failure("an operation was recorded with the shape [{}], but gave {}; {}",
+                    c10::str(recording_.values[value].sizes), c10::str(values[value].sizes()),
+                    "--set kernels=reference runs the model without recording it");
+    }
+    for (const int value : action.drops) values[value].reset();
+  }
+  Record outputs;
+  for (const Port& port : recording_.outputs)
+    outputs.set({port.name, values[port.value], port.role, port.batching});
+  return outputs;
+}
+
+}  // namespace toolkit

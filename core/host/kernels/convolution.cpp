@@ -1,0 +1,180 @@
+#include "host/kernels/convolution.hpp"
+
+#include <ATen/record_function.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "host/kernels/layout.hpp"
+#include "host/kernels/normalization.hpp"
+
+namespace toolkit::kernels {
+namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
+
+/// `weight` is [far channels, near channels, kernel...], with its channels last.
+Weights weights_of(const at::Tensor& weight, const std::vector<Triple>& places,
+                   Direction direction) {
+  const Grid grid = grid_of(weight);
+  Weights weights{.data = grid.rows.data,
+                  .taps = {},
+                  .inputs = grid.channels,
+                  .input_step = 1,
+                  .outputs = grid.batch,
+                  .output_step = grid.index(1, {}) * grid.rows.pitch};
+  for (const Triple& place : places) weights.taps.push_back(grid.index(0, place) * grid.rows.pitch);
+  if (direction == Direction::kSpread) {
+    std::swap(weights.inputs, weights.outputs);
+    std::swap(weights.input_step, weights.output_step);
+  }
+  return weights;
+}
+
+at::Tensor weight_gradient(const at::Tensor& near, const at::Tensor& far, const Geometry& geometry,
+                           at::IntArrayRef sizes) {
+  constexpr Direction kGather = Direction::kGather;
+  at::Tensor result = empty_channels_last(sizes);
+  if (const auto tiling = geometry.tiling(kGather, false)) {
+    RECORD_FUNCTION("toolkit::winograd_weight_gradient", {});
+    winograd_weight_gradient(grid_of(near), *tiling, grid_of(far),
+                             weights_of(result, geometry.winograd_places(kGather), kGather));
+  } else {
+    RECORD_FUNCTION("toolkit::direct_weight_gradient", {});
+    const Phase phase = geometry.phases(kGather).front();
+    direct_weight_gradient(grid_of(near), phase.stencil, grid_of(far),
+                           weights_of(result, phase.kernel_places, kGather));
+  }
+  return result;
+}
+
+struct ConvolutionUse : torch::CustomClassHolder {
+  ConvolutionUse(const Geometry& shape, Direction way, bool biased)
+      : geometry(shape), direction(way), has_bias(biased) {}
+  Geometry geometry;
+  Direction direction;
+  bool has_bias;
+};
+
+struct ConvolutionFunction : torch::autograd::Function<ConvolutionFunction> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& input,
+                            const at::Tensor& weight, const std::optional<at::Tensor>& bias,
+                            const c10::intrusive_ptr<ConvolutionUse>& use) {
+    context->saved_data["use"] = c10::IValue::make_capsule(use);
+    context->save_for_backward({input, weight});
+    return PackedWeights(weight, use->direction, false)
+        .apply(input, use->geometry, {.bias = bias ? bias->const_data_ptr<float>() : nullptr});
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const auto& use = static_cast<const ConvolutionUse&>(*context->saved_data["use"].toCapsule());
+    const variable_list saved = context->get_saved_variables();
+    const at::Tensor& input = saved[0];
+    const at::Tensor& weight = saved[1];
+    const at::Tensor gradient = with_channels_last(gradients[0]);
+    variable_list results(4);
+    if (context->needs_input_grad(1)) {
+      const bool gathers = use.direction == Direction::kGather;
+      results[1] = weight_gradient(gathers ? input : gradient, gathers ? gradient : input,
+                                   use.geometry, weight.sizes());
+    }
+    if (use.has_bias && context->needs_input_grad(2)) results[2] = channel_sums(gradient);
+    if (context->needs_input_grad(0)) {
+      results[0] =
+          PackedWeights(weight, opposite(use.direction), false).apply(gradient, use.geometry, {});
+    }
+    return results;
+  }
+};
+
+}  // namespace
+
+std::optional<Geometry> Convolution::geometry(at::IntArrayRef input) const {
+  const auto valid = [&](const std::vector<int64_t>& values, int64_t least) {
+    return values.size() + 2 == input.size() && std::ranges::min(values) >= least;
+  };
+  if (!is_float_batch(weight) || weight.sizes().size() != input.size() || groups != 1 ||
+      !valid(stride, 1) || !valid(padding, 0) || !valid(dilation, 1) ||
+      std::ranges::min(input) < 1 || input[1] != weight.size(transposed ? 0 : 1) ||
+      (transposed && !valid(output_padding, 0))) {
+    return std::nullopt;
+  }
+  if (bias.defined() && (!is_plain_float(bias) || !bias.is_contiguous() ||
+                         bias.sizes() != at::IntArrayRef{weight.size(transposed ? 1 : 0)})) {
+    return std::nullopt;
+  }
+  const Triple given = to_triple(input.slice(2), 1);
+  Geometry shape{.batch = input[0],
+                 .near = given,
+                 .far = given,
+                 .near_channels = weight.size(1),
+                 .far_channels = weight.size(0),
+                 .kernel = to_triple(weight.sizes().slice(2), 1),
+                 .stride = to_triple(stride, 1),
+                 .padding = to_triple(padding, 0),
+                 .dilation = to_triple(dilation, 1)};
+  const Triple extra = transposed ? to_triple(output_padding, 0) : Triple{};
+  for (size_t axis = 0; axis < 3; ++axis) {
+    const int64_t step = shape.stride[axis];
+    const int64_t span =
+        (shape.kernel[axis] - 1) * shape.dilation[axis] + 1 - 2 * shape.padding[axis];
+    if (transposed) shape.near[axis] = (given[axis] - 1) * step + span + extra[axis];
+    if (extra[axis] >= step || shape.near[axis] < std::max<int64_t>(span, 1)) return std::nullopt;
+    shape.far[axis] = (shape.near[axis] - span) / step + 1;
+  }
+  return shape;
+}
+
+at::Tensor convolve(const at::Tensor& input, const Convolution& convolution) {
+  const auto geometry = is_float_batch(input) ? convolution.geometry(input.sizes()) : std::nullopt;
+  if (!geometry) return {};
+  const at::Tensor& bias = convolution.bias;
+  return ConvolutionFunction::apply(
+      with_channels_last(input), convolution.weight,
+      bias.defined() ? std::optional(bias) : std::nullopt,
+      c10::make_intrusive<ConvolutionUse>(*geometry, convolution.direction(), bias.defined()));
+}
+
+PackedWeights::PackedWeights(const at::Tensor& weight, Direction direction, bool for_many_calls,
+                             at::Tensor scale)
+    : weight_(with_channels_last(weight)),
+      scale_(std::move(scale)),
+      direction_(direction),
+      for_many_calls_(for_many_calls) {}
+
+Weights PackedWeights::weights(const std::vector<Triple>& places) const {
+  Weights found = weights_of(weight_, places, direction_);
+  if (scale_.defined()) found.scale = scale_.const_data_ptr<float>();
+  return found;
+}
+
+at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometry,
+                                const Finish& finish) const {
+  const bool gathers = direction_ == Direction::kGather;
+  const Triple& size = gathers ? geometry.far : geometry.near;
+  std::vector<int64_t> sizes{geometry.batch, weight_.size(gathers ? 0 : 1)};
+  sizes.insert(sizes.end(), size.end() - (input.dim() - 2), size.end());
+  const at::Tensor source = with_channels_last(input);
+  at::Tensor output = empty_channels_last(sizes);
+
+  if (const auto tiling = geometry.tiling(direction_, for_many_calls_)) {
+    RECORD_FUNCTION("toolkit::winograd_convolution", {});
+    std::call_once(winograd_packed_, [&] {
+      winograd_.emplace(weights(geometry.winograd_places(direction_)), *tiling, for_many_calls_);
+    });
+    winograd_->convolve(grid_of(source), *tiling, grid_of(output), finish);
+    return output;
+  }
+
+  RECORD_FUNCTION("toolkit::direct_convolution", {});
+  const std::vector<Phase> phases = geometry.phases(direction_);
+  std::call_once(direct_packed_, [&] {
+    direct_.resize(phases.size());
+    for (size_t i = 0; i < phases.size(); ++i)
+      direct_[i] = Filter(weights(phases[i].kernel_places));
+  });
+  for (size_t i = 0; i < phases.size(); ++i)
+    direct_convolve(grid_of(source), phases[i].stencil, direct_[i], grid_of(output), finish);
+  return output;
+}
+
+}  // namespace toolkit::kernels

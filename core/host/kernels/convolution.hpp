@@ -1,0 +1,53 @@
+// The host's own aten::convolution, for float32 images and volumes with one group.
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+
+#include "host/kernels/geometry.hpp"
+
+namespace toolkit::kernels {
+
+/// The arguments of aten::convolution, but for the input.
+struct Convolution {
+  at::Tensor weight;
+  at::Tensor bias;  ///< May be undefined.
+  std::vector<int64_t> stride, padding, dilation;
+  bool transposed = false;
+  std::vector<int64_t> output_padding;
+  int64_t groups = 1;
+
+  Direction direction() const { return transposed ? Direction::kSpread : Direction::kGather; }
+  /// Nothing if the kernels do not serve this case, or if it is wrong, which LibTorch then reports.
+  std::optional<Geometry> geometry(at::IntArrayRef input) const;
+};
+
+/// With gradients. Undefined if the kernels do not serve this case.
+at::Tensor convolve(const at::Tensor& input, const Convolution& convolution);
+
+/// One direction of a convolution, for inputs of any shape. Its weights are packed at their first
+/// use and then kept, so they must not change. Thread-safe.
+class PackedWeights {
+ public:
+  /// `scale`, if defined, has a factor for each output channel.
+  PackedWeights(const at::Tensor& weight, Direction direction, bool for_many_calls,
+                at::Tensor scale = {});
+
+  /// `finish` may have an addend only for gathering.
+  at::Tensor apply(const at::Tensor& input, const Geometry& geometry, const Finish& finish) const;
+
+ private:
+  Weights weights(const std::vector<Triple>& places) const;
+
+  at::Tensor weight_, scale_;
+  Direction direction_;
+  bool for_many_calls_;
+  mutable std::once_flag direct_packed_, winograd_packed_;
+  mutable std::vector<Filter> direct_;
+  mutable std::optional<WinogradFilter> winograd_;
+};
+
+}  // namespace toolkit::kernels

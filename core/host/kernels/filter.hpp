@@ -1,0 +1,61 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "host/kernels/simd/simd.hpp"
+#include "host/kernels/work.hpp"
+
+namespace toolkit::kernels {
+
+/// A convolution's weights where they lie: data[tap + input * input_step + output * output_step].
+/// One of the two steps is 1.
+struct Weights {
+  float* data;
+  std::vector<int64_t> taps;
+  int64_t inputs, input_step;
+  int64_t outputs, output_step;
+  const float* scale = nullptr;  ///< If given, a factor for each output.
+};
+
+/// The columns that one Product computes.
+struct Panel {
+  int64_t first, columns;
+  int64_t pitch;  ///< The columns, rounded up to whole vectors.
+};
+
+inline int64_t panel_count(int64_t columns) { return divide_up(columns, simd().panel); }
+
+inline Panel panel_of(int64_t columns, int64_t index) {
+  const int64_t first = index * simd().panel;
+  const int64_t width = std::min(simd().panel, columns - first);
+  return {first, width, round_up(width, simd().lanes)};
+}
+
+/// Weights as the right side of a Product: a row for each tap and input, cut into panels of
+/// outputs that each lie in one piece.
+class Filter {
+ public:
+  Filter() = default;
+  /// Uninitialised.
+  Filter(int64_t depth, int64_t outputs);
+  explicit Filter(const Weights& weights);
+
+  int64_t depth() const { return depth_; }
+  Rows rows(const Panel& panel) const { return {data_.data() + panel.first * depth_, panel.pitch}; }
+  /// Up to `length` floats from `start`, which is in this filter or at its end.
+  std::span<const float> stretch(const float* start, int64_t length) const {
+    return {start, static_cast<size_t>(std::min(length, data_.data() + size_ - start))};
+  }
+
+ private:
+  int64_t depth_ = 0;
+  int64_t size_ = 0;
+  Buffer data_;
+};
+
+/// Writes the sum of `parts` to `weights`. The first part is overwritten on the way.
+void unpack_sum(std::span<const Filter> parts, const Weights& weights);
+
+}  // namespace toolkit::kernels

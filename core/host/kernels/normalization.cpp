@@ -1,0 +1,258 @@
+#include "host/kernels/normalization.hpp"
+
+#include <cmath>
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/zeros.h>
+#include <ATen/record_function.h>
+#include <torch/csrc/autograd/custom_function.h>
+
+#include "host/kernels/layout.hpp"
+#include "host/kernels/work.hpp"
+
+namespace toolkit::kernels {
+namespace {
+
+/// Pixels that are summed in float32 before the sum moves on to float64.
+constexpr int64_t kSummedPixels = 256;
+/// Below this many numbers, a second thread costs more than it saves.
+constexpr int64_t kSharedNumbers = 1 << 15;
+
+int64_t share_count(const Grid& grid) {
+  return grid.pixels() * grid.channels < kSharedNumbers ? 1 : thread_count();
+}
+
+template <class Body>
+void for_each_share(const Grid& grid, const Body& body) {
+  const int64_t shares = share_count(grid);
+  for_each_task(shares, [&](int64_t share) { body(share_of(grid.pixels(), share, shares)); });
+}
+
+/// Two sums for each channel.
+using Sums = std::vector<std::array<double, 2>>;
+
+/// `add(pixels, two rows of zeros, sums)` adds some pixels' part to the sums.
+template <class Add>
+Sums sum_channels(const Grid& grid, const Add& add) {
+  std::vector<Sums> shares(share_count(grid), Sums(grid.channels));
+  for_each_task(std::ssize(shares), [&](int64_t share) {
+    const Range pixels = share_of(grid.pixels(), share, std::ssize(shares));
+    const int64_t pitch = cache_friendly(grid.channels);
+    const Buffer room(2 * pitch);
+    for (int64_t first = pixels.begin; first < pixels.end; first += kSummedPixels) {
+      std::fill_n(room.data(), 2 * pitch, 0.0F);
+      add(Range{first, std::min(first + kSummedPixels, pixels.end)}, Rows{room.data(), pitch},
+          shares[share]);
+    }
+  });
+  for (const Sums& share : std::span(shares).subspan(1)) {
+    for (int64_t c = 0; c < grid.channels; ++c) {
+      shares[0][c][0] += share[c][0];
+      shares[0][c][1] += share[c][1];
+    }
+  }
+  return shares[0];
+}
+
+/// The sums of the values and of their squares. With `shifted`, float32 sums only their distances
+/// from a nearby value, so that a small variance survives beside a large mean.
+Sums moments(const Grid& grid, bool shifted) {
+  const Buffer zeros = Buffer::zeros(grid.channels);
+  return sum_channels(grid, [&](Range pixels, Rows part, Sums& sums) {
+    const ConstRows rows = grid.rows.from(pixels.begin).read_only();
+    const float* origins = shifted ? rows[0] : zeros.data();
+    simd().add_moments(rows, pixels.size(), grid.channels, origins, part);
+    const auto count = static_cast<double>(pixels.size());
+    for (int64_t c = 0; c < grid.channels; ++c) {
+      const double origin = origins[c];
+      sums[c][0] += part[0][c] + count * origin;
+      sums[c][1] += part[1][c] + origin * (2.0 * part[0][c] + count * origin);
+    }
+  });
+}
+
+template <class Value>
+at::Tensor per_channel(int64_t channels, const Value& value) {
+  at::Tensor tensor = at::empty({channels}, at::kFloat);
+  auto* const data = tensor.mutable_data_ptr<float>();
+  for (int64_t c = 0; c < channels; ++c) data[c] = static_cast<float>(value(c));
+  return tensor;
+}
+
+template <class Value>
+void move_towards(const at::Tensor& running, double momentum, const Value& value) {
+  if (!running.defined()) return;
+  auto* const data = running.mutable_data_ptr<float>();
+  for (int64_t c = 0; c < running.numel(); ++c)
+    data[c] = static_cast<float>(momentum * value(c) + (1 - momentum) * data[c]);
+  running.unsafeGetTensorImpl()->bump_version();
+}
+
+struct NormUse : torch::CustomClassHolder {
+  NormUse(const PendingNorm& norm, const Activation& after)
+      : mean(norm.mean),
+        inverse_deviation(norm.inverse_deviation),
+        from_batch(norm.from_batch),
+        has_addend(norm.addend.defined()),
+        activation(after) {
+    const auto* const weight = norm.weight.const_data_ptr<float>();
+    const auto* const inverse = inverse_deviation.const_data_ptr<float>();
+    scale = per_channel(mean.numel(), [&](int64_t c) { return weight[c] * inverse[c]; });
+  }
+
+  Normalization on(const Grid& input, Range pixels, const at::Tensor& bias,
+                   ConstRows addend) const {
+    return {.input = input.rows.from(pixels.begin).read_only(),
+            .rows = pixels.size(),
+            .channels = input.channels,
+            .mean = mean.const_data_ptr<float>(),
+            .scale = scale.const_data_ptr<float>(),
+            .finish = {bias.const_data_ptr<float>(), addend.from(pixels.begin), activation}};
+  }
+
+  at::Tensor mean, inverse_deviation, scale;
+  bool from_batch, has_addend;
+  Activation activation;
+};
+
+/// The part of the input's gradient that comes through the batch's statistics: for each channel,
+/// a line in (input - mean).
+Buffer statistics_line(const NormUse& use, const Sums& sums, int64_t pixels) {
+  const int64_t channels = std::ssize(sums);
+  Buffer line = Buffer::zeros(2 * channels);
+  const auto* const scale = use.scale.const_data_ptr<float>();
+  const auto* const inverse = use.inverse_deviation.const_data_ptr<float>();
+  for (int64_t c = 0; use.from_batch && c < channels; ++c) {
+    const double share = -scale[c] / static_cast<double>(pixels);
+    line.data()[c] = static_cast<float>(share * sums[c][0]);
+    line.data()[channels + c] = static_cast<float>(share * sums[c][1] * inverse[c] * inverse[c]);
+  }
+  return line;
+}
+
+struct NormFunction : torch::autograd::Function<NormFunction> {
+  using Context = torch::autograd::AutogradContext;
+  using Tensors = torch::autograd::variable_list;
+
+  static at::Tensor forward(Context* context, const at::Tensor& input, const at::Tensor& weight,
+                            const at::Tensor& bias, const std::optional<at::Tensor>& addend,
+                            const c10::intrusive_ptr<NormUse>& use) {
+    RECORD_FUNCTION("toolkit::batch_norm", {});
+    at::Tensor output = empty_channels_last(input.sizes());
+    const Grid grid = grid_of(input);
+    const Rows to = grid_of(output).rows;
+    const ConstRows added = rows_of(addend.value_or(at::Tensor()));
+    for_each_share(grid, [&](Range pixels) {
+      simd().normalize(use->on(grid, pixels, bias, added), to.from(pixels.begin));
+    });
+    context->saved_data["use"] = c10::IValue::make_capsule(use);
+    const bool needs_output = addend && use->activation.changes_anything();
+    context->save_for_backward({input, weight, bias, needs_output ? output : at::Tensor()});
+    return output;
+  }
+
+  static Tensors backward(Context* context, const Tensors& gradients) {
+    RECORD_FUNCTION("toolkit::batch_norm_gradient", {});
+    const auto& use = static_cast<const NormUse&>(*context->saved_data["use"].toCapsule());
+    const Tensors saved = context->get_saved_variables();
+    const Grid grid = grid_of(saved[0]);
+    const at::Tensor gradient = with_channels_last(gradients[0]);
+    const ConstRows given = rows_of(gradient);
+    const ConstRows output = rows_of(saved[3]);
+    // With an addend, the gradient before the activation is a result too, and so is written out.
+    const bool writes = output.data != nullptr;
+    const at::Tensor passed = writes ? empty_channels_last(gradient.sizes()) : gradient;
+    const Rows passed_rows = grid_of(passed).rows;
+
+    const Sums sums = sum_channels(grid, [&](Range pixels, Rows part, Sums& total) {
+      simd().add_gradient_moments(
+          {use.on(grid, pixels, saved[2], {}), output.from(pixels.begin), given.from(pixels.begin)},
+          part, writes ? passed_rows.from(pixels.begin) : Rows{});
+      for (int64_t c = 0; c < grid.channels; ++c) {
+        total[c][0] += part[0][c];
+        total[c][1] += part[1][c];
+      }
+    });
+    const auto* const inverse = use.inverse_deviation.const_data_ptr<float>();
+    Tensors results{{},
+                    per_channel(grid.channels, [&](int64_t c) { return sums[c][1] * inverse[c]; }),
+                    per_channel(grid.channels, [&](int64_t c) { return sums[c][0]; }),
+                    use.has_addend ? passed : at::Tensor(),
+                    {}};
+    if (!context->needs_input_grad(0)) return results;
+
+    results[0] = empty_channels_last(gradient.sizes());
+    const Rows to = grid_of(results[0]).rows;
+    const Buffer line = statistics_line(use, sums, grid.pixels());
+    for_each_share(grid, [&](Range pixels) {
+      Normalization forward = use.on(grid, pixels, saved[2], {});
+      if (writes) forward.finish.activation = {};
+      simd().normalize_back({forward, {}, passed_rows.from(pixels.begin).read_only()},
+                            {line.data(), grid.channels}, to.from(pixels.begin));
+    });
+    return results;
+  }
+};
+
+}  // namespace
+
+bool BatchNorm::fits(int64_t channels) const {
+  const auto fits_or_absent = [&](const at::Tensor& tensor) {
+    return !tensor.defined() || (is_plain_float(tensor) && tensor.is_contiguous() &&
+                                 tensor.sizes() == at::IntArrayRef{channels});
+  };
+  return std::ranges::all_of(std::array{weight, bias, running_mean, running_variance},
+                             fits_or_absent) &&
+         running_mean.defined() == running_variance.defined() &&
+         (training || running_mean.defined());
+}
+
+std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const BatchNorm& norm) {
+  if (!is_float_batch(input) || !norm.fits(input.size(1))) return std::nullopt;
+  const int64_t channels = input.size(1);
+  if (norm.training && input.numel() == channels) return std::nullopt;
+  RECORD_FUNCTION("toolkit::batch_norm_statistics", {});
+  PendingNorm pending{.input = with_channels_last(input),
+                      .weight = norm.weight.defined() ? norm.weight : at::ones({channels}),
+                      .bias = norm.bias.defined() ? norm.bias : at::zeros({channels}),
+                      .mean = {},
+                      .inverse_deviation = {},
+                      .from_batch = norm.training};
+  const auto settle = [&](const auto& mean, const auto& variance) {
+    pending.mean = per_channel(channels, mean);
+    pending.inverse_deviation =
+        per_channel(channels, [&](int64_t c) { return 1 / std::sqrt(variance(c) + norm.epsilon); });
+  };
+  if (!norm.training) {
+    settle([data = norm.running_mean.const_data_ptr<float>()](int64_t c) { return data[c]; },
+           [data = norm.running_variance.const_data_ptr<float>()](int64_t c) { return data[c]; });
+    return pending;
+  }
+  const Grid grid = grid_of(pending.input);
+  const Sums sums = moments(grid, true);
+  const auto count = static_cast<double>(grid.pixels());
+  const auto mean = [&](int64_t c) { return sums[c][0] / count; };
+  const auto variance = [&](int64_t c) {
+    return std::max(sums[c][1] / count - mean(c) * mean(c), 0.0);
+  };
+  settle(mean, variance);
+  move_towards(norm.running_mean, norm.momentum, mean);
+  move_towards(norm.running_variance, norm.momentum,
+               [&](int64_t c) { return variance(c) * count / (count - 1); });
+  return pending;
+}
+
+at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activation) {
+  return NormFunction::apply(
+      norm.input, norm.weight, norm.bias,
+      norm.addend.defined() ? std::optional(with_channels_last(norm.addend)) : std::nullopt,
+      c10::make_intrusive<NormUse>(norm, activation));
+}
+
+at::Tensor channel_sums(const at::Tensor& tensor) {
+  const Sums sums = moments(grid_of(tensor), false);
+  return per_channel(tensor.size(1), [&](int64_t c) { return sums[c][0]; });
+}
+
+}  // namespace toolkit::kernels

@@ -1,0 +1,39 @@
+// The host's own aten::batch_norm, which takes in the sum and the activation that follow it.
+#pragma once
+
+#include <optional>
+
+#include <ATen/core/Tensor.h>
+
+#include "host/kernels/simd/simd.hpp"
+
+namespace toolkit::kernels {
+
+/// The arguments of aten::batch_norm, but for the input. Any of the tensors may be undefined.
+struct BatchNorm {
+  at::Tensor weight, bias, running_mean, running_variance;
+  bool training;
+  double momentum, epsilon;
+
+  /// Whether the kernels serve this case. They serve no wrong one, which LibTorch then reports.
+  bool fits(int64_t channels) const;
+};
+
+/// A batch norm whose statistics are settled, but whose output has not been written yet.
+struct PendingNorm {
+  at::Tensor input, weight, bias;
+  at::Tensor mean, inverse_deviation;
+  bool from_batch;  ///< Whether the statistics are the input's own.
+  at::Tensor addend{};
+};
+
+/// Also updates the running statistics. Nothing if the kernels do not serve this case.
+std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const BatchNorm& norm);
+
+/// activation(normalised input + addend), with gradients.
+at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activation);
+
+/// The sum of each channel of a tensor that has its channels last.
+at::Tensor channel_sums(const at::Tensor& tensor);
+
+}  // namespace toolkit::kernels

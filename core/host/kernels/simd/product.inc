@@ -1,0 +1,132 @@
+// The matrix product under every convolution. Part of simd.cpp.
+
+// The block of sums that stays in registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
+constexpr int kBlockRows = 6;
+constexpr int kPanelVectors = kLanes == 16 ? 4 : 2;
+
+HWY_NOINLINE void finish_block(const Product& product, int64_t first, int64_t rows,
+                               ConstRows sums) {
+  const Finish finish = product.finish;
+  const Rows out = product.out;
+  const bool accumulate = product.accumulate;
+  for_each_part(product.columns, [&](auto part) HWY_ATTR {
+    for (int64_t row = first; row < first + rows; ++row) {
+      Vector sum = hn::Load(kTag, sums[row - first] + part.at);
+      if (accumulate) sum = sum + part.load(out[row]);
+      part.store(finished(finish, row, part, sum), out[row]);
+    }
+  });
+}
+
+/// Fetches one line from `ahead` for each step of the depth.
+template <int kRows, int kVectors>
+HWY_NOINLINE void multiply_block(const Product& product, int64_t first, const float* ahead,
+                                 bool plain) {
+  Vector sums[kRows][kVectors];
+  const Rows out = product.out.from(first);
+#pragma GCC unroll 6
+  for (int row = 0; row < kRows; ++row) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      sums[row][v] = hn::Zero(kTag);
+      fetch(out[row] + v * kLanes);
+    }
+    if (product.finish.addend.data != nullptr)
+      fetch(product.finish.addend[first + row], kVectors * kLanes);
+  }
+
+  ConstRows left = product.left.from(first);
+  const float* right = product.right.data;
+  const int64_t left_step = product.left_step;
+  const int64_t right_step = product.right.pitch;
+  const float* const end = ahead + product.depth * kLine;
+#pragma GCC unroll 2
+  for (; ahead != end; ahead += kLine, left.data += left_step, right += right_step) {
+    fetch(ahead);
+    Vector factors[kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) factors[v] = hn::LoadU(kTag, right + v * kLanes);
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+      const Vector factor = all(*left[row]);
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v)
+        sums[row][v] = hn::MulAdd(factor, factors[v], sums[row][v]);
+    }
+  }
+
+  HWY_ALIGN float spilled[kRows * kVectors * kLanes];
+  const Rows to = plain ? out : Rows{spilled, kVectors * kLanes};
+  const bool add = plain && product.accumulate;
+#pragma GCC unroll 6
+  for (int row = 0; row < kRows; ++row) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      const Whole part{v * kLanes};
+      part.store(add ? sums[row][v] + part.load(to[row]) : sums[row][v], to[row]);
+    }
+  }
+  if (!plain) finish_block(product, first, kRows, to.read_only());
+}
+
+using BlockKernel = void (*)(const Product&, int64_t, const float*, bool);
+
+template <int... kIndex>
+constexpr auto block_kernels(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array<BlockKernel, sizeof...(kIndex)>{
+      multiply_block<kIndex % kBlockRows + 1, kIndex / kBlockRows + 1>...};
+}
+
+void multiply(const Product& product) {
+  static constexpr auto kKernels =
+      block_kernels(std::make_integer_sequence<int, kBlockRows * kPanelVectors>());
+  const BlockKernel* kernels = kKernels.data() + (product.columns - 1) / kLanes * kBlockRows;
+  const Finish& finish = product.finish;
+  const bool plain = product.columns % kLanes == 0 && finish.bias == nullptr &&
+                     finish.addend.data == nullptr && !finish.activation.changes_anything();
+  auto [soon, later] = product.ahead;
+  for (int64_t first = 0; first < product.rows;) {
+    // A block of one or two rows would leave the multipliers idle, so the last two share evenly.
+    const int64_t left = product.rows - first;
+    const int64_t rows = left <= kBlockRows      ? left
+                         : left < 2 * kBlockRows ? (left + 1) / 2
+                                                 : kBlockRows;
+    if (soon.empty()) std::swap(soon, later);
+    kernels[rows - 1](product, first, soon.empty() ? product.right.data : soon.data(), plain);
+    soon = soon.subspan(std::min<size_t>(soon.size(), product.depth * kLine));
+    first += rows;
+  }
+}
+
+HWY_INLINE void transpose_square(ConstRows from, Rows to) {
+  constexpr hn::FixedTag<float, 4> kFour;
+  const auto a = hn::LoadU(kFour, from[0]);
+  const auto b = hn::LoadU(kFour, from[1]);
+  const auto c = hn::LoadU(kFour, from[2]);
+  const auto d = hn::LoadU(kFour, from[3]);
+  const auto low_ac = hn::InterleaveLower(kFour, a, c);
+  const auto low_bd = hn::InterleaveLower(kFour, b, d);
+  const auto high_ac = hn::InterleaveUpper(kFour, a, c);
+  const auto high_bd = hn::InterleaveUpper(kFour, b, d);
+  hn::StoreU(hn::InterleaveLower(kFour, low_ac, low_bd), kFour, to[0]);
+  hn::StoreU(hn::InterleaveUpper(kFour, low_ac, low_bd), kFour, to[1]);
+  hn::StoreU(hn::InterleaveLower(kFour, high_ac, high_bd), kFour, to[2]);
+  hn::StoreU(hn::InterleaveUpper(kFour, high_ac, high_bd), kFour, to[3]);
+}
+
+void transpose(ConstRows from, Rows to, int64_t rows, int64_t columns) {
+  const int64_t whole_rows = rows / 4 * 4;
+  const int64_t whole_columns = columns / 4 * 4;
+  // In bands, so that whole cache lines are written while they are at hand.
+  for (int64_t band = 0; band < whole_rows; band += kLine) {
+    const int64_t band_end = std::min(band + kLine, whole_rows);
+    for (int64_t column = 0; column < whole_columns; column += 4) {
+      for (int64_t row = band; row < band_end; row += 4)
+        transpose_square(from.from(row, column), to.from(column, row));
+    }
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = row < whole_rows ? whole_columns : 0; column < columns; ++column)
+      to[column][row] = from[row][column];
+  }
+}

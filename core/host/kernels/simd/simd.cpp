@@ -1,0 +1,58 @@
+// Highway compiles this file once for each instruction set, and with it the .inc files.
+#include "host/kernels/simd/simd.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "host/kernels/simd/simd.cpp"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace toolkit::kernels::HWY_NAMESPACE {
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+namespace {
+
+#include "host/kernels/simd/vectors.inc"
+// The others build on that one.
+#include "host/kernels/simd/normalization.inc"
+#include "host/kernels/simd/product.inc"
+#include "host/kernels/simd/winograd.inc"
+
+constexpr Simd kTable{.lanes = kLanes,
+                      .panel = kPanelVectors * kLanes,
+                      .multiply = multiply,
+                      .transpose = transpose,
+                      .input_to_points = input_to_points,
+                      .gradient_to_points = gradient_to_points,
+                      .points_to_output = points_to_output,
+                      .filter_to_points = filter_to_points,
+                      .add_points_to_filter = add_points_to_filter,
+                      .add_moments = add_moments,
+                      .normalize = normalize,
+                      .add_gradient_moments = add_gradient_moments,
+                      .normalize_back = normalize_back};
+
+}  // namespace
+
+const Simd* table() { return &kTable; }
+#else
+const Simd* table() { return nullptr; }
+#endif
+
+}  // namespace toolkit::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace toolkit::kernels {
+
+HWY_EXPORT(table);
+
+const Simd* best_simd() { return HWY_DYNAMIC_DISPATCH(table)(); }
+
+}  // namespace toolkit::kernels
+#endif

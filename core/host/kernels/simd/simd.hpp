@@ -1,0 +1,121 @@
+// The innermost loops of the host's own kernels, compiled for each instruction set and chosen at
+// run time. None starts a thread or allocates.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+namespace toolkit::kernels {
+
+/// A matrix whose rows start `pitch` floats apart.
+template <class Float>
+struct RowsOf {
+  Float* data = nullptr;
+  int64_t pitch = 0;
+
+  Float* operator[](int64_t row) const { return data + row * pitch; }
+  /// The part from there on. What is absent stays absent.
+  RowsOf from(int64_t row, int64_t column = 0) const {
+    return {data == nullptr ? nullptr : data + row * pitch + column, pitch};
+  }
+  RowsOf<const Float> read_only() const { return {data, pitch}; }
+};
+using Rows = RowsOf<float>;
+using ConstRows = RowsOf<const float>;
+
+/// A clamp to [low, high] or, with a positive slope and low = 0, a leaky ReLU. NaN stays NaN.
+struct Activation {
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
+  float slope = 0;
+
+  bool operator==(const Activation&) const = default;
+  bool changes_anything() const { return *this != Activation{}; }
+};
+
+/// What is done to a result on its way to memory: activation(result + bias + addend).
+struct Finish {
+  const float* bias = nullptr;
+  ConstRows addend{};
+  Activation activation{};
+
+  Finish from(int64_t row, int64_t column) const {
+    return {bias == nullptr ? nullptr : bias + column, addend.from(row, column), activation};
+  }
+};
+
+/// out[rows, columns] = finish(left[rows, depth] x right[depth, columns]), for one panel's columns.
+struct Product {
+  ConstRows left;
+  int64_t left_step = 1;  ///< Between the factors of one row; with a pitch of 1, a transposition.
+  ConstRows right;        ///< Each row is read up to a whole number of vectors.
+  Rows out;
+  int64_t rows, depth, columns;
+  bool accumulate = false;  ///< Whether `out` holds a part of the sum already.
+  Finish finish{};
+  std::array<std::span<const float>, 2> ahead{};  ///< Needed next, and fetched meanwhile.
+};
+
+/// Winograd's F(4x4, 3x3) turns 6x6 pixels into 4x4, by 36 independent products.
+inline constexpr int kTileIn = 6;
+inline constexpr int kTileOut = 4;
+inline constexpr int kPoints = kTileIn * kTileIn;
+
+/// A square of pixels, of which those in [top, bottom) x [left, right) exist.
+struct Tile {
+  int64_t origin;  ///< The index of its first pixel, existing or not.
+  int64_t width;   ///< Of the image.
+  int top, bottom, left, right;
+};
+
+/// Batch normalisation of some pixels: activation((input - mean) * scale + bias + addend).
+struct Normalization {
+  ConstRows input;
+  int64_t rows, channels;
+  const float* mean;
+  const float* scale;
+  Finish finish;
+};
+
+/// The way back through a Normalization. Without `output` the activation is computed again.
+struct NormalizationGradient {
+  Normalization forward;
+  ConstRows output;
+  ConstRows gradient;
+};
+
+struct Simd {
+  int64_t lanes;  ///< Floats in a vector.
+  int64_t panel;  ///< The most columns of a Product.
+
+  void (*multiply)(const Product& product);
+  /// to[column][row] = from[row][column]
+  void (*transpose)(ConstRows from, Rows to, int64_t rows, int64_t columns);
+
+  // Each has a row for every pixel, tap or point. Filters are a whole number of vectors long.
+  void (*input_to_points)(ConstRows pixels, const Tile& tile, int64_t channels, Rows points);
+  void (*gradient_to_points)(ConstRows pixels, const Tile& tile, int64_t channels, Rows points);
+  void (*points_to_output)(ConstRows points, const Tile& tile, int64_t channels, Rows pixels,
+                           const Finish& finish);
+  void (*filter_to_points)(ConstRows taps, int64_t length, Rows points);
+  void (*add_points_to_filter)(ConstRows points, int64_t length, Rows taps);
+
+  /// Adds each channel's differences from `origin` to sums[0], and their squares to sums[1].
+  void (*add_moments)(ConstRows input, int64_t rows, int64_t channels, const float* origin,
+                      Rows sums);
+  void (*normalize)(const Normalization& normalization, Rows output);
+  /// With g the gradient before the activation, adds g to sums[0] and g * (input - mean) to
+  /// sums[1], and writes g to `passed` if that is given.
+  void (*add_gradient_moments)(const NormalizationGradient& back, Rows sums, Rows passed);
+  /// to = g * scale + line[0] + line[1] * (input - mean)
+  void (*normalize_back)(const NormalizationGradient& back, ConstRows line, Rows to);
+};
+
+/// Null on a processor with vectors of fewer than eight floats, where LibTorch's kernels serve.
+const Simd* best_simd();
+
+inline const Simd& simd() { return *best_simd(); }
+
+}  // namespace toolkit::kernels

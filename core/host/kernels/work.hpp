@@ -1,0 +1,72 @@
+// Threads and scratch memory for the kernels.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+namespace toolkit::kernels {
+
+inline int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
+inline int64_t round_up(int64_t count, int64_t size) { return divide_up(count, size) * size; }
+
+/// The size of the fewest equal pieces of `count` that are no larger than `limit`.
+inline int64_t even_piece(int64_t count, int64_t limit) {
+  return divide_up(count, divide_up(count, limit));
+}
+
+struct Range {
+  int64_t begin, end;
+  int64_t size() const { return end - begin; }
+};
+
+/// One of `shares` nearly equal parts of [0, count).
+inline Range share_of(int64_t count, int64_t index, int64_t shares) {
+  return {count * index / shares, count * (index + 1) / shares};
+}
+
+/// At least `floats`, and an odd number of cache lines, so that rows this far apart do not compete
+/// for the same places in a cache.
+inline int64_t cache_friendly(int64_t floats) { return (divide_up(floats, 16) | 1) * 16; }
+
+/// Uninitialised floats, aligned to a cache line.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(int64_t size);
+  static Buffer zeros(int64_t size);
+  float* data() const { return data_.get(); }
+
+ private:
+  struct Free {
+    void operator()(float* data) const;
+  };
+  std::unique_ptr<float, Free> data_;
+};
+
+/// Task numbers, which go to whichever thread asks first.
+class Tasks {
+ public:
+  explicit Tasks(int64_t count) : count_(count) {}
+  std::optional<int64_t> take() {
+    const int64_t task = next_.fetch_add(1, std::memory_order_relaxed);
+    return task < count_ ? std::optional(task) : std::nullopt;
+  }
+
+ private:
+  int64_t count_;
+  std::atomic<int64_t> next_ = 0;
+};
+
+int64_t thread_count();
+
+/// Runs `worker` once on each of LibTorch's threads, to take tasks until none is left. No result
+/// may depend on which thread took which.
+void share_out(int64_t tasks, const std::function<void(Tasks&)>& worker);
+
+/// For tasks that need no scratch memory of their thread's.
+void for_each_task(int64_t tasks, const std::function<void(int64_t)>& body);
+
+}  // namespace toolkit::kernels

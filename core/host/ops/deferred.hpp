@@ -1,0 +1,20 @@
+// A batch norm's result is handed to the plugin before it is computed. If the plugin goes on to add
+// to it or to activate it, all of that is done in one pass over memory; any other use computes it.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "host/kernels/normalization.hpp"
+
+namespace toolkit {
+
+/// Has a shape and a type, and no data. It must not reach LibTorch.
+at::Tensor defer(kernels::PendingNorm norm);
+
+/// Null unless `tensor` is deferred and has not been computed.
+const kernels::PendingNorm* pending_norm(const at::Tensor& tensor);
+
+/// The real tensor for a deferred one, and any other as it is.
+at::Tensor settled(at::Tensor tensor);
+
+}  // namespace toolkit

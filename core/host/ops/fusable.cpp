@@ -1,0 +1,52 @@
+#include "host/ops/fusable.hpp"
+
+namespace toolkit {
+namespace {
+
+at::Tensor tensor_or_undefined(const c10::IValue& value) {
+  return value.isTensor() ? value.toTensor() : at::Tensor();
+}
+
+}  // namespace
+
+kernels::Convolution convolution_of(const torch::jit::Stack& arguments) {
+  return {.weight = tensor_or_undefined(arguments[1]),
+          .bias = tensor_or_undefined(arguments[2]),
+          .stride = arguments[3].toIntVector(),
+          .padding = arguments[4].toIntVector(),
+          .dilation = arguments[5].toIntVector(),
+          .transposed = arguments[6].toBool(),
+          .output_padding = arguments[7].toIntVector(),
+          .groups = arguments[8].toInt()};
+}
+
+kernels::BatchNorm batch_norm_of(const torch::jit::Stack& arguments) {
+  return {.weight = tensor_or_undefined(arguments[1]),
+          .bias = tensor_or_undefined(arguments[2]),
+          .running_mean = tensor_or_undefined(arguments[3]),
+          .running_variance = tensor_or_undefined(arguments[4]),
+          .training = arguments[5].toBool(),
+          .momentum = arguments[6].toDouble(),
+          .epsilon = arguments[7].toDouble()};
+}
+
+bool is_activation(std::string_view operation) {
+  return operation == "aten::relu" || operation == "aten::hardtanh" ||
+         operation == "aten::leaky_relu";
+}
+
+std::optional<kernels::Activation> activation_of(std::string_view operation,
+                                                 const torch::jit::Stack& arguments) {
+  if (!is_activation(operation)) return std::nullopt;
+  kernels::Activation activation{.low = 0};
+  if (operation == "aten::hardtanh") {
+    activation.low = arguments[1].toScalar().toFloat();
+    activation.high = arguments[2].toScalar().toFloat();
+  } else if (operation == "aten::leaky_relu") {
+    activation.slope = arguments[1].toScalar().toFloat();
+  }
+  const bool served = activation.low < activation.high && activation.slope >= 0;
+  return served ? std::optional(activation) : std::nullopt;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,22 @@
+// The operations that the host's own kernels can do together, read from their checked arguments.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include <ATen/core/stack.h>
+
+#include "host/kernels/convolution.hpp"
+#include "host/kernels/normalization.hpp"
+
+namespace toolkit {
+
+kernels::Convolution convolution_of(const torch::jit::Stack& arguments);
+kernels::BatchNorm batch_norm_of(const torch::jit::Stack& arguments);
+
+bool is_activation(std::string_view operation);
+/// Nothing if it is no activation, or one that its output does not tell the gradient of.
+std::optional<kernels::Activation> activation_of(std::string_view operation,
+                                                 const torch::jit::Stack& arguments);
+
+}  // namespace toolkit

@@ -1,0 +1,182 @@
+#include "host/kernels/convolution.hpp"
+
+#include <ATen/ops/convolution.h>
+
+#include "core/kernels/kernel_test.hpp"
+
+namespace toolkit::test {
+namespace {
+
+using kernels::Convolution;
+using kernels::Direction;
+using Shape = std::vector<int64_t>;
+
+// Each is the largest error in a tensor, against float64, as a share of its root mean square.
+constexpr double kDirectError = 2e-5;
+constexpr double kWinogradError = 1e-4;
+
+class ConvolutionKernels : public KernelTest {
+ protected:
+  static at::Tensor reference(const at::Tensor& input, const Convolution& c) {
+    return at::convolution(input, c.weight, c.bias, c.stride, c.padding, c.dilation, c.transposed,
+                           c.output_padding, c.groups);
+  }
+
+  Convolution plain(const Shape& weight, const Shape& padding) {
+    return {.weight = random(weight),
+            .bias = between(0, 1) == 1 ? random({weight[0]}) : at::Tensor(),
+            .stride = Shape(padding.size(), 1),
+            .padding = padding,
+            .dilation = Shape(padding.size(), 1),
+            .output_padding = Shape(padding.size(), 0)};
+  }
+
+  void check_with_gradients(const Shape& sizes, Convolution ours, double tolerance) {
+    const int64_t threads = between(1, 3);
+    set_compute_threads(threads);
+    SCOPED_TRACE(c10::str("input ", sizes, ", weight ", ours.weight.sizes(), ", stride ",
+                          ours.stride, ", padding ", ours.padding, ", dilation ", ours.dilation,
+                          ", transposed ", ours.transposed, ", threads ", threads));
+    const at::Tensor input = leaf(random_batch(sizes));
+    const at::Tensor exact_input = leaf(input, at::kDouble);
+    Convolution exact = ours;
+    exact.weight = leaf(ours.weight, at::kDouble);
+    exact.bias = leaf(ours.bias, at::kDouble);
+    ours.weight = leaf(ours.weight);
+    ours.bias = leaf(ours.bias);
+
+    const at::Tensor output = kernels::convolve(input, ours);
+    const at::Tensor expected = reference(exact_input, exact);
+    ASSERT_TRUE(output.defined());
+    expect_close(output, expected, "output", tolerance);
+    const at::Tensor gradient = random_batch(expected.sizes().vec());
+    output.backward(gradient);
+    expected.backward(gradient.to(at::kDouble));
+    expect_close(input.grad(), exact_input.grad(), "input's gradient", tolerance);
+    expect_close(ours.weight.grad(), exact.weight.grad(), "weight's gradient", tolerance);
+    if (ours.bias.defined())
+      expect_close(ours.bias.grad(), exact.bias.grad(), "bias's gradient", tolerance);
+  }
+
+  void check_winograd(const Shape& sizes, const Convolution& convolution) {
+    ASSERT_TRUE(convolution.geometry(sizes)->tiling(Direction::kGather, false)) << c10::str(sizes);
+    check_with_gradients(sizes, convolution, kWinogradError);
+  }
+};
+
+TEST_P(ConvolutionKernels, AnyStridePaddingAndDilationAgreeWithLibTorch) {
+  for (int trial = 0; trial < 150; ++trial) {
+    const bool volume = trial % 4 == 0;
+    const Shape channels{1, 3, 8, 15, 17, 26, 70};
+    Shape sizes{between(1, 3), one_of(channels)};
+    Shape weight{one_of(channels), sizes[1]};
+    Convolution convolution;
+    convolution.transposed = trial % 3 == 0;
+    for (int axis = 0; axis < (volume ? 3 : 2); ++axis) {
+      weight.push_back(between(1, volume ? 3 : 5));
+      convolution.stride.push_back(between(1, 3));
+      convolution.dilation.push_back(one_of({1, 1, 2}));
+      const int64_t span = (weight.back() - 1) * convolution.dilation.back() + 1;
+      const bool spreads = convolution.transposed;
+      convolution.padding.push_back(between(0, spreads ? (span - 1) / 2 : 3));
+      convolution.output_padding.push_back(spreads ? between(0, convolution.stride.back() - 1) : 0);
+      sizes.push_back((spreads ? 1 : std::max<int64_t>(span - 2 * convolution.padding.back(), 1)) +
+                      between(0, volume ? 4 : 12));
+    }
+    if (trial % 2 == 0) convolution.bias = random({weight[0]});
+    if (convolution.transposed) std::swap(weight[0], weight[1]);
+    convolution.weight = random_batch(weight);
+    check_with_gradients(sizes, convolution, kDirectError);
+  }
+}
+
+TEST_P(ConvolutionKernels, WideLayersAreSummedInPieces) {
+  check_with_gradients({2, 1100, 9, 13}, plain({135, 1100, 1, 1}, {0, 0}), kDirectError);
+  check_with_gradients({1, 130, 3, 3}, plain({140, 130, 3, 3}, {1, 1}), kDirectError);
+  check_with_gradients({2, 20, 40, 41}, plain({70, 20, 1, 1}, {0, 0}), kDirectError);
+}
+
+TEST_P(ConvolutionKernels, WinogradAgreesWithLibTorchOnImages) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const Shape channels{16, 17, 26, 64, 75, 130};
+    const Shape sizes{between(1, 3), one_of(channels), between(19, 35), between(19, 35)};
+    check_winograd(sizes,
+                   plain({one_of(channels), sizes[1], 3, 3}, {between(0, 2), between(0, 2)}));
+  }
+}
+
+TEST_P(ConvolutionKernels, WinogradAgreesWithLibTorchOnVolumes) {
+  for (int trial = 0; trial < 25; ++trial) {
+    const Shape channels{16, 19, 32, 70};
+    const int64_t layers = one_of({1, 2, 3, 3, 3});
+    const Shape sizes{between(1, 2), one_of(channels), between(5, 9), between(11, 15),
+                      between(11, 15)};
+    check_winograd(sizes, plain({one_of(channels), sizes[1], layers, 3, 3},
+                                {between(0, layers - 1), between(1, 2), between(1, 2)}));
+  }
+}
+
+TEST_P(ConvolutionKernels, WinogradServesWideAndTransposedLayers) {
+  check_winograd({3, 200, 50, 47}, plain({200, 200, 3, 3}, {1, 1}));
+  check_winograd({2, 200, 8, 12, 12}, plain({70, 200, 3, 3, 3}, {1, 1, 1}));
+  Convolution transposed = plain({20, 20, 3, 3}, {1, 0});
+  transposed.transposed = true;
+  check_winograd({2, 20, 21, 18}, transposed);
+}
+
+TEST_P(ConvolutionKernels, KeptWeightsServeEverySizeWithASumAndAnActivation) {
+  for (const int64_t kernel : {1, 3}) {
+    Convolution convolution = plain({75, 40, kernel, kernel}, {kernel / 2, kernel / 2});
+    convolution.bias = random({75});
+    const kernels::PackedWeights packed(convolution.weight, Direction::kGather, true);
+    for (const int64_t side : {30, 2, 9, 45}) {
+      const at::Tensor input = random_batch({2, 40, side, side});
+      const at::Tensor addend = kernels::with_channels_last(random_batch({2, 75, side, side}));
+      const at::Tensor output = packed.apply(input, *convolution.geometry(input.sizes()),
+                                             {.bias = convolution.bias.const_data_ptr<float>(),
+                                              .addend = kernels::rows_of(addend),
+                                              .activation = {.low = -3, .high = 12}});
+      expect_close(output, (reference(input, convolution) + addend).clamp(-3, 12), "output",
+                   2 * kWinogradError);
+    }
+  }
+}
+
+TEST_P(ConvolutionKernels, TheSameInputsGiveTheSameBits) {
+  set_compute_threads(3);
+  Convolution convolution = plain({70, 33, 3, 3}, {1, 1});
+  const at::Tensor input = random({3, 33, 41, 37});
+  const auto gradients = [&] {
+    const at::Tensor x = leaf(input);
+    convolution.weight = leaf(convolution.weight);
+    kernels::convolve(x, convolution).square().sum().backward();
+    return std::pair(x.grad(), convolution.weight.grad());
+  };
+  const auto first = gradients();
+  for (int trial = 0; trial < 5; ++trial) {
+    const auto again = gradients();
+    EXPECT_TRUE(again.first.equal(first.first));
+    EXPECT_TRUE(again.second.equal(first.second));
+  }
+}
+
+TEST_P(ConvolutionKernels, LeaveWrongAndUnservedCasesToLibTorch) {
+  const Convolution good = plain({8, 4, 3, 3}, {0, 0});
+  EXPECT_TRUE(good.geometry({1, 4, 3, 3}));
+  EXPECT_FALSE(good.geometry({1, 4, 2, 3}));
+  EXPECT_FALSE(good.geometry({1, 5, 3, 3}));
+  EXPECT_FALSE(good.geometry({0, 4, 3, 3}));
+  EXPECT_FALSE(good.geometry({4, 3, 3}));
+  EXPECT_FALSE(kernels::convolve(random({1, 4, 3, 3}).to(at::kDouble), good).defined());
+  Convolution bad = good;
+  bad.bias = random({7});
+  EXPECT_FALSE(bad.geometry({1, 4, 3, 3}));
+  bad = good;
+  bad.stride = {0, 1};
+  EXPECT_FALSE(bad.geometry({1, 4, 3, 3}));
+}
+
+INSTANTIATE_TEST_SUITE_P(On, ConvolutionKernels, instruction_sets(), instruction_set_name);
+
+}  // namespace
+}  // namespace toolkit::test

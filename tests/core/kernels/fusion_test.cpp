@@ -1,0 +1,135 @@
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/randn.h>
+#include <torch/csrc/autograd/function.h>
+
+#include "host/graph/plan.hpp"
+#include "host/graph/predictor.hpp"
+#include "host/kernels/layout.hpp"
+#include "host/model/network.hpp"
+#include "support/host_test.hpp"
+
+namespace toolkit::test {
+namespace {
+
+class Fusion : public HostTest {
+ protected:
+  void SetUp() override {
+    if (kernels::best_simd() == nullptr) GTEST_SKIP() << "this processor has no kernels of ours";
+  }
+  void TearDown() override { kernels::allow_own_kernels(true); }
+
+  /// Its norms have statistics, scales and shifts that matter.
+  Model& model(const std::string& entry, const std::string& description = "{}") {
+    model_.emplace(session, yaml(entry), yaml(description)).state().initialize(1);
+    const at::NoGradGuard no_grad;
+    at::Generator generator = at::detail::createCPUGenerator(2);
+    for (const Slot& slot : model_->state().slots()) {
+      if (slot.shape.size() == 1) slot.value.add_(at::randn(slot.shape, generator), 0.1);
+    }
+    return *model_;
+  }
+
+  static Record images(at::IntArrayRef shape) {
+    return {{{"image", at::randn(shape, at::detail::createCPUGenerator(3)), TK_ROLE_IMAGE}}, {}};
+  }
+
+  /// Outputs, gradients and buffers after one pass of the model "fusions".
+  Tensors after_step(bool own_kernels, bool training) {
+    kernels::allow_own_kernels(own_kernels);
+    const Model& fusions = model("{use: fusions}");
+    const Record batch = images({2, 18, 17, 21});
+    const at::Tensor& input = field(batch, "image").requires_grad_();
+    Tensors results;
+    for (const Field& output : fusions.forward(batch, {.training = training}).fields) {
+      // Cubed, so that the gradient is 0 at the corners, where rounding decides the slope.
+      output.tensor.pow(3).mul(output.tensor.sub(6).square()).mean().backward({}, true);
+      results[output.name] = output.tensor;
+    }
+    results["input's gradient"] = input.grad();
+    for (const Slot& slot : fusions.state().slots()) {
+      // In training, a norm takes away the bias before it, whose gradient is then only rounding.
+      if (training && slot.name == "point.bias") continue;
+      results[slot.name] = slot.is_buffer ? slot.value : slot.value.grad();
+    }
+    return results;
+  }
+
+  static void expect_agreement(const at::Tensor& ours, const at::Tensor& reference,
+                               const std::string& name) {
+    ASSERT_EQ(ours.sizes(), reference.sizes()) << name;
+    const at::Tensor exact = reference.to(at::kDouble);
+    EXPECT_LE(exact.sub(ours).norm().item<double>(), 1e-4 * exact.norm().item<double>()) << name;
+  }
+
+  static void expect_replay_agrees(const Model& eager, const Predictor& predictor,
+                                   const Record& batch) {
+    kernels::allow_own_kernels(false);
+    const at::NoGradGuard no_grad;
+    const Record expected = eager.forward(batch, {});
+    kernels::allow_own_kernels(true);
+    const Record replayed = predictor.forward(batch);
+    ASSERT_EQ(replayed.fields.size(), expected.fields.size());
+    for (const Field& output : expected.fields) {
+      expect_agreement(field(replayed, output.name), output.tensor, output.name);
+      EXPECT_EQ(replayed.find(output.name)->role, output.role);
+    }
+  }
+
+ private:
+  std::optional<Model> model_;
+};
+
+TEST_F(Fusion, ChangesNoOutputGradientOrStatisticOfAStep) {
+  for (const bool training : {true, false}) {
+    const Tensors ours = after_step(true, training);
+    const Tensors reference = after_step(false, training);
+    for (const auto& [name, expected] : reference) expect_agreement(ours.at(name), expected, name);
+    EXPECT_THAT(ours.at("residual").grad_fn()->name(), ::testing::HasSubstr("NormFunction"));
+    EXPECT_THAT(reference.at("residual").grad_fn()->name(), ::testing::HasSubstr("Relu"));
+  }
+}
+
+TEST_F(Fusion, AReplayGivesTheModelsOutputsForEachShape) {
+  const Model& fusions = model("{use: fusions}");
+  const Predictor predictor(fusions);
+  for (const int64_t side : {20, 3, 33, 20})
+    expect_replay_agrees(fusions, predictor, images({side % 3 + 1, 18, side, side + 1}));
+  const Record batch = images({1, 18, 8, 8});
+  ASSERT_NE(predictor.plan_for(batch), nullptr);
+  EXPECT_EQ(predictor.plan_for(batch), predictor.plan_for(batch));
+  // Counted from the fixture, line by line: 1 + 2 + 1 + 2 + 3 + 3 + 3 + 4 + 3 + 2 + 2 + 3 + 2.
+  EXPECT_EQ(predictor.plan_for(batch)->action_count(), 31);
+}
+
+TEST_F(Fusion, TheBundledModelsAreReplayed) {
+  const std::string task = "{input_size: [64, 64], channels: 3, classes: [a, b]}";
+  for (const char* entry : {"{use: ssd_resnet34}", "{use: pranet}", "{use: simplepose}",
+                            "{use: fastpose}", "{use: unet_pipe, n_feat: 16, depth: 2}"}) {
+    SCOPED_TRACE(entry);
+    const Model& bundled = model(entry, task);
+    const Predictor predictor(bundled);
+    const Record batch = images({2, 3, 64, 64});
+    EXPECT_NE(predictor.plan_for(batch), nullptr);
+    expect_replay_agrees(bundled, predictor, batch);
+  }
+}
+
+TEST_F(Fusion, AModelThatCannotBeRecordedIsCalledAsItIs) {
+  const Model& reads = model("{use: quirks, quirk: reads}");
+  const Predictor predictor(reads);
+  const Record batch = images({1, 2, 4, 4});
+  expect_replay_agrees(reads, predictor, batch);
+  EXPECT_EQ(predictor.plan_for(batch), nullptr);
+}
+
+TEST_F(Fusion, ReferenceKernelsTurnOffOursAndTheReplay) {
+  claim_compute(recipe("fusions", "{kernels: reference}"), registry);
+  EXPECT_FALSE(kernels::own_kernels_in_use());
+  EXPECT_EQ(Predictor(model("{use: fusions}")).plan_for(images({1, 18, 4, 4})), nullptr);
+  claim_compute(recipe("fusions"), registry);
+  EXPECT_TRUE(kernels::own_kernels_in_use());
+}
+
+}  // namespace
+}  // namespace toolkit::test
