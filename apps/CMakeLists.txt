@@ -10,7 +10,7 @@ target_link_libraries(toolkit_app PUBLIC toolkit::host Boost::program_options)
 add_custom_target(toolkit_product)
 add_dependencies(toolkit_product toolkit_bundled_plugins)
 
-foreach(command data eval plugins predict train)
+foreach(command data eval export plugins predict train)
   add_executable(toolkit-${command} ${command}.cpp)
   target_link_libraries(toolkit-${command} PRIVATE toolkit_app)
   add_dependencies(toolkit_product toolkit-${command})

@@ -49,3 +49,13 @@ add_executable(end_to_end_tests ${sources} support/command_test.cpp)
 target_link_libraries(end_to_end_tests PRIVATE test_support)
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
   PROPERTIES PROCESSORS 2)
+
+# These hold exported files against ONNX Runtime.
+foreach(suite command_test.Command models_test.Models operations_test.Operations
+    predictions_test.Predictions predictions_test.RealPhotos)
+  string(REGEX REPLACE ".*[.]" "Export." name ${suite})
+  add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/export/python.sh" -m unittest ${suite}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/export")
+  set_tests_properties(${name} PROPERTIES PROCESSORS 2
+    ENVIRONMENT "TOOLKIT_BUILD=${PROJECT_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "OK [(]skipped")
+endforeach()

@@ -40,7 +40,7 @@ done
 
 while read -r operation; do
   grep -qF "$operation(" core/abi/operations.txt || fault "the SDK uses $operation, which is not promised"
-done < <(grep -rhoP '(call<|operation\()"\Katen::[\w.]+' core/sdk)
+done < <(grep -rhoP '(call<|operation\()"\K\w+::[\w.]+' core/sdk)
 
 for manifest in plugins/*/*/manifest.yaml; do
   plugin=$build/lib/toolkit/plugins/$(basename "$(dirname "$manifest")").so

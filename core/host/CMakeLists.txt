@@ -33,6 +33,8 @@ add_library(toolkit_host_plain OBJECT
   config/recipe.cpp
   config/yaml.cpp
   data/groups.cpp
+  export/probes.cpp
+  infer/filters.cpp
   infer/inputs.cpp
   kernels/direct.cpp
   kernels/filter.cpp
@@ -76,6 +78,17 @@ add_library(toolkit_host SHARED
   data/open.cpp
   data/splits.cpp
   data/transforms.cpp
+  export/convert_arithmetic.cpp
+  export/convert_layers.cpp
+  export/convert_layout.cpp
+  export/convert_reductions.cpp
+  export/convert_sampling.cpp
+  export/export.cpp
+  export/onnx_graph.cpp
+  export/pipeline.cpp
+  export/site.cpp
+  export/sizes.cpp
+  export/translation.cpp
   graph/fused.cpp
   graph/plan.cpp
   graph/predictor.cpp
@@ -105,6 +118,7 @@ add_library(toolkit_host SHARED
   ops/deferred.cpp
   ops/fusable.cpp
   ops/kernels.cpp
+  ops/suppress.cpp
   train/best.cpp
   train/feed.cpp
   train/objective.cpp

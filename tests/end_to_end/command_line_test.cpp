@@ -77,7 +77,7 @@ TEST_F(CommandLine, HelpShowsTheChosenPluginsOptions) {
               AllOf(HasSubstr("--max-steps"), HasSubstr("codec.min_scale=0.2"),
                     HasSubstr("model.class_prior=0.01"), HasSubstr("optimizer.lr=0.05"),
                     HasSubstr("--epoch_size")));
-  for (const std::string command : {"train", "eval", "predict", "data", "plugins"}) {
+  for (const std::string command : {"train", "eval", "predict", "export", "data", "plugins"}) {
     EXPECT_THAT(succeed(command, {"-h"}).out,
                 AllOf(HasSubstr("Usage: toolkit-" + command), Not(HasSubstr("min_scale"))));
   }

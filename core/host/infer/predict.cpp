@@ -1,32 +1,11 @@
 #include "host/infer/detections.hpp"
+#include "host/infer/filters.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/outputs.hpp"
 #include "host/infer/sources.hpp"
 #include "host/infer/trained.hpp"
 
 namespace toolkit {
-namespace {
-
-/// Hands each key under `predict` to the components that have an option of its name, except that
-/// one of the plugin's does not replace one of the user's.
-Recipe with_prediction_filters(const Recipe& recipe, const Json& user, const Registry& registry) {
-  Json tree = recipe.tree();
-  for (const auto& [name, value] : recipe.at("predict").items()) {
-    if (value.is_null() || value == Json::array()) continue;
-    bool taken = name == "score_threshold" && !recipe.text("detector.source").empty();
-    for (const char* section : {"codec", "writer", "overlay"}) {
-      if (!tree[section].contains(name)) continue;
-      taken = true;
-      if (member(user, "predict").contains(name) || !member(user, section).contains(name))
-        tree[section][name] = value;
-    }
-    if (!taken)
-      throw InputError("predict.{}: this network's codec and writers have no such option", name);
-  }
-  return {tree, registry};
-}
-
-}  // namespace
 
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
              const OutputRequest& output) {

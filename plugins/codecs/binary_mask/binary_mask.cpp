@@ -1,4 +1,5 @@
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -25,17 +26,27 @@ class BinaryMask {
   /// Logits, not probabilities, since they are what is resampled to the source's size.
   void decode(const tk::Record& /*sample*/, const tk::Record& outputs,
               tk::Record& prediction) const {
-    const tk::Tensor logits = output_.empty() ? outputs.fields().back().tensor : outputs[output_];
-    if (logits.rank() != 3 || logits.size(0) != 1) {
-      throw tk::BadInput("the model's output must have the shape [batch, 1, height, width]");
-    }
-    prediction.set("mask_logits", logits, TK_ROLE_HEATMAP);
+    prediction.set("mask_logits", chosen_map(outputs, 3), TK_ROLE_HEATMAP);
+  }
+
+  void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
+    const tk::Tensor logits = chosen_map(outputs, 4);
+    predictions.set("mask_logits", logits, TK_ROLE_HEATMAP);
+    predictions.set("probabilities", sigmoid(logits), TK_ROLE_HEATMAP);
   }
 
  private:
+  tk::Tensor chosen_map(const tk::Record& outputs, int64_t rank) const {
+    tk::Tensor logits = output_.empty() ? outputs.fields().back().tensor : outputs[output_];
+    if (logits.rank() != rank || logits.size(-3) != 1) {
+      throw tk::BadInput("the model's output must have the shape [batch, 1, height, width]");
+    }
+    return logits;
+  }
+
   std::string output_;
 };
 
 }  // namespace
 
-TK_PLUGIN(tk::codec<BinaryMask>("binary_mask"))
+TK_PLUGIN(tk::with_graph<BinaryMask>(tk::codec<BinaryMask>("binary_mask")))

@@ -1,4 +1,5 @@
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -20,11 +21,7 @@ class ClassMasks {
 
   void decode(const tk::Record& /*sample*/, const tk::Record& outputs,
               tk::Record& prediction) const {
-    const tk::Tensor logits = outputs.fields().back().tensor;
-    if (logits.size(0) != classes_ + 1) {
-      throw tk::BadInput("the model must give ", classes_ + 1,
-                         " channels, the background's first, but gives ", logits.size(0));
-    }
+    const tk::Tensor logits = logits_of(outputs, 0);
     // With the classes last, each pixel's are compared in one pass.
     tk::Shape order(logits.rank());
     for (int64_t i = 0; i < logits.rank(); ++i) order[i] = (i + 1) % logits.rank();
@@ -34,10 +31,23 @@ class ClassMasks {
     prediction.set("mask", reshape(to(argmax(rows, 1), TK_UINT8), shape), TK_ROLE_MASK);
   }
 
+  void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
+    predictions.set("mask", to(argmax(logits_of(outputs, 1), 1), TK_UINT8), TK_ROLE_MASK);
+  }
+
  private:
+  tk::Tensor logits_of(const tk::Record& outputs, int64_t class_axis) const {
+    tk::Tensor logits = outputs.fields().back().tensor;
+    if (logits.size(class_axis) != classes_ + 1) {
+      throw tk::BadInput("the model must give ", classes_ + 1,
+                         " channels, the background's first, but gives ", logits.size(class_axis));
+    }
+    return logits;
+  }
+
   int64_t classes_;
 };
 
 }  // namespace
 
-TK_PLUGIN(tk::codec<ClassMasks>("class_masks"))
+TK_PLUGIN(tk::with_graph<ClassMasks>(tk::codec<ClassMasks>("class_masks")))

@@ -1,8 +1,10 @@
+#include "batch_decoding.hpp"
 #include "common/geometry.hpp"
 #include "common/joint_maps.hpp"
 #include "common/skeleton.hpp"
 #include "suppression.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -88,9 +90,7 @@ class Heatmaps {
 
   /// The pose's score is still its detector's; `refine` completes it.
   void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
-    const tk::Field output = outputs.fields().at(0);
-    if (output.tensor.rank() != 3 || output.tensor.size(0) != skeleton_.size())
-      throw tk::BadInput("the model must give a map for each of the ", skeleton_.size(), " joints");
+    const tk::Field output = maps_of(outputs, 3);
     Tensor maps = output.tensor;
     const std::optional<tk::Field> mirrored = outputs.find(output.name + ".mirrored");
     if (mirrored && !integral_) maps = (maps + unmirrored(mirrored->tensor)) / 2;
@@ -121,10 +121,31 @@ class Heatmaps {
     write_poses(prediction, poses, scored_joints());
   }
 
+  void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
+    const tk::Field output = maps_of(outputs, 4);
+    Tensor maps = output.tensor;
+    const std::optional<tk::Field> mirrored = outputs.find(output.name + ".mirrored");
+    if (mirrored && !integral_) maps = (maps + unmirrored(mirrored->tensor)) / 2;
+    Tensor joints =
+        integral_ ? heatmaps::expected_cells(maps, *integral_) : heatmaps::refined_peak_cells(maps);
+    if (mirrored && integral_)
+      joints = (joints + heatmaps::expected_cells(unmirrored(mirrored->tensor), *integral_)) / 2;
+    predictions.set("keypoints", slice(joints, 1, 0, scored_joints()) *
+                                         Tensor::from<float>({kStride, kStride, 1}) +
+                                     Tensor::from<float>({0.5, 0.5, 0}));
+  }
+
  private:
   /// Of joined skeletons, only the first is predicted.
   int64_t scored_joints() const {
     return skeleton_.sigmas.empty() ? skeleton_.size() : std::ssize(skeleton_.sigmas);
+  }
+
+  tk::Field maps_of(const tk::Record& outputs, int64_t rank) const {
+    tk::Field output = outputs.fields().at(0);
+    if (output.tensor.rank() != rank || output.tensor.size(-3) != skeleton_.size())
+      throw tk::BadInput("the model must give a map for each of the ", skeleton_.size(), " joints");
+    return output;
   }
 
   Pose only_pose(const tk::Record& sample) const {
@@ -161,8 +182,8 @@ class Heatmaps {
   /// Mirrored back, with left and right swapped, and a cell to the right: a cell stands for the
   /// first of its four pixels, which a mirror makes the last.
   Tensor unmirrored(const Tensor& maps) const {
-    const Tensor back = index_select(flip(maps, {2}), 0, Tensor::from(skeleton_.mirrored()));
-    return tk::cat({slice(back, 2, 0, 1), slice(back, 2, 0, -1)}, 2);
+    const Tensor back = index_select(flip(maps, {-1}), -3, Tensor::from(skeleton_.mirrored()));
+    return tk::cat({slice(back, -1, 0, 1), slice(back, -1, 0, -1)}, -1);
   }
 
   common::Skeleton skeleton_;
@@ -174,4 +195,4 @@ class Heatmaps {
 
 }  // namespace
 
-TK_PLUGIN(tk::codec<Heatmaps>("heatmaps"))
+TK_PLUGIN(tk::with_graph<Heatmaps>(tk::codec<Heatmaps>("heatmaps")))

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "toolkit/sdk/ops.hpp"
+
 namespace ssd {
 namespace {
 
@@ -94,6 +96,24 @@ Box decode(const Offsets& offsets, const Box& anchor) {
                        anchor.center_y() + offsets[0] * kCenterVariance * anchor.height(),
                        anchor.width() * std::exp(offsets[3] * kSizeVariance),
                        anchor.height() * std::exp(offsets[2] * kSizeVariance));
+}
+
+tk::Tensor decode_clipped(const tk::Tensor& offsets, const std::vector<Box>& anchors,
+                          common::Size input) {
+  std::vector<double> table;
+  for (const Box& anchor : anchors)
+    table.insert(table.end(),
+                 {anchor.center_x(), anchor.center_y(), anchor.width(), anchor.height()});
+  const std::vector<tk::Tensor> base =
+      chunk(to(tk::Tensor::from(table, {std::ssize(anchors), 4}), TK_FLOAT32), 2, 1);
+  const std::vector<tk::Tensor> change =
+      chunk(index_select(offsets, 2, tk::Tensor::from<int64_t>({1, 0, 3, 2})), 2, 2);  // x before y
+  const tk::Tensor middle = base[0] + change[0] * (base[1] * kCenterVariance);
+  const tk::Tensor half = exp(change[1] * kSizeVariance) * (base[1] / 2);
+  std::vector<tk::Tensor> corners = chunk(tk::cat({middle - half, middle + half}, 2), 4, 2);
+  for (size_t i = 0; i < corners.size(); ++i)
+    corners[i] = clamp(corners[i], 0, static_cast<double>(i % 2 == 0 ? input.width : input.height));
+  return cat(corners, 2);
 }
 
 }  // namespace ssd

@@ -35,4 +35,8 @@ using Offsets = std::array<double, 4>;
 Offsets encode(const common::Box& box, const common::Box& anchor);
 common::Box decode(const Offsets& offsets, const common::Box& anchor);
 
+/// `decode` by operations, from offsets [B, N, 4] to boxes [B, N, 4] within the input.
+tk::Tensor decode_clipped(const tk::Tensor& offsets, const std::vector<common::Box>& anchors,
+                          common::Size input);
+
 }  // namespace ssd

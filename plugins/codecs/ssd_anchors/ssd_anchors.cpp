@@ -3,6 +3,7 @@
 #include "anchors.hpp"
 #include "common/objects.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -103,6 +104,43 @@ class SsdAnchors {
     common::write_detections(prediction, suppress(candidates, sample));
   }
 
+  /// Each image has max_detections rows, from the best. Those after "count" are zeros, with the
+  /// label -1.
+  void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
+    if (compat_nms_) {
+      throw tk::BadInput(
+          "compat_nms needs the source's size, which a graph is not given; export "
+          "with --set codec.compat_nms=false");
+    }
+    const int64_t classes = std::ssize(wanted_);
+    const tk::Tensor logits = outputs["class_logits"];
+    const tk::Tensor offsets = outputs["box_offsets"];
+    require_fit(logits, offsets, logits.size(0));
+    const tk::Tensor boxes = ssd::decode_clipped(offsets, anchors_, input_);  // [B, N, 4]
+    const tk::Tensor sides = relu(slice(boxes, 2, 2, 4) - slice(boxes, 2, 0, 2));
+    const tk::Tensor has_area = to(slice(sides, 2, 0, 1) * slice(sides, 2, 1, 2) > 0, TK_FLOAT32);
+    tk::Tensor scores = sigmoid(slice(logits, 2, 1, classes + 1)) * has_area;  // [B, N, classes]
+    if (std::ranges::count(wanted_, false) != 0)
+      scores = scores * tk::Tensor::from(std::vector<float>(wanted_.begin(), wanted_.end()));
+
+    const int64_t rows = std::min(static_cast<int64_t>(max_detections_), logits.size(1) * classes);
+    const tk::Tensor zero = tk::Tensor::from<float>({0});
+    const tk::Tensor kept = tk::suppress(
+        boxes, scores,
+        {.score_threshold = score_threshold_, .iou_threshold = nms_iou_, .most_per_class = rows});
+    const std::vector<tk::Tensor> best =
+        topk(reshape(where(kept, scores, zero), {logits.size(0), -1}), rows, 1);  // [B, rows]
+    const tk::Tensor found = best[0] > 0;
+    const tk::Tensor anchors = floor_divide(best[1], classes);
+    const tk::Tensor for_corners =
+        unsqueeze(anchors, 2) + tk::Tensor::create<int64_t>({4}).tensor();
+    predictions.set("boxes", where(unsqueeze(found, 2), gather(boxes, 1, for_corners), zero));
+    predictions.set("scores", best[0]);
+    predictions.set("labels",
+                    where(found, best[1] - anchors * classes, tk::Tensor::from<int64_t>({-1})));
+    predictions.set("count", sum(to(found, TK_INT64), {1}));
+  }
+
  private:
   void require_input_size(const tk::Record& sample) const {
     const common::Size size = common::image_size(sample);
@@ -112,14 +150,19 @@ class SsdAnchors {
                        "]; the recipe needs the resize transform");
   }
 
+  void require_fit(const tk::Tensor& logits, const tk::Tensor& offsets, int64_t images) const {
+    const int64_t count = images * std::ssize(anchors_);
+    if (logits.numel() != count * (std::ssize(wanted_) + 1) || offsets.numel() != count * 4) {
+      throw tk::Error(TK_FAILED,
+                      "the model's outputs do not fit the anchor_grids that it describes");
+    }
+  }
+
   std::vector<Object> above_threshold(const tk::Record& outputs) const {
     const auto scores = sigmoid(outputs["class_logits"]).values<float>();
     const auto offsets = outputs["box_offsets"].values<float>();
     const size_t channels = wanted_.size() + 1;
-    if (scores.size() != anchors_.size() * channels || offsets.size() != anchors_.size() * 4) {
-      throw tk::Error(TK_FAILED,
-                      "the model's outputs do not fit the anchor_grids that it describes");
-    }
+    require_fit(scores.tensor(), offsets.tensor(), 1);
     const Box image{0, 0, static_cast<double>(input_.width), static_cast<double>(input_.height)};
     std::vector<Object> found;
     for (size_t anchor = 0; anchor < anchors_.size(); ++anchor) {
@@ -172,4 +215,4 @@ class SsdAnchors {
 
 }  // namespace
 
-TK_PLUGIN(tk::codec<SsdAnchors>("ssd_anchors"))
+TK_PLUGIN(tk::with_graph<SsdAnchors>(tk::codec<SsdAnchors>("ssd_anchors")))

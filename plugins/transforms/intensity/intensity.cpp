@@ -3,6 +3,7 @@
 
 #include "common/grid.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -67,6 +68,28 @@ std::array<float, 2> normalize(const Rule& rule, std::span<const T> values, floa
   return {static_cast<float>(spread), static_cast<float>(center)};
 }
 
+/// [B, 1, 1, ...]. One axis at a time, since one long sum of floats would lose digits.
+tk::Tensor mean_of_each(tk::Tensor batch) {
+  for (int64_t axis = batch.rank() - 1; axis > 1; --axis)
+    batch = unsqueeze(mean(batch, {axis}), axis);
+  return batch;
+}
+
+/// The same rule by operations, for one channel [B, 1, sizes...].
+tk::Tensor normalize_batch(const Rule& rule, const tk::Tensor& batch) {
+  if (rule.method == "window") {
+    const double low = rule.window[0];
+    const double high = rule.window[1];
+    return clamp((batch - (high + low) / 2) / ((high - low) / 2), -1, 1);
+  }
+  if (rule.method != "zscore") return batch;
+  // What rounding leaves of the mean is taken off in a second pass, so that a flat image gives 0.
+  const tk::Tensor rough = batch - mean_of_each(batch);
+  const tk::Tensor centered = rough - mean_of_each(rough);
+  const tk::Tensor spread = sqrt(mean_of_each(centered * centered));
+  return centered / where(spread > 0, spread, spread + 1);
+}
+
 class Intensity {
  public:
   explicit Intensity(const tk::Setup& setup) {
@@ -96,6 +119,17 @@ class Intensity {
     emit(sample);
   }
 
+  void apply_graph(const tk::Record& batch, tk::Record& outputs) const {
+    for (tk::Field& field : batch.fields()) {
+      if (field.role != TK_ROLE_IMAGE) continue;
+      std::vector<tk::Tensor> channels = chunk(field.tensor, rules_.size(), 1);
+      for (size_t i = 0; i < channels.size(); ++i)
+        channels[i] = normalize_batch(rules_[i], channels[i]);
+      field.tensor = cat(channels, 1);
+      outputs.set(field);
+    }
+  }
+
  private:
   template <class T>
   tk::Tensor convert(const tk::Values<const T>& values, tk::Record& sample) const {
@@ -116,4 +150,4 @@ class Intensity {
 
 }  // namespace
 
-TK_PLUGIN(tk::transform<Intensity>("intensity"))
+TK_PLUGIN(tk::with_graph<Intensity>(tk::transform<Intensity>("intensity")))

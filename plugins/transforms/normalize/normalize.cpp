@@ -1,4 +1,5 @@
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -16,30 +17,43 @@ class Normalize {
   }
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
-    const int64_t channels = std::ssize(to_pixels_) / 2;
-    const tk::Tensor to_pixels = tk::Tensor::from(to_pixels_, {channels, 2});
     for (tk::Field& field : sample.fields()) {
       if (field.role != TK_ROLE_IMAGE) continue;
-      if (field.tensor.size(0) != channels) {
-        throw tk::BadInput("mean has ", channels, " values, but the image has ",
-                           field.tensor.size(0), " channels");
-      }
-      tk::Shape per_channel(field.tensor.rank(), 1);
-      per_channel[0] = channels;
-      const auto column = [&](int64_t i) {
-        return reshape(slice(to_pixels, 1, i, i + 1), per_channel);
-      };
-      field.tensor = (to(field.tensor, TK_FLOAT32) - column(1)) / column(0);
+      field.tensor = normalized(field.tensor, 0);
       sample.set(field);
     }
-    sample.set("to_pixels", to_pixels);
+    sample.set("to_pixels", to_pixels());
     emit(sample);
   }
 
+  void apply_graph(const tk::Record& batch, tk::Record& outputs) const {
+    for (tk::Field& field : batch.fields()) {
+      if (field.role != TK_ROLE_IMAGE) continue;
+      field.tensor = normalized(field.tensor, 1);
+      outputs.set(field);
+    }
+  }
+
  private:
+  int64_t channels() const { return std::ssize(to_pixels_) / 2; }
+  tk::Tensor to_pixels() const { return tk::Tensor::from(to_pixels_, {channels(), 2}); }
+
+  tk::Tensor normalized(const tk::Tensor& image, int64_t channel_axis) const {
+    if (image.size(channel_axis) != channels()) {
+      throw tk::BadInput("mean has ", channels(), " values, but the image has ",
+                         image.size(channel_axis), " channels");
+    }
+    tk::Shape per_channel(image.rank(), 1);
+    per_channel[channel_axis] = channels();
+    const auto column = [&, both = to_pixels()](int64_t i) {
+      return reshape(slice(both, 1, i, i + 1), per_channel);
+    };
+    return (to(image, TK_FLOAT32) - column(1)) / column(0);
+  }
+
   std::vector<float> to_pixels_;  ///< For each channel, the factor and the offset that undo this.
 };
 
 }  // namespace
 
-TK_PLUGIN(tk::transform<Normalize>("normalize"))
+TK_PLUGIN(tk::with_graph<Normalize>(tk::transform<Normalize>("normalize")))

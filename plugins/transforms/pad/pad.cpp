@@ -1,6 +1,7 @@
 #include "common/geometry.hpp"
 #include "common/regrid.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -23,10 +24,45 @@ class Pad {
     emit(sample);
   }
 
+  void apply_graph(const tk::Record& batch, tk::Record& outputs) const {
+    for (tk::Field& field : batch.fields()) {
+      if (!common::is_dense(field)) continue;
+      tk::Shape amounts;
+      for (int64_t axis = field.tensor.rank() - 1; axis > 1; --axis) {
+        const int64_t extra = extra_for(field.tensor.size(axis));
+        amounts.insert(amounts.end(), {extra / 2, extra - extra / 2});
+      }
+      field.tensor = pad(field.tensor, amounts);
+      outputs.set(field);
+    }
+  }
+
+  void restore_graph(const tk::Record& batch, tk::Record& predictions) const {
+    const tk::Shape image = common::image_of(batch).shape();
+    tk::Shape padded(image.begin() + 2, image.end());
+    for (int64_t& size : padded) size += extra_for(size);
+    const bool unpadded = std::ranges::equal(padded, std::span(image).subspan(2));
+    for (tk::Field& field : predictions.fields()) {
+      const tk::Shape shape = field.tensor.shape();
+      if (shape.size() != image.size() ||
+          !std::ranges::equal(padded, std::span(shape).subspan(2))) {
+        if (unpadded) continue;
+        throw tk::BadInput("'", field.name, "' has not the image's size, so it cannot be cropped");
+      }
+      for (int64_t axis = 2; axis < std::ssize(image); ++axis) {
+        const int64_t start = extra_for(image[axis]) / 2;
+        field.tensor = slice(field.tensor, axis, start, start + image[axis]);
+      }
+      predictions.set(field);
+    }
+  }
+
  private:
+  int64_t extra_for(int64_t size) const { return common::round_up(size, multiple_) - size; }
+
   int64_t multiple_;
 };
 
 }  // namespace
 
-TK_PLUGIN(tk::transform<Pad>("pad"))
+TK_PLUGIN(tk::with_graph<Pad>(tk::transform<Pad>("pad")))

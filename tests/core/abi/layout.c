@@ -1,6 +1,7 @@
 /* Pins the layout of every struct of the ABI, on 64-bit platforms. A line here never changes: a
  * struct that grows gets new lines. This file also proves that the headers are pedantic C11. */
 #include "toolkit/abi.h"
+#include "toolkit/abi/graph.h"
 
 #define PIN(type, member, offset) \
   _Static_assert(offsetof(type, member) == (offset), #type "." #member)
@@ -28,6 +29,10 @@ PIN(tk_dataset, struct_size, 0);
 PIN(tk_dataset, recognize, 8);
 PIN(tk_dataset, get, 16);
 PIN(tk_dataset, name, 24);
+
+PIN(tk_graph, struct_size, 0);
+PIN(tk_graph, apply, 8);
+PIN(tk_graph, restore, 16);
 
 PIN(tk_host, struct_size, 0);
 PIN(tk_host, abi_major, 8);

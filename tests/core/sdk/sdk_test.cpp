@@ -46,7 +46,7 @@ TEST_F(Sdk, PromisedSchemasAreThoseOfThisLibTorch) {
   int checked = 0;
   for (const std::string& line :
        split(read_text(TOOLKIT_SOURCE_FOLDER "/core/abi/operations.txt"), '\n')) {
-    if (!line.starts_with("aten::")) continue;
+    if (line.empty() || line.starts_with('#')) continue;
     Strings name = split(line.substr(0, line.find('(')), '.');
     name.resize(2);
     const auto operation =

@@ -1,0 +1,68 @@
+#include "host/export/export.hpp"
+
+#include "common/command.hpp"
+#include "common/settings.hpp"
+
+namespace toolkit::app {
+namespace {
+
+Flags export_flags() {
+  Flags flags = network_flags();
+  std::erase_if(flags, [](const Flag& flag) {
+    return flag.name != "checkpoint" && flag.name != "plugin" && flag.name != "weights";
+  });
+  return flags +
+         Flags{
+             {"out", "FILE.onnx", "the file to write"},
+             {"raw", "", "the bare network, without normalisation and decoding"},
+             {"batch-size", "N", "fix the batch size, which is otherwise free"},
+             {"input-size", "N[,N,N]", "fix the input's size, or change it", "input_size"},
+             {"score-threshold", "X", "report only what scores above X", "predict.score_threshold"},
+             {"classes", "A,B", "report only these classes", "predict.classes"}} +
+         recipe_flags();
+}
+
+std::string describe_shapes(const char* label, const Json& shapes) {
+  std::string lines;
+  for (const auto& [name, shape] : shapes.items()) {
+    Strings axes;
+    for (const Json& axis : shape) axes.push_back(to_display(axis));
+    lines += fmt::format("  {:<7}{} [{}]\n", label, name, join(axes));
+  }
+  return lines;
+}
+
+void run(const Invocation& invocation) {
+  const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
+  arguments.allow_positional(0);
+  const NetworkSource source = network_source(invocation, arguments);
+  if (!arguments.has("out")) throw InputError("name the file to write with --out FILE.onnx");
+  for (const char* flag : {"score-threshold", "classes"}) {
+    if (arguments.has("raw") && arguments.has(flag))
+      throw InputError("--{} does not go with --raw", flag);
+  }
+
+  const Json result = export_onnx(
+      invocation.session, source,
+      {.out = arguments.value("out"),
+       .raw = arguments.has("raw"),
+       .batch_size = arguments.has("batch-size") ? arguments.number("batch-size", 1) : 0});
+  invocation.console.print(fmt::format("Wrote {}\n{}{}", arguments.value("out"),
+                                       describe_shapes("input", result["inputs"]),
+                                       describe_shapes("output", result["outputs"])));
+  if (const Strings left = result["preprocessing"]; !left.empty())
+    invocation.console.print(fmt::format("The caller applies first: {}\n", join(left)));
+}
+
+}  // namespace
+}  // namespace toolkit::app
+
+int main(int argc, char** argv) {
+  using namespace toolkit::app;
+  return run_command(
+      {"Usage: toolkit-export --checkpoint FILE --out FILE.onnx [FLAG...]\n"
+       "       toolkit-export --plugin NAME --weights FILE --out FILE.onnx [FLAG...]\n\n"
+       "Writes a trained network as an ONNX graph, with its normalisation and decoding.",
+       export_flags(), run},
+      argc, argv);
+}

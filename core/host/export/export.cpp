@@ -1,0 +1,132 @@
+#include "host/export/export.hpp"
+
+#include "host/export/pipeline.hpp"
+#include "host/export/probes.hpp"
+#include "host/export/translation.hpp"
+#include "host/graph/shapes.hpp"
+#include "host/infer/filters.hpp"
+#include "host/infer/trained.hpp"
+
+namespace toolkit {
+namespace {
+
+using Pass = std::function<Record(const Record&)>;
+
+void require_usable_path(const fs::path& out, const NetworkSource& source) {
+  if (lowercase(out.extension()) != ".onnx")
+    throw InputError("{}: the name of the file to write must end in .onnx", out.string());
+  if (fs::is_directory(out)) throw InputError("{}: is a folder, not a file", out.string());
+  std::error_code absent;
+  for (const fs::path& read :
+       {source.checkpoint, fs::path(to_display(member(source.user, "weights")))}) {
+    if (fs::equivalent(read, out, absent))
+      throw InputError("{}: these are the weights to export; write to another file", out.string());
+  }
+}
+
+/// In a graph, a filter that only a writer applies would do nothing.
+void require_filters_in_codec(const Recipe& recipe, const Json& user) {
+  for (const auto& [name, value] : member(user, "predict").items()) {
+    if (!value.is_null() && !recipe.at("codec").contains(name))
+      throw InputError("predict.{}: this network's graph has no such filter", name);
+  }
+}
+
+onnx::Graph graph_for(const InputForm& form, const Pass& pass, const Model& model) {
+  std::vector<Recording> recordings;
+  for (const std::vector<int64_t>& shape : form.probes()) {
+    const Field image{"image", symbolic_tensor(shape, at::kFloat), TK_ROLE_IMAGE, TK_BATCH_STACK};
+    recordings.push_back(record(pass, {{image}, {}}));
+  }
+  return onnx::translate(recordings, form.axis_names(), model.state());
+}
+
+/// The graph for the most general form of input that the pass allows.
+std::pair<onnx::Graph, InputForm> most_general_graph(Session& session, const Pass& pass,
+                                                     const Model& model, int64_t batch_size) {
+  Error last(TK_FAILED, "");
+  std::string why_not_free;
+  for (const InputForm& form : input_forms(model.description(), batch_size)) {
+    session.throw_if_stopped();
+    try {
+      onnx::Graph graph = graph_for(form, pass, model);
+      if (form.batch != batch_size)
+        session.reporter().warn("the graph takes only batches of 1: {}", why_not_free);
+      return {std::move(graph), form};
+    } catch (const onnx::SizeDependent& error) {
+      last = form.batch == 0
+                 ? InputError("{}", error.what())
+                 : InputError("{}; export it for one size, with --input-size", error.what());
+    } catch (const Error& error) {
+      last = error;
+    }
+    if (form.batch == 0) why_not_free = last.what();
+  }
+  throw_error(last.status(), last.what());
+}
+
+/// What a caller needs in order to prepare inputs and to read outputs.
+onnx::Metadata metadata_of(const Recipe& recipe, const Model& model, const InputForm& form,
+                           const Json& preprocessing, const std::optional<Pipeline>& pipeline) {
+  Json entries = model.description();
+  for (const char* key : {"splits", "scoring_split", "class_weights", "backbone", "size_multiple"})
+    entries.erase(key);
+  if (form.sizes.empty()) {
+    entries["size_multiple"] = form.any_size ? 1 : form.multiple;
+  } else {
+    entries["input_size"] = form.sizes;
+  }
+  entries["model"] = recipe.at("model");
+  entries["preprocessing"] = preprocessing;
+  entries["in_graph"] = pipeline ? pipeline->included() : Json::array();
+  entries["codec"] = recipe.at("codec");
+  entries["decoded"] = pipeline && pipeline->decodes();
+  onnx::Metadata metadata;
+  for (const auto& [key, value] : entries.items()) metadata.emplace_back(key, to_text(value));
+  return metadata;
+}
+
+Json shapes_of(const std::vector<onnx::Signature>& signatures) {
+  Json shapes = Json::object();
+  for (const auto& [name, axes] : signatures) {
+    Json& shape = shapes[name] = Json::array();
+    for (const onnx::Axis& axis : axes) std::visit([&](auto& it) { shape.push_back(it); }, axis);
+  }
+  return shapes;
+}
+
+}  // namespace
+
+Json export_onnx(Session& session, const NetworkSource& source, const ExportRequest& request) {
+  require_usable_path(request.out, source);
+  const TrainedNetwork trained(session, source);
+  require_filters_in_codec(trained.recipe(), source.user);
+  const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
+  Model model(session, recipe.at("model"), trained.description());
+  trained.load_into(model);
+
+  std::optional<Pipeline> pipeline;
+  if (!request.raw) pipeline.emplace(session, recipe, model);
+  const Pass pass = [&](const Record& batch) {
+    return pipeline ? (*pipeline)(batch) : model.forward(batch, {});
+  };
+  const Json preprocessing = pipeline ? pipeline->left_out() : Json(prediction_transforms(recipe));
+  Json summary;
+  std::string bytes;
+  try {
+    const auto [graph, form] = most_general_graph(session, pass, model, request.batch_size);
+    bytes = graph.serialize(model.info().name,
+                            metadata_of(recipe, model, form, preprocessing, pipeline));
+    summary = {{"inputs", shapes_of(graph.inputs())},
+               {"outputs", shapes_of(graph.outputs())},
+               {"preprocessing", Json::array()}};
+  } catch (const Error& error) {
+    throw_error(error.status(), fmt::format("cannot export {}: {}", model.label(), error.what()));
+  }
+  for (const Json& entry : preprocessing) summary["preprocessing"].push_back(entry["use"]);
+  if (request.out.has_parent_path()) fs::create_directories(request.out.parent_path());
+  write_atomically(request.out, bytes);
+  return summary;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,19 @@
+// What toolkit-export does.
+#pragma once
+
+#include "host/infer/jobs.hpp"
+
+namespace toolkit {
+
+struct ExportRequest {
+  fs::path out;
+  bool raw = false;        ///< The bare network, without transforms and decoding.
+  int64_t batch_size = 0;  ///< 0 leaves it free.
+};
+
+/// Writes a trained network as an ONNX file, which it replaces only once the new one is whole.
+/// Returns {"inputs": {name: shape}, "outputs": likewise, "preprocessing": [transform's name]},
+/// where a free axis is given by its name.
+Json export_onnx(Session& session, const NetworkSource& source, const ExportRequest& request);
+
+}  // namespace toolkit

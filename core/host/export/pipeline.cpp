@@ -1,0 +1,94 @@
+#include "host/export/pipeline.hpp"
+
+#include "host/graph/recorder.hpp"
+
+namespace toolkit {
+namespace {
+
+Record mirrored(Record batch) {
+  const auto flip = c10::Dispatcher::singleton().findSchemaOrThrow("aten::flip", "");
+  for (Field& field : batch.fields) {
+    if (field.role != TK_ROLE_IMAGE) continue;
+    torch::jit::Stack stack{field.tensor, std::vector<int64_t>{-1}};
+    if (!Recorder::active()->take(flip, stack)) flip.callBoxed(stack);
+    field.tensor = stack[0].toTensor();
+  }
+  return batch;
+}
+
+}  // namespace
+
+template <class Kind>
+WithGraph<Kind>::WithGraph(Session& session, const Json& entry, const Json& description)
+    : Kind(session, entry, description),
+      graph_(this->template extension<tk_graph>(TK_GRAPH_EXTENSION)) {
+  if (has_graph() && (graph_->struct_size < sizeof(tk_graph) || graph_->apply == nullptr))
+    throw InputError("the graph of {} has a wrong struct_size, or lacks a function", this->label());
+}
+
+template <class Kind>
+Record WithGraph<Kind>::apply_graph(const Record& inputs) const {
+  Record outputs;
+  this->invoke(this->call(), graph_->apply, &inputs, &outputs);
+  if (outputs.fields.empty()) throw Failure("the graph of {} gave no outputs", this->label());
+  return outputs;
+}
+
+template <class Kind>
+void WithGraph<Kind>::restore_graph(const Record& inputs, Record& predictions) const {
+  if (graph_->restore != nullptr)
+    this->invoke(this->call(), graph_->restore, &inputs, &predictions);
+}
+
+template class WithGraph<Transform>;
+template class WithGraph<Codec>;
+
+std::vector<Json> prediction_transforms(const Recipe& recipe) {
+  std::vector<Json> entries = recipe.entries("transforms");
+  std::erase_if(entries, [](const Json& entry) { return entry["when"] == "train"; });
+  for (Json& entry : entries) {
+    for (const char* key : {"when", "before"}) entry.erase(key);
+  }
+  return entries;
+}
+
+Pipeline::Pipeline(Session& session, const Recipe& recipe, const Model& model)
+    : model_(model), flip_test_(recipe.at("codec.flip_test") == true) {
+  for (const Json& entry : prediction_transforms(recipe)) {
+    if (transforms_.emplace_back(session, entry, model.description()).has_graph()) {
+      included_.push_back(entry);
+      continue;
+    }
+    transforms_.pop_back();
+    left_out_.push_back(entry);
+    if (included_.empty()) continue;
+    session.reporter().warn(
+        "the graph includes {1} and cannot include {0}, so {0} now comes first; where it changes "
+        "the input, results may differ from toolkit-predict's",
+        to_display(entry["use"]), to_display(included_.back()["use"]));
+  }
+  if (recipe.at("codec").is_null()) return;
+  if (!codec_.emplace(session, recipe.at("codec"), model.description()).has_graph()) {
+    session.reporter().warn("{} cannot be part of a graph, so the outputs are the model's own",
+                            codec_->label());
+    codec_.reset();
+  }
+}
+
+Record Pipeline::operator()(Record batch) const {
+  std::vector<Record> before;
+  for (const WithGraph<Transform>& transform : transforms_) {
+    before.push_back(batch);
+    for (const Field& field : transform.apply_graph(before.back()).fields) batch.set(field);
+  }
+  Record outputs = model_.forward(batch, {});
+  if (flip_test_) {
+    for (const Field& field : model_.forward(mirrored(batch), {}).fields)
+      outputs.set({field.name + ".mirrored", field.tensor, field.role});
+  }
+  if (codec_) outputs = codec_->apply_graph(outputs);
+  for (size_t i = transforms_.size(); i-- > 0;) transforms_[i].restore_graph(before[i], outputs);
+  return outputs;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "host/components/kinds.hpp"
+#include "host/config/recipe.hpp"
+#include "toolkit/abi/graph.h"
+
+namespace toolkit {
+
+/// A transform or a codec, with what toolkit/abi/graph.h tells.
+template <class Kind>
+class WithGraph : public Kind {
+ public:
+  WithGraph(Session& session, const Json& entry, const Json& description);
+
+  bool has_graph() const { return graph_ != nullptr; }
+  Record apply_graph(const Record& inputs) const;
+  void restore_graph(const Record& inputs, Record& predictions) const;
+
+ private:
+  const tk_graph* graph_;
+};
+
+/// As much of a recipe's way from images to predictions as can be recorded.
+class Pipeline {
+ public:
+  /// Warns of what it must leave out. `model` must outlive it.
+  Pipeline(Session& session, const Recipe& recipe, const Model& model);
+
+  /// Only while it is recorded.
+  Record operator()(Record batch) const;
+
+  /// The recipe's entries of the transforms that this includes, and of those that it does not.
+  const Json& included() const { return included_; }
+  const Json& left_out() const { return left_out_; }
+  bool decodes() const { return codec_.has_value(); }
+
+ private:
+  const Model& model_;
+  std::deque<WithGraph<Transform>> transforms_;
+  std::optional<WithGraph<Codec>> codec_;
+  bool flip_test_;
+  Json included_ = Json::array();
+  Json left_out_ = Json::array();
+};
+
+/// The entries of the transforms that prediction applies.
+std::vector<Json> prediction_transforms(const Recipe& recipe);
+
+}  // namespace toolkit

@@ -1,0 +1,12 @@
+// The codec's two ways to find joints, by operations alone. Each takes maps [B, J, h, w], and gives
+// [B, J, 3]: x and y in cells, and the score.
+#pragma once
+
+#include "common/joint_maps.hpp"
+
+namespace heatmaps {
+
+tk::Tensor refined_peak_cells(const tk::Tensor& maps);
+tk::Tensor expected_cells(const tk::Tensor& maps, common::MapNorm norm);
+
+}  // namespace heatmaps

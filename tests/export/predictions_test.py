@@ -1,0 +1,172 @@
+"""A whole graph, from pixels, gives what toolkit-predict writes."""
+
+import contextlib
+import io
+import json
+
+import cv2
+import numpy as np
+from harness import DATA, SOURCE, ExportTest, needs_real_data, noise
+
+SMALL = "--batch-size 2 --set dataset.train=4 --set dataset.val=1 --set dataset.test=1"
+
+
+def pixels(*shape):
+    return np.clip(128 + 60 * noise(*shape), 0, 255).astype(np.uint8)
+
+
+class PredictionTest(ExportTest):
+    def write_picture(self, name, planes):
+        cv2.imwrite(str(self.folder / name), planes[::-1].transpose(1, 2, 0))
+
+    def read_picture(self, name):
+        return cv2.imread(str(self.folder / name), cv2.IMREAD_UNCHANGED)
+
+    def results(self, flags, file="predictions.json"):
+        self.command(f"predict {flags} --out found")
+        return json.loads((self.folder / "found" / file).read_text())
+
+    def assert_same_boxes(self, found, expected):
+        """`found` has a (class name, score, corners) for each box. Close scores may swap places."""
+        self.assertEqual(len(found), len(expected))
+        left = list(found)
+        for box in expected:
+            x, y, width, height = box["bbox"]
+            matches = [
+                i
+                for i, (name, score, corners) in enumerate(left)
+                if name == box["category_name"]
+                and abs(score - box["score"]) < 1e-4
+                and np.allclose(corners, [x, y, x + width, y + height], rtol=0, atol=0.05)
+            ]
+            self.assertTrue(matches, f"{box} is not among {left}")
+            del left[matches[0]]
+
+
+class Predictions(PredictionTest):
+    def test_a_detector_gives_each_image_its_boxes_and_pads_the_rest(self):
+        network = self.train(f"--plugin ssd_resnet34 {SMALL} --set input_size=32,48", steps=6)
+        images = pixels(3, 3, 32, 48)
+        for i, image in enumerate(images):
+            self.write_picture(f"{i}.png", image)
+        every = self.results(f"{network} 0.png 1.png 2.png --score-threshold 0")
+        scores = sorted({box["score"] for box in every})
+        low, high = max(zip(scores[-60:-20], scores[-59:], strict=False), key=np.ptp)
+        for flags, total in (
+            ("--score-threshold 0", range(300, 301)),
+            (f"--score-threshold {(low + high) / 2}", range(19, 300)),
+            (
+                f"--score-threshold 0 --classes {every[0]['category_name']} "
+                "--set codec.nms_iou=0.2 --set codec.max_detections=5",
+                range(3, 16),
+            ),
+        ):
+            exported = self.export(f"{network} {flags}")
+            outputs = exported(images)
+            expected = self.results(f"{network} 0.png 1.png 2.png {flags}")
+            self.assertIn(len(expected), total)
+            for i, count in enumerate(outputs["count"]):
+                names = [exported.metadata["classes"][k] for k in outputs["labels"][i, :count]]
+                self.assert_same_boxes(
+                    list(zip(names, outputs["scores"][i], outputs["boxes"][i], strict=False)),
+                    [box for box in expected if box["image_id"] == i],
+                )
+                self.assertTrue((np.diff(outputs["scores"][i]) <= 0).all())
+                self.assertTrue((outputs["labels"][i, count:] == -1).all())
+                self.assertFalse(outputs["boxes"][i, count:].any())
+                self.assertFalse(outputs["scores"][i, count:].any())
+
+        exported = self.export(f"{network} --score-threshold 1")
+        self.assertEqual(exported(images)["count"].tolist(), [0, 0, 0])
+        self.assertEqual(exported.shapes["boxes"], ["batch", 100, 4])
+        self.assertEqual(exported.metadata["input_size"], [32, 48])
+        self.assertEqual([it["use"] for it in exported.metadata["preprocessing"]], ["resize"])
+        error = self.error_of(f"export {network} --set codec.compat_nms=true --out m.onnx")
+        self.assertIn("codec.compat_nms=false", error)
+
+    def test_a_binary_mask(self):
+        network = self.train(f"--plugin pranet {SMALL} --set input_size=32")
+        image = pixels(3, 32, 32)
+        self.write_picture("x.png", image)
+        self.command(f"predict {network} x.png --out found --set writer.probabilities=stretched")
+        outputs = self.export(network)(image[None])
+        theirs = outputs["probabilities"][0, 0]
+        self.assertGreater(np.ptp(theirs), 0.001)
+        stretched = 255 * (theirs - theirs.min()) / np.ptp(theirs)
+        self.assertLess(np.abs(stretched - self.read_picture("found/probabilities/x.png")).max(), 1)
+        self.assert_close(1 / (1 + np.exp(-outputs["mask_logits"])), outputs["probabilities"])
+
+    def test_a_volume_of_any_size_is_normalised_padded_and_cropped(self):
+        network = self.train(
+            f"--plugin unet_pipe {SMALL} --n_feat 8 --set model.depth=2 --set dataset.size=16"
+        )
+        for rule in ("method=zscore", "window=950,1080"):
+            flags = f"{network} --set transforms.intensity.{rule} --set transforms.resample=off"
+            flags += " --set transforms.reorient=off"
+            exported = self.export(flags)
+            self.assertEqual(exported.shapes, {"mask": ["batch", 1, "depth", "height", "width"]})
+            self.assertEqual(exported.metadata["size_multiple"], 1)
+            for shape in ((9, 16, 21), (14, 7, 26)):
+                volume = 1000 + 70 * noise(*shape)
+                np.save(self.folder / "v.npy", volume)
+                self.command(f"predict {flags} v.npy --out found")
+                ours = np.load(self.folder / "found/v.npy")
+                self.assertGreater(len(np.unique(ours)), 1)
+                # The second sample must not change the first one's statistics.
+                theirs = exported(np.stack([volume, 0 * volume])[:, None])["mask"][0, 0]
+                self.assertEqual(theirs.shape, ours.shape)
+                self.assertLess(np.mean(theirs != ours), 1e-3)
+
+        self.export(network)
+        self.assertIn("so resample now comes first", self.said.stderr)
+        self.assertIn("The caller applies first: reorient, resample", self.said.stdout)
+
+    def test_joints_by_peaks_and_by_integrals_with_and_without_the_flip_test(self):
+        network = self.train(
+            f"--plugin hrnet {SMALL} --set input_size=160,160 --set model.modules=1,1,1 "
+            "--set model.blocks2=1,1 --set model.blocks3=1,1,1 --set model.blocks4=1,1,1,1"
+        )
+        # Grown by a quarter, this box is the pixels from 20 to 180.
+        box = {"image_id": "x", "bbox": [36, 36, 128, 128], "score": 1}
+        (self.folder / "boxes.json").write_text(json.dumps([box]))
+        image = pixels(3, 200, 200)
+        self.write_picture("x.png", image)
+        for integral, flip in (
+            ("none", False),
+            ("none", True),
+            ("sigmoid", True),
+            ("softmax", False),
+        ):
+            flags = f"{network} --set codec.integral={integral} --set codec.flip_test={flip}"
+            (pose,) = self.results(f"{flags} x.png --detector boxes.json", "alphapose-results.json")
+            crops = np.stack([image[:, :160, :160], image[:, 20:180, 20:180]])
+            joints = self.export(flags)(crops)["keypoints"][1]
+            ours = np.float32(pose["keypoints"]).reshape(-1, 3)
+            # The file counts from pixel centres.
+            np.testing.assert_allclose(joints[:, :2] + 19.5, ours[:, :2], rtol=0, atol=1e-3)
+            self.assert_close(joints[:, 2], ours[:, 2])
+
+
+class RealPhotos(PredictionTest):
+    @needs_real_data
+    def test_the_manuals_example_finds_the_boxes_of_toolkit_predict(self):
+        network = self.train(
+            f"--plugin ssd_resnet34 --data {DATA / 'bccd'} --set input_size=64 --batch-size 4 "
+            "--lr 0.01 --set schedule.warmup_epochs=0.2 --set train.clip_norm=10",
+            steps=60,
+        )
+        self.command(f"export {network} --score-threshold 0.2 --out detector.onnx")
+        example = (SOURCE / "docs/export.md").read_text().split("```python\n")[1].split("```")[0]
+        for name in (DATA / "bccd/ImageSets/Main/test.txt").read_text().split()[:3]:
+            photo = DATA / f"bccd/JPEGImages/{name}.jpg"
+            (self.folder / "photo.jpg").write_bytes(photo.read_bytes())
+            expected = self.results(f"{network} photo.jpg --score-threshold 0.2")
+            self.assertGreater(len(expected), 0)
+            with (
+                contextlib.chdir(self.folder),
+                contextlib.redirect_stdout(io.StringIO()) as printed,
+            ):
+                exec(example, {})
+            rows = [line.split() for line in printed.getvalue().splitlines()]
+            found = [(row[0], float(row[1]), np.float64(row[2:])) for row in rows]
+            self.assert_same_boxes(found, expected)
