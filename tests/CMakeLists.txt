@@ -4,13 +4,14 @@ include(GoogleTest)
 set(fixture_folder "${CMAKE_CURRENT_BINARY_DIR}/plugins")
 add_subdirectory(fixtures)
 
-add_executable(warp_benchmark benchmarks/warp.cpp)
-target_link_libraries(warp_benchmark PRIVATE toolkit::host)
-set_target_properties(warp_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-
 # The tests' own code takes longer to optimise than to run.
 add_compile_options(-O0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+add_executable(warp_benchmark benchmarks/warp.cpp)
+target_link_libraries(warp_benchmark PRIVATE toolkit::host)
+add_executable(step_benchmark benchmarks/step.cpp)
+target_link_libraries(step_benchmark PRIVATE toolkit_app)
 
 add_library(abi_layout OBJECT core/abi/layout.c)
 target_link_libraries(abi_layout PRIVATE toolkit::abi)

@@ -33,20 +33,21 @@ class Block(nn.Module):
             )
 
     def forward(self, x):
-        y = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu()))
-        return (y + self.down_sample_layer(x)).relu()
+        y = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
+        return y.add_(self.down_sample_layer(x)).relu_()
 
 
 class Trunk(nn.Module):
     def __init__(self):
         super().__init__()
         self.conv1, self.bn1 = conv(3, 64, 7, 2, 3), nn.BatchNorm2d(64)
+        self.pool = same_max_pool
         self.layer1 = nn.Sequential(*(Block(64, 64) for _ in range(3)))
         self.layer2 = nn.Sequential(Block(64, 128, 2), *(Block(128, 128) for _ in range(3)))
         self.layer3 = nn.Sequential(Block(128, 256), *(Block(256, 256) for _ in range(5)))
 
     def forward(self, x):
-        x = same_max_pool(self.bn1(self.conv1(x)).relu())
+        x = self.pool(self.bn1(self.conv1(x)).relu_())
         return self.layer3(self.layer2(self.layer1(x)))
 
 

@@ -1,0 +1,79 @@
+"""coco_bbox on 5,000 images with 100 detections each, against pycocotools and faster-coco-eval"""
+
+import json
+import statistics
+
+import numpy as np
+from contest import in_turn, peer, require_close, run
+from report import print_head, print_row
+
+IMAGES, DETECTIONS, CLASSES = 5000, 100, 80
+FIGURES = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl"
+SIZE = np.array([640, 480])
+
+
+def random_boxes(random, count):
+    sides = np.exp(random.uniform(np.log(8), np.log(400), (count, 1)))
+    sides = np.minimum(sides * random.uniform(0.6, 1.4, (count, 2)), SIZE)
+    return np.hstack([random.random((count, 2)) * (SIZE - sides), sides])
+
+
+def write_files(folder):
+    """As in COCO's val2017: seven objects an image, of a few classes, with outlines and some
+    crowds. Half of the detections lie near an object, and score higher the nearer they are."""
+    random = np.random.default_rng(0)
+    truths, results = [], []
+    for image in range(1, IMAGES + 1):
+        boxes = random_boxes(random, random.geometric(1 / 7.3))
+        labels = random.choice(random.integers(1, CLASSES + 1, 4), len(boxes))
+        for box, label in zip(boxes.round(2).tolist(), labels.tolist(), strict=True):
+            outline = (box[:2] + random.random((24, 2)) * box[2:]).round(2).flatten().tolist()
+            truths.append(
+                {"id": len(truths) + 1, "image_id": image, "category_id": label, "bbox": box}
+                | {"area": 0.6 * box[2] * box[3], "iscrowd": int(random.random() < 0.012)}
+                | {"segmentation": [outline]}
+            )
+        half = DETECTIONS // 2
+        near, error = random.integers(len(boxes), size=half), random.uniform(0.01, 0.4, (half, 1))
+        moved = boxes[near] + random.normal(size=(half, 4)) * error * np.tile(boxes[near, 2:], 2)
+        found = np.vstack([np.abs(moved), random_boxes(random, half)]).round(2)
+        classes = np.hstack([labels[near], random.integers(1, CLASSES + 1, half)])
+        scores = random.random(DETECTIONS) * np.hstack([(1 - error[:, 0]) ** 4, [0.3] * half])
+        rows = zip(classes.tolist(), found.tolist(), scores.round(5).tolist(), strict=True)
+        results += [
+            {"image_id": image, "category_id": c, "bbox": b, "score": s} for c, b, s in rows
+        ]
+    truth = {
+        "images": [{"id": i, "width": 640, "height": 480} for i in range(1, IMAGES + 1)],
+        "categories": [{"id": i, "name": f"class {i}"} for i in range(1, CLASSES + 1)],
+        "annotations": truths,
+    }
+    paths = folder / "truth.json", folder / "results.json"
+    for path, contents in zip(paths, (truth, results), strict=True):
+        path.write_text(json.dumps(contents))
+    return paths
+
+
+def measure(options):
+    truth, results = write_files(options.scratch)
+
+    def score(name):
+        if name != "ours":
+            return json.loads(run(peer("coco_score", name, truth, results))[1])
+        flags = ["--metric", "coco_bbox", "--truth", truth, "--predictions", results, "--json"]
+        seconds, output = run([options.build / "bin/toolkit-eval", *flags])
+        return seconds, [json.loads(output)["metrics"][figure] for figure in FIGURES.split()]
+
+    # pycocotools takes about a minute, so it runs once.
+    turns = [*in_turn(["ours", "faster-coco-eval"], min(options.rounds, 3)), "pycocotools"]
+    times, figures = {}, {}
+    for name in turns:
+        seconds, figures[name] = score(name)
+        times.setdefault(name, []).append(seconds)
+        require_close(f"our and {name}'s figures", figures["ours"], figures[name], 1e-9)
+
+    print_head("Scoring boxes, files read included", "Scorer", "Seconds", "Ratio to ours", "AP")
+    for name, seconds in times.items():
+        median = statistics.median(seconds)
+        ratio = median / statistics.median(times["ours"])
+        print_row(name, f"{median:.2f}", f"{ratio:.1f}x", f"{figures[name][0]:.6f}")

@@ -1,0 +1,16 @@
+"""A peer's side of the exchange that contest.py describes."""
+
+import json
+import sys
+import time
+
+
+def serve(summary, step, check=lambda result: None, counts=sys.stdin):
+    """Times `step()` whenever asked to. `check(its result)` is not timed."""
+    print(json.dumps(summary), flush=True)
+    for count in counts:
+        for _ in range(int(count)):
+            start = time.perf_counter()
+            result = step()
+            seconds = time.perf_counter() - start
+            print(json.dumps({"seconds": seconds, "check": check(result)}), flush=True)

@@ -1,0 +1,179 @@
+// Times a plugin's training step, forward pass or loader, as the commands run them.
+#include <iostream>
+
+#include <ATen/core/grad_mode.h>
+
+#include "common/command.hpp"
+#include "common/settings.hpp"
+#include "host/data/open.hpp"
+#include "host/loader/registry.hpp"
+#include "host/train/feed.hpp"
+#include "host/train/objective.hpp"
+#include "host/train/optimizer.hpp"
+#include "host/train/schedule.hpp"
+#include "host/weights/checkpoint.hpp"
+
+namespace toolkit::app {
+namespace {
+
+Flags step_flags() {
+  return Flags{{"plugin", "NAME", "the model plugin"},
+               {"time", "train|predict|load", "what a step is (default: train)"},
+               {"data", "PATH", "the dataset; without it, the plugin's synthetic one", "data.path"},
+               {"batch-size", "N", "samples in each step", "train.batch_size"},
+               {"steps", "N", "how many to take; without it, as many as each line of stdin says"},
+               {"save", "DIR", "first write weights.safetensors and batch.safetensors there"}} +
+         recipe_flags() + compute_flags();
+}
+
+/// The plugin's full-size recipe. Of its small-run defaults, only the dataset is taken.
+Recipe full_recipe(const Invocation& invocation, const Arguments& arguments) {
+  if (!arguments.has("plugin")) throw InputError("choose a model with --plugin NAME");
+  const Registry& registry = invocation.session.registry();
+  const Manifest& manifest = registry.plugin(arguments.value("plugin")).manifest;
+  Json tree = manifest.recipe;
+  tree["plugin"] = manifest.name;
+  if (!arguments.has("data")) tree["dataset"] = member(manifest.demo, "dataset");
+  tree = overlay(tree, user_recipe(invocation.session, arguments, invocation.flags));
+  return with_dataset(invocation.session, claim_compute({tree, registry}, registry));
+}
+
+/// The dataset's, but a synthetic one has too few classes, so the model's own take their place.
+Json full_description(const Session& session, const Recipe& recipe, const Dataset& dataset) {
+  Json description = dataset.description();
+  const Json& own = session.registry().component("model", recipe.text("model.use")).description;
+  if (recipe.text("data.path").empty() && member(own, "classes").size() > 1)
+    description["classes"] = own["classes"];
+  return description;
+}
+
+class Work {
+ public:
+  Work(Session& session, const Recipe& recipe)
+      : session_(session),
+        recipe_(recipe),
+        dataset_(open_dataset(session, recipe)),
+        subset_(whole_split(*dataset_, recipe.text("data.train_split"))),
+        description_(full_description(session, recipe, *dataset_)),
+        network_(session, recipe, description_),
+        feed_(session, recipe, *dataset_, subset_, network_),
+        lr_(Schedule::from(recipe, feed_.steps_per_epoch()).rate(0)) {
+    settle_problems(session, recipe.get<bool>("data.skip_bad"));
+    state().freeze(recipe.get<Strings>("train.freeze"));
+    state().initialize(recipe.get<int64_t>("seed"));
+    feed_.start(0);
+    batches_ = feed_.next();
+    feed_.stop();
+  }
+
+  Json summary() {
+    return {{"parameters", state().parameter_count()},
+            {"threads", recipe_.at("threads")},
+            {"samples", batches_.at(0).size()}};
+  }
+
+  void save(const fs::path& folder) {
+    fs::create_directories(folder);
+    save_checkpoint(folder / "weights.safetensors",
+                    {recipe_.tree(), description_, {{"lr", lr_}}, state().tensors()});
+    Safetensors batch;
+    for (const Field& field : batches_.at(0).record.fields)
+      batch.tensors[field.name] = field.tensor;
+    write_safetensors(folder / "batch.safetensors", batch);
+  }
+
+  /// On the first batch, at one scale and at the schedule's first rate. The check is the loss.
+  Json train(int64_t step) {
+    if (!loss_) loss_.emplace(session_, recipe_.at("loss"), network_.model().description());
+    if (!optimizer_) optimizer_.emplace(OptimizerOptions::from(recipe_), state().trainable());
+    const Stopwatch watch;
+    const Moment moment{.training = true, .step = step, .key = RandomKey(0) / step};
+    const Terms terms = accumulate_gradients(network_.model(), *loss_, batches_, moment);
+    optimizer_->step(lr_);
+    return {{"seconds", watch.seconds()}, {"check", {terms.at(0).second}}};
+  }
+
+  /// On the first batch. The check is each output's standard deviation.
+  Json predict(int64_t /*step*/) {
+    const at::NoGradGuard no_grad;
+    const Record images{{*batches_.at(0).record.image()}, {}};
+    const Stopwatch watch;
+    const Record outputs = network_.model().forward(images, {});
+    Json result{{"seconds", watch.seconds()}};
+    for (const Field& output : outputs.fields)
+      result["check"].push_back(output.tensor.std().item<double>());
+    return result;
+  }
+
+  /// The workers start with the first step and run on, so only the sum of all steps means anything.
+  /// The check is how many of the batch's values are not 0, in its last field of int64.
+  Json load(int64_t step) {
+    const Stopwatch watch;
+    if (step == 0) feed_.start(0);
+    const std::vector<Batch> batches = feed_.next();
+    Json check = Json::array();
+    for (const Field& field : batches.at(0).record.fields) {
+      if (field.tensor.scalar_type() == at::kLong)
+        check = {field.tensor.count_nonzero().item<int64_t>()};
+    }
+    return {{"seconds", watch.seconds()}, {"check", check}};
+  }
+
+ private:
+  ModelState& state() { return network_.model().state(); }
+
+  Session& session_;
+  const Recipe& recipe_;
+  std::unique_ptr<Dataset> dataset_;
+  Subset subset_;
+  Json description_;
+  Network network_;
+  Feed feed_;
+  double lr_;
+  std::vector<Batch> batches_;
+  std::optional<Loss> loss_;
+  std::optional<Optimizer> optimizer_;
+};
+
+auto chosen_step(const std::string& name) {
+  if (name.empty() || name == "train") return &Work::train;
+  if (name == "predict") return &Work::predict;
+  if (name == "load") return &Work::load;
+  throw InputError("--time takes train, predict or load, not '{}'", name);
+}
+
+void run(const Invocation& invocation) {
+  const Arguments arguments = invocation.parse();
+  arguments.allow_positional(0);
+  const auto step = chosen_step(arguments.value("time"));
+  const Recipe recipe = full_recipe(invocation, arguments);
+  Work work(invocation.session, recipe);
+  if (arguments.has("save")) work.save(arguments.value("save"));
+  invocation.console.print(to_text(work.summary()) + "\n");
+
+  int64_t taken = 0;
+  const auto take = [&](int64_t count) {
+    for (; count > 0; --count) {
+      invocation.session.throw_if_stopped();
+      Json result = (work.*step)(taken++);
+      result["peak_mib"] = peak_mebibytes();
+      invocation.console.print(to_text(result) + "\n");
+    }
+  };
+  if (arguments.has("steps")) {
+    take(arguments.number("steps", 0));
+  } else {
+    for (int64_t count = 0; std::cin >> count;) take(count);
+  }
+}
+
+}  // namespace
+}  // namespace toolkit::app
+
+int main(int argc, char** argv) {
+  using namespace toolkit::app;
+  return run_command({"Usage: step_benchmark --plugin NAME --batch-size N --steps N [FLAG...]\n\n"
+                      "Prints a line of JSON about the network, and then one for each step.",
+                      step_flags(), run},
+                     argc, argv);
+}
