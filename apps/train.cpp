@@ -5,6 +5,7 @@
 #include "common/settings.hpp"
 #include "host/config/yaml.hpp"
 #include "host/loader/registry.hpp"
+#include "host/report/trace.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -29,6 +30,7 @@ Flags train_flags() {
              {"no-eval", "", "do not validate", "eval.enabled", "false"},
              {"fold", "K/N", "validate on part K (from 1) of N of the training split", "data.fold"},
              detector_flag(),
+             {"prof", "", "trace the sixth step to output.prof, list its top operations, and stop"},
              {"print-config", "", "show the resolved recipe, and stop"},
              {"json", "", "print the result as JSON"}} +
          recipe_flags() + dataset_flags() + compute_flags();
@@ -56,6 +58,14 @@ Limits parse_limits(const Arguments& arguments) {
   return limits;
 }
 
+/// The best checkpoint's path, or a profile's table.
+std::string describe_result(const Json& result) {
+  constexpr size_t kTopOperations = 20;
+  if (result.contains("operations"))
+    return format_operation_table(result["operations"], kTopOperations);
+  return to_display(result[result.contains("best") ? "best" : "last"]) + "\n";
+}
+
 void run(const Invocation& invocation) {
   const Registry& registry = invocation.session.registry();
   const std::string plugin = chosen_plugin(invocation);
@@ -81,10 +91,10 @@ void run(const Invocation& invocation) {
     invocation.console.print(to_yaml(recipe.tree()));
     return;
   }
-  const Json result = train(invocation.session, {recipe, out, resume, limits});
-  const Json& checkpoint = result[result.contains("best") ? "best" : "last"];
-  invocation.console.print((arguments.has("json") ? to_text(result) : to_display(checkpoint)) +
-                           "\n");
+  const Json result =
+      train(invocation.session, {recipe, out, resume, limits, arguments.has("prof")});
+  invocation.console.print(arguments.has("json") ? to_text(result) + "\n"
+                                                 : describe_result(result));
 }
 
 std::string plugin_help(const Invocation& invocation) {

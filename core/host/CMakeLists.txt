@@ -50,6 +50,7 @@ add_library(toolkit_host_plain OBJECT
   report/meters.cpp
   report/scores.cpp
   report/tensorboard.cpp
+  report/trace.cpp
   report/train_log.cpp
   train/run_folder.cpp
   train/schedule.cpp
@@ -123,6 +124,7 @@ add_library(toolkit_host SHARED
   train/feed.cpp
   train/objective.cpp
   train/optimizer.cpp
+  train/profiler.cpp
   train/rescale.cpp
   train/train.cpp
   train/trainer.cpp

@@ -1,5 +1,7 @@
 #include "host/train/feed.hpp"
 
+#include <ATen/record_function.h>
+
 namespace toolkit {
 
 Feed::Feed(Session& session, const Recipe& recipe, const Dataset& dataset, const Subset& subset,
@@ -35,6 +37,7 @@ void Feed::stop() {
 }
 
 std::vector<Batch> Feed::next() {
+  RECORD_USER_SCOPE("data");
   if (!loader_) throw Failure("the feed was not started");
   const int64_t end = std::min(position_ + per_step_, per_epoch_);
   std::vector<Batch> batches;

@@ -2,7 +2,19 @@
 
 #include <cmath>
 
+#include <ATen/record_function.h>
+
 namespace toolkit {
+namespace {
+
+/// Calls `work`, under that name in a trace.
+template <class Work>
+auto in_span(const char* name, const Work& work) {
+  RECORD_USER_SCOPE(name);
+  return work();
+}
+
+}  // namespace
 
 void LossTotals::add_counts(const Loss& loss, const Batch& batch, const Moment& moment) {
   samples_ += batch.size();
@@ -48,8 +60,10 @@ Terms accumulate_gradients(const Model& model, const Loss& loss, const std::vect
 
   for (int64_t index = 0; index < std::ssize(batches); ++index) {
     const Batch& batch = batches[index];
-    const Record outputs = model.forward(batch.record, moment / index / "model");
-    const Record sums = loss.sum(outputs, batch.record, moment / index / "loss");
+    const Record outputs =
+        in_span("forward", [&] { return model.forward(batch.record, moment / index / "model"); });
+    const Record sums =
+        in_span("loss", [&] { return loss.sum(outputs, batch.record, moment / index / "loss"); });
     at::Tensor total;
     for (const Field& sum : sums.fields) {
       const at::Tensor term = sum.tensor.div(totals.divisor(sum.name));
@@ -66,7 +80,7 @@ Terms accumulate_gradients(const Model& model, const Loss& loss, const std::vect
       throw Failure("{} does not depend on any trainable parameter of {}", loss.label(),
                     model.label());
     }
-    total.backward();
+    in_span("backward", [&] { total.backward(); });
     totals.add_sums(sums);
     totals.add_measures(loss, outputs, batch);
   }

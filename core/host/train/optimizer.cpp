@@ -11,6 +11,7 @@
 #include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/_fused_sgd.h>
 #include <ATen/ops/stack.h>
+#include <ATen/record_function.h>
 
 #include "host/base/error.hpp"
 #include "host/config/recipe.hpp"
@@ -77,6 +78,7 @@ void Optimizer::restore(const Tensors& saved) {
 }
 
 void Optimizer::step(double lr) {
+  RECORD_USER_SCOPE("optimizer");
   const at::NoGradGuard no_grad;
   clip(gradients_of(parameters_));
   std::map<std::pair<double, double>, Group> groups;  // By rate and weight decay.

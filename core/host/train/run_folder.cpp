@@ -31,11 +31,15 @@ RunFolder::RunFolder(const fs::path& path, Use use)
   if (use == Use::kNew) require_free(path);
 }
 
-void RunFolder::require_free(const fs::path& path) {
+void RunFolder::require_no_file(const fs::path& path) {
   for (fs::path above = path; above.has_relative_path(); above = above.parent_path()) {
     if (fs::is_regular_file(above))
       throw InputError("{}: it is a file; --out takes a folder", above.string());
   }
+}
+
+void RunFolder::require_free(const fs::path& path) {
+  require_no_file(path);
   for (const char* name :
        {kLast, kBest, kConfig, kLog, kSplit, "metrics.jsonl", kCheckpoints, kBestByClass}) {
     if (fs::exists(path / name)) {

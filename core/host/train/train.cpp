@@ -66,7 +66,7 @@ void load_first_weights(Session& session, const Recipe& recipe, Model& model) {
 
 /// The folder that a resumed run goes on in, unless --out sends it to a new one.
 std::optional<fs::path> folder_to_continue(const TrainRequest& request) {
-  if (request.resume.empty()) return std::nullopt;
+  if (request.resume.empty() || request.profile) return std::nullopt;
   const std::optional<fs::path> own =
       fs::is_directory(request.resume) ? request.resume : RunFolder::of_checkpoint(request.resume);
   const bool stays = own && (request.out.empty() ||
@@ -112,10 +112,23 @@ void describe_data(const Recipe& recipe, const Dataset& dataset, const SplitPlan
                 validation);
 }
 
+Json write_profile(Trainer& trainer, const fs::path& folder, Reporter& reporter) {
+  constexpr int64_t kWarmUpSteps = 5;
+  const Trace trace = trainer.profile(kWarmUpSteps);
+  if (!folder.empty()) fs::create_directories(folder);
+  const fs::path file = folder / "output.prof";
+  write_atomically(file, to_text(to_chrome_trace(trace)) + "\n");
+  reporter.info(
+      "Wrote the trace of a step of {:.3f} s to {}; Perfetto and chrome://tracing open it",
+      trace.at(0).duration / 1e6, file.string());
+  return {{"trace", file.string()}, {"operations", total_by_operation(trace)}};
+}
+
 Json run(Session& session, const TrainRequest& request, LogFile& log) {
   const Stopwatch clock;
   const std::optional<fs::path> continued = folder_to_continue(request);
-  if (!continued && !request.out.empty()) RunFolder::require_free(request.out);
+  RunFolder::require_no_file(request.out);
+  if (!continued && !request.profile && !request.out.empty()) RunFolder::require_free(request.out);
   // A resumed run is locked before its checkpoint is read, so that it cannot be a stale one.
   std::optional<RunFolder> folder;
   if (continued) folder.emplace(*continued, RunFolder::Use::kResumed);
@@ -136,6 +149,7 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
   } else {
     load_first_weights(session, recipe, trainer.model());
   }
+  if (request.profile) return write_profile(trainer, request.out, log);
   trainer.rehearse();
 
   // Only now, so that a request that cannot work leaves nothing behind.

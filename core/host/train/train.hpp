@@ -19,6 +19,7 @@ struct TrainRequest {
   fs::path out{};     ///< If empty, the resumed run's folder, or else a new one under runs/.
   fs::path resume{};  ///< A run folder or a checkpoint, whose recipe `recipe` must be.
   Limits limits{};
+  bool profile = false;  ///< Trace a step to output.prof in `out`, and keep nothing else.
 };
 
 /// The plugin of the run that `resume` would continue.
@@ -30,6 +31,7 @@ Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& s
 
 /// Trains. Returns {"out", "step", "finished", "last", "best", "metrics"}, the last two if there
 /// are any. If asked to stop, it writes a checkpoint and throws Cancelled.
+/// With `profile`, returns {"trace", "operations"}: the file, and `total_by_operation`'s list.
 Json train(const Session& parent, const TrainRequest& request);
 
 }  // namespace toolkit

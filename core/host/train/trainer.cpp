@@ -2,6 +2,7 @@
 
 #include "host/data/open.hpp"
 #include "host/train/objective.hpp"
+#include "host/train/profiler.hpp"
 #include "host/train/rescale.hpp"
 #include "host/weights/load.hpp"
 
@@ -146,6 +147,22 @@ Json Trainer::run(const RunFolder& folder, const Limits& limits, const Stopwatch
   return result;
 }
 
+Trace Trainer::profile(int64_t warm_up) {
+  const auto step = [&] {
+    session_.throw_if_stopped();
+    if (step_ == total_steps()) {
+      if (phase_ != nullptr) std::exchange(phase_, nullptr)->feed.stop();
+      step_ = 0;
+    }
+    take_step();
+  };
+  for (int64_t done = 1; done <= warm_up; ++done) {
+    step();
+    session_.reporter().progress({"Warming up", done, warm_up});
+  }
+  return trace_of("step", step);
+}
+
 void Trainer::loop(Run& run, const Limits& limits, const Stopwatch& clock) {
   const int64_t end = std::min(total_steps(), limits.steps.value_or(total_steps()));
   const double minutes = recipe_.get<double>("checkpoint.minutes");
@@ -154,7 +171,9 @@ void Trainer::loop(Run& run, const Limits& limits, const Stopwatch& clock) {
     if (step_ >= end || (limits.seconds && clock.seconds() >= *limits.seconds)) break;
     if (minutes > 0 && run.since_saved.seconds() > minutes * 60) save_last(run);
     session_.throw_if_stopped();
-    take_step(run);
+    const auto [report, sample] = take_step();
+    run.log.step(step_, report);
+    if (is_due(step_, recipe_.get<int64_t>("log.pictures"))) draw_sample(run, sample);
   }
   run.log.close_epoch();
   if (step_ > 0 && validates() && validated_step_ != step_) {
@@ -179,24 +198,24 @@ void Trainer::save_on_leaving(Run& run) {
   }
 }
 
-Trainer::Phase& Trainer::enter_phase(Run& run) {
+Trainer::Phase& Trainer::enter_phase() {
   const Timeline::Place place = timeline_.locate(step_);
   Phase& phase = phases_[place.phase];
-  if (run.phase == &phase) return phase;
-  if (run.phase != nullptr) run.phase->feed.stop();
+  if (phase_ == &phase) return phase;
+  if (phase_ != nullptr) phase_->feed.stop();
   if (place.phase > 0) {
     session_.reporter().info("Phase '{}', from epoch {}: {}", phase.name, phase.after + 1,
                              to_text(phase.changes));
   }
   phase.feed.start(place.even_step(), step_ - place.even_step());
-  run.phase = &phase;
+  phase_ = &phase;
   return phase;
 }
 
-void Trainer::take_step(Run& run) {
+std::pair<StepReport, Record> Trainer::take_step() {
   const Stopwatch watch;
   const Timeline::Place place = timeline_.locate(step_);
-  Phase& phase = enter_phase(run);
+  Phase& phase = enter_phase();
   const std::vector<Batch> batches = phase.feed.next();
   StepReport report{
       .terms = {}, .lr = phase.schedule.rate(place.even_step()), .wait_seconds = watch.seconds()};
@@ -213,8 +232,7 @@ void Trainer::take_step(Run& run) {
 
   for (const Batch& batch : batches) report.samples += batch.size();
   report.seconds = watch.seconds();
-  run.log.step(step_, report);
-  if (is_due(step_, recipe_.get<int64_t>("log.pictures"))) draw_sample(run, batches.at(0).first);
+  return {std::move(report), batches.at(0).first};
 }
 
 /// The newest hundred are kept.

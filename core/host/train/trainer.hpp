@@ -7,6 +7,7 @@
 #include "host/base/stopwatch.hpp"
 #include "host/config/phases.hpp"
 #include "host/infer/evaluation.hpp"
+#include "host/report/trace.hpp"
 #include "host/report/train_log.hpp"
 #include "host/train/best.hpp"
 #include "host/train/feed.hpp"
@@ -33,6 +34,10 @@ class Trainer {
   /// `clock` is what `limits.seconds` is held against. See `train` for the result.
   Json run(const RunFolder& folder, const Limits& limits, const Stopwatch& clock);
 
+  /// Takes `warm_up` steps and traces one more, going back to the first step if the run ends.
+  /// Nothing is logged or saved, and the trainer is not fit to `run` afterwards.
+  Trace profile(int64_t warm_up);
+
  private:
   /// What may change from one epoch to another.
   struct Phase : PhaseRecipe {
@@ -49,7 +54,6 @@ class Trainer {
     TrainLog log;
     BestCheckpoints best;
     bool best_is_stale = false;  ///< Later weights were not validated.
-    Phase* phase = nullptr;      ///< The one whose feed is running.
     std::optional<int64_t> saved_step{};
     Stopwatch since_saved{};
   };
@@ -59,8 +63,9 @@ class Trainer {
   bool validates() const { return plan_.val.size() > 0 && recipe_.get<bool>("eval.enabled"); }
 
   void loop(Run& run, const Limits& limits, const Stopwatch& clock);
-  Phase& enter_phase(Run& run);
-  void take_step(Run& run);
+  Phase& enter_phase();
+  /// Also returns the step's first sample.
+  std::pair<StepReport, Record> take_step();
   Terms update(const Phase& phase, const std::vector<Batch>& batches, const Moment& moment,
                double lr);
   void draw_sample(const Run& run, Record sample) const;
@@ -81,6 +86,7 @@ class Trainer {
   Timeline timeline_;
   Optimizer optimizer_;
 
+  Phase* phase_ = nullptr;      ///< The one whose feed is running.
   int64_t step_ = 0;            ///< Steps finished.
   int64_t closed_step_ = 0;     ///< Where an epoch's validation and checkpoint were last finished.
   int64_t validated_step_ = 0;  ///< Where the last validation was.
