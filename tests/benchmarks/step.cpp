@@ -1,11 +1,10 @@
 // Times a plugin's training step, forward pass or loader, as the commands run them.
 #include <iostream>
 
-#include <ATen/core/grad_mode.h>
-
 #include "common/command.hpp"
 #include "common/settings.hpp"
 #include "host/data/open.hpp"
+#include "host/graph/predictor.hpp"
 #include "host/loader/registry.hpp"
 #include "host/train/feed.hpp"
 #include "host/train/objective.hpp"
@@ -95,10 +94,10 @@ class Work {
 
   /// On the first batch. The check is each output's standard deviation.
   Json predict(int64_t /*step*/) {
-    const at::NoGradGuard no_grad;
+    if (!predictor_) predictor_.emplace(network_.model());
     const Record images{{*batches_.at(0).record.image()}, {}};
     const Stopwatch watch;
-    const Record outputs = network_.model().forward(images, {});
+    const Record outputs = predictor_->forward(images);
     Json result{{"seconds", watch.seconds()}};
     for (const Field& output : outputs.fields)
       result["check"].push_back(output.tensor.std().item<double>());
@@ -133,6 +132,7 @@ class Work {
   std::vector<Batch> batches_;
   std::optional<Loss> loss_;
   std::optional<Optimizer> optimizer_;
+  std::optional<Predictor> predictor_;
 };
 
 auto chosen_step(const std::string& name) {
