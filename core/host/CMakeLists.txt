@@ -39,7 +39,9 @@ add_library(toolkit_host_plain OBJECT
   kernels/direct.cpp
   kernels/filter.cpp
   kernels/geometry.cpp
+  kernels/patches.cpp
   kernels/simd/simd.cpp
+  kernels/tiling.cpp
   kernels/winograd.cpp
   loader/claims.cpp
   loader/elf.cpp
@@ -111,6 +113,7 @@ add_library(toolkit_host SHARED
   kernels/convolution.cpp
   kernels/layout.cpp
   kernels/normalization.cpp
+  kernels/rmsprop.cpp
   kernels/work.cpp
   model/network.cpp
   model/stages.cpp

@@ -16,7 +16,7 @@ fi
 
 folders=(apps core plugins tests)
 mapfile -t sources < <(find "${folders[@]}" -name '*.c' -o -name '*.cpp' | sort)
-mapfile -t headers < <(find "${folders[@]}" -name '*.h' -o -name '*.hpp')
+mapfile -t headers < <(find "${folders[@]}" -name '*.h' -o -name '*.hpp' -o -name '*.inc')
 mapfile -t scripts < <(find packaging tests -name '*.sh')
 
 if [[ ${2:-} == --fix ]]; then

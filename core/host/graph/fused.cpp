@@ -159,14 +159,17 @@ FoldedConvolution::FoldedConvolution(kernels::Convolution convolution,
 at::Tensor FoldedConvolution::apply(const at::Tensor& input, const at::Tensor& addend,
                                     const kernels::Activation& activation) const {
   const at::Tensor added = kernels::with_channels_last(addend);
-  return weights_.apply(input, convolution_.geometry(input.sizes()).value(),
+  const auto geometry = convolution_.geometry(input.sizes());
+  if (!geometry) throw Failure("a convolution's input is not the one that was recorded");
+  return weights_.apply(input, *geometry,
                         {.bias = bias_.defined() ? bias_.const_data_ptr<float>() : nullptr,
                          .addend = kernels::rows_of(added),
                          .activation = activation});
 }
 
 std::shared_ptr<const FoldedConvolution> FoldedConvolutions::for_chain(const Chain& chain) {
-  const kernels::Convolution& c = chain.convolution.value();
+  if (!chain.convolution) return nullptr;
+  const kernels::Convolution& c = *chain.convolution;
   const kernels::BatchNorm norm = chain.norm.value_or(kernels::BatchNorm{});
   // An address tells a tensor from all others, since a live entry keeps its tensors alive.
   std::string key = c10::str(c.stride, "/", c.padding, "/", c.dilation, "/", c.transposed, "/",

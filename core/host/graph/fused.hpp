@@ -44,6 +44,7 @@ class FoldedConvolution {
 /// Lets the plans for several input shapes share their packed weights.
 class FoldedConvolutions {
  public:
+  /// Null if the chain has no convolution.
   std::shared_ptr<const FoldedConvolution> for_chain(const Chain& chain);
 
  private:

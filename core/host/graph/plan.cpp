@@ -35,7 +35,7 @@ Plan::Action Plan::action_for(const Step& step) {
 }
 
 Plan::Action Plan::action_for(const Chain& chain, FoldedConvolutions& convolutions) {
-  const auto folded = chain.convolution ? convolutions.for_chain(chain) : nullptr;
+  const auto folded = convolutions.for_chain(chain);
   const auto run = [chain, folded](Values& values) {
     const at::Tensor& input = values[chain.input];
     const at::Tensor addend = chain.addend == kNoValue ? at::Tensor() : values[chain.addend];
@@ -43,9 +43,10 @@ Plan::Action Plan::action_for(const Chain& chain, FoldedConvolutions& convolutio
       values[chain.output] = folded->apply(input, addend, chain.activation);
       return;
     }
-    kernels::PendingNorm norm = kernels::begin_batch_norm(input, chain.norm.value()).value();
-    norm.addend = addend;
-    values[chain.output] = kernels::finish_batch_norm(norm, chain.activation);
+    auto norm = chain.norm ? kernels::begin_batch_norm(input, *chain.norm) : std::nullopt;
+    if (!norm) throw Failure("a batch norm's input is not the one that was recorded");
+    norm->addend = addend;
+    values[chain.output] = kernels::finish_batch_norm(*norm, chain.activation);
   };
   return {.run = run, .reads = {chain.input, chain.addend}, .writes = {chain.output}};
 }

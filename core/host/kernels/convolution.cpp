@@ -40,9 +40,8 @@ at::Tensor weight_gradient(const at::Tensor& near, const at::Tensor& far, const 
                              weights_of(result, geometry.winograd_places(kGather), kGather));
   } else {
     RECORD_FUNCTION("toolkit::direct_weight_gradient", {});
-    const Phase phase = geometry.phases(kGather).front();
-    direct_weight_gradient(grid_of(near), phase.stencil, grid_of(far),
-                           weights_of(result, phase.kernel_places, kGather));
+    direct_weight_gradient(grid_of(near), geometry.phases(kGather).front().stencil, grid_of(far),
+                           result.data_ptr<float>());
   }
   return result;
 }
@@ -168,12 +167,14 @@ at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometr
   RECORD_FUNCTION("toolkit::direct_convolution", {});
   const std::vector<Phase> phases = geometry.phases(direction_);
   std::call_once(direct_packed_, [&] {
-    direct_.resize(phases.size());
-    for (size_t i = 0; i < phases.size(); ++i)
+    direct_.resize(for_many_calls_ ? phases.size() : 0);
+    for (size_t i = 0; i < direct_.size(); ++i)
       direct_[i] = Filter(weights(phases[i].kernel_places));
   });
-  for (size_t i = 0; i < phases.size(); ++i)
-    direct_convolve(grid_of(source), phases[i].stencil, direct_[i], grid_of(output), finish);
+  for (size_t i = 0; i < phases.size(); ++i) {
+    direct_convolve(grid_of(source), phases[i].stencil, weights(phases[i].kernel_places),
+                    for_many_calls_ ? &direct_[i] : nullptr, grid_of(output), finish);
+  }
   return output;
 }
 

@@ -17,6 +17,8 @@ struct Weights {
   int64_t inputs, input_step;
   int64_t outputs, output_step;
   const float* scale = nullptr;  ///< If given, a factor for each output.
+
+  int64_t depth() const { return std::ssize(taps) * inputs; }
 };
 
 /// The columns that one Product computes.
@@ -33,8 +35,12 @@ inline Panel panel_of(int64_t columns, int64_t index) {
   return {first, width, round_up(width, simd().lanes)};
 }
 
-/// Weights as the right side of a Product: a row for each tap and input, cut into panels of
-/// outputs that each lie in one piece.
+/// Writes some of a panel's rows, of which there is one for each tap and input.
+void pack(const Weights& weights, const Panel& panel, Range rows, float* to);
+/// The way back.
+void unpack(const float* from, const Panel& panel, Range rows, const Weights& weights);
+
+/// Weights as the right side of a Product, cut into panels that each lie in one piece.
 class Filter {
  public:
   Filter() = default;
@@ -42,7 +48,6 @@ class Filter {
   Filter(int64_t depth, int64_t outputs);
   explicit Filter(const Weights& weights);
 
-  int64_t depth() const { return depth_; }
   Rows rows(const Panel& panel) const { return {data_.data() + panel.first * depth_, panel.pitch}; }
   /// Up to `length` floats from `start`, which is in this filter or at its end.
   std::span<const float> stretch(const float* start, int64_t length) const {
@@ -54,8 +59,5 @@ class Filter {
   int64_t size_ = 0;
   Buffer data_;
 };
-
-/// Writes the sum of `parts` to `weights`. The first part is overwritten on the way.
-void unpack_sum(std::span<const Filter> parts, const Weights& weights);
 
 }  // namespace toolkit::kernels

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "host/kernels/tune.hpp"
-
 namespace toolkit::kernels {
 namespace {
 
 /// With fewer channels, the transforms cost more than the products save.
-constexpr int64_t kWinogradChannels = 16;
+constexpr int64_t kWinogradChannels = 8;
 /// What it costs to transform weights, or only to read transformed ones, in rows of a product.
 constexpr int64_t kTransformRows = 24;
 constexpr int64_t kReadRows = 8;
@@ -78,8 +76,6 @@ std::optional<Tiling> Geometry::tiling(Direction direction, bool kept) const {
                            : Tiling(batch, far, near, rest, kernel[0]);
   const int64_t products = kPoints * (tiles.slots() + (kept ? kReadRows : kTransformRows));
   const int64_t direct = 9 * batch * far[0] * far[1] * far[2];
-  if (T(20, 1) == 0) return std::nullopt;
-  if (T(20, 1) == 2) return tiles;
   if (products >= direct || tiles.slots() > std::numeric_limits<int32_t>::max())
     return std::nullopt;
   return tiles;

@@ -16,11 +16,15 @@ namespace {
 
 /// Pixels that are summed in float32 before the sum moves on to float64.
 constexpr int64_t kSummedPixels = 256;
-/// Below this many numbers, a second thread costs more than it saves.
-constexpr int64_t kSharedNumbers = 1 << 15;
+/// The least that is worth a task of its own.
+constexpr int64_t kSharedNumbers = 1 << 14;
+constexpr int64_t kSharesForAThread = 8;
 
 int64_t share_count(const Grid& grid) {
-  return grid.pixels() * grid.channels < kSharedNumbers ? 1 : thread_count();
+  const int64_t worth =
+      std::min(grid.pixels() * grid.channels / kSharedNumbers, grid.pixels() / 64);
+  return worth < 2 ? 1
+                   : round_up(std::min(worth, kSharesForAThread * thread_count()), thread_count());
 }
 
 template <class Body>

@@ -1,13 +1,22 @@
 #include "host/kernels/winograd.hpp"
 
-#include <utility>
-
-#include "host/kernels/tune.hpp"
-
 namespace toolkit::kernels {
 namespace {
 
 constexpr int64_t kTaps = 9;
+/// Rows of weights that are packed and transformed at a time, within the cache.
+constexpr int64_t kMovedRows = 64;
+/// The most rows of weights in one product, where they were transformed beforehand.
+constexpr int64_t kKeptDepth = 512;
+// The slots of a block that stays in one core's second-level cache.
+constexpr int64_t kBlockSlots = 36;
+constexpr int64_t kGradientSlots = 48;
+/// The slots of a block that all threads read, from the third-level cache.
+constexpr int64_t kSharedSlots = 400;
+/// Up to this many slots, moving the weights costs more than moving the inputs.
+constexpr int64_t kFewSlots = 128;
+/// Up to this many weights at each point, each thread sums a gradient of its own.
+constexpr int64_t kPrivatePoints = 1 << 15;
 
 /// Asks for a tile's pixels ahead of their use; the processor cannot foresee them.
 void fetch_tile(ConstRows pixels, const Tile& tile, int64_t channels) {
@@ -68,7 +77,7 @@ class Block {
     Tile tile = tiling_.input(slots_.begin + rows.begin);
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       const Tile next = tiling_.input(slots_.begin + row + 1);
-      if (T(0, 1)) fetch_tile(input_.rows.read_only(), next, input_.channels);
+      fetch_tile(input_.rows.read_only(), next, input_.channels);
       simd().input_to_points(input_.rows.read_only(), tile, input_.channels,
                              points_.across(row * pitch_));
       tile = next;
@@ -82,76 +91,55 @@ class Block {
   Range slots_{};
 };
 
-Tiling::Tiling(int64_t batch, const Triple& input, const Triple& output, const Triple& padding,
-               int64_t layers)
-    : batch_(batch),
-      input_(input),
-      output_(output),
-      padding_(padding),
-      layers_(layers),
-      down_(divide_up(output[1], kTileOut)),
-      across_(divide_up(output[2], kTileOut)),
-      // The padding before one tile's slices is also the padding after the previous tile's.
-      period_(std::max(output[0], input[0] + padding[0])) {}
-
-Tile Tiling::tile(int64_t slot, const Triple& size, const Triple& padding, int side) const {
-  // Division is much quicker on 32 bits.
-  auto rest = static_cast<uint32_t>(slot);
-  const auto next_digit = [&rest](uint32_t base) -> int64_t {
-    return std::exchange(rest, rest / base) % base;
-  };
-  const int64_t z = next_digit(period_) - padding[0];
-  const int64_t x = next_digit(across_) * kTileOut - padding[2];
-  const int64_t y = next_digit(down_) * kTileOut - padding[1];
-  const int64_t sample = rest;
-  if (sample >= batch_ || z < 0 || z >= size[0]) return {};
-  const auto within = [side](int64_t at) {
-    return static_cast<int>(std::clamp<int64_t>(at, 0, side));
-  };
-  return {.origin = ((sample * size[0] + z) * size[1] + y) * size[2] + x,
-          .width = size[2],
-          .top = within(-y),
-          .bottom = within(size[1] - y),
-          .left = within(-x),
-          .right = within(size[2] - x)};
-}
-
 struct WinogradFilter::Room {
   Points results;
   Points weights;
+  Buffer taps;
 };
 
 WinogradFilter::WinogradFilter(const Weights& weights, const Tiling& tiling, bool for_many_calls)
-    : depth_(tiling.layers() * weights.inputs),
-      transformed_(for_many_calls || tiling.slots() > T(1, 128) ||
+    : weights_(weights),
+      depth_(tiling.layers() * weights.inputs),
+      transformed_(for_many_calls || tiling.slots() > kFewSlots ||
                    panel_count(weights.outputs) < thread_count()),
-      step_(even_piece(depth_, transformed_ ? T(2, 512) : T(3, 64))),
-      filter_(weights) {
+      step_(even_piece(depth_, transformed_ ? kKeptDepth : kMovedRows)),
+      points_(transformed_ ? kPoints * depth_ : 0, weights.outputs) {
   if (!transformed_) return;
   // One panel's pieces follow each other in the order of their use.
-  Filter points(kPoints * depth_, weights.outputs);
-  for_each_task(panel_count(weights.outputs), [&](int64_t index) {
-    const Panel panel = panel_of(weights.outputs, index);
-    for (int64_t first = 0; first < depth_; first += step_) {
-      const int64_t length = std::min(step_, depth_ - first) * panel.pitch;
-      simd().filter_to_points({filter_.rows(panel)[first], depth_ * panel.pitch}, length,
-                              {points.rows(panel)[kPoints * first], length});
+  share_out(panel_count(weights.outputs), [&](Tasks& tasks) {
+    const Buffer room(kTaps * kMovedRows * simd().panel);
+    while (const auto task = tasks.take()) {
+      const Panel panel = panel_of(weights.outputs, *task);
+      for (int64_t first = 0; first < depth_; first += step_) {
+        const Range rows{first, std::min(first + step_, depth_)};
+        transform(panel, rows, room,
+                  {points_.rows(panel)[kPoints * first], rows.size() * panel.pitch});
+      }
     }
   });
-  filter_ = std::move(points);
+}
+
+void WinogradFilter::transform(const Panel& panel, Range rows, const Buffer& room,
+                               Rows points) const {
+  for (int64_t first = rows.begin; first < rows.end; first += kMovedRows) {
+    const int64_t count = std::min(kMovedRows, rows.end - first);
+    const Rows taps{room.data(), count * panel.pitch};
+    for (int64_t tap = 0; tap < kTaps; ++tap)
+      pack(weights_, panel, {tap * depth_ + first, tap * depth_ + first + count}, taps[tap]);
+    simd().filter_to_points(taps.read_only(), taps.pitch,
+                            points.from(0, (first - rows.begin) * panel.pitch));
+  }
 }
 
 void WinogradFilter::convolve_panel(const Block& block, const Panel& panel, const Room& room,
                                     const Grid& output, const Finish& finish) const {
   for (int64_t first = 0; first < depth_; first += step_) {
     const int64_t depth = std::min(step_, depth_ - first);
-    const int64_t length = depth * panel.pitch;
-    const ConstRows taps{filter_.rows(panel)[first], depth_ * panel.pitch};
-    if (!transformed_) simd().filter_to_points(taps, length, room.weights.across(0));
-    const Rows weights =
-        transformed_ ? Rows{filter_.rows(panel)[kPoints * first], length} : room.weights.across(0);
+    const Rows weights = transformed_
+                             ? Rows{points_.rows(panel)[kPoints * first], depth * panel.pitch}
+                             : room.weights.across(0);
+    if (!transformed_) transform(panel, {first, first + depth}, room.taps, weights);
     for (int64_t point = 0; point < kPoints; ++point) {
-      const float* next = transformed_ ? weights[point + 1] : taps[point / 4] + length;
       simd().multiply({.left = block.rows(point).from(0, first),
                        .right = {weights[point], panel.pitch},
                        .out = {room.results.matrix(point), panel.pitch},
@@ -159,7 +147,8 @@ void WinogradFilter::convolve_panel(const Block& block, const Panel& panel, cons
                        .depth = depth,
                        .columns = panel.pitch,
                        .accumulate = first > 0,
-                       .ahead = {filter_.stretch(next, length),
+                       .ahead = {transformed_ ? points_.stretch(weights[point + 1], weights.pitch)
+                                              : room.weights.after(point, depth * panel.pitch),
                                  transformed_ ? block.after(point) : std::span<const float>()}});
     }
   }
@@ -168,7 +157,7 @@ void WinogradFilter::convolve_panel(const Block& block, const Panel& panel, cons
   Tile tile = block.output(0);
   for (int64_t row = 0; row < block.size(); ++row) {
     const Tile next = block.output(row + 1);
-    if (T(4, 1)) fetch_tile(pixels.read_only(), next, panel.columns);
+    fetch_tile(pixels.read_only(), next, panel.columns);
     if (finish.addend.data != nullptr) fetch_tile(panel_finish.addend, next, panel.columns);
     simd().points_to_output(room.results.across(row * panel.pitch).read_only(), tile, panel.columns,
                             pixels, panel_finish);
@@ -183,11 +172,13 @@ void WinogradFilter::convolve(const Grid& input, const Tiling& tiling, const Gri
   const int64_t panels = panel_count(output.channels);
   const int64_t pitch = panel_of(output.channels, 0).pitch;
   const auto room_for = [&](int64_t rows) {
-    return Room{{rows, pitch}, {transformed_ ? 0 : step_, pitch}};
+    return Room{{rows, pitch},
+                {transformed_ ? 0 : step_, pitch},
+                Buffer(transformed_ ? 0 : kTaps * kMovedRows * pitch)};
   };
 
   // With few slots the threads share out the weights, so that each is read only once.
-  if (!transformed_ || (slots <= T(5, 64) && panels >= threads)) {
+  if (!transformed_ || (slots <= 2 * kBlockSlots && panels >= threads)) {
     Block block(input, tiling, slots);
     block.load({0, slots}, threads);
     share_out(panels, [&](Tasks& tasks) {
@@ -198,12 +189,10 @@ void WinogradFilter::convolve(const Grid& input, const Tiling& tiling, const Gri
     return;
   }
 
-  // Small weights stay in the cache beside a small block. Large ones are read anew for each block.
-  const int64_t capacity = depth_ * output.channels <= T(6, 4096) ? T(7, 18) : T(8, 54);
-  const int64_t blocks = std::min(slots, round_up(divide_up(slots, capacity), threads));
+  const int64_t blocks = std::min(slots, round_up(divide_up(slots, kBlockSlots), threads));
   share_out(blocks, [&](Tasks& tasks) {
-    Block block(input, tiling, capacity);
-    const Room room = room_for(capacity);
+    Block block(input, tiling, kBlockSlots);
+    const Room room = room_for(kBlockSlots);
     while (const auto task = tasks.take()) {
       block.load(share_of(slots, *task, blocks), 1);
       for (int64_t index = 0; index < panels; ++index)
@@ -225,7 +214,7 @@ class PanelGradient {
     Tile tile = block.output(0);
     for (int64_t row = 0; row < block.size(); ++row) {
       const Tile next = block.output(row + 1);
-      if (T(0, 1)) fetch_tile(pixels, next, panel.columns);
+      fetch_tile(pixels, next, panel.columns);
       const Rows points = room.across(row * panel.pitch);
       for (int64_t point = 0; panel.columns < panel.pitch && point < kPoints; ++point)
         std::fill(points[point] + panel.columns, points[point] + panel.pitch, 0.0F);
@@ -248,12 +237,23 @@ class PanelGradient {
     begun_ = true;
   }
 
-  /// Adds what has been summed to `filter`, or with `fresh` writes it there, and starts again.
-  void move_to(const Filter& filter, const Panel& panel, bool fresh) {
-    const int64_t length = depth_ * panel.pitch;
-    float* const taps = filter.rows(panel).data;
-    if (fresh) std::fill_n(taps, kTaps * length, 0.0F);
-    simd().add_points_to_filter(sums_.across(0).read_only(), length, {taps, length});
+  void add(const PanelGradient& other, const Panel& panel) const {
+    for (int64_t point = 0; point < kPoints; ++point) {
+      float* const sum = sums_.matrix(point);
+      std::transform(sum, sum + depth_ * panel.pitch, other.sums_.matrix(point), sum, std::plus());
+    }
+  }
+
+  /// Writes the sum, and starts again.
+  void move_to(const Weights& result, const Panel& panel) {
+    const Buffer room(kTaps * kMovedRows * panel.pitch);
+    for (int64_t first = 0; first < depth_; first += kMovedRows) {
+      const int64_t count = std::min(kMovedRows, depth_ - first);
+      const Rows taps{room.data(), count * panel.pitch};
+      simd().points_to_filter(sums_.across(first * panel.pitch).read_only(), taps.pitch, taps);
+      for (int64_t tap = 0; tap < kTaps; ++tap)
+        unpack(taps[tap], panel, {tap * depth_ + first, tap * depth_ + first + count}, result);
+    }
     begun_ = false;
   }
 
@@ -263,49 +263,62 @@ class PanelGradient {
   bool begun_ = false;
 };
 
+std::vector<PanelGradient> panel_gradients(int64_t depth, int64_t outputs) {
+  std::vector<PanelGradient> sums;
+  sums.reserve(panel_count(outputs));
+  for (int64_t index = 0; index < panel_count(outputs); ++index)
+    sums.emplace_back(depth, panel_of(outputs, index).pitch);
+  return sums;
+}
+
 /// For small weights: each thread sums all of them over its share of the slots.
-Filter sum_over_slots(const Grid& input, const Tiling& tiling, const Grid& gradient, Range slots) {
+void sum_by_slots(const Grid& input, const Tiling& tiling, const Grid& gradient,
+                  const Weights& result) {
   const int64_t depth = tiling.layers() * input.channels;
   const int64_t panels = panel_count(gradient.channels);
-  const int64_t step =
-      even_piece(slots.size(), depth * gradient.channels <= T(6, 4096) ? T(9, 32) : T(10, 64));
-  Block block(input, tiling, step);
-  const Points room(step, panel_of(gradient.channels, 0).pitch);
-  std::vector<PanelGradient> sums;
-  sums.reserve(panels);
-  for (int64_t index = 0; index < panels; ++index)
-    sums.emplace_back(depth, panel_of(gradient.channels, index).pitch);
-  for (int64_t first = slots.begin; first < slots.end; first += step) {
-    block.load({first, std::min(first + step, slots.end)}, 1);
-    for (int64_t index = 0; index < panels; ++index)
-      sums[index].add(block, gradient, panel_of(gradient.channels, index), room);
-  }
-  Filter filter(kTaps * depth, gradient.channels);
-  for (int64_t index = 0; index < panels; ++index)
-    sums[index].move_to(filter, panel_of(gradient.channels, index), true);
-  return filter;
+  std::vector<std::vector<PanelGradient>> parts(std::min(thread_count(), tiling.slots()));
+  for_each_task(std::ssize(parts), [&](int64_t part) {
+    const Range slots = share_of(tiling.slots(), part, std::ssize(parts));
+    const int64_t step = even_piece(slots.size(), kGradientSlots);
+    Block block(input, tiling, step);
+    const Points room(step, panel_of(gradient.channels, 0).pitch);
+    parts[part] = panel_gradients(depth, gradient.channels);
+    for (int64_t first = slots.begin; first < slots.end; first += step) {
+      block.load({first, std::min(first + step, slots.end)}, 1);
+      for (int64_t index = 0; index < panels; ++index)
+        parts[part][index].add(block, gradient, panel_of(gradient.channels, index), room);
+    }
+  });
+  for_each_task(panels, [&](int64_t index) {
+    const Panel panel = panel_of(gradient.channels, index);
+    for (const auto& part : std::span(parts).subspan(1)) parts[0][index].add(part[index], panel);
+    parts[0][index].move_to(result, panel);
+  });
 }
 
 /// For large weights: the threads share a large block, and each sums some panels.
-Filter sum_by_panels(const Grid& input, const Tiling& tiling, const Grid& gradient) {
+void sum_by_panels(const Grid& input, const Tiling& tiling, const Grid& gradient,
+                   const Weights& result) {
   const int64_t depth = tiling.layers() * input.channels;
   const int64_t pitch = panel_of(gradient.channels, 0).pitch;
-  const int64_t step = even_piece(tiling.slots(), T(11, 400));
+  const int64_t step = even_piece(tiling.slots(), kSharedSlots);
+  // After an only block each panel is finished at once, and its room serves the next.
+  const bool only_block = step == tiling.slots();
+  std::vector<PanelGradient> sums = panel_gradients(depth, only_block ? 0 : gradient.channels);
   Block block(input, tiling, step);
-  Filter filter(kTaps * depth, gradient.channels);
   for (int64_t first = 0; first < tiling.slots(); first += step) {
     block.load({first, std::min(first + step, tiling.slots())}, thread_count());
     share_out(panel_count(gradient.channels), [&](Tasks& tasks) {
       const Points room(step, pitch);
-      PanelGradient sum(depth, pitch);
+      PanelGradient own(only_block ? depth : 0, pitch);
       while (const auto task = tasks.take()) {
         const Panel panel = panel_of(gradient.channels, *task);
+        PanelGradient& sum = only_block ? own : sums[*task];
         sum.add(block, gradient, panel, room);
-        sum.move_to(filter, panel, first == 0);
+        if (first + step >= tiling.slots()) sum.move_to(result, panel);
       }
     });
   }
-  return filter;
 }
 
 }  // namespace
@@ -314,17 +327,8 @@ void winograd_weight_gradient(const Grid& input, const Tiling& tiling, const Gri
                               const Weights& result) {
   const int64_t weights = tiling.layers() * input.channels * gradient.channels;
   const bool by_panels = panel_count(gradient.channels) >= thread_count() &&
-                         (weights > T(12, 32768) || tiling.slots() <= T(13, 128));
-  const int64_t parts = by_panels ? 1 : std::min(thread_count(), tiling.slots());
-  std::vector<Filter> sums(parts);
-  if (by_panels) {
-    sums.front() = sum_by_panels(input, tiling, gradient);
-  } else {
-    for_each_task(parts, [&](int64_t part) {
-      sums[part] = sum_over_slots(input, tiling, gradient, share_of(tiling.slots(), part, parts));
-    });
-  }
-  unpack_sum(sums, result);
+                         (weights > kPrivatePoints || tiling.slots() <= kFewSlots);
+  (by_panels ? sum_by_panels : sum_by_slots)(input, tiling, gradient, result);
 }
 
 }  // namespace toolkit::kernels

@@ -2,11 +2,8 @@
 
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/_foreach_add.h>
-#include <ATen/ops/_foreach_addcdiv.h>
-#include <ATen/ops/_foreach_addcmul.h>
 #include <ATen/ops/_foreach_mul.h>
 #include <ATen/ops/_foreach_norm.h>
-#include <ATen/ops/_foreach_sqrt.h>
 #include <ATen/ops/_fused_adam.h>
 #include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/_fused_sgd.h>
@@ -15,6 +12,8 @@
 
 #include "host/base/error.hpp"
 #include "host/config/recipe.hpp"
+#include "host/kernels/layout.hpp"
+#include "host/kernels/rmsprop.hpp"
 
 namespace toolkit {
 namespace {
@@ -35,6 +34,19 @@ std::vector<at::Tensor> gradients_of(const std::vector<const Slot*>& parameters)
     if (parameter->value.grad().defined()) gradients.push_back(parameter->value.grad());
   }
   return gradients;
+}
+
+void rmsprop(const OptimizerOptions& options, double lr, double weight_decay,
+             const at::Tensor& value, const at::Tensor& gradient, const at::Tensor& square) {
+  const kernels::RmsProp rule{.rate = static_cast<float>(lr),
+                              .alpha = static_cast<float>(options.alpha),
+                              .complement = static_cast<float>(1 - options.alpha),
+                              .epsilon = static_cast<float>(options.eps),
+                              .weight_decay = static_cast<float>(weight_decay)};
+  if (kernels::own_kernels_in_use() && kernels::rmsprop_step(rule, value, gradient, square)) return;
+  if (weight_decay > 0) gradient.add_(value, weight_decay);
+  square.mul_(options.alpha).addcmul_(gradient, gradient, 1 - options.alpha);
+  value.addcdiv_(gradient, square.sqrt().add_(options.eps), -lr);
 }
 
 }  // namespace
@@ -122,12 +134,8 @@ void Optimizer::update(const Group& group, double lr, double weight_decay) const
                     /*is_first_step=*/false);
   } else if (options_.name == "rmsprop") {
     const std::vector<at::Tensor> squares = state_of(group, "square_avg");
-    if (weight_decay > 0) at::_foreach_add_(gradients, values, weight_decay);
-    at::_foreach_mul_(squares, options_.alpha);
-    at::_foreach_addcmul_(squares, gradients, gradients, 1 - options_.alpha);
-    const std::vector<at::Tensor> divisors = at::_foreach_sqrt(squares);
-    at::_foreach_add_(divisors, options_.eps);
-    at::_foreach_addcdiv_(values, gradients, divisors, -lr);
+    for (size_t i = 0; i < values.size(); ++i)
+      rmsprop(options_, lr, weight_decay, values[i], gradients[i], squares[i]);
   } else {
     const std::vector<at::Tensor> steps = state_of(group, "step");
     at::_foreach_add_(steps, 1);

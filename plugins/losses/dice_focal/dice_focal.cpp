@@ -9,10 +9,9 @@ using tk::Tensor;
 
 constexpr double kSmoothing = 1e-5;
 
-/// [B, C, spatial...] as [B, V, C], which for channels-last logits moves nothing.
-Tensor as_rows(const Tensor& dense) {
-  return permute(reshape(dense, {dense.size(0), dense.size(1), -1}), {0, 2, 1});
-}
+/// [B, C, spatial...] as [B, C, V]. The softmax then lays each class out in one long row, where a
+/// handful of classes side by side would leave the processor's vectors half empty.
+Tensor as_rows(const Tensor& dense) { return reshape(dense, {dense.size(0), dense.size(1), -1}); }
 
 class DiceFocal {
  public:
@@ -34,26 +33,26 @@ class DiceFocal {
   }
 
   void sum(const tk::Record& outputs, const tk::Record& batch, tk::Record& sums) const {
-    const Tensor logits = as_rows(to(outputs.fields().back().tensor, TK_FLOAT32));  // [B, V, C]
-    const Tensor layers = as_rows(batch["mask"]);                                   // [B, V, L]
-    if (logits.size(1) != layers.size(1) || logits.size(2) != std::ssize(weights_)) {
+    const Tensor logits = as_rows(to(outputs.fields().back().tensor, TK_FLOAT32));  // [B, C, V]
+    const Tensor layers = as_rows(batch["mask"]);                                   // [B, L, V]
+    if (logits.size(2) != layers.size(2) || logits.size(1) != std::ssize(weights_)) {
       throw tk::BadInput("the model must give ", weights_.size(), " channels of the mask's size");
     }
-    const Tensor valid = to(slice(layers, 2, 0, 1) < common::kIgnored, TK_FLOAT32);  // [B, V, 1]
+    const Tensor valid = to(slice(layers, 1, 0, 1) < common::kIgnored, TK_FLOAT32);  // [B, 1, V]
     const Tensor target = multi_hot(layers);
-    const Tensor log_p = log_softmax(logits, 2);
+    const Tensor log_p = log_softmax(logits, 1);
     const Tensor p = exp(log_p);
     const Tensor weights = class_weights(batch) / weights_.size();
 
     if (dice_ > 0) {
-      const Tensor shared = tk::sum(p * target, {1});  // [B, C]
-      const Tensor total = tk::sum(p * valid, {1}) + tk::sum(target, {1});
+      const Tensor shared = tk::sum(p * target, {2});  // [B, C]
+      const Tensor total = tk::sum(p * valid, {2}) + tk::sum(target, {2});
       sums.set("dice",
                dice_ * tk::sum(weights * (1 - (2 * shared + kSmoothing) / (total + kSmoothing))));
     }
     if (focal_ > 0) {
-      const Tensor errors = tk::sum(pow(1 - p, gamma_) * log_p * target, {1});
-      const Tensor voxels = clamp(tk::sum(valid, {1}), 1, 1e30);
+      const Tensor errors = tk::sum(pow(1 - p, gamma_) * log_p * target, {2});
+      const Tensor voxels = clamp(tk::sum(valid, {2}), 1, 1e30);
       sums.set("focal", -focal_ * tk::sum(weights * errors / voxels));
     }
   }
@@ -64,8 +63,9 @@ class DiceFocal {
     std::vector<int16_t> ids(weights_.size());
     std::iota(ids.begin(), ids.end(), 0);
     Tensor target;
-    for (int64_t layer = 0; layer < layers.size(2); ++layer) {
-      const Tensor own = to(eq(slice(layers, 2, layer, layer + 1), Tensor::from(ids)), TK_FLOAT32);
+    for (int64_t layer = 0; layer < layers.size(1); ++layer) {
+      const Tensor column = unsqueeze(Tensor::from(ids), 1);
+      const Tensor own = to(eq(slice(layers, 1, layer, layer + 1), column), TK_FLOAT32);
       target = target ? target + own : own;
       ids[0] = -1;
     }

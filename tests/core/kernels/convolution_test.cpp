@@ -86,7 +86,9 @@ TEST_P(ConvolutionKernels, AnyStridePaddingAndDilationAgreeWithLibTorch) {
     if (trial % 2 == 0) convolution.bias = random({weight[0]});
     if (convolution.transposed) std::swap(weight[0], weight[1]);
     convolution.weight = random_batch(weight);
-    check_with_gradients(sizes, convolution, kDirectError);
+    const bool tiled = convolution.geometry(sizes)->tiling(Direction::kGather, false) ||
+                       convolution.geometry(sizes)->tiling(Direction::kSpread, false);
+    check_with_gradients(sizes, convolution, tiled ? kWinogradError : kDirectError);
   }
 }
 
@@ -98,7 +100,7 @@ TEST_P(ConvolutionKernels, WideLayersAreSummedInPieces) {
 
 TEST_P(ConvolutionKernels, WinogradAgreesWithLibTorchOnImages) {
   for (int trial = 0; trial < 40; ++trial) {
-    const Shape channels{16, 17, 26, 64, 75, 130};
+    const Shape channels{9, 16, 17, 26, 64, 75, 130};
     const Shape sizes{between(1, 3), one_of(channels), between(19, 35), between(19, 35)};
     check_winograd(sizes,
                    plain({one_of(channels), sizes[1], 3, 3}, {between(0, 2), between(0, 2)}));
@@ -107,7 +109,7 @@ TEST_P(ConvolutionKernels, WinogradAgreesWithLibTorchOnImages) {
 
 TEST_P(ConvolutionKernels, WinogradAgreesWithLibTorchOnVolumes) {
   for (int trial = 0; trial < 25; ++trial) {
-    const Shape channels{16, 19, 32, 70};
+    const Shape channels{10, 16, 19, 32, 70};
     const int64_t layers = one_of({1, 2, 3, 3, 3});
     const Shape sizes{between(1, 2), one_of(channels), between(5, 9), between(11, 15),
                       between(11, 15)};

@@ -19,23 +19,27 @@ namespace {
 
 #include "host/kernels/simd/vectors.inc"
 // The others build on that one.
+#include "host/kernels/simd/copy.inc"
 #include "host/kernels/simd/normalization.inc"
+#include "host/kernels/simd/optimizer.inc"
 #include "host/kernels/simd/product.inc"
 #include "host/kernels/simd/winograd.inc"
 
 constexpr Simd kTable{.lanes = kLanes,
                       .panel = kPanelVectors * kLanes,
                       .multiply = multiply,
+                      .copy = copy,
                       .transpose = transpose,
                       .input_to_points = input_to_points,
                       .gradient_to_points = gradient_to_points,
                       .points_to_output = points_to_output,
                       .filter_to_points = filter_to_points,
-                      .add_points_to_filter = add_points_to_filter,
+                      .points_to_filter = points_to_filter,
                       .add_moments = add_moments,
                       .normalize = normalize,
                       .add_gradient_moments = add_gradient_moments,
-                      .normalize_back = normalize_back};
+                      .normalize_back = normalize_back,
+                      .rmsprop = rmsprop};
 
 }  // namespace
 

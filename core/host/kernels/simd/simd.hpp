@@ -86,11 +86,16 @@ struct NormalizationGradient {
   ConstRows gradient;
 };
 
+struct RmsProp {
+  float rate, alpha, complement, epsilon, weight_decay;  ///< The complement is 1 - alpha.
+};
+
 struct Simd {
   int64_t lanes;  ///< Floats in a vector.
   int64_t panel;  ///< The most columns of a Product.
 
   void (*multiply)(const Product& product);
+  void (*copy)(ConstRows from, Rows to, int64_t rows, int64_t columns);
   /// to[column][row] = from[row][column]
   void (*transpose)(ConstRows from, Rows to, int64_t rows, int64_t columns);
 
@@ -100,7 +105,7 @@ struct Simd {
   void (*points_to_output)(ConstRows points, const Tile& tile, int64_t channels, Rows pixels,
                            const Finish& finish);
   void (*filter_to_points)(ConstRows taps, int64_t length, Rows points);
-  void (*add_points_to_filter)(ConstRows points, int64_t length, Rows taps);
+  void (*points_to_filter)(ConstRows points, int64_t length, Rows taps);
 
   /// Adds each channel's differences from `origin` to sums[0], and their squares to sums[1].
   void (*add_moments)(ConstRows input, int64_t rows, int64_t channels, const float* origin,
@@ -111,6 +116,9 @@ struct Simd {
   void (*add_gradient_moments)(const NormalizationGradient& back, Rows sums, Rows passed);
   /// to = g * scale + line[0] + line[1] * (input - mean)
   void (*normalize_back)(const NormalizationGradient& back, ConstRows line, Rows to);
+
+  void (*rmsprop)(const RmsProp& rule, float* values, const float* gradients, float* squares,
+                  int64_t count);
 };
 
 /// Null on a processor with vectors of fewer than eight floats, where LibTorch's kernels serve.

@@ -154,10 +154,10 @@ void filter_to_points(ConstRows taps, int64_t length, Rows points) {
   }
 }
 
-void add_points_to_filter(ConstRows points, int64_t length, Rows taps) {
+void points_to_filter(ConstRows points, int64_t length, Rows taps) {
   for (Whole part{0}; part.at < length; part.at += kLanes) {
     both_ways<FilterGradientStep>(
         [&](int y, int x) HWY_ATTR { return part.load(points[y * kTileIn + x]); },
-        [&](int y, int x, Vector value) HWY_ATTR { add_to(taps[y * 3 + x], part, value); });
+        [&](int y, int x, Vector value) HWY_ATTR { part.store(value, taps[y * 3 + x]); });
   }
 }
