@@ -238,6 +238,10 @@ class Operations(ExportTest):
     def test_sampling(self):
         self.check(SAMPLING)
 
+    def test_a_map_of_one_cell_in_small_pictures_grows_in_large_ones(self):
+        script = "a aten::max_pool2d x 1 128\nb aten::upsample_bilinear2d x [a@2,a@3] false"
+        self.assert_raw_matches(self.scripted(script), SHAPES[0], (1, 4, 300, 900))
+
     def test_these_cover_what_is_promised_and_what_the_manual_lists(self):
         scripts = ARITHMETIC + TYPES + LAYOUT + REDUCTIONS + LAYERS + SAMPLING
         tested = set(re.findall(r"\w+::[\w.]+", scripts))

@@ -18,6 +18,8 @@ constexpr ProbeTable kManyUnits{
 /// For a large unit.
 constexpr ProbeTable kFewUnits{{{2, 3, 5}, {3, 2, 4}, {5, 7, 2}, {4, 6, 7}, {7, 4, 3}}};
 constexpr int64_t kLargeUnit = 8;
+/// The last picture is this much larger, so that even its coarsest maps grow.
+constexpr std::array<int64_t, 2> kGrowth{512, 384};
 
 }  // namespace
 
@@ -28,7 +30,8 @@ std::vector<std::vector<int64_t>> InputForm::probes() const {
     shape = {batch == 0 ? kBatches.at(probe) : batch, channels};
     shape.insert(shape.end(), sizes.begin(), sizes.end());
     for (size_t axis = 0; sizes.empty() && axis < axes; ++axis) {
-      const int64_t units = (multiple < kLargeUnit ? kManyUnits : kFewUnits).at(probe).at(axis);
+      int64_t units = (multiple < kLargeUnit ? kManyUnits : kFewUnits).at(probe).at(axis);
+      if (axes == kGrowth.size() && probe + 1 == kProbes) units += kGrowth.at(axis) / multiple;
       const int64_t short_by = any_size ? kManyUnits.at((probe + 1) % kProbes).at(axis) : 0;
       shape.push_back(units * multiple - short_by % multiple);
     }
