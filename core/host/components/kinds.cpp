@@ -1,6 +1,7 @@
 #include "host/components/kinds.hpp"
 
 #include "host/bridge/nodes.hpp"
+#include "host/ops/deferred.hpp"
 
 namespace toolkit {
 namespace {
@@ -172,6 +173,7 @@ Record Model::forward(const Record& batch, const Moment& moment) const {
   Record outputs;
   if (table_.forward != nullptr) {
     invoke(forward_call(moment), table_.forward, &batch, &outputs);
+    settle_deferred();
   } else {
     outputs = run_stages(stages_, batch, [&](size_t index, const Record& inputs) {
       return run_stage(index, inputs, moment);
@@ -185,6 +187,7 @@ Record Model::run_stage(size_t index, const Record& inputs, const Moment& moment
   Record outputs;
   invoke(forward_call(moment / stages_.at(index).name), stage_table_->run, index, &inputs,
          &outputs);
+  settle_deferred();
   return outputs;
 }
 

@@ -68,7 +68,9 @@ void Detections::read_file(const fs::path& file, const std::string& wanted) try 
 }
 
 void Detections::load_detector(Session& session, const Recipe& recipe, const std::string& wanted) {
-  const TrainedNetwork trained(session, {source_, "", {{"threads", recipe.at("threads")}}});
+  const TrainedNetwork trained(
+      session,
+      {source_, "", {{"threads", recipe.at("threads")}, {"kernels", recipe.at("kernels")}}});
   detector_ = std::make_unique<Network>(session, trained.recipe(), trained.description());
   trained.load_into(detector_->model());
   steady_detector_.emplace(*detector_);

@@ -1,5 +1,7 @@
 #include "host/kernels/winograd.hpp"
 
+#include <utility>
+
 namespace toolkit::kernels {
 namespace {
 
@@ -203,73 +205,68 @@ void WinogradFilter::convolve(const Grid& input, const Tiling& tiling, const Gri
 
 namespace {
 
-/// The transformed gradient of one panel's weights.
+/// The transformed gradient of some rows of one panel's weights.
 class PanelGradient {
  public:
-  PanelGradient(int64_t depth, int64_t pitch) : depth_(depth), sums_(depth, pitch) {}
+  PanelGradient(const Panel& panel, Range rows)
+      : panel_(panel), rows_(rows), sums_(rows.size(), panel.pitch) {}
 
   /// `room` takes the block's transformed gradients.
-  void add(const Block& block, const Grid& gradient, const Panel& panel, const Points& room) {
-    const ConstRows pixels = gradient.rows.from(0, panel.first).read_only();
+  void add(const Block& block, const Grid& gradient, const Points& room) {
+    const ConstRows pixels = gradient.rows.from(0, panel_.first).read_only();
     Tile tile = block.output(0);
     for (int64_t row = 0; row < block.size(); ++row) {
       const Tile next = block.output(row + 1);
-      fetch_tile(pixels, next, panel.columns);
-      const Rows points = room.across(row * panel.pitch);
-      for (int64_t point = 0; panel.columns < panel.pitch && point < kPoints; ++point)
-        std::fill(points[point] + panel.columns, points[point] + panel.pitch, 0.0F);
-      simd().gradient_to_points(pixels, tile, panel.columns, points);
+      fetch_tile(pixels, next, panel_.columns);
+      const Rows points = room.across(row * panel_.pitch);
+      for (int64_t point = 0; panel_.columns < panel_.pitch && point < kPoints; ++point)
+        std::fill(points[point] + panel_.columns, points[point] + panel_.pitch, 0.0F);
+      simd().gradient_to_points(pixels, tile, panel_.columns, points);
       tile = next;
     }
     for (int64_t point = 0; point < kPoints; ++point) {
-      const ConstRows inputs = block.rows(point);
+      const ConstRows inputs = block.rows(point).from(0, rows_.begin);
       simd().multiply(
           {.left = {inputs.data, 1},
            .left_step = inputs.pitch,
-           .right = {room.matrix(point), panel.pitch},
-           .out = {sums_.matrix(point), panel.pitch},
-           .rows = depth_,
+           .right = {room.matrix(point), panel_.pitch},
+           .out = {sums_.matrix(point), panel_.pitch},
+           .rows = rows_.size(),
            .depth = block.size(),
-           .columns = panel.pitch,
+           .columns = panel_.pitch,
            .accumulate = begun_,
-           .ahead = {room.after(point, block.size() * panel.pitch), block.after(point)}});
+           .ahead = {room.after(point, block.size() * panel_.pitch), block.after(point)}});
     }
     begun_ = true;
   }
 
-  void add(const PanelGradient& other, const Panel& panel) const {
+  void add(const PanelGradient& other) const {
     for (int64_t point = 0; point < kPoints; ++point) {
       float* const sum = sums_.matrix(point);
-      std::transform(sum, sum + depth_ * panel.pitch, other.sums_.matrix(point), sum, std::plus());
+      std::transform(sum, sum + rows_.size() * panel_.pitch, other.sums_.matrix(point), sum,
+                     std::plus());
     }
   }
 
-  /// Writes the sum, and starts again.
-  void move_to(const Weights& result, const Panel& panel) {
-    const Buffer room(kTaps * kMovedRows * panel.pitch);
-    for (int64_t first = 0; first < depth_; first += kMovedRows) {
-      const int64_t count = std::min(kMovedRows, depth_ - first);
-      const Rows taps{room.data(), count * panel.pitch};
-      simd().points_to_filter(sums_.across(first * panel.pitch).read_only(), taps.pitch, taps);
-      for (int64_t tap = 0; tap < kTaps; ++tap)
-        unpack(taps[tap], panel, {tap * depth_ + first, tap * depth_ + first + count}, result);
+  void write(const Weights& result) const {
+    const Buffer room(kTaps * kMovedRows * panel_.pitch);
+    for (int64_t first = 0; first < rows_.size(); first += kMovedRows) {
+      const int64_t count = std::min(kMovedRows, rows_.size() - first);
+      const Rows taps{room.data(), count * panel_.pitch};
+      simd().points_to_filter(sums_.across(first * panel_.pitch).read_only(), taps.pitch, taps);
+      for (int64_t tap = 0; tap < kTaps; ++tap) {
+        const int64_t row = tap * result.depth() / kTaps + rows_.begin + first;
+        unpack(taps[tap], panel_, {row, row + count}, result);
+      }
     }
-    begun_ = false;
   }
 
  private:
-  int64_t depth_;
+  Panel panel_;
+  Range rows_;
   Points sums_;
   bool begun_ = false;
 };
-
-std::vector<PanelGradient> panel_gradients(int64_t depth, int64_t outputs) {
-  std::vector<PanelGradient> sums;
-  sums.reserve(panel_count(outputs));
-  for (int64_t index = 0; index < panel_count(outputs); ++index)
-    sums.emplace_back(depth, panel_of(outputs, index).pitch);
-  return sums;
-}
 
 /// For small weights: each thread sums all of them over its share of the slots.
 void sum_by_slots(const Grid& input, const Tiling& tiling, const Grid& gradient,
@@ -282,40 +279,42 @@ void sum_by_slots(const Grid& input, const Tiling& tiling, const Grid& gradient,
     const int64_t step = even_piece(slots.size(), kGradientSlots);
     Block block(input, tiling, step);
     const Points room(step, panel_of(gradient.channels, 0).pitch);
-    parts[part] = panel_gradients(depth, gradient.channels);
+    parts[part].reserve(panels);
+    for (int64_t index = 0; index < panels; ++index)
+      parts[part].emplace_back(panel_of(gradient.channels, index), Range{0, depth});
     for (int64_t first = slots.begin; first < slots.end; first += step) {
       block.load({first, std::min(first + step, slots.end)}, 1);
-      for (int64_t index = 0; index < panels; ++index)
-        parts[part][index].add(block, gradient, panel_of(gradient.channels, index), room);
+      for (PanelGradient& sum : parts[part]) sum.add(block, gradient, room);
     }
   });
   for_each_task(panels, [&](int64_t index) {
-    const Panel panel = panel_of(gradient.channels, index);
-    for (const auto& part : std::span(parts).subspan(1)) parts[0][index].add(part[index], panel);
-    parts[0][index].move_to(result, panel);
+    for (const auto& part : std::span(parts).subspan(1)) parts[0][index].add(part[index]);
+    parts[0][index].write(result);
   });
 }
 
-/// For large weights: the threads share a large block, and each sums some panels.
+/// For large weights: the threads share a large block, and each sums a part of the weights.
 void sum_by_panels(const Grid& input, const Tiling& tiling, const Grid& gradient,
                    const Weights& result) {
   const int64_t depth = tiling.layers() * input.channels;
   const int64_t pitch = panel_of(gradient.channels, 0).pitch;
   const int64_t step = even_piece(tiling.slots(), kSharedSlots);
-  // After an only block each panel is finished at once, and its room serves the next.
-  const bool only_block = step == tiling.slots();
-  std::vector<PanelGradient> sums = panel_gradients(depth, only_block ? 0 : gradient.channels);
+  const int64_t panels = panel_count(gradient.channels);
+  const int64_t bands = std::min(divide_up(thread_count(), panels), depth);
+  std::vector<std::unique_ptr<PanelGradient>> sums(panels * bands);
   Block block(input, tiling, step);
   for (int64_t first = 0; first < tiling.slots(); first += step) {
     block.load({first, std::min(first + step, tiling.slots())}, thread_count());
-    share_out(panel_count(gradient.channels), [&](Tasks& tasks) {
+    share_out(std::ssize(sums), [&](Tasks& tasks) {
       const Points room(step, pitch);
-      PanelGradient own(only_block ? depth : 0, pitch);
       while (const auto task = tasks.take()) {
-        const Panel panel = panel_of(gradient.channels, *task);
-        PanelGradient& sum = only_block ? own : sums[*task];
-        sum.add(block, gradient, panel, room);
-        if (first + step >= tiling.slots()) sum.move_to(result, panel);
+        std::unique_ptr<PanelGradient>& sum = sums[*task];
+        if (!sum) {
+          sum = std::make_unique<PanelGradient>(panel_of(gradient.channels, *task / bands),
+                                                share_of(depth, *task % bands, bands));
+        }
+        sum->add(block, gradient, room);
+        if (first + step >= tiling.slots()) std::exchange(sum, nullptr)->write(result);
       }
     });
   }
@@ -326,8 +325,9 @@ void sum_by_panels(const Grid& input, const Tiling& tiling, const Grid& gradient
 void winograd_weight_gradient(const Grid& input, const Tiling& tiling, const Grid& gradient,
                               const Weights& result) {
   const int64_t weights = tiling.layers() * input.channels * gradient.channels;
-  const bool by_panels = panel_count(gradient.channels) >= thread_count() &&
-                         (weights > kPrivatePoints || tiling.slots() <= kFewSlots);
+  const bool by_panels =
+      weights > kPrivatePoints ||
+      (tiling.slots() <= kFewSlots && panel_count(gradient.channels) >= thread_count());
   (by_panels ? sum_by_panels : sum_by_slots)(input, tiling, gradient, result);
 }
 

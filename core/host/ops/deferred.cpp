@@ -13,19 +13,35 @@ struct Deferred : at::TensorImpl {
     set_sizes_contiguous(norm.input.sizes());
   }
 
+  /// Called when only weak references are left.
+  void release_resources() override {
+    at::TensorImpl::release_resources();
+    norm = {};
+    result.reset();
+  }
+
   kernels::PendingNorm norm;
   bool with_gradients = at::GradMode::is_enabled();
   at::Tensor result;
 };
 
+using WeakTensor = c10::weak_intrusive_ptr<at::TensorImpl, at::UndefinedTensorImpl>;
+
 Deferred* as_deferred(const at::Tensor& tensor) {
   return tensor.has_storage() ? nullptr : dynamic_cast<Deferred*>(tensor.unsafeGetTensorImpl());
+}
+
+std::vector<WeakTensor>& made_on_this_thread() {
+  thread_local std::vector<WeakTensor> made;
+  return made;
 }
 
 }  // namespace
 
 at::Tensor defer(kernels::PendingNorm norm) {
-  return at::detail::make_tensor<Deferred>(std::move(norm));
+  at::Tensor tensor = at::detail::make_tensor<Deferred>(std::move(norm));
+  made_on_this_thread().emplace_back(tensor.getIntrusivePtr());
+  return tensor;
 }
 
 const kernels::PendingNorm* pending_norm(const at::Tensor& tensor) {
@@ -41,6 +57,12 @@ at::Tensor settled(at::Tensor tensor) {
     deferred->result = kernels::finish_batch_norm(std::exchange(deferred->norm, {}), {});
   }
   return deferred->result;
+}
+
+void settle_deferred() {
+  for (const WeakTensor& made : std::exchange(made_on_this_thread(), {})) {
+    if (auto held = made.lock()) settled(at::Tensor(std::move(held)));
+  }
 }
 
 }  // namespace toolkit

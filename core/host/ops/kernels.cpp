@@ -24,6 +24,7 @@ void settle(Stack& stack) {
 }
 
 void forward(Call& /*call*/, const c10::OperatorHandle& operation, Stack& stack) {
+  if (operation.schema().is_mutable()) settle_deferred();
   settle(stack);
   operation.callBoxed(stack);
 }
@@ -64,8 +65,8 @@ void batch_norm(Call& call, const c10::OperatorHandle& operation, Stack& stack) 
       if (counter.defined()) counter.add_(1);
     }
   }
-  // A recording keeps what it computes as constants, and those must be real.
-  if (kernels::own_kernels_in_use() && Recorder::active() == nullptr) {
+  // Only a forward pass settles what is left, and a recording's constants must be real.
+  if (kernels::own_kernels_in_use() && call.state != nullptr && Recorder::active() == nullptr) {
     if (auto norm = kernels::begin_batch_norm(stack[0].toTensor(), batch_norm_of(stack)))
       return stack.assign({defer(std::move(*norm))});
   }

@@ -32,7 +32,7 @@ class ConvolutionKernels : public KernelTest {
   }
 
   void check_with_gradients(const Shape& sizes, Convolution ours, double tolerance) {
-    const int64_t threads = between(1, 3);
+    const int64_t threads = one_of({1, 2, 3, 7});
     set_compute_threads(threads);
     SCOPED_TRACE(c10::str("input ", sizes, ", weight ", ours.weight.sizes(), ", stride ",
                           ours.stride, ", padding ", ours.padding, ", dilation ", ours.dilation,
@@ -121,6 +121,7 @@ TEST_P(ConvolutionKernels, WinogradAgreesWithLibTorchOnVolumes) {
 TEST_P(ConvolutionKernels, WinogradServesWideAndTransposedLayers) {
   check_winograd({3, 200, 50, 47}, plain({200, 200, 3, 3}, {1, 1}));
   check_winograd({2, 200, 8, 12, 12}, plain({70, 200, 3, 3, 3}, {1, 1, 1}));
+  check_winograd({2, 700, 4, 12, 12}, plain({16, 700, 3, 3, 3}, {1, 1, 1}));
   Convolution transposed = plain({20, 20, 3, 3}, {1, 0});
   transposed.transposed = true;
   check_winograd({2, 20, 21, 18}, transposed);

@@ -6,6 +6,7 @@
 #include "host/graph/plan.hpp"
 #include "host/graph/predictor.hpp"
 #include "host/kernels/layout.hpp"
+#include "host/kernels/rmsprop.hpp"
 #include "host/model/network.hpp"
 #include "support/host_test.hpp"
 
@@ -121,6 +122,27 @@ TEST_F(Fusion, AModelThatCannotBeRecordedIsCalledAsItIs) {
   const Record batch = images({1, 2, 4, 4});
   expect_replay_agrees(reads, predictor, batch);
   EXPECT_EQ(predictor.plan_for(batch), nullptr);
+}
+
+TEST_F(Fusion, AWriteInPlaceDoesNotReachBackIntoANorm) {
+  const Record batch = images({1, 2, 4, 4});
+  const at::Tensor plain = field(model("{use: quirks}").forward(batch, {}), "y");
+  expect_agreement(field(model("{use: quirks, quirk: overwritten}").forward(batch, {}), "y"), plain,
+                   "y");
+}
+
+TEST_F(Fusion, RmsPropAgreesWithItsFormulaOverSeveralTasks) {
+  const at::Tensor numbers = field(images({3, 70001}), "image");
+  const at::Tensor value = numbers[0].clone();
+  const at::Tensor square = numbers[2].square();
+  const at::Tensor gradient = numbers[1].add(value, 0.25);
+  const at::Tensor next_square = square.mul(0.75).add(gradient.square(), 0.25);
+  ASSERT_TRUE(kernels::rmsprop_step(
+      {.rate = 0.5, .alpha = 0.75, .complement = 0.25, .epsilon = 0.125, .weight_decay = 0.25},
+      value, numbers[1], square));
+  expect_agreement(square, next_square, "square");
+  expect_agreement(value, numbers[0].sub(gradient.div(next_square.sqrt().add(0.125)), 0.5),
+                   "value");
 }
 
 TEST_F(Fusion, ReferenceKernelsTurnOffOursAndTheReplay) {
