@@ -8,7 +8,8 @@ declare -A groups=(
     libboost-dev libboost-filesystem-dev libboost-program-options-dev libcurl4-openssl-dev
     libfmt-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
     libopencv-videoio-dev libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
-    libarchive-dev libgdcm-dev libhwy-dev libinsighttoolkit5-dev nlohmann-json3-dev zlib1g-dev"
+    libarchive-dev libgdcm-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
+    nlohmann-json3-dev zlib1g-dev"
   [test]="binutils libgmock-dev libgtest-dev"
   [lint]="clang-format-19 clang-tidy-19 shellcheck"
   [python]="python3 python3-venv"

@@ -53,6 +53,19 @@ TEST_F(Io, UnreadableImagesAreRefusedByName) {
               HasSubstr("no reader takes this kind of file"));
 }
 
+TEST_F(Io, AJpegHasTheSamePixelsWithAndWithoutExifData) {
+  write("box_overlays", {"a.jpg"});
+  const std::string jpeg = read_bytes(scratch / "out/overlays/a.jpg");
+  // With a segment of EXIF data, here one of no tags, OpenCV decodes the file instead of libjpeg.
+  const std::string exif(
+      "\xFF\xE1\0\x16"
+      "Exif\0\0II*\0\x08\0\0\0\0\0\0\0\0\0",
+      24);
+  const at::Tensor plain = read(scratch / "out/overlays/a.jpg");
+  EXPECT_TRUE(plain.equal(read(scratch.write("exif.jpg", std::string(jpeg).insert(2, exif)))));
+  EXPECT_FALSE(plain[0].equal(plain[2]));
+}
+
 TEST_F(Io, RealPhotosComeUprightAndInTheirColours) {
   SKIP_WITHOUT_REAL_DATA();
   const at::Tensor upright = read(real_data("formats/jpeg_exif/Landscape_1.jpg"));

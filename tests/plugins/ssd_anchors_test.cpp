@@ -1,4 +1,5 @@
 #include <cmath>
+#include <random>
 
 #include <ATen/ops/full.h>
 #include <ATen/ops/zeros.h>
@@ -68,6 +69,47 @@ TEST(SsdMatching, AnAnchorChangesBoxOnlyForAStrictlyBetterOne) {
 TEST(SsdMatching, ABoxWhoseBestAnchorIsTakenGetsItsBestFreeOne) {
   const std::vector<Box> anchors{{0, 0, 40, 40}, {0, 0, 10, 10}, {0, 0, 20, 20}};
   EXPECT_THAT(ssd::match(anchors, {{0, 0, 4, 4}, {1, 1, 5, 5}}, 0.5), ElementsAre(-1, 0, 1));
+}
+
+/// The rule in anchors.hpp, by looking at every pair.
+std::vector<int64_t> match_all_pairs(const std::vector<Box>& anchors, const std::vector<Box>& boxes,
+                                     double threshold) {
+  std::vector<int64_t> matches(anchors.size(), ssd::kBackground);
+  for (size_t a = 0; a < anchors.size(); ++a) {
+    const auto overlap = [&](const Box& box) { return iou(anchors[a], box); };
+    const auto best = std::ranges::max_element(boxes, {}, overlap);
+    if (overlap(*best) > threshold) matches[a] = best - boxes.begin();
+  }
+  std::vector<bool> given(anchors.size());
+  for (int64_t box = 0; box < std::ssize(boxes); ++box) {
+    size_t best = 0;
+    double most = -1;
+    for (size_t a = 0; a < anchors.size(); ++a) {
+      const double overlap = iou(anchors[a], boxes[box]);
+      if (given[a] || overlap <= most + 1e-12) continue;
+      best = a;
+      most = overlap;
+    }
+    given[best] = true;
+    matches[best] = box;
+  }
+  return matches;
+}
+
+TEST(SsdMatching, PassesOverNoAnchorThatMatters) {
+  const std::vector<Box> anchors = published_anchors(Numbers(6, 0));
+  std::mt19937 random(1);
+  const auto place = [&] { return std::uniform_real_distribution<double>(0, 300)(random); };
+  const auto side = [&] { return std::pow(300, place() / 300); };
+  for (int trial = 0; trial < 30; ++trial) {
+    std::vector<Box> boxes;
+    for (int i = 0; i <= trial % 8; ++i)
+      boxes.push_back(Box::centered(place(), place(), side(), side()));
+    boxes.push_back(boxes.front());
+    const double threshold = 0.25 * (trial % 4);
+    EXPECT_TRUE(ssd::match(anchors, boxes, threshold) == match_all_pairs(anchors, boxes, threshold))
+        << trial;
+  }
 }
 
 TEST(SsdCoding, IsYFirstWithThePublishedVariances) {

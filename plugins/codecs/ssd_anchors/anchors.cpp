@@ -32,6 +32,38 @@ double center(int64_t cell, int64_t cells, int64_t pixels, double step) {
   return (static_cast<double>(cell) + 0.5) * step;
 }
 
+/// Some consecutive anchors, summarised so that most can be passed over unseen.
+struct Run {
+  size_t begin;
+  size_t end;
+  Box hull;
+  double least_area;
+  double most_area;
+
+  /// No anchor of the run overlaps the box by more.
+  double bound(const Box& box) const {
+    const double shared = std::min(intersection(hull, box).area(), most_area);
+    return shared / (std::max(least_area, shared) + box.area() - shared);
+  }
+};
+
+std::vector<Run> make_runs(const std::vector<Box>& anchors) {
+  constexpr size_t kLength = 24;
+  std::vector<Run> runs;
+  for (size_t begin = 0; begin < anchors.size(); begin += kLength) {
+    Run run{begin, std::min(begin + kLength, anchors.size()), anchors[begin], HUGE_VAL, 0};
+    for (size_t i = begin; i < run.end; ++i) {
+      const Box& anchor = anchors[i];
+      run.hull = {std::min(run.hull.x0, anchor.x0), std::min(run.hull.y0, anchor.y0),
+                  std::max(run.hull.x1, anchor.x1), std::max(run.hull.y1, anchor.y1)};
+      run.least_area = std::min(run.least_area, anchor.area());
+      run.most_area = std::max(run.most_area, anchor.area());
+    }
+    runs.push_back(run);
+  }
+  return runs;
+}
+
 }  // namespace
 
 std::vector<Box> make_anchors(const std::vector<Grid>& grids, common::Size input) {
@@ -59,11 +91,12 @@ std::vector<int64_t> match(const std::vector<Box>& anchors, const std::vector<Bo
   constexpr double kTie = 1e-12;
   std::vector<int64_t> matches(anchors.size(), kBackground);
   std::vector<double> held(anchors.size(), threshold);
+  const std::vector<Run> runs = make_runs(anchors);
   for (int64_t box = 0; box < std::ssize(boxes); ++box) {
     size_t best = anchors.size();
     double best_overlap = -1;
-    for (size_t anchor = 0; anchor < anchors.size(); ++anchor) {
-      if (held[anchor] == kForced) continue;
+    const auto offer = [&](size_t anchor) {
+      if (held[anchor] == kForced) return;
       const double overlap = iou(anchors[anchor], boxes[box]);
       if (overlap > held[anchor]) {
         held[anchor] = overlap;
@@ -73,6 +106,11 @@ std::vector<int64_t> match(const std::vector<Box>& anchors, const std::vector<Bo
         best_overlap = overlap;
         best = anchor;
       }
+    };
+    for (const Run& run : runs) {
+      const double bound = run.bound(boxes[box]);
+      if (bound < threshold - kTie && bound < best_overlap + kTie / 2) continue;
+      for (size_t anchor = run.begin; anchor < run.end; ++anchor) offer(anchor);
     }
     if (best == anchors.size()) break;
     held[best] = kForced;

@@ -4,6 +4,7 @@
 
 #include "common/files.hpp"
 #include "common/opencv.hpp"
+#include "plain_jpeg.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -63,8 +64,9 @@ class ImageReader {
       bytes = {reinterpret_cast<const unsigned char*>(file.data()), file.size()};
     }
     tk::Record record;
-    record.set("image", common::from_bgr(to_eight_bits(decode(source.path, bytes), record)),
-               TK_ROLE_IMAGE, TK_BATCH_STACK);
+    tk::Tensor image = decode_plain_jpeg(bytes);
+    if (!image) image = common::from_bgr(to_eight_bits(decode(source.path, bytes), record));
+    record.set("image", image, TK_ROLE_IMAGE, TK_BATCH_STACK);
     emit(record);
   }
 };

@@ -2,50 +2,60 @@
 #include <cmath>
 #include <span>
 
+#include "common/vectorized.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
 
-/// The three planes of an 8-bit image.
+/// The three planes of an 8-bit image, one after another. It is passed by value, so that the
+/// compiler knows that writing a pixel does not change it.
 struct Rgb {
-  std::span<uint8_t> all;
+  uint8_t* values;
   size_t pixels;
-
-  float grey(size_t i) const {
-    return 0.299F * static_cast<float>(all[i]) + 0.587F * static_cast<float>(all[pixels + i]) +
-           0.114F * static_cast<float>(all[2 * pixels + i]);
-  }
 };
 
-uint8_t blend(uint8_t value, float base, float factor) {
-  const float mixed = factor * static_cast<float>(value) + (1 - factor) * base;
-  return static_cast<uint8_t>(std::clamp(mixed + 0.5F, 0.0F, 255.0F));
+template <class T>
+T grey(T red, T green, T blue) {
+  return T{0.299} * red + T{0.587} * green + T{0.114} * blue;
 }
 
-void blend_all(const Rgb& image, float base, float factor) {
-  std::array<uint8_t, 256> table{};
-  for (size_t value = 0; value < table.size(); ++value) {
-    table[value] = blend(static_cast<uint8_t>(value), base, factor);
-  }
-  for (uint8_t& value : image.all) value = table[value];
+uint8_t blend(float value, float base, float factor) {
+  const float rounded_up = factor * value + (1 - factor) * base + 0.5F;
+  return static_cast<uint8_t>(std::min(std::max(static_cast<int>(rounded_up), 0), 255));
 }
 
-void brightness(const Rgb& image, float factor) { blend_all(image, 0, factor); }
-
-void contrast(const Rgb& image, float factor) {
-  double total = 0;
-  for (size_t i = 0; i < image.pixels; ++i) total += image.grey(i);
-  blend_all(image, static_cast<float>(std::round(total / static_cast<double>(image.pixels))),
-            factor);
+TK_VECTORIZED void blend_all(Rgb image, float base, float factor) {
+  for (uint8_t& value : std::span(image.values, 3 * image.pixels))
+    value = blend(value, base, factor);
 }
 
-void saturation(const Rgb& image, float factor) {
+TK_VECTORIZED double plane_mean(Rgb image, size_t channel) {
+  uint64_t total = 0;
+  for (const uint8_t value : std::span(image.values + channel * image.pixels, image.pixels))
+    total += value;
+  return static_cast<double>(total) / static_cast<double>(image.pixels);
+}
+
+TK_VECTORIZED void saturation(Rgb image, float factor) {
+  uint8_t* reds = image.values;
+  uint8_t* greens = reds + image.pixels;
+  uint8_t* blues = greens + image.pixels;
   for (size_t i = 0; i < image.pixels; ++i) {
-    const float grey = image.grey(i);
-    for (size_t at = i; at < image.all.size(); at += image.pixels) {
-      image.all[at] = blend(image.all[at], grey, factor);
-    }
+    const float red = reds[i];
+    const float green = greens[i];
+    const float blue = blues[i];
+    const float base = grey(red, green, blue);
+    reds[i] = blend(red, base, factor);
+    greens[i] = blend(green, base, factor);
+    blues[i] = blend(blue, base, factor);
   }
+}
+
+void brightness(Rgb image, float factor) { blend_all(image, 0, factor); }
+
+void contrast(Rgb image, float factor) {
+  const double mean = grey(plane_mean(image, 0), plane_mean(image, 1), plane_mean(image, 2));
+  blend_all(image, static_cast<float>(std::round(mean)), factor);
 }
 
 class ColorJitter {
@@ -62,12 +72,12 @@ class ColorJitter {
         throw tk::BadInput("it needs an 8-bit RGB image; place it before normalize");
       }
       const auto pixels = tk::Tensor::create<uint8_t>(field.tensor.shape());
-      std::ranges::copy(field.tensor.values<uint8_t>(), pixels.begin());
+      std::copy_n(field.tensor.values<uint8_t>().data(), pixels.size(), pixels.data());
       tk::Random random;
       auto order = changes_;
       random.shuffle(order);
       for (const auto& [change, spread] : order) {
-        change({pixels, pixels.size() / 3},
+        change({pixels.data(), pixels.size() / 3},
                static_cast<float>(random.uniform(1 - spread, 1 + spread)));
       }
       field.tensor = pixels.tensor();
@@ -77,7 +87,7 @@ class ColorJitter {
   }
 
  private:
-  std::array<std::pair<void (*)(const Rgb&, float), double>, 3> changes_;
+  std::array<std::pair<void (*)(Rgb, float), double>, 3> changes_;
 };
 
 }  // namespace

@@ -1,7 +1,25 @@
+#include "common/vectorized.hpp"
 #include "toolkit/sdk.hpp"
 #include "toolkit/sdk/graph.hpp"
 
 namespace {
+
+TK_VECTORIZED void normalize_plane(std::span<const uint8_t> pixels, float factor, float offset,
+                                   float* result) {
+  for (const uint8_t pixel : pixels) *result++ = (static_cast<float>(pixel) - offset) / factor;
+}
+
+/// In one pass, where operations would take three.
+tk::Tensor normalize_bytes(const tk::Tensor& image, const std::vector<float>& to_pixels) {
+  const auto pixels = image.values<uint8_t>();
+  const auto result = tk::Tensor::create<float>(image.shape());
+  const size_t plane = pixels.size() / (to_pixels.size() / 2);
+  for (size_t channel = 0; 2 * channel < to_pixels.size(); ++channel) {
+    normalize_plane(pixels.subspan(channel * plane, plane), to_pixels[2 * channel],
+                    to_pixels[2 * channel + 1], result.data() + channel * plane);
+  }
+  return result.tensor();
+}
 
 class Normalize {
  public:
@@ -19,7 +37,9 @@ class Normalize {
   void apply(tk::Record sample, const tk::Sink& emit) const {
     for (tk::Field& field : sample.fields()) {
       if (field.role != TK_ROLE_IMAGE) continue;
-      field.tensor = normalized(field.tensor, 0);
+      const bool bytes = field.tensor.dtype() == TK_UINT8 && field.tensor.size(0) == channels();
+      field.tensor =
+          bytes ? normalize_bytes(field.tensor, to_pixels_) : normalized(field.tensor, 0);
       sample.set(field);
     }
     sample.set("to_pixels", to_pixels());

@@ -64,7 +64,7 @@ def measure(options):
         seconds, output = run([options.build / "bin/toolkit-eval", *flags])
         return seconds, [json.loads(output)["metrics"][figure] for figure in FIGURES.split()]
 
-    # pycocotools takes about a minute, so it runs once.
+    # pycocotools takes minutes, so it runs once.
     turns = [*in_turn(["ours", "faster-coco-eval"], min(options.rounds, 3)), "pycocotools"]
     times, figures = {}, {}
     for name in turns:

@@ -7,17 +7,16 @@ import statistics
 from contest import in_turn, peer, require_close, run
 from report import print_head, print_row
 
-BATCH, STEPS = 8, 52
+BATCH, STEPS = 8, 39
 
 
 def measure(options):
     data = options.data / "coco"
     ours = [options.build / "tests/step_benchmark", "--plugin", "ssd_resnet34", "--time", "load"]
     ours += ["--data", data, "--batch-size", BATCH, "--steps", STEPS]
-    commands = {
-        "ours": [*ours, "--workers", 1, "--threads", 1],
-        "`DataLoader` with torchvision": peer("torch_loader", data, BATCH, STEPS),
-    }
+    commands = {"ours": [*ours, "--workers", 1, "--threads", 1]}
+    for library in ("torchvision", "OpenCV"):
+        commands[f"`DataLoader` with {library}"] = peer("torch_loader", data, library, BATCH, STEPS)
     core = ["taskset", "--cpu-list", max(os.sched_getaffinity(0))]
     rates, positives = {name: [] for name in commands}, {}
     for name in in_turn(commands, min(options.rounds, 3)):

@@ -1,4 +1,4 @@
-"""The training samples of the plugin ssd_resnet34's recipe, by torchvision's uint8 kernels."""
+"""The training samples of the plugin ssd_resnet34's recipe, with two libraries for the pixels."""
 
 import json
 import math
@@ -6,14 +6,16 @@ import random
 from collections import defaultdict
 from itertools import product
 
+import cv2
 import numpy as np
 import torch
-from torchvision.io import decode_image
+from PIL import Image
 from torchvision.transforms import v2
 
 SIDE = 300
 GRIDS = [(38, 4), (19, 6), (10, 6), (5, 6), (3, 4), (1, 4)]
 LEVELS = [None, 0.1, 0.3, 0.5, 0.7, 0.9]
+JITTER = 0.4
 MEAN, STD = 255 * torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 
 
@@ -74,10 +76,53 @@ def encode(boxes, labels, anchors):
     return classes, offsets
 
 
+class TorchvisionPixels:
+    """The v2 transforms on uint8 tensors. Pillow decodes faster than torchvision does."""
+
+    jitter = v2.ColorJitter(JITTER, JITTER, JITTER)
+
+    def read(self, path):
+        with Image.open(path) as picture:
+            return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+    def augment(self, pixels, mirrored):
+        image = torch.from_numpy(pixels).permute(2, 0, 1)
+        # The colour changes are faster on planes than on interleaved pixels.
+        image = v2.functional.resize(image, [SIDE, SIDE], antialias=False).contiguous()
+        return self.jitter(image.flip(2) if mirrored else image)
+
+
+class OpenCvPixels:
+    """Each change is one call on uint8 pixels."""
+
+    grey = np.float32([0.299, 0.587, 0.114])
+
+    def __init__(self):
+        cv2.setNumThreads(0)
+
+    def read(self, path):
+        return cv2.imread(path, cv2.IMREAD_COLOR_RGB)
+
+    def augment(self, pixels, mirrored):
+        pixels = cv2.resize(pixels, (SIDE, SIDE))
+        pixels = cv2.flip(pixels, 1) if mirrored else pixels
+        for change in random.sample(["brightness", "contrast", "saturation"], 3):
+            factor = random.uniform(1 - JITTER, 1 + JITTER)
+            if change == "saturation":
+                pixels = cv2.transform(pixels, factor * np.eye(3) + (1 - factor) * self.grey)
+            else:
+                base = self.grey @ cv2.mean(pixels)[:3] if change == "contrast" else 0
+                pixels = cv2.addWeighted(pixels, factor, pixels, 0, (1 - factor) * float(base))
+        return torch.from_numpy(np.stack(cv2.split(pixels)))
+
+
+PIXELS = {"torchvision": TorchvisionPixels, "OpenCV": OpenCvPixels}
+
+
 class SsdSamples(torch.utils.data.Dataset):
     """Of a COCO folder's train2017."""
 
-    def __init__(self, root):
+    def __init__(self, root, library):
         file = json.loads((root / "annotations/instances_train2017.json").read_text())
         labels = {category["id"]: i for i, category in enumerate(file["categories"], 1)}
         rows = defaultdict(list)
@@ -88,25 +133,23 @@ class SsdSamples(torch.utils.data.Dataset):
         self.paths = [root / "train2017" / image["file_name"] for image in file["images"]]
         self.objects = [np.float32(rows[image["id"]]).reshape(-1, 5).T for image in file["images"]]
         self.anchors = make_anchors()
-        self.jitter = v2.ColorJitter(0.4, 0.4, 0.4)
+        self.pixels = PIXELS[library]()
 
     def __len__(self):
         return len(self.paths)
 
     def __getitem__(self, index):
-        image = decode_image(self.paths[index], "RGB")
+        pixels = self.pixels.read(self.paths[index])
         boxes, labels = self.objects[index][:4], self.objects[index][4]
-        if chosen := choose_window(image.shape[2], image.shape[1], boxes):
+        if chosen := choose_window(pixels.shape[1], pixels.shape[0], boxes):
             window, kept = chosen
             x0, y0, x1, y1 = map(int, window[:, 0])
-            image, labels = image[:, y0:y1, x0:x1], labels[kept]
+            pixels, labels = pixels[y0:y1, x0:x1], labels[kept]
             low, high = window[[0, 1, 0, 1]], window[[2, 3, 2, 3]]
             boxes = boxes[:, kept].clip(low, high) - low
-        boxes = boxes * (SIDE / np.float32([[image.shape[2]], [image.shape[1]]] * 2))
-        # The colour changes are faster on planes than on the decoder's interleaved pixels.
-        image = v2.functional.resize(image, [SIDE, SIDE], antialias=False).contiguous()
-        if random.random() < 0.5:
-            image = image.flip(2)
+        boxes = boxes * (SIDE / np.float32([[pixels.shape[1]], [pixels.shape[0]]] * 2))
+        mirrored = random.random() < 0.5
+        if mirrored:
             boxes[[0, 2]] = SIDE - boxes[[2, 0]]
-        image = self.jitter(image).float().sub_(MEAN).div_(STD)
+        image = self.pixels.augment(pixels, mirrored).float().sub_(MEAN).div_(STD)
         return image, *encode(boxes, labels, self.anchors)
