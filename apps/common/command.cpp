@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 
 #include <malloc.h>
 
@@ -43,6 +45,15 @@ void set_up_process() {
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
   // LLVM's OpenMP threads otherwise spin for 200 ms after each operation, on the loaders' cores.
   setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0);
+
+  // LibTorch takes a quarter of a second to unregister its operations. Exit handlers run last
+  // first, so this skips that, and still lets the plugins, which load later, clean up.
+  on_exit(
+      [](int status, void* /*unused*/) {
+        std::fflush(nullptr);
+        _exit(status);
+      },
+      nullptr);
 }
 
 void dispatch(const Command& command, const Strings& words, Console& console) {

@@ -90,7 +90,7 @@ Subset choose_subset(const Dataset& dataset, const Recipe& recipe, const Trained
 
 Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
               const OutputRequest& output) {
-  const TrainedNetwork trained(session, source);
+  TrainedNetwork trained(session, source);
   const Recipe recipe = recipe_for_data(session, trained, source.user);
   Json known = trained.description();
   if (member(source.user, "dataset").contains("skeleton")) known.erase("skeleton");
@@ -99,7 +99,7 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
   const Subset subset = choose_subset(*dataset, recipe, trained, split, session.reporter());
 
   Network network(session, recipe, dataset->description());
-  trained.load_into(network.model());
+  trained.move_into(network.model());
   std::optional<Outputs> outputs;
   if (!output.folder.empty()) {
     outputs.emplace(session, TrainedNetwork::writers(recipe, output), network.model().description(),

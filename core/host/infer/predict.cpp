@@ -9,12 +9,12 @@ namespace toolkit {
 
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
              const OutputRequest& output) {
-  const TrainedNetwork trained(session, source);
+  TrainedNetwork trained(session, source);
   std::vector<InputFile> files = find_inputs(
       inputs, output.folder, Sources::readable(session, trained.description()), session.reporter());
   const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
   Network network(session, recipe, trained.description());
-  trained.load_into(network.model());
+  trained.move_into(network.model());
   const Json& description = network.model().description();
   const auto detections = Detections::for_inputs(session, recipe, description);
   Outputs outputs(session, TrainedNetwork::writers(recipe, output), description, output.folder);

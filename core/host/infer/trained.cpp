@@ -62,8 +62,14 @@ Json TrainedNetwork::description() const {
 }
 
 void TrainedNetwork::load_into(Model& model) const {
-  model.state().initialize(0);
+  model.state().initialize(std::nullopt);
   load_weights(model.state(), checkpoint_.model, Coverage::kWhole, origin_, session_.reporter());
+}
+
+void TrainedNetwork::move_into(Model& model) {
+  checkpoint_.training.clear();
+  load_into(model);
+  checkpoint_.model.clear();
 }
 
 std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequest& output) {

@@ -23,6 +23,8 @@ class TrainedNetwork {
 
   /// Initialises the model with these weights, which must cover it.
   void load_into(Model& model) const;
+  /// The same, for the last time: it then frees its own copy.
+  void move_into(Model& model);
 
   /// The recipe's writer, and if asked for, its overlay.
   static std::vector<Json> writers(const Recipe& recipe, const OutputRequest& output);

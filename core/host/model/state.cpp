@@ -43,6 +43,20 @@ at::Tensor initial_value(const Slot& slot, RandomKey key) {
   }
 }
 
+/// Convolutions follow their weights' layout, and are faster with the channels last.
+at::MemoryFormat layout_of(const Slot& slot) {
+  if (slot.shape.size() == 4) return at::MemoryFormat::ChannelsLast;
+  return slot.shape.size() == 5 ? at::MemoryFormat::ChannelsLast3d : at::MemoryFormat::Contiguous;
+}
+
+/// With the strides of an initial value: `contiguous` keeps those that suit both layouts, as a 1x1
+/// kernel's do, and ATen chooses kernels by them.
+at::Tensor unset_value(const Slot& slot) {
+  const at::Tensor value = at::empty(slot.shape, slot.dtype);
+  return value.is_contiguous(layout_of(slot)) ? value
+                                              : at::empty(slot.shape, slot.dtype, layout_of(slot));
+}
+
 bool matches(const Slot& slot, const std::string& pattern) {
   if (pattern == "backbone" && slot.backbone_name) return true;
   return fnmatch(pattern.c_str(), slot.name.c_str(), 0) == 0 ||
@@ -85,13 +99,12 @@ const Slot& ModelState::declare(const tk_declaration& declaration) {
   return stored;
 }
 
-void ModelState::initialize(int64_t seed) {
+void ModelState::initialize(std::optional<int64_t> seed) {
+  const RandomKey key = RandomKey(seed.value_or(0)) / "init";
   for (Slot& slot : slots_) {
-    slot.value = initial_value(slot, RandomKey(seed) / "init" / slot.name);
-    // Convolutions follow their weights' layout, and are faster with the channels last.
-    if (slot.shape.size() == 4) slot.value = slot.value.contiguous(at::MemoryFormat::ChannelsLast);
-    if (slot.shape.size() == 5)
-      slot.value = slot.value.contiguous(at::MemoryFormat::ChannelsLast3d);
+    slot.value = seed || slot.is_buffer
+                     ? initial_value(slot, key / slot.name).contiguous(layout_of(slot))
+                     : unset_value(slot);
     slot.value.set_requires_grad(!slot.is_buffer && !slot.frozen);
   }
   batch_counters_.clear();

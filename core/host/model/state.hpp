@@ -39,8 +39,9 @@ class ModelState {
  public:
   const Slot& declare(const tk_declaration& declaration);
 
-  /// Allocates every tensor. Its values depend only on the seed and its own name.
-  void initialize(int64_t seed);
+  /// Allocates every tensor. Its values depend only on the seed and its own name. Without a
+  /// seed, parameters are left unset, for a caller that goes on to load them all.
+  void initialize(std::optional<int64_t> seed);
 
   /// Each pattern is "backbone", a scope or a glob, and must match something.
   void freeze(const Strings& patterns);
