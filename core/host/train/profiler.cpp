@@ -3,6 +3,7 @@
 #include <ATen/core/ivalue.h>
 #include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
+#include <fmt/format.h>
 
 #include "host/base/stopwatch.hpp"
 
