@@ -62,9 +62,9 @@ TEST_F(CommandLine, BadUsageExitsWithTwoAndOneErrorLine) {
   EXPECT_THAT(why_not("--max-time soon"), HasSubstr("30m"));
   EXPECT_THAT(why_not("--config absent.yaml"), HasSubstr("absent.yaml: cannot open"));
   EXPECT_THAT(why_not("--data absent"), HasSubstr("absent: no such file or folder"));
-  EXPECT_THAT(error_of("train", {}),
-              HasSubstr("--plugin NAME: tiny, fastpose, fastpose_duc, hrnet, pranet, simplepose, "
-                        "ssd_resnet34, unet_pipe"));
+  EXPECT_THAT(error_of("train", {}), HasSubstr("--plugin NAME: fusions, quirks, scripted, tiny, "
+                                               "fastpose, fastpose_duc, hrnet, pranet, simplepose, "
+                                               "ssd_resnet34, unet_pipe"));
   EXPECT_THAT(error_of("eval", {}), HasSubstr("--checkpoint FILE"));
   EXPECT_THAT(error_of("eval", {"--metric", "coco_bbox"}), HasSubstr("go together"));
   EXPECT_THAT(error_of("predict", {"--checkpoint", "c", "a.jpg"}), HasSubstr("--out"));

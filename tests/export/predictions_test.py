@@ -155,12 +155,14 @@ class RealPhotos(PredictionTest):
             "--lr 0.01 --set schedule.warmup_epochs=0.2 --set train.clip_norm=10",
             steps=60,
         )
-        self.command(f"export {network} --score-threshold 0.2 --out detector.onnx")
+        # So short a run leaves it to rounding how high the scores get, but not that there are some.
+        best = "--score-threshold 0.02 --set codec.max_detections=10"
+        self.command(f"export {network} {best} --out detector.onnx")
         example = (SOURCE / "docs/export.md").read_text().split("```python\n")[1].split("```")[0]
         for name in (DATA / "bccd/ImageSets/Main/test.txt").read_text().split()[:3]:
             photo = DATA / f"bccd/JPEGImages/{name}.jpg"
             (self.folder / "photo.jpg").write_bytes(photo.read_bytes())
-            expected = self.results(f"{network} photo.jpg --score-threshold 0.2")
+            expected = self.results(f"{network} photo.jpg {best}")
             self.assertGreater(len(expected), 0)
             with (
                 contextlib.chdir(self.folder),
