@@ -162,7 +162,7 @@ void Detections::save(const fs::path& file) const {
 }
 
 Detections::Rows Detections::find(const Record& source) const {
-  if (!detector_) {
+  if (!steady_detector_) {
     auto rows = listed_.find(id_of(source));
     if (rows == listed_.end()) rows = listed_.find(source.text("name"));
     if (rows != listed_.end()) matched_ = true;

@@ -160,6 +160,7 @@ at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometr
     std::call_once(winograd_packed_, [&] {
       winograd_.emplace(weights(geometry.winograd_places(direction_)), *tiling, for_many_calls_);
     });
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): call_once has just seen to it.
     winograd_->convolve(grid_of(source), *tiling, grid_of(output), finish);
     return output;
   }

@@ -10,7 +10,7 @@ using tk::NodeWriter;
 using Ints = std::vector<int64_t>;
 
 template <class T>
-T value_or(const Node& node, T otherwise) {
+T value_or(const Node& node, const T& otherwise) {
   return node ? node.as<T>() : otherwise;
 }
 

@@ -60,7 +60,7 @@ std::vector<Instance> to_instances(const std::string& path, const CocoFile& file
   return instances;
 }
 
-const Skeleton& with_sigmas(const Skeleton& skeleton) {
+Skeleton with_sigmas(const Skeleton& skeleton) {
   if (!skeleton.sigmas.empty()) return skeleton;
   throw tk::BadInput(
       "the skeleton has no sigmas; add them, or train with --set metrics.coco_keypoints=off --set "

@@ -15,6 +15,10 @@ using Shape = std::vector<int64_t>;
 constexpr double kDirectError = 2e-5;
 constexpr double kWinogradError = 1e-4;
 
+bool is_tiled(const Shape& sizes, const Convolution& convolution, Direction direction) {
+  return present(convolution.geometry(sizes)).tiling(direction, false).has_value();
+}
+
 class ConvolutionKernels : public KernelTest {
  protected:
   static at::Tensor reference(const at::Tensor& input, const Convolution& c) {
@@ -58,14 +62,7 @@ class ConvolutionKernels : public KernelTest {
       expect_close(ours.bias.grad(), exact.bias.grad(), "bias's gradient", tolerance);
   }
 
-  void check_winograd(const Shape& sizes, const Convolution& convolution) {
-    ASSERT_TRUE(convolution.geometry(sizes)->tiling(Direction::kGather, false)) << c10::str(sizes);
-    check_with_gradients(sizes, convolution, kWinogradError);
-  }
-};
-
-TEST_P(ConvolutionKernels, AnyStridePaddingAndDilationAgreeWithLibTorch) {
-  for (int trial = 0; trial < 150; ++trial) {
+  void check_random_case(int trial) {
     const bool volume = trial % 4 == 0;
     const Shape channels{1, 3, 8, 15, 17, 26, 70};
     Shape sizes{between(1, 3), one_of(channels)};
@@ -86,10 +83,19 @@ TEST_P(ConvolutionKernels, AnyStridePaddingAndDilationAgreeWithLibTorch) {
     if (trial % 2 == 0) convolution.bias = random({weight[0]});
     if (convolution.transposed) std::swap(weight[0], weight[1]);
     convolution.weight = random_batch(weight);
-    const bool tiled = convolution.geometry(sizes)->tiling(Direction::kGather, false) ||
-                       convolution.geometry(sizes)->tiling(Direction::kSpread, false);
+    const bool tiled = is_tiled(sizes, convolution, Direction::kGather) ||
+                       is_tiled(sizes, convolution, Direction::kSpread);
     check_with_gradients(sizes, convolution, tiled ? kWinogradError : kDirectError);
   }
+
+  void check_winograd(const Shape& sizes, const Convolution& convolution) {
+    ASSERT_TRUE(is_tiled(sizes, convolution, Direction::kGather)) << c10::str(sizes);
+    check_with_gradients(sizes, convolution, kWinogradError);
+  }
+};
+
+TEST_P(ConvolutionKernels, AnyStridePaddingAndDilationAgreeWithLibTorch) {
+  for (int trial = 0; trial < 150; ++trial) check_random_case(trial);
 }
 
 TEST_P(ConvolutionKernels, WideLayersAreSummedInPieces) {
@@ -135,7 +141,7 @@ TEST_P(ConvolutionKernels, KeptWeightsServeEverySizeWithASumAndAnActivation) {
     for (const int64_t side : {30, 2, 9, 45}) {
       const at::Tensor input = random_batch({2, 40, side, side});
       const at::Tensor addend = kernels::with_channels_last(random_batch({2, 75, side, side}));
-      const at::Tensor output = packed.apply(input, *convolution.geometry(input.sizes()),
+      const at::Tensor output = packed.apply(input, present(convolution.geometry(input.sizes())),
                                              {.bias = convolution.bias.const_data_ptr<float>(),
                                               .addend = kernels::rows_of(addend),
                                               .activation = {.low = -3, .high = 12}});

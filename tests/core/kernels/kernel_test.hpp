@@ -14,6 +14,12 @@
 
 namespace toolkit::test {
 
+template <class Value>
+Value present(std::optional<Value> value) {
+  if (!value) throw std::logic_error("the kernels do not serve this case");
+  return std::move(*value);
+}
+
 /// Runs for each instruction set that the kernels are built for, with seeded random cases.
 class KernelTest : public ::testing::TestWithParam<int64_t> {
  protected:

@@ -39,10 +39,9 @@ class NormKernels : public KernelTest {
     const at::Tensor exact_input = leaf(input, at::kDouble);
     const at::Tensor exact_addend = leaf(addend, at::kDouble);
 
-    auto pending = kernels::begin_batch_norm(input, ours);
-    ASSERT_TRUE(pending);
-    pending->addend = addend;
-    const at::Tensor output = kernels::finish_batch_norm(*pending, activation);
+    auto pending = present(kernels::begin_batch_norm(input, ours));
+    pending.addend = addend;
+    const at::Tensor output = kernels::finish_batch_norm(pending, activation);
     at::Tensor sum =
         at::batch_norm(exact_input, weight, bias, mean, variance, training, 0.1, 1e-5, false);
     if (with_addend) sum = sum + exact_addend;
@@ -87,7 +86,8 @@ TEST_P(NormKernels, AnActivationDoesNotHideANan) {
   const at::Tensor input = random({2, 3, 4, 4});
   input[0][1][2][3] = NAN;
   const at::Tensor output = kernels::finish_batch_norm(
-      *kernels::begin_batch_norm(input, {{}, {}, {}, {}, true, 0.1, 1e-5}), {.low = 0, .high = 6});
+      present(kernels::begin_batch_norm(input, {{}, {}, {}, {}, true, 0.1, 1e-5})),
+      {.low = 0, .high = 6});
   EXPECT_EQ(output.isnan().sum().item<int64_t>(), 2 * 4 * 4);
 }
 
