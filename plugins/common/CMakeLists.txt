@@ -31,13 +31,27 @@ add_library(plugin_pose STATIC poses.cpp skeleton.cpp)
 target_include_directories(plugin_pose PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(plugin_pose PUBLIC plugin_common PRIVATE yaml-cpp)
 
-# A pose network's manifest is its own, followed by the recipe and the flags that they all share.
-function(toolkit_add_pose_model name)
-  set(shared "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/pose_recipe.yaml")
+# A model of a family has its own manifest, followed by the recipe and the flags that they all share.
+# Both may name CMake variables, as @name@.
+function(toolkit_add_family_model name shared library)
+  set(shared "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${shared}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS manifest.yaml "${shared}")
   file(READ manifest.yaml own)
   file(READ "${shared}" recipe)
   file(CONFIGURE OUTPUT whole_manifest.yaml @ONLY CONTENT "${own}${recipe}")
-  toolkit_add_plugin(${name} SOURCES ${name}.cpp LIBRARIES plugin_pose
+  toolkit_add_plugin(${name} SOURCES ${name}.cpp LIBRARIES ${library}
     MANIFEST "${CMAKE_CURRENT_BINARY_DIR}/whole_manifest.yaml")
+endfunction()
+
+function(toolkit_add_pose_model name)
+  toolkit_add_family_model(${name} pose_recipe.yaml plugin_pose)
+endfunction()
+
+# toolkit_add_ssd_model(<name> [<the options of its normalize transform>])
+function(toolkit_add_ssd_model name)
+  set(normalization "${ARGN}")
+  set(classes "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/coco_classes.yaml")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${classes}")
+  file(READ "${classes}" coco_classes)
+  toolkit_add_family_model(${name} ssd_recipe.yaml plugin_common)
 endfunction()

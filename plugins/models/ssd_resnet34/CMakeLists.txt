@@ -1,1 +1,1 @@
-toolkit_add_plugin(ssd_resnet34 SOURCES ssd_resnet34.cpp LIBRARIES plugin_common)
+toolkit_add_ssd_model(ssd_resnet34)

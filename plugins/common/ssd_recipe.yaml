@@ -1,0 +1,53 @@
+  # The rest of the recipe, the small run and the script's flags are the same for all SSD variants.
+  transforms:
+    crop: {use: ssd_crop, when: train}
+    resize: {}
+    flip: {when: train}
+    color: {use: color_jitter, when: train}
+    normalize: {@normalization@}
+  model: {use: "@name@"}
+  metrics: {coco_bbox: {}}
+  writer: {use: coco_results}
+  overlay: {use: box_overlays}
+  eval: {select: AP}
+  checkpoint: {every: 10, keep: 20}
+  predict: {score_threshold: 0.5}
+
+demo:
+  dataset: {use: synthetic_boxes}
+  input_size: [96, 96]
+  backbone: none
+  train: {epochs: 4, batch_size: 8, clip_norm: 10}
+  optimizer: {lr: 0.02}
+  schedule: {warmup_epochs: 0.5}
+
+aliases:
+  data_url: {key: data.path, help: the same as --data}
+  train_url: {key: out, help: the same as --out}
+  epoch_size: {key: train.epochs, help: the same as --epochs}
+  batch_size: {key: train.batch_size, help: the same as --batch-size}
+  pre_trained: {key: weights, help: the same as --weights}
+  save_checkpoint_epochs: {key: checkpoint.every, help: epochs between the files in checkpoints/}
+  device_id: {key: device_index, help: the device's number; the CPU is 0}
+  eval_callback:
+    help: True validates every 10 epochs, and False never
+    values: {"True": {eval.enabled: true, eval.every: 10}, "False": {eval.enabled: false}}
+  run_platform:
+    help: the same as --device
+    values: {CPU: {device: cpu}, GPU: {device: cuda}, Ascend: {device: Ascend}}
+  mode:
+    help: sink logs once an epoch, and any other word at every step
+    values: {sink: {log.every: 0}}
+    otherwise: {log.every: 1}
+  freeze_layer:
+    help: backbone or none
+    values: {backbone: {train.freeze: backbone}, none: {train.freeze: []}}
+  device_num: {values: {1: {}}, help: only 1, refusal: training runs on one device}
+  distribute: {values: {"False": {}}, help: only False, refusal: training runs in one process}
+  loss_scale: {values: {1: {}}, help: only 1, refusal: "training is in float32, which needs no loss scale"}
+  run_online: {values: {"False": {}}, help: only False, refusal: data and results must be local}
+  only_create_dataset: {values: {"False": {}}, help: only False, refusal: datasets are read as they are}
+  mindrecord_url: {help: not supported, refusal: "datasets are read as they are, so leave this flag out"}
+  filter_weight:
+    {values: {"False": {}}, help: only False, refusal: "leave it out: --weights skips, and names, tensors of another shape"}
+  pre_trained_epoch_size: {values: {0: {}}, help: only 0, refusal: continue a run with --resume}
