@@ -11,7 +11,7 @@ declare -A groups=(
     libarchive-dev libgdcm-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
     nlohmann-json3-dev zlib1g-dev"
   [test]="binutils libgmock-dev libgtest-dev"
-  [lint]="clang-format-19 clang-tidy-19 shellcheck"
+  [lint]="clang-format-19 clang-tidy-22 shellcheck"
   [python]="python3 python3-venv"
 )
 

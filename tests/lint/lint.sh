@@ -34,7 +34,7 @@ sed -E 's/ -include (\\"[^"]*|[^ ]*)cmake_pch\.hxx(\\")?//; s/ -(fpch-preprocess
   build/compile_commands.json >build/lint/compile_commands.json
 ninja -C build -t deps >build/lint/dependencies.txt
 
-# clang-tidy spends most of its time in LibTorch's and GoogleTest's headers, so the sources of a
+# clang-tidy spends most of its time parsing LibTorch's and GoogleTest's headers, so the sources of a
 # folder that uses them are checked as one unit. Their file-local names must therefore differ.
 declare -A units
 for source in "${sources[@]}"; do

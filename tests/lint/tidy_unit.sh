@@ -39,13 +39,13 @@ done
 
 commands=$(grep '"command":' build/lint/compile_commands.json | grep -F "$PWD/$first")
 key=$({
-  clang-tidy-19 --version | grep version
+  clang-tidy-22 --version | grep version
   echo "${commands//"$PWD"/}"
   cat "${inputs[@]}"
 } | sha256sum | cut -d ' ' -f 1)
 [[ -e $cache/$key ]] && exit
 
-if ! output=$(clang-tidy-19 -p build/lint --quiet "${includes[@]}" "$first" 2>&1); then
+if ! output=$(clang-tidy-22 -p build/lint --quiet "${includes[@]}" "$first" 2>&1); then
   echo "$output" >&2
   exit 1
 fi
