@@ -22,6 +22,7 @@ target_link_libraries(toolkit_host_headers INTERFACE
 add_library(toolkit_host_plain OBJECT
   base/error.cpp
   base/files.cpp
+  base/process.cpp
   base/text.cpp
   base/threads.cpp
   bridge/context_api.cpp
