@@ -9,7 +9,9 @@ namespace {
 constexpr int64_t kDefaultPreviews = 8;
 
 Flags data_flags() {
-  return Flags{{"plugin", "NAME", "also apply this plugin's training transforms"},
+  return Flags{{"plugin", "NAME",
+                "also apply this plugin's training transforms, and ask if it suits the data"},
+               {"quick", "", "for check: only what training checks before it starts"},
                {"out", "DIR", "for preview: where the pictures go (default: preview)"},
                {"split", "NAME", "for preview: the split to draw from"},
                {"count", "N", "for preview: how many samples (default: 8)"},
@@ -40,7 +42,8 @@ std::string format_report(const Json& report) {
 }
 
 void check(const Invocation& invocation, const Arguments& arguments, const Recipe& recipe) {
-  const Json report = check_dataset(invocation.session, recipe);
+  const Json report = check_dataset(
+      invocation.session, recipe, arguments.has("quick") ? CheckDepth::kQuick : CheckDepth::kFull);
   invocation.console.print(arguments.has("json") ? to_text(report) + "\n" : format_report(report));
   const auto errors = std::ranges::count_if(
       report["problems"], [](const Json& problem) { return problem["severity"] == "error"; });

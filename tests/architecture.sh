@@ -29,7 +29,7 @@ forbid "the host and the commands use neither OpenCV nor ITK" '#include [<"](ope
 forbid "the commands reach LibTorch only through the host" "$torch|toolkit/sdk" apps
 forbid "the host names no model or dataset format" '(?i)\b(ssd|coco|voc|resnet|pranet|unet)' core/host apps
 forbid "only the commands print, exit or handle signals" \
-  '\b(std::(cout|cerr)|stderr|stdout|printf|fmt::print|_?exit\(|abort\(|signal\(|sigaction)' core/host plugins
+  '\b(std::(cout|cerr)(?!\.rdbuf)|stderr|stdout|printf|fmt::print|_?exit\(|abort\(|signal\(|sigaction)' core/host plugins
 forbid "plugins include neither the host, LibTorch nor each other" \
   "$torch"'|#include "(?!toolkit/|common/|[a-z_]+\.hpp")' plugins
 

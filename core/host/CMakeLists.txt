@@ -22,6 +22,7 @@ target_link_libraries(toolkit_host_headers INTERFACE
 add_library(toolkit_host_plain OBJECT
   base/error.cpp
   base/files.cpp
+  base/parse_json.cpp
   base/process.cpp
   base/text.cpp
   base/threads.cpp
@@ -81,6 +82,7 @@ add_library(toolkit_host SHARED
   data/npy.cpp
   data/open.cpp
   data/splits.cpp
+  data/survey.cpp
   data/transforms.cpp
   export/convert_arithmetic.cpp
   export/convert_layers.cpp

@@ -3,12 +3,12 @@ find_package(simdjson REQUIRED)
 
 # Static, so each plugin carries the parts that it uses and depends on no other.
 add_library(plugin_common STATIC
-  detection_index.cpp files.cpp geometry.cpp grid.cpp json_list.cpp labels.cpp mask_coding.cpp masks.cpp
-  objects.cpp output_guard.cpp pairs.cpp regrid.cpp volume_dataset.cpp volume_statistics.cpp)
+  detection_index.cpp files.cpp geometry.cpp grid.cpp json_list.cpp labels.cpp locate.cpp mask_coding.cpp
+  masks.cpp objects.cpp output_guard.cpp pairs.cpp regrid.cpp volume_dataset.cpp volume_statistics.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers)
 
-add_library(plugin_coco_file STATIC coco_file.cpp coco_layout.cpp coco_scoring.cpp)
+add_library(plugin_coco_file STATIC box_metric.cpp coco_file.cpp coco_layout.cpp coco_scoring.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
 add_library(plugin_synthetic STATIC synthetic.cpp)
@@ -17,8 +17,11 @@ target_link_libraries(plugin_synthetic PUBLIC plugin_common PRIVATE OpenCV::Open
 add_library(plugin_overlay STATIC overlay_files.cpp)
 target_link_libraries(plugin_overlay PUBLIC plugin_common OpenCV::Video)
 
-# The skeletons under data/ are built in, by their file names.
 find_package(yaml-cpp REQUIRED)
+add_library(plugin_yaml STATIC yaml_file.cpp)
+target_link_libraries(plugin_yaml PUBLIC plugin_common yaml-cpp)
+
+# The skeletons under data/ are built in, by their file names.
 file(GLOB skeletons CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/data/skeletons/*.yaml")
 foreach(file IN LISTS skeletons)
   cmake_path(GET file STEM name)
@@ -29,7 +32,7 @@ file(CONFIGURE OUTPUT generated/built_in_skeletons.hpp @ONLY CONTENT "#pragma on
 inline constexpr const char* kBuiltInSkeletons[][2]{@entries@};\n")
 add_library(plugin_pose STATIC poses.cpp skeleton.cpp)
 target_include_directories(plugin_pose PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_link_libraries(plugin_pose PUBLIC plugin_common PRIVATE yaml-cpp)
+target_link_libraries(plugin_pose PUBLIC plugin_common PRIVATE plugin_yaml)
 
 # A model of a family has its own manifest, followed by the recipe and the flags that they all share.
 # Both may name CMake variables, as @name@.

@@ -69,6 +69,7 @@ CocoFile::Category read_category(json::object object) {
   for_each_member(object, [&](std::string_view key, json::value value) {
     if (key == "id") category.id = id_of(value);
     if (key == "name") category.name = trim(text_of(value));
+    if (key == "supercategory") category.parent = trim(text_of(value));
     if (key == "keypoints") {
       for (const json::value item : value.get_array())
         category.keypoints.emplace_back(text_of(item));
@@ -143,6 +144,8 @@ CocoFile read_coco_file(const fs::path& path) {
   text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
   json::parser parser;
   json::document document;
+  if (text.size() > simdjson::SIMDJSON_MAXSIZE_BYTES)
+    throw tk::BadInput(path.string(), ": a JSON file may have at most 4 GiB; divide it");
   if (const auto error = parser.iterate(text.data(), text.size(), text.capacity()).get(document)) {
     throw tk::BadInput(path.string(), ": not valid JSON: ", simdjson::error_message(error));
   }

@@ -23,6 +23,7 @@ struct CocoFile {
     std::string name;
     std::vector<std::string> keypoints;
     std::vector<double> limbs;  ///< Pairs of joints, counted from 1.
+    std::string parent{};
   };
   struct Annotation {
     std::string image_id;

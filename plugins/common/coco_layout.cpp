@@ -1,9 +1,8 @@
 #include "common/coco_layout.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
-#include "toolkit/sdk/context.hpp"
+#include "common/locate.hpp"
 
 namespace common {
 namespace {
@@ -14,11 +13,12 @@ std::string split_of(const std::string& label) {
   return word.empty() ? label : standard_split_name(word);
 }
 
-std::optional<fs::path> locate(const CocoSource& source, const fs::path& name) {
-  for (const fs::path& folder : source.image_folders) {
-    if (std::error_code absent; fs::is_regular_file(folder / name, absent)) return folder / name;
-  }
-  return std::nullopt;
+/// Roboflow's file, or Label Studio's, which has images/ beside it.
+std::optional<fs::path> lone_file(const fs::path& folder) {
+  if (fs::exists(folder / "_annotations.coco.json")) return folder / "_annotations.coco.json";
+  if (!fs::exists(folder / "result.json") || !fs::is_directory(folder / "images"))
+    return std::nullopt;
+  return folder / "result.json";
 }
 
 }  // namespace
@@ -46,8 +46,8 @@ std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::strin
     std::map<std::string, fs::path> folders = split_folders(root);
     folders["all"] = root;
     for (const auto& [split, folder] : folders) {
-      const fs::path file = folder / "_annotations.coco.json";
-      if (fs::exists(file)) sources.push_back({split, file, {folder}});
+      if (const auto file = lone_file(folder))
+        sources.push_back({split, *file, {folder, folder / "images"}});
     }
   }
   // Two years of one split keep their full names.
@@ -64,27 +64,10 @@ std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::strin
 }
 
 std::vector<fs::path> find_images(const CocoSource& source, const CocoFile& file) {
-  std::unordered_map<std::string, int> uses;
-  for (const CocoFile::Image& image : file.images)
-    ++uses[portable_path(image.file_name).filename()];
-  std::vector<fs::path> paths;
-  paths.reserve(file.images.size());
-  size_t moved = 0;
-  for (const CocoFile::Image& image : file.images) {
-    const fs::path given = portable_path(image.file_name);
-    std::optional<fs::path> found = locate(source, given);
-    if (!found && uses[given.filename()] == 1) {
-      found = locate(source, given.filename());
-      moved += found ? 1 : 0;
-    }
-    paths.push_back(found.value_or(source.image_folders.front() / given));
-  }
-  if (moved > 0) {
-    tk::report_problem(
-        TK_WARNING, source.annotations.string(),
-        tk::concat(moved, " images are not at their paths, and were found by file name alone"));
-  }
-  return paths;
+  std::vector<std::string> names;
+  names.reserve(file.images.size());
+  for (const CocoFile::Image& image : file.images) names.push_back(image.file_name);
+  return locate_files(names, source.image_folders, source.annotations);
 }
 
 }  // namespace common

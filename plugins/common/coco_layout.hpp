@@ -17,11 +17,11 @@ struct CocoSource {
 /// The dataset's folder, given that or one of its annotation files.
 fs::path coco_root(const fs::path& path);
 
-/// The files annotations/<prefix>SPLIT.json and SPLIT/_annotations.coco.json, "train" first.
+/// The files annotations/<prefix>SPLIT.json, SPLIT/_annotations.coco.json and result.json, "train"
+/// first.
 std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::string& prefix);
 
-/// Each image's file, or where it should be. Labelling tools leave paths from the machine that they
-/// ran on, so an image is also found by its file name alone, if no other has that name.
+/// Each image's file, or where it should be, as `locate_files` finds them.
 std::vector<fs::path> find_images(const CocoSource& source, const CocoFile& file);
 
 }  // namespace common

@@ -11,34 +11,71 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/locale/encoding_utf.hpp>
 
-#include "toolkit/sdk/error.hpp"
+#include "toolkit/sdk/context.hpp"
 
 namespace common {
 namespace {
 
+/// Parsers that read in blocks want room behind the text, and then need not copy it.
+constexpr size_t kSpareBytes = 64;
+
 bool is_utf8(const std::string& bytes) {
   namespace utf = boost::locale::utf;
-  for (auto at = bytes.begin(); at != bytes.end();) {
+  const auto is_wide = [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; };
+  for (auto at = bytes.begin(); (at = std::find_if(at, bytes.end(), is_wide)) != bytes.end();) {
     const utf::code_point point = utf::utf_traits<char>::decode(at, bytes.end());
     if (point == utf::illegal || point == utf::incomplete) return false;
   }
   return true;
 }
 
-std::string from_latin1(const std::string& bytes) {
+std::string from_windows_1252(const std::string& bytes) {
+  // From 0x80. The rest is Latin-1, whose bytes are their own code points.
+  constexpr std::u16string_view kOwn = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
   std::u16string units;
-  for (const char byte : bytes) units.push_back(static_cast<unsigned char>(byte));
+  for (const char byte : bytes) {
+    const auto value = static_cast<unsigned char>(byte);
+    units.push_back(value >= 0x80 && value < 0xA0 ? kOwn[value - 0x80] : value);
+  }
   return boost::locale::conv::utf_to_utf<char>(units);
 }
 
+/// Without a byte-order mark, UTF-16 shows in the zero half of its first letter.
+std::string to_utf8(std::string bytes, const fs::path& path) {
+  const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
+  if (big_endian || bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == '\0')) {
+    for (size_t i = 0; big_endian && i + 1 < bytes.size(); i += 2)
+      std::swap(bytes[i], bytes[i + 1]);
+    std::u16string units(bytes.size() / 2, u'\0');
+    std::memcpy(units.data(), bytes.data(), units.size() * 2);
+    bytes = boost::locale::conv::utf_to_utf<char>(units);
+  }
+  if (bytes.find('\0') != std::string::npos)
+    throw tk::BadInput(path.string(), ": it is not text in UTF-8 or UTF-16, or it is damaged");
+  while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  if (is_utf8(bytes)) return bytes;
+  tk::report_problem(TK_WARNING, path, "it is not UTF-8, and is read as Windows-1252");
+  return from_windows_1252(bytes);
+}
+
+/// What file managers and archivers leave behind.
+bool is_clutter(const std::string& name) {
+  return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" || name == "Thumbs.db" ||
+         name == "desktop.ini";
+}
+
 std::vector<fs::path> visible_entries(const fs::path& folder, bool folders) {
-  std::vector<fs::path> entries;
+  std::vector<std::string> names;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(folder, absent)) {
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && entry.is_directory(absent) == folders) entries.push_back(entry.path());
+    std::string name = entry.path().filename();
+    if (!is_clutter(name) && entry.is_directory(absent) == folders)
+      names.push_back(std::move(name));
   }
-  std::ranges::sort(entries);
+  std::ranges::sort(names);
+  std::vector<fs::path> entries;
+  entries.reserve(names.size());
+  for (const std::string& name : names) entries.push_back(folder / name);
   return entries;
 }
 
@@ -48,7 +85,9 @@ std::string read_bytes(const fs::path& path) {
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
   if (error) throw tk::BadInput(path.string(), ": cannot read it: ", error.message());
-  std::string bytes(size, '\0');
+  std::string bytes;
+  bytes.reserve(size + kSpareBytes);
+  bytes.resize(size);
   if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes))) {
     throw tk::BadInput(path.string(), ": cannot read it: ", std::generic_category().message(errno));
   }
@@ -56,15 +95,11 @@ std::string read_bytes(const fs::path& path) {
 }
 
 std::string read_text(const fs::path& path) {
-  std::string bytes = read_bytes(path);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  if (bytes.starts_with("\xFE\xFF")) {
-    for (size_t i = 0; i + 1 < bytes.size(); i += 2) std::swap(bytes[i], bytes[i + 1]);
+  std::string text = to_utf8(read_bytes(path), path);
+  for (size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
+    if (text[at + 1] != '\n') text[at] = '\n';
   }
-  if (!bytes.starts_with("\xFF\xFE")) return is_utf8(bytes) ? std::move(bytes) : from_latin1(bytes);
-  std::u16string units(bytes.size() / 2 - 1, u'\0');
-  std::memcpy(units.data(), bytes.data() + 2, units.size() * 2);
-  return boost::locale::conv::utf_to_utf<char>(units);
+  return text;
 }
 
 std::vector<std::string> read_lines(const fs::path& path) {
@@ -154,6 +189,7 @@ std::string lowercase(std::string text) {
 
 std::optional<double> parse_number(std::string_view text) {
   text = trim(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || end != text.end() || !std::isfinite(value)) return std::nullopt;

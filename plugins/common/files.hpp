@@ -13,8 +13,8 @@ namespace fs = std::filesystem;
 
 std::string read_bytes(const fs::path& path);
 
-/// As UTF-8, without a byte-order mark. UTF-16 that has one is converted, and what is not
-/// valid UTF-8 is taken for Latin-1.
+/// As UTF-8, without a byte-order mark, and with a line feed at the end of each line. UTF-16 is
+/// converted, and what is not valid UTF-8 is taken for Windows-1252, with a warning.
 std::string read_text(const fs::path& path);
 
 /// The lines of a text file, trimmed, whatever ends them. Blank ones are kept.

@@ -1,18 +1,18 @@
 #include "common/skeleton.hpp"
 
+#include <cmath>
 #include <numeric>
 #include <set>
 
-#include <yaml-cpp/yaml.h>
-
 #include "built_in_skeletons.hpp"
-#include "common/files.hpp"
+#include "common/yaml_file.hpp"
 
 namespace common {
 namespace {
 
 /// About the mean of COCO's.
 constexpr double kUsualSigma = 0.067;
+constexpr size_t kLongestName = 200;
 
 void require_valid(const Skeleton& skeleton, const std::string& origin) {
   const auto require = [&](bool holds, const char* rule) {
@@ -35,14 +35,43 @@ void require_valid(const Skeleton& skeleton, const std::string& origin) {
     require(is_joint(a) && is_joint(b), "'limbs' must count joints from 0");
 }
 
-Skeleton parse_skeleton(const std::string& text, const std::string& origin) try {
+/// Reads the values of a skeleton's file, with numbers however they are spelled.
+struct Reader {
+  const std::string& origin;
+
+  void require(bool holds, const YAML::Node& node, const char* what) const {
+    if (!holds) throw tk::BadInput(place_of(origin, node), ": this must be ", what);
+  }
+  void operator()(const YAML::Node& node, std::string& name) const {
+    require(node.IsScalar() && node.Scalar().size() <= kLongestName, node, "a joint's name");
+    name = trim(node.Scalar());
+  }
+  void operator()(const YAML::Node& node, double& number) const {
+    number = parse_number(node.Scalar()).value_or(NAN);
+    require(!std::isnan(number), node, "a number");
+  }
+  void operator()(const YAML::Node& node, int64_t& whole) const {
+    const double number = parse_number(node.Scalar()).value_or(NAN);
+    require(number == std::trunc(number) && std::abs(number) < 1e9, node, "a whole number");
+    whole = std::llround(number);
+  }
+  void operator()(const YAML::Node& node, std::array<int64_t, 2>& pair) const {
+    require(node.IsSequence() && node.size() == 2, node, "a pair of joints");
+    for (size_t i = 0; i < 2; ++i) (*this)(node[i], pair[i]);
+  }
+  template <class T>
+  void operator()(const YAML::Node& node, std::vector<T>& list) const {
+    require(node.IsSequence() || node.IsNull(), node, "a list");
+    for (const YAML::Node& item : node) (*this)(item, list.emplace_back());
+  }
+};
+
+Skeleton parse_skeleton(const YAML::Node& root, const std::string& origin) {
   Skeleton skeleton;
-  const YAML::Node root = YAML::Load(text);
-  if (!root.IsMap()) throw tk::BadInput(origin, ": a skeleton must be a map with 'names'");
   for (const auto& entry : root) {
-    const auto key = entry.first.as<std::string>();
-    const auto take = [&]<class T>(const char* name, T& member) {
-      if (key == name) member = entry.second.as<T>();
+    const std::string& key = entry.first.Scalar();
+    const auto take = [&](const char* name, auto& member) {
+      if (key == name) Reader{origin}(entry.second, member);
       return key == name;
     };
     if (!(take("names", skeleton.names) || take("flip_pairs", skeleton.flip_pairs) ||
@@ -51,14 +80,12 @@ Skeleton parse_skeleton(const std::string& text, const std::string& origin) try 
           take("annotated_joints", skeleton.annotated_joints) ||
           take("least_visibility", skeleton.least_visibility))) {
       throw tk::BadInput(
-          origin, ": '", key,
+          place_of(origin, entry.first), ": '", key,
           "' is unknown; a skeleton has names, flip_pairs, limbs, sigmas and upper_body");
     }
   }
   require_valid(skeleton, origin);
   return skeleton;
-} catch (const YAML::Exception& error) {
-  throw tk::BadInput(origin, ":", error.mark.line + 1, ": not a valid skeleton: ", error.msg);
 }
 
 Skeleton::Pairs pairs_of(const tk::Node& list) {
@@ -73,12 +100,12 @@ Skeleton::Pairs pairs_of(const tk::Node& list) {
 Skeleton Skeleton::load(const std::string& source) {
   std::string known;
   for (const auto& [name, text] : kBuiltInSkeletons) {
-    if (source == name) return parse_skeleton(text, name);
+    if (source == name) return parse_skeleton(YAML::Load(text), name);
     known += tk::concat(" ", name);
   }
   if (!fs::exists(source))
     throw tk::BadInput(source, ": no such file, and the built-in skeletons are:", known);
-  return parse_skeleton(read_text(source), source);
+  return parse_skeleton(read_yaml_map(source), source);
 }
 
 Skeleton Skeleton::join(const std::vector<Skeleton>& parts) {
@@ -96,7 +123,7 @@ Skeleton Skeleton::join(const std::vector<Skeleton>& parts) {
 
 std::optional<Skeleton> Skeleton::built_in(const std::vector<std::string>& names, int64_t joints) {
   for (const auto& [name, text] : kBuiltInSkeletons) {
-    Skeleton skeleton = parse_skeleton(text, name);
+    Skeleton skeleton = parse_skeleton(YAML::Load(text), name);
     if (names.empty() ? joints == skeleton.size() || joints == skeleton.annotated_joints
                       : names == skeleton.names)
       return skeleton;

@@ -7,8 +7,9 @@ class Detection : public CommandTest {
  protected:
   /// Four labelled images and one without objects, as text annotations in the folder "data".
   void write_dataset() const {
+    int width = 100;  // So that none is a duplicate.
     for (const char* name : {"a", "b", "c", "d", "empty"})
-      scratch.write_image(fmt::format("data/{}.png", name));
+      scratch.write_image(fmt::format("data/{}.png", name), width++);
     scratch.write("data/classes.txt", "cat\ndog\n");
     scratch.write("data/train.txt", "a.png 10,10,60,70,1\nb.png 40,5,95,50,2\nempty.png\n");
     scratch.write("data/val.txt", "c.png 10,10,60,70,1 40,5,95,50,2\nd.png\n");
@@ -90,8 +91,14 @@ TEST_F(Detection, PredictionTakesFilesAndFoldersAndFilters) {
               HasSubstr("it has: cat, dog"));
 
   scratch.write("photos/bad.png", "no image");
-  EXPECT_THAT(error_of("predict", split("--checkpoint run photos --out partly --overlay", ' ')),
-              HasSubstr("bad.png"));
+  fs::create_symlink("nowhere", scratch / "photos/link.png");
+  fs::create_directory(scratch / "void");
+  const Outcome partly = run(
+      "predict", split("--checkpoint run gone.png photos void --out partly --overlay", ' '));
+  EXPECT_EQ(partly.status, 2);
+  EXPECT_THAT(partly.err, AllOf(HasSubstr("gone.png: "), HasSubstr("bad.png: "),
+                                HasSubstr("link.png: "), HasSubstr("void: ")));
+  EXPECT_TRUE(exists("partly/predictions.json"));
   EXPECT_THAT(listing("partly/overlays"), ElementsAre("deep", "x.jpg"));
 }
 
@@ -120,7 +127,8 @@ TEST_F(Detection, FaultyDataStopsTheRunUnlessItIsToBeSkipped) {
   const Outcome check = run("data", {"check", "data", "--json"});
   EXPECT_EQ(check.status, 2);
   EXPECT_EQ(check.json()["format"], "text_boxes");
-  EXPECT_EQ(check.json()["problems"].size(), 2);
+  EXPECT_EQ(std::ranges::count(check.json()["problems"], "error",
+                               [](const Json& problem) { return problem["severity"]; }), 2);
 
   const Outcome skipped = succeed("train", on("data", "--epochs 1 --skip-bad"));
   EXPECT_THAT(skipped.err, AllOf(HasSubstr("val.txt:1"), HasSubstr("b.png: it is not an image")));

@@ -84,6 +84,10 @@ TEST_F(PoseRuns, AConfigurationResolvesWithoutItsDataAndAFaultyOneIsRefusedByKey
                                        {"/log/pictures", "10"}}) {
     EXPECT_EQ(to_display(tree.at(Json::json_pointer(pointer))), value) << pointer;
   }
+  const Json plain = resolved(cfg());
+  EXPECT_EQ(resolved(cfg(R"({TRAIN: {BATCH_SIZE: '3', END_EPOCH: 6.0, LR_STEP: ['1', 2.0]},
+      DATASET: {TRAIN: {ANN: 'annotations\person_keypoints_train.json', AUG: {FLIP: no, ROT_FACTOR: '45'}}}})")),
+            plain);
   for (const auto& [changes, words] :
        {std::pair{"MODEL: {TYPE: HarDNetPose}", "HarDNetPose is not supported"},
         {"MODEL: {TYPE: FastPose, NUM_LAYERS: 18}", "MODEL.NUM_LAYERS"},
@@ -232,8 +236,8 @@ TEST_F(PoseRuns, ADetectorAndAPoseNetworkAnnotateAVideoAndFillAMissingFileOfBoxe
   succeed("predict", args("--checkpoint finder clip.y4m --out boxes"));
   EXPECT_THAT(listing("boxes/overlays"), ElementsAre("clip.y4m.mp4"));
   scratch.write("broken.mp4", "no video");
-  EXPECT_THAT(error_of("predict", args("--checkpoint finder broken.mp4 --out boxes")),
-              HasSubstr("broken.mp4: it is not a video"));
+  EXPECT_THAT(run("predict", args("--checkpoint finder broken.mp4 --out boxes")).err,
+              AllOf(HasSubstr("error: broken.mp4: it is not a video"), Not(HasSubstr("moov atom"))));
 }
 
 }  // namespace

@@ -1,35 +1,9 @@
 #include <set>
 
-#include "host/data/open.hpp"
-#include "support/host_test.hpp"
+#include "support/dataset_test.hpp"
 
 namespace toolkit::test {
 namespace {
-
-class Datasets : public HostTest {
- protected:
-  /// Detects the format of `path`, by default the scratch folder.
-  void open(const std::string& changes = "{}", const std::string& path = "") {
-    const Json tree =
-        overlay({{"data", {{"path", path.empty() ? scratch.path() : path}}}}, yaml(changes));
-    dataset = open_dataset(session, with_dataset(session, {tree, registry}));
-  }
-  Record get(int64_t index, const std::string& split = "train") const {
-    return dataset->get(split, index);
-  }
-  Strings classes() const { return dataset->description()["classes"]; }
-  Strings problems() {
-    Strings lines;
-    for (const Problem& problem : session.take_problems()) {
-      const std::string place = fs::path(problem.place).lexically_relative(scratch.path());
-      lines.push_back(
-          fmt::format("{} {}: {}", problem.is_error ? "error" : "warning", place, problem.message));
-    }
-    return lines;
-  }
-
-  std::unique_ptr<Dataset> dataset;
-};
 
 class Coco : public Datasets {
  protected:
@@ -74,7 +48,8 @@ TEST_F(Coco, EachFaultyAnnotationIsNamed) {
   write(
       R"({"image_id": 8, "category_id": 3, "bbox": [1, 1, 5, 5]}, {"image_id": 7, "category_id": 4, "bbox": [1, 1, 5, 5]},
            {"image_id": 7, "category_id": 3, "bbox": [1, 1, 5]}, {"image_id": 7, "category_id": 3, "bbox": [9, 1, -5, 5]},
-           {"image_id": 7, "category_id": 3, "bbox": [200, 1, 5, 5]}, {"image_id": 7, "category_id": 3, "bbox": [90, 1, 20, 5]})");
+           {"image_id": 7, "category_id": 3, "bbox": [200, 1, 5, 5]}, {"image_id": 7, "category_id": 3, "bbox": [90, 1, 11, 5]},
+           {"image_id": 7, "category_id": 3, "bbox": [80, 1, 40, 5]})");
   fs::remove(scratch / "train2017/b.jpg");
   open();
   EXPECT_THAT(problems(),
@@ -83,8 +58,10 @@ TEST_F(Coco, EachFaultyAnnotationIsNamed) {
                           HasSubstr("none with the id '4'"), HasSubstr("needs a 'bbox'"),
                           HasSubstr("ends before it begins"),
                           AllOf(HasSubstr("error"), HasSubstr("lies outside")),
-                          AllOf(HasSubstr("warning"), HasSubstr("clipped"))));
+                          AllOf(HasSubstr("warning"), HasSubstr("clipped")), AllOf(HasSubstr("error"), HasSubstr("reaches far out"))));
   EXPECT_THAT(numbers(get(0), "boxes"), Near({90, 1, 100, 6}));
+  open("dataset: {overhang: 0.2}");
+  EXPECT_THAT(numbers(get(0), "boxes"), Near({90, 1, 100, 6, 80, 1, 100, 6}));
 }
 
 TEST_F(Coco, BrokenJsonIsRefusedWithItsLine) {
@@ -119,6 +96,69 @@ TEST_F(Coco, AStalePathIsMendedOnlyIfItsFileNameIsUnique) {
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("1 images are not at their paths"),
                                       HasSubstr("cam2/a.jpg does not exist")));
   EXPECT_EQ(get(1).text("name"), "train2017/b.jpg");
+}
+
+TEST_F(Coco, CvatsExportIsReadWithItsEmptyFieldsAndItsSubsets) {
+  const std::string text = R"({"licenses": [{"name": "", "id": 0, "url": ""}], "info": {"year": ""},
+      "categories": [{"id": 1, "name": "dog", "supercategory": ""}],
+      "images": [{"id": 1, "width": 100, "height": 80, "file_name": "a.jpg", "date_captured": 0}],
+      "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "segmentation": [], "area": 200.0,
+        "bbox": [1.0, 2.0, 10.0, 20.0], "iscrowd": 0, "attributes": {"occluded": false}}]})";
+  for (const auto& [subset, image] : {std::pair{"default", "images/a.jpg"},
+                                      {"default", "images/default/a.jpg"},
+                                      {"Train", "images/Train/a.jpg"}}) {
+    const Scratch folder;
+    folder.write(fmt::format("annotations/instances_{}.json", subset), text);
+    folder.write_image(image);
+    open("{}", folder.path());
+    EXPECT_EQ(get(0).text("name"), image);
+    EXPECT_THAT(numbers(get(0), "boxes"), Near({1, 2, 11, 22}));
+  }
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
+TEST_F(Coco, RoboflowsHeadingIsNoClassUnlessABoxHasIt) {
+  const auto write_split = [&](const std::string& split, const std::string& heading, int category) {
+    scratch.write_image(split + "/a_jpg.rf.0f.jpg");
+    scratch.write(split + "/_annotations.coco.json", fmt::format(R"({{"categories": [
+        {{"id": 0, "name": "{0}", "supercategory": "none"}},
+        {{"id": 1, "name": "cat", "supercategory": "{0}"}}, {{"id": 2, "name": "dog", "supercategory": "{0}"}}],
+        "images": [{{"id": 0, "file_name": "a_jpg.rf.0f.jpg", "height": 80, "width": 100}}],
+        "annotations": [{{"id": 0, "image_id": 0, "category_id": {1}, "bbox": [1, 2, 3, 4]}}]}})",
+                                                                 heading, category));
+  };
+  for (const char* heading : {"pets", "dog"}) {
+    write_split("train", heading, 2);
+    write_split("valid", heading, 1);
+    open();
+    EXPECT_THAT(classes(), ElementsAre("cat", "dog"));
+    EXPECT_EQ(dataset->description()["category_ids"], yaml("[1, 2]"));
+    EXPECT_THAT(numbers(get(0), "labels"), Near({1}));
+    EXPECT_THAT(numbers(get(0, "val"), "labels"), Near({0}));
+  }
+  write_split("train", "pets", 0);
+  open();
+  EXPECT_THAT(classes(), ElementsAre("pets", "cat", "dog"));
+  EXPECT_THAT(problems(), IsEmpty());
+}
+
+TEST_F(Coco, LabelStudiosResultIsReadWithItsServersPathsAndIdsOfAnyKind) {
+  for (const char* name : {"images/1f-a.jpg", "images/b.JPG", "images/c.jpg"})
+    scratch.write_image(name);
+  scratch.write("result.json", R"({"categories": [{"id": 0, "name": "cat"}, {"id": "x", "name": "dog"}],
+      "images": [{"id": 0, "file_name": "\/label-studio\/media\/upload\/1\/1f-a.jpg", "width": null},
+                 {"id": "second", "file_name": "images\\b.jpg"}],
+      "annotations": [{"image_id": 0, "category_id": 0, "bbox": [1, 2, 3, 4], "ignore": 0},
+                      {"image_id": "second", "category_id": "x", "bbox": [5, 6, 7, 8]}]})");
+  open();
+  EXPECT_THAT(classes(), ElementsAre("cat", "dog"));
+  EXPECT_THAT(numbers(get(0), "boxes"), Near({1, 2, 4, 6}));
+  EXPECT_THAT(numbers(get(0), "labels"), Near({0}));
+  EXPECT_EQ(get(1).text("name"), "images/b.JPG");
+  EXPECT_THAT(numbers(get(1), "labels"), Near({1}));
+  EXPECT_THAT(problems(),
+              ElementsAre(HasSubstr("warning result.json: 2 images are not at their paths"),
+                          "warning images: 1 images, such as c.jpg, are listed nowhere, and are not used"));
 }
 
 TEST_F(Coco, AnImageOfAnotherSizeThanItsAnnotationsIsRefused) {
@@ -187,6 +227,32 @@ TEST_F(Voc, NoSplitFolderOrImageIsLeftOutInSilence) {
   EXPECT_THAT(problems(), ElementsAre(HasSubstr("1 images, such as c.jpg, have no XML file")));
 }
 
+TEST_F(Voc, LabelImgsSizeOfZeroAndStaleNamesAreHarmless) {
+  add("a.xml", "a.jpeg",
+      R"(<folder>old</folder><filename>C:\old\x.jpg</filename><path>C:\old\x.jpg</path>
+         <size><width>0</width><height>0</height></size>)" +
+          object("cat", "0 0.0 50.5 81.5", "<difficult>Unspecified</difficult>"));
+  add("b.xml", "b.jpg", "<filename>a.jpeg</filename><size><width>100.0</width><height> 80 </height></size>");
+  open();
+  EXPECT_THAT(numbers(get(0), "boxes"), Near({0, 0, 49.5, 80}));
+  EXPECT_THAT(numbers(get(0), "difficult"), Near({0}));
+  EXPECT_EQ(get(1).text("name"), "b.jpg");
+  EXPECT_THAT(problems(), ElementsAre("warning b.xml: it names a.jpeg, but is used for b.jpg",
+                                      HasSubstr("was clipped to the image of 100x80")));
+}
+
+TEST_F(Voc, AListMayNameImagesOrSubfoldersAndWhatItOmitsIsReported) {
+  for (const std::string stem : {"a", "sub/b", "c"})
+    add("Annotations/" + stem + ".xml", "JPEGImages/" + stem + ".jpg", "");
+  scratch.write("Annotations/d.xml", std::string(100, '\0'));
+  scratch.write("ImageSets/Main/train.txt", "/old/JPEGImages/a.jpg\nsub\\b\nd\n");
+  open();
+  EXPECT_EQ(dataset->size("train"), 2);
+  EXPECT_EQ(get(1).text("name"), "JPEGImages/sub/b.jpg");
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("error Annotations/d.xml: it is not text"),
+                                      HasSubstr("1 images, such as c.jpg, are in no list")));
+}
+
 TEST_F(Voc, FaultsNameTheirFileAndLine) {
   add("a.xml", "a.jpg",
       object("a", "40 1 12 9") + object("a", "5 5 5 9") + object("a", "1 1 x 9") +
@@ -238,6 +304,7 @@ TEST_F(TextBoxes, NamesMayBeginWithTheBackgroundAndBeLatin1) {
   scratch.write("train.txt", "a.jpg 1,2,3,4,1\n");
   open();
   EXPECT_THAT(classes(), ElementsAre("Körper"));
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("classes.txt: it is not UTF-8")));
   EXPECT_THAT(numbers(get(0), "labels"), Near({0}));
 }
 

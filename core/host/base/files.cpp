@@ -1,9 +1,11 @@
 #include "host/base/files.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
 
+#include <boost/locale/utf.hpp>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -96,7 +98,18 @@ std::string read_bytes(const fs::path& path) {
   return bytes;
 }
 
-std::string read_text(const fs::path& path) { return decode_text(read_bytes(path)); }
+std::string read_text(const fs::path& path) {
+  namespace utf = boost::locale::utf;
+  std::string text = decode_text(read_bytes(path));
+  for (auto at = text.begin(); at != text.end();) {
+    const auto start = at;
+    const utf::code_point point = utf::utf_traits<char>::decode(at, text.end());
+    if (point != utf::illegal && point != utf::incomplete && point != 0) continue;
+    throw InputError("{}:{}: it is not text in UTF-8 or UTF-16; save it as UTF-8", path.string(),
+                     std::count(text.begin(), start, '\n') + 1);
+  }
+  return text;
+}
 
 void write_atomically(const fs::path& path, std::string_view contents) {
   AtomicFile file(path);

@@ -26,6 +26,16 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+std::string from_utf16(const std::string& bytes, bool big_endian) {
+  std::u16string units;
+  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    const auto low = static_cast<unsigned char>(bytes[big_endian ? i + 1 : i]);
+    const auto high = static_cast<unsigned char>(bytes[big_endian ? i : i + 1]);
+    units.push_back(static_cast<char16_t>(high << 8 | low));
+  }
+  return boost::locale::conv::utf_to_utf<char>(units);
+}
+
 template <class T>
 std::optional<T> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -126,16 +136,16 @@ std::string format_duration(double seconds) {
 std::string format_count(int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string decode_text(const std::string& bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
-  const bool little_endian = bytes.starts_with("\xFF\xFE");
-  if (!little_endian && !bytes.starts_with("\xFE\xFF")) return bytes;
-  std::u16string units;
-  for (size_t i = 2; i + 1 < bytes.size(); i += 2) {
-    const auto low = static_cast<unsigned char>(bytes[little_endian ? i : i + 1]);
-    const auto high = static_cast<unsigned char>(bytes[little_endian ? i + 1 : i]);
-    units.push_back(static_cast<char16_t>(high << 8 | low));
+  // Without a byte-order mark, UTF-16 shows in the zero half of its first letter.
+  const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
+  const bool wide =
+      big_endian || bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == '\0');
+  std::string text = wide ? from_utf16(bytes, big_endian) : bytes;
+  while (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  for (size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
+    if (text[at + 1] != '\n') text[at] = '\n';
   }
-  return boost::locale::conv::utf_to_utf<char>(units);
+  return text;
 }
 
 }  // namespace toolkit

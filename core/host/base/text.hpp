@@ -39,7 +39,7 @@ std::string format_duration(double seconds);
 /// "12,703,542".
 std::string format_count(int64_t count);
 
-/// The contents of a text file as UTF-8, without a byte-order mark. Reads UTF-16 that has one.
+/// A text file's contents without a byte-order mark or lone carriage returns. Converts UTF-16.
 std::string decode_text(const std::string& bytes);
 
 }  // namespace toolkit

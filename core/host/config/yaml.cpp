@@ -1,5 +1,9 @@
 #include "host/config/yaml.hpp"
 
+#include <set>
+#include <sstream>
+
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include "host/base/error.hpp"
@@ -8,30 +12,82 @@
 namespace toolkit {
 namespace {
 
-// Aliases let a small document stand for an endless one.
+constexpr size_t kMostYamlBytes = 4 << 20;
 constexpr int kMostDepth = 64;
-constexpr int64_t kMostNodes = 1'000'000;
+// Aliases let a small document stand for an endless one.
+constexpr size_t kMostNodes = 1'000'000;
+constexpr size_t kMostExpandedBytes = 64 << 20;
 
-Json convert(const YAML::Node& node, int depth, int64_t& nodes) {
-  if (depth > kMostDepth || ++nodes > kMostNodes) {
-    throw YAML::Exception(node.Mark(), "it is nested too deeply, or expands to too many values");
-  }
-  if (node.IsScalar()) return node.Tag() == "?" ? parse_scalar(node.Scalar()) : Json(node.Scalar());
-  if (node.IsSequence()) {
+class Converter {
+ public:
+  Json convert(const YAML::Node& node, int depth) {
+    count(node, depth);
+    if (node.IsScalar())
+      return node.Tag() == "?" ? parse_scalar(node.Scalar()) : Json(node.Scalar());
+    if (node.IsMap()) return convert_map(node, depth);
+    if (!node.IsSequence()) return nullptr;
     Json list = Json::array();
-    for (const YAML::Node& item : node) list.push_back(convert(item, depth + 1, nodes));
+    for (const YAML::Node& item : node) list.push_back(convert(item, depth + 1));
     return list;
   }
-  if (!node.IsMap()) return nullptr;
-  Json map = Json::object();
-  for (const auto& entry : node) {
-    const std::string& key = entry.first.Scalar();
-    if (map.contains(key)) {
-      throw YAML::Exception(entry.first.Mark(), fmt::format("'{}' is given twice", key));
-    }
-    map[key] = convert(entry.second, depth + 1, nodes);
+
+ private:
+  void count(const YAML::Node& node, int depth) {
+    if (depth > kMostDepth) throw YAML::DeepRecursion(depth, node.Mark(), "");
+    bytes_ += node.Scalar().size();
+    if (++nodes_ > kMostNodes || bytes_ > kMostExpandedBytes)
+      throw YAML::Exception(node.Mark(),
+                            "it expands to too many values: over a million, or 64 MiB");
   }
-  return map;
+
+  Json convert_map(const YAML::Node& node, int depth) {
+    std::vector<std::pair<std::string, Json>> entries;
+    std::set<std::string> keys;
+    Json merged;
+    for (const auto& entry : node) {
+      count(entry.first, depth);
+      const std::string& key = entry.first.Scalar();
+      if (!keys.insert(key).second)
+        throw YAML::Exception(entry.first.Mark(), fmt::format("'{}' is given twice", key));
+      (key == "<<" ? merged : entries.emplace_back(key, Json()).second) =
+          convert(entry.second, depth + 1);
+    }
+    if (!merged.is_array()) merged = Json::array({std::move(merged)});
+    for (Json& other : merged) {
+      if (!other.is_object() && !other.is_null())
+        throw YAML::Exception(node.Mark(), "'<<' takes a map, or a list of maps");
+      for (const auto& [key, value] : other.items()) {
+        if (keys.insert(key).second) entries.emplace_back(key, std::move(value));
+      }
+    }
+    // In one go, since each insertion would search all the keys.
+    return Json::object_t(std::move_iterator(entries.begin()), std::move_iterator(entries.end()));
+  }
+
+  size_t nodes_ = 0;
+  size_t bytes_ = 0;
+};
+
+/// YAML forbids tabs there. They are plain enough alone, but beside spaces their width is a guess.
+std::string indented_with_spaces(const std::string& text, const std::string& origin) {
+  std::istringstream lines(text);
+  std::string result;
+  size_t number = 0;
+  size_t first_tabbed = 0;
+  bool spaced = false;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    const size_t depth = std::min(line.find_first_not_of(" \t"), line.size());
+    const auto tabs = static_cast<size_t>(std::ranges::count(line.substr(0, depth), '\t'));
+    if (!trim(line).empty() && line[depth] != '#') {
+      spaced = spaced || tabs < depth;
+      if (tabs > 0 && first_tabbed == 0) first_tabbed = number;
+    }
+    result += std::string(depth + tabs, ' ') + line.substr(depth) + (lines.eof() ? "" : "\n");
+  }
+  if (!spaced || first_tabbed == 0) return result;
+  throw InputError("{}:{}: the file is indented with both tabs and spaces; use only spaces", origin,
+                   first_tabbed);
 }
 
 void emit(YAML::Emitter& out, const Json& value) {
@@ -73,9 +129,13 @@ Json parse_scalar(const std::string& text) {
 }
 
 Json parse_yaml(const std::string& text, const std::string& origin) {
+  if (text.size() > kMostYamlBytes)
+    throw InputError("{}: a YAML file may have at most 4 MiB", origin);
   try {
-    int64_t nodes = 0;
-    return convert(YAML::Load(text), 0, nodes);
+    return Converter().convert(YAML::Load(indented_with_spaces(text, origin)), 0);
+  } catch (const YAML::DeepRecursion& error) {
+    throw InputError("{}:{}: it is nested too deeply: more than {} levels", origin,
+                     error.mark.line + 1, kMostDepth);
   } catch (const YAML::Exception& error) {
     throw InputError("{}:{}: not valid YAML: {}", origin, error.mark.line + 1, error.msg);
   }

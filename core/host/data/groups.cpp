@@ -48,8 +48,8 @@ Strings csv_cells(const std::string& line) {
 /// A header or a title needs no care: no sample has its name.
 Strings groups_by_csv(const Strings& names, const std::string& path) {
   std::map<std::string, std::string> table;
-  std::string text = read_text(path);
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  // Rows that are not used may be in any encoding.
+  const std::string text = decode_text(read_bytes(path));
   int line_number = 0;
   for (const std::string& line : split(text, '\n')) {
     ++line_number;

@@ -1,27 +1,13 @@
 #include "host/data/inspect.hpp"
 
-#include <set>
-
 #include "host/data/open.hpp"
-#include "host/data/prefetcher.hpp"
-#include "host/data/splits.hpp"
+#include "host/data/survey.hpp"
+#include "host/data/transforms.hpp"
 #include "host/infer/outputs.hpp"
 #include "host/loader/manifest.hpp"
-#include "host/model/network.hpp"
 
 namespace toolkit {
 namespace {
-
-/// The samples of a split that no earlier split had.
-Subset unseen(const Subset& split, std::set<std::string>& seen) {
-  Subset fresh{split.split};
-  for (int64_t i = 0; i < split.size(); ++i) {
-    if (!seen.insert(split.names[i]).second) continue;
-    fresh.indices.push_back(split.indices[i]);
-    fresh.names.push_back(split.names[i]);
-  }
-  return fresh;
-}
 
 Json to_json(std::vector<Problem> problems) {
   // Workers add theirs in no fixed order.
@@ -39,40 +25,27 @@ Json to_json(std::vector<Problem> problems) {
 
 }  // namespace
 
-Json check_dataset(Session& session, const Recipe& request) {
+Json check_dataset(Session& session, const Recipe& request, CheckDepth depth) {
   const Recipe recipe = with_dataset(session, request);
   const auto dataset = open_dataset(session, recipe);
-  std::optional<Network> network;
-  if (!recipe.at("model").is_null()) network.emplace(session, recipe, dataset->description());
-
+  std::optional<SplitPlan> plan;
   try {
     Silence silence;
-    plan_splits(*dataset, recipe, silence);
+    plan =
+        plan_splits(*dataset, recipe, depth == CheckDepth::kQuick ? session.reporter() : silence);
   } catch (const InputError& error) {
     session.add_problem(
         {false, recipe.text("data.path"), fmt::format("to train on it: {}", error.what())});
   }
-
-  std::set<std::string> seen;
-  for (const std::string& split : dataset->splits()) {
-    const Subset samples = unseen(whole_split(*dataset, split), seen);
-    const auto workers = recipe.get<int64_t>("workers");
-    Prefetcher<void> checks(
-        [&](int64_t i) {
-          const std::optional<Record> sample = load_sample(session, *dataset, samples, i, true);
-          if (sample && network) network->prepare(*sample, Moment{.training = true} / i, true);
-        },
-        {.end = samples.size(), .workers = workers, .capacity = 4 * workers + 1});
-    for (int64_t i = 0; i < samples.size(); ++i) {
-      session.throw_if_stopped();
-      checks.next();
-      session.reporter().progress({"Reading " + split, i + 1, samples.size()});
-    }
+  if (depth == CheckDepth::kFull) {
+    survey_all(session, recipe, *dataset);
+  } else if (plan) {
+    survey_quickly(session, recipe, *dataset, *plan);
   }
   return {{"format", dataset->info().name},
           {"classes", dataset->description().value("classes", Json::array())},
           {"splits", dataset->description()["splits"]},
-          {"problems", to_json(session.take_problems())}};
+          {"problems", to_json(take_problems(session))}};
 }
 
 int64_t preview_dataset(Session& session, const Recipe& request, const PreviewRequest& preview) {

@@ -9,9 +9,13 @@
 
 namespace toolkit {
 
-/// Reads every sample and, if the recipe has a model, prepares it as for training. Returns
-/// {"format", "classes", "splits", "problems": [{"severity", "place", "message"}]}.
-Json check_dataset(Session& session, const Recipe& request);
+enum class CheckDepth : uint8_t {
+  kQuick,  ///< What training checks before it starts.
+  kFull,   ///< Every sample is read and, if the recipe has a model, prepared as for training.
+};
+
+/// Returns {"format", "classes", "splits", "problems": [{"severity", "place", "message"}]}.
+Json check_dataset(Session& session, const Recipe& request, CheckDepth depth = CheckDepth::kFull);
 
 struct PreviewRequest {
   fs::path out;

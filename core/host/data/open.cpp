@@ -5,7 +5,7 @@
 namespace toolkit {
 namespace {
 
-constexpr size_t kMostProblemsShown = 10;
+constexpr size_t kMostKindsShown = 10;
 
 std::string detect_format(Session& session, const std::string& path) {
   Strings tried;
@@ -29,6 +29,15 @@ std::string detect_format(Session& session, const std::string& path) {
                      join(matches, " or "));
   }
   return matches.front();
+}
+
+/// A message's plain words: what is left of it without its numbers, names and paths.
+std::string kind_of(const Problem& problem) {
+  Strings words = split(problem.message, ' ');
+  std::erase_if(words, [](const std::string& word) {
+    return word.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos;
+  });
+  return (problem.is_error ? "error " : "") + join(words, " ");
 }
 
 }  // namespace
@@ -68,22 +77,41 @@ std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, co
   return dataset;
 }
 
+std::vector<Problem> take_problems(Session& session) {
+  std::vector<Problem> problems = session.take_problems();
+  for (Problem& problem : problems) {
+    // A reader's message begins with the file, which need not be named twice.
+    const size_t colon = problem.message.find(": ");
+    if (colon == std::string::npos || !problem.message.substr(0, colon).ends_with(problem.place))
+      continue;
+    problem.place = problem.message.substr(0, colon);
+    problem.message.erase(0, colon + 2);
+  }
+  return problems;
+}
+
 void settle_problems(Session& session, bool skip_bad) {
-  const std::vector<Problem> problems = session.take_problems();
+  const std::vector<Problem> problems = take_problems(session);
   const auto error = std::ranges::find_if(problems, &Problem::is_error);
   if (error != problems.end() && !skip_bad) {
     const auto others = std::ranges::count_if(problems, &Problem::is_error) - 1;
     throw InputError("{}: {}; fix it, or pass --skip-bad{}", error->place, error->message,
                      others > 0 ? fmt::format(" (toolkit-data check lists {} more)", others) : "");
   }
-  for (size_t i = 0; i < std::min(problems.size(), kMostProblemsShown); ++i) {
-    session.reporter().warn("{}: {}{}", problems[i].place, problems[i].message,
-                            problems[i].is_error ? "; left out" : "");
+  std::map<std::string, size_t> counts;
+  for (const Problem& problem : problems) ++counts[kind_of(problem)];
+  size_t shown = 0;
+  size_t left = problems.size();
+  for (const Problem& problem : problems) {
+    const size_t count = std::exchange(counts[kind_of(problem)], 0);
+    if (count == 0 || ++shown > kMostKindsShown) continue;
+    left -= count;
+    session.reporter().warn(
+        "{}: {}{}{}", problem.place, problem.message, problem.is_error ? "; left out" : "",
+        count > 1 ? fmt::format(" (the first of {}; toolkit-data check lists them)", count) : "");
   }
-  if (problems.size() > kMostProblemsShown) {
-    session.reporter().warn("the data has {} more problems; toolkit-data check lists them",
-                            problems.size() - kMostProblemsShown);
-  }
+  if (left > 0)
+    session.reporter().warn("the data has {} more problems; toolkit-data check lists them", left);
 }
 
 }  // namespace toolkit

@@ -19,7 +19,11 @@ Json initial_description(const Recipe& recipe);
 std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe,
                                       const Json& trained = {});
 
-/// Tells the user of the session's new problems. Unless `skip_bad`, throws if one is an error.
+/// The session's new problems, as they are shown.
+std::vector<Problem> take_problems(Session& session);
+
+/// Tells the user of the session's new problems: the first of each kind, and how many there are.
+/// Unless `skip_bad`, throws if one is an error.
 void settle_problems(Session& session, bool skip_bad);
 
 }  // namespace toolkit

@@ -4,6 +4,7 @@
 
 #include <ATen/ops/tensor.h>
 
+#include "host/base/parse_json.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/trained.hpp"
 
@@ -16,7 +17,8 @@ constexpr double kPredictingThreshold = 0.3;
 
 /// A number's digits, without leading zeros.
 std::string plain_id(const std::string& id) {
-  const std::optional<int64_t> number = parse_int(id);
+  const std::optional<int64_t> number =
+      parse_int(id.ends_with(".0") ? id.substr(0, id.size() - 2) : id);
   return number ? std::to_string(*number) : id;
 }
 
@@ -47,19 +49,30 @@ Detections::Detections(Session& session, const Recipe& recipe, const Json& descr
 }
 
 void Detections::read_file(const fs::path& file, const std::string& wanted) try {
-  const Json list = Json::parse(read_text(file));
+  const Json list = parse_json(read_text(file), file);
+  // Some tools write numbers in quotes.
+  const auto number = [&](const Json& value) {
+    if (const auto parsed = parse_float(to_display(value))) return static_cast<float>(*parsed);
+    throw InputError("{}: {} is not a number", file.string(), to_text(value));
+  };
+  const auto category = [](const Json& entry) {
+    const Json& id = member(entry, "category_id");
+    const std::optional<double> parsed = parse_float(to_display(id));
+    return parsed ? Json(*parsed) : id;
+  };
   std::set<Json> categories;
-  for (const Json& entry : list.get_ref<const Json::array_t&>())
-    categories.insert(member(entry, "category_id"));
+  for (const Json& entry : list.get_ref<const Json::array_t&>()) categories.insert(category(entry));
   for (const Json& entry : list) {
     const Json& name = member(entry, "category_name");
     // Without names, several categories are taken to be numbered with the person as 1.
     if (name.is_string() ? lowercase(name) != lowercase(wanted)
-                         : categories.size() > 1 && entry.at("category_id") != 1)
+                         : categories.size() > 1 && category(entry) != 1)
       continue;
-    const auto [x, y, width, height] = entry.at("bbox").get<std::array<float, 4>>();
+    std::array<float, 4> box{};
+    for (size_t i = 0; i < box.size(); ++i) box[i] = number(entry.at("bbox").at(i));
+    const auto [x, y, width, height] = box;
     Rows& rows = listed_[plain_id(to_display(entry.at("image_id")))];
-    rows.insert(rows.end(), {x, y, x + width, y + height, entry.value("score", 1.0F)});
+    rows.insert(rows.end(), {x, y, x + width, y + height, number(entry.value("score", Json(1)))});
   }
 } catch (const Json::exception& error) {
   throw InputError(

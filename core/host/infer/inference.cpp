@@ -150,10 +150,16 @@ void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& 
   const int64_t batch_size = inference_batch_size(recipe);
   const auto workers = recipe.get<int64_t>("workers");
   const auto prepare = [&](int64_t index) -> Item {
-    std::optional<Record> source = inference.load(index);
-    if (!source) return {{}, {}, true};
-    auto samples = network.prepare(*source, Moment() / index, inference.on_batch != nullptr);
-    return {std::move(*source), std::move(samples)};
+    try {
+      std::optional<Record> source = inference.load(index);
+      if (!source) return {{}, {}, true};
+      auto samples = network.prepare(*source, Moment() / index, inference.on_batch != nullptr);
+      return {std::move(*source), std::move(samples)};
+    } catch (const InputError& error) {
+      if (!inference.on_bad_input) throw;
+      inference.on_bad_input(index, error.what());
+      return {{}, {}, true};
+    }
   };
   const WindowPolicy policy(recipe, network.model().description());
   Prefetcher<Item> loader(prepare, {.end = inference.count, .workers = workers, .capacity = 0});

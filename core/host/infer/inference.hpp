@@ -19,6 +19,9 @@ struct Inference {
   std::function<void(const Record& source, const Record& prediction)> on_prediction;
   /// If set, samples get their training targets, and this sees each batch with its outputs.
   std::function<void(const Batch& batch, const Record& outputs)> on_batch{};
+  /// If set, a source that cannot be read or prepared is skipped, and this is told why. Runs on the
+  /// workers.
+  std::function<void(int64_t index, const std::string& message)> on_bad_input{};
 };
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.

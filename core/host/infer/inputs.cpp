@@ -60,7 +60,9 @@ std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs
                                    const FileFilter& wanted, Reporter& reporter) {
   std::vector<InputFile> files;
   for (const fs::path& input : inputs) {
-    if (!fs::exists(input)) throw InputError("{}: no such file or folder", input.string());
+    // Among several, it is one more input that cannot be read.
+    if (inputs.size() == 1 && !fs::exists(input))
+      throw InputError("{}: no such file or folder", input.string());
     if (!fs::is_directory(input)) {
       files.push_back({input, input.filename()});
       continue;
@@ -70,7 +72,9 @@ std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs
                        input.string());
     }
     const std::vector<fs::path> found = files_below(input, out, wanted, reporter);
-    if (found.empty()) throw InputError("{}: it holds no file of a readable kind", input.string());
+    if (found.empty() && inputs.size() == 1)
+      throw InputError("{}: it holds no file of a readable kind", input.string());
+    if (found.empty()) files.push_back({input, full_path(input).filename()});
     for (const fs::path& path : found) {
       const fs::path name = path.lexically_relative(input);
       files.push_back({path, name == "." ? full_path(input).filename() : name});

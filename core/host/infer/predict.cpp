@@ -1,3 +1,4 @@
+#include "host/data/open.hpp"
 #include "host/infer/detections.hpp"
 #include "host/infer/filters.hpp"
 #include "host/infer/inference.hpp"
@@ -24,7 +25,8 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   Strings failures(sources.size());
   bool written = false;
   std::optional<Outputs> annotated;  // A video is drawn on, whether or not that was asked for.
-  const auto run = [&](const std::string& label, int64_t count, const auto& read) {
+  const auto run = [&](const std::string& label, int64_t count, const auto& read,
+                       const decltype(Inference::on_bad_input)& on_bad_input) {
     const auto load = [&](int64_t index) {
       std::optional<Record> record = read(index);
       if (record && detections) record = detections->attach(*record);
@@ -34,21 +36,21 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
                   {.label = label,
                    .count = count,
                    .load = load,
-                   .on_prediction = [&](const Record& record, const Record& prediction) {
-                     outputs.write(record, prediction);
-                     if (annotated) annotated->write(record, prediction);
-                     written = true;
-                   }});
+                   .on_prediction =
+                       [&](const Record& record, const Record& prediction) {
+                         outputs.write(record, prediction);
+                         if (annotated) annotated->write(record, prediction);
+                         written = true;
+                       },
+                   .on_bad_input = on_bad_input});
   };
 
-  run("Predicting", sources.size(), [&](int64_t index) -> std::optional<Record> {
-    try {
-      if (!sources.is_video(index)) return sources.read(index);
-    } catch (const InputError& error) {
-      failures[index] = error.what();
-    }
-    return std::nullopt;
-  });
+  run(
+      "Predicting", sources.size(),
+      [&](int64_t index) {
+        return sources.is_video(index) ? std::nullopt : std::optional(sources.read(index));
+      },
+      [&](int64_t index, const std::string& message) { failures[index] = message; });
   for (int64_t index = 0; index < sources.size(); ++index) {
     if (!sources.is_video(index)) continue;
     if (!annotated && !output.overlay && !recipe.at("overlay").is_null())
@@ -56,7 +58,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
                         output.folder);
     try {
       sources.read_frames(index, [&](const std::vector<Record>& frames) {
-        run("", std::ssize(frames), [&](int64_t i) { return frames[i]; });
+        run("", std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});
       });
     } catch (const InputError& error) {
       failures[index] = error.what();
@@ -66,6 +68,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   // An empty result is not worth replacing an earlier one.
   if (written) outputs.finish();
   if (annotated) annotated->finish();
+  settle_problems(session, true);
   std::erase(failures, "");
   return {{"predicted", sources.size() - std::ssize(failures)}, {"failed", failures}};
 }

@@ -34,6 +34,15 @@ Record raw_outputs(const Model& model, const Recipe& recipe, const at::Tensor& b
   return collate(rows).record;
 }
 
+at::Tensor read_batch(const fs::path& file, const Json& channels) {
+  at::Tensor batch = read_npy(file).to(at::kFloat);
+  if (batch.dim() >= 3 && batch.numel() > 0 && (channels.is_null() || channels == batch.size(1)))
+    return batch;
+  throw InputError("{}: its shape is {}, but the network takes [batch, {}, sizes...]",
+                   file.string(), c10::str(batch.sizes()),
+                   channels.is_null() ? "channels" : to_text(channels));
+}
+
 }  // namespace
 
 Json predict_raw(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
@@ -47,19 +56,19 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
   Json description = trained.description();
   std::optional<Model> model;
   std::set<fs::path> stems;
+  Strings failures;
   for (const InputFile& file : files) {
     session.throw_if_stopped();
     const fs::path stem = (out / file.name).replace_extension();
     if (!stems.insert(stem).second) {
       throw InputError("{}: an earlier input has the same name; rename one", file.path.string());
     }
-    const at::Tensor batch = read_npy(file.path).to(at::kFloat);
-    const Json& channels = member(description, "channels");
-    if (batch.dim() < 3 || batch.numel() == 0 ||
-        (!channels.is_null() && channels != batch.size(1))) {
-      throw InputError("{}: its shape is {}, but the network takes [batch, {}, sizes...]",
-                       file.path.string(), c10::str(batch.sizes()),
-                       channels.is_null() ? "channels" : to_text(channels));
+    at::Tensor batch;
+    try {
+      batch = read_batch(file.path, member(description, "channels"));
+    } catch (const InputError& error) {
+      failures.emplace_back(error.what());
+      continue;
     }
     // A model may be built for one size of input.
     if (const Json size = batch.sizes().slice(2).vec();
@@ -73,7 +82,7 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
       write_npy(fmt::format("{}.{}.npy", stem.string(), k), outputs.fields[k].tensor);
     }
   }
-  return {{"predicted", files.size()}, {"failed", Json::array()}};
+  return {{"predicted", files.size() - failures.size()}, {"failed", failures}};
 }
 
 }  // namespace toolkit

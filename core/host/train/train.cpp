@@ -2,6 +2,7 @@
 
 #include "host/config/yaml.hpp"
 #include "host/data/open.hpp"
+#include "host/data/survey.hpp"
 #include "host/report/log_file.hpp"
 #include "host/train/trainer.hpp"
 #include "host/weights/hub.hpp"
@@ -140,6 +141,7 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
   settle_problems(session, recipe.get<bool>("data.skip_bad"));
   const SplitPlan plan = plan_splits(*dataset, recipe, log);
   describe_data(recipe, *dataset, plan, log);
+  check_before_training(session, recipe, *dataset, plan);
 
   Trainer trainer(session, recipe, *dataset, plan);
   if (resumed) {

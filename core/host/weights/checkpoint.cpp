@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "host/base/error.hpp"
+#include "host/base/parse_json.hpp"
 #include "host/weights/pytorch.hpp"
 
 namespace toolkit {
@@ -77,9 +78,9 @@ Checkpoint load_checkpoint_or_weights(const fs::path& path) {
     throw InputError("{}: the file is damaged, as its checksum does not match; use another copy",
                      path.string());
   }
-  checkpoint.recipe = Json::parse(contents.metadata[kRecipeKey]);
-  checkpoint.description = Json::parse(contents.metadata[kDescriptionKey]);
-  checkpoint.progress = Json::parse(contents.metadata[kProgressKey]);
+  checkpoint.recipe = parse_json(contents.metadata[kRecipeKey], path);
+  checkpoint.description = parse_json(contents.metadata[kDescriptionKey], path);
+  checkpoint.progress = parse_json(contents.metadata[kProgressKey], path);
   for (auto& [name, tensor] : contents.tensors) {
     (name.find('/') == std::string::npos ? checkpoint.model : checkpoint.training)[name] = tensor;
   }

@@ -2,7 +2,9 @@
 
 #include "anchors.hpp"
 #include "common/objects.hpp"
+#include "small_boxes.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/advice.hpp"
 #include "toolkit/sdk/graph.hpp"
 
 namespace {
@@ -66,7 +68,8 @@ class SsdAnchors {
  public:
   explicit SsdAnchors(const tk::Setup& setup)
       : input_(common::parse_size(setup.description["input_size"], "input_size")),
-        anchors_(ssd::make_anchors(read_grids(setup), input_)),
+        grids_(read_grids(setup)),
+        anchors_(ssd::make_anchors(grids_, input_)),
         wanted_(read_wanted(setup)),
         match_iou_(setup.options["match_iou"].as<double>()),
         score_threshold_(setup.options["score_threshold"].as<double>()),
@@ -102,6 +105,16 @@ class SsdAnchors {
     std::vector<Object> candidates = above_threshold(outputs);
     std::ranges::stable_sort(candidates, std::greater(), &Object::score);
     common::write_detections(prediction, suppress(candidates, sample));
+  }
+
+  std::vector<std::string> advise(const std::vector<tk::Record>& samples) const {
+    std::vector<Box> boxes;
+    for (const tk::Record& sample : samples) {
+      for (const Object& object : common::read_objects(sample)) {
+        if (!object.ignored() && !object.box.empty()) boxes.push_back(object.box);
+      }
+    }
+    return ssd::advise_on_small_boxes(boxes, grids_, input_, match_iou_);
   }
 
   /// Each image has max_detections rows, from the best. Those after "count" are zeros, with the
@@ -204,6 +217,7 @@ class SsdAnchors {
   }
 
   common::Size input_;
+  std::vector<ssd::Grid> grids_;
   std::vector<Box> anchors_;
   std::vector<bool> wanted_;
   double match_iou_;
@@ -215,4 +229,5 @@ class SsdAnchors {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_graph<SsdAnchors>(tk::codec<SsdAnchors>("ssd_anchors")))
+TK_PLUGIN(
+    tk::with_advice<SsdAnchors>(tk::with_graph<SsdAnchors>(tk::codec<SsdAnchors>("ssd_anchors"))))

@@ -14,6 +14,17 @@ std::vector<Source> find_sources(const fs::path& path) {
   return common::find_coco_sources(path, "instances_");
 }
 
+/// Roboflow begins with a category that is only the heading of the others.
+void drop_heading(CocoFile& file) {
+  if (file.categories.size() < 2 || file.categories[0].parent != "none") return;
+  const CocoFile::Category& first = file.categories[0];
+  const bool heads_all = std::all_of(file.categories.begin() + 1, file.categories.end(),
+                                     [&](const auto& other) { return other.parent == first.name; });
+  if (heads_all &&
+      std::ranges::count(file.annotations, first.id, &CocoFile::Annotation::category_id) == 0)
+    file.categories.erase(file.categories.begin());
+}
+
 class Coco : public common::DetectionIndex {
  public:
   static bool recognize(const std::string& path) { return !find_sources(path).empty(); }
@@ -21,22 +32,24 @@ class Coco : public common::DetectionIndex {
   explicit Coco(const tk::Setup& setup) : DetectionIndex(setup, common::coco_root(setup.path)) {
     const std::vector<Source> sources = find_sources(setup.path);
     if (sources.empty()) {
-      throw tk::BadInput(
-          setup.path,
-          ": it has no annotations/instances_SPLIT.json and no SPLIT/_annotations.coco.json");
+      throw tk::BadInput(setup.path,
+                         ": it has no annotations/instances_SPLIT.json, "
+                         "SPLIT/_annotations.coco.json or result.json");
     }
     for (const Source& source : sources) add_file(source);
+    warn_of_unlisted();
     describe(setup);
     describe_category_ids(setup);
   }
 
  private:
   void add_file(const Source& source) {
-    const CocoFile file = common::read_coco_file(source.annotations);
+    CocoFile file = common::read_coco_file(source.annotations);
     const std::string path = source.annotations.string();
     if (file.is_results)
       throw tk::BadInput(path, ": it is a list of results, not a COCO annotation file");
 
+    drop_heading(file);
     std::unordered_map<std::string, std::string> names;
     for (const CocoFile::Category& category : file.categories) {
       names[category.id] = category.name;

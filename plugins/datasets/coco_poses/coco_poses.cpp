@@ -2,6 +2,7 @@
 
 #include "common/coco_layout.hpp"
 #include "common/geometry.hpp"
+#include "common/locate.hpp"
 #include "common/poses.hpp"
 #include "common/skeleton.hpp"
 #include "toolkit/sdk.hpp"
@@ -126,16 +127,19 @@ class CocoPoses {
     if (parts_.empty()) std::ranges::transform(named, std::back_inserter(parts_), Skeleton::load);
 
     const auto first_joints = setup.options["first_joints"].list<int64_t>();
+    std::vector<fs::path> listed;
     for (size_t i = 0; i < sources.size(); ++i) {
       const CocoFile file = common::read_coco_file(sources[i].annotations);
       if (parts_.empty()) parts_ = {skeleton_of(file, sources[i].annotations)};
       joints_ = Skeleton::join(parts_).size();
       add_file(sources[i], file,
-               sources[i].split == "train" && i < first_joints.size() ? first_joints[i] : 0);
+               sources[i].split == "train" && i < first_joints.size() ? first_joints[i] : 0,
+               listed);
       if (setup.description["classes"].size() != 1)
         setup.describe.set("classes",
                            std::vector{posed_category(file, sources[i].annotations).first.name});
     }
+    common::warn_of_unlisted(listed);
     Skeleton::join(parts_).describe(setup.describe);
     setup.describe.set("channels", 3);
     for (const auto& [split, entries] : splits_)
@@ -183,17 +187,21 @@ class CocoPoses {
     return pose;
   }
 
-  static void add_pose(Entry& entry, Pose pose) {
+  /// Returns false for a labelled person whose box leaves nothing to crop.
+  static bool add_pose(Entry& entry, Pose pose) {
     entry.truths.push_back(pose);
     if (entry.image.width > 0)
       pose.box = intersection(pose.box, {0, 0, entry.image.width, entry.image.height});
     const bool labelled =
         std::ranges::any_of(pose.joints, [](const auto& joint) { return joint.weight > 0; });
-    if (labelled && !pose.crowd && pose.area > 0 && pose.box.width() > 1 && pose.box.height() > 1)
-      entry.usable.push_back(pose);
+    if (!labelled || pose.crowd) return true;
+    if (pose.area <= 0 || pose.box.width() <= 1 || pose.box.height() <= 1) return false;
+    entry.usable.push_back(pose);
+    return true;
   }
 
-  void add_file(const CocoSource& source, const CocoFile& file, int64_t first_joint) {
+  void add_file(const CocoSource& source, const CocoFile& file, int64_t first_joint,
+                std::vector<fs::path>& listed) {
     const std::vector<fs::path> paths = find_images(source, file);
     std::unordered_map<std::string, Entry> entries;
     for (size_t i = 0; i < paths.size(); ++i)
@@ -214,11 +222,14 @@ class CocoPoses {
         tk::report_problem(TK_ERROR, place(), "'images' has none with that id");
       } else if (!item.bbox) {
         tk::report_problem(TK_ERROR, place(), "it needs a 'bbox' of x, y, width and height");
-      } else {
-        add_pose(entries[item.image_id], pose_of(item, *item.bbox, first_joint));
+      } else if ((*item.bbox)[2] < 0 || (*item.bbox)[3] < 0) {
+        tk::report_problem(TK_ERROR, place(), "its 'bbox' has a negative width or height");
+      } else if (!add_pose(entries[item.image_id], pose_of(item, *item.bbox, first_joint))) {
+        tk::report_problem(TK_WARNING, place(), "it has no area within its image, and is not used");
       }
     }
     for (const CocoFile::Image& image : file.images) add_entry(source, entries[image.id]);
+    std::ranges::copy(paths, std::back_inserter(listed));
   }
 
   /// Training has a sample for each person, and scoring one for each image.

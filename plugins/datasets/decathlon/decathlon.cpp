@@ -11,10 +11,22 @@ using common::VolumeCase;
 using Json = nlohmann::json;
 using Cases = std::vector<VolumeCase>;
 
+/// Copying and printing a tree recurse, so one that is too deep would overflow the stack.
+constexpr int kMostDepth = 64;
+
+void require_shallow(const Json& tree, const fs::path& file, int depth = 0) {
+  if (!tree.is_structured()) return;
+  if (depth == kMostDepth)
+    throw tk::BadInput(file.string(), ": it is nested more than ", kMostDepth, " levels deep");
+  for (const Json& child : tree) require_shallow(child, file, depth + 1);
+}
+
 Json read_json(const fs::path& file) {
   const std::string text = common::read_text(file);
   try {
-    return Json::parse(text);
+    Json tree = Json::parse(text);
+    require_shallow(tree, file);
+    return tree;
   } catch (const Json::parse_error& error) {
     throw tk::BadInput(common::place_in(file, text, error.byte), ": it is not valid JSON");
   }
@@ -70,12 +82,21 @@ std::string channel_suffix(size_t channel) {
   return "_" + std::string(4 - std::min<size_t>(digits.size(), 4), '0') + digits;
 }
 
+/// A path from another machine is known by its last folder and its name.
+fs::path listed_path(const fs::path& root, const std::string& text) {
+  const fs::path given = common::portable_path(std::string(common::trim(text)));
+  const fs::path path = (root / given).lexically_normal();
+  const fs::path moved = root / given.parent_path().filename() / given.filename();
+  std::error_code absent;
+  return !fs::exists(path, absent) && fs::exists(moved, absent) ? moved : path;
+}
+
 /// The files that a Decathlon's list names.
 Cases listed_cases(const fs::path& root, const Json& list) {
   Cases cases;
   for (const Json& entry : list) {
     const auto path = [&](const char* key) {
-      return (root / common::portable_path(entry.at(key).get<std::string>())).lexically_normal();
+      return listed_path(root, entry.at(key).get<std::string>());
     };
     const VolumeCase found{path("image").lexically_relative(root),
                            common::volume_stem(path("image")),
@@ -87,6 +108,14 @@ Cases listed_cases(const fs::path& root, const Json& list) {
     } else {
       tk::report_problem(TK_ERROR, absent, "dataset.json lists it, but it is missing");
     }
+  }
+  common::ByStem unlisted = common::volumes_by_stem(root / "imagesTr");
+  for (const Json& entry : list)
+    unlisted.erase(common::volume_stem(listed_path(root, entry.at("image").get<std::string>())));
+  if (!unlisted.empty()) {
+    tk::report_problem(TK_WARNING, root / "imagesTr",
+                       tk::concat(unlisted.size(), " volumes, such as ", unlisted.begin()->first,
+                                  ", are not listed in dataset.json, and are not used"));
   }
   return cases;
 }
@@ -126,12 +155,14 @@ void apply_fold(common::VolumeSplits& splits, const fs::path& file, size_t fold)
                        folds.size(), " entries, counted from 0");
   }
   const Cases all = std::exchange(splits["train"], {});
+  std::map<std::string, const VolumeCase*> by_stem;
+  for (const VolumeCase& entry : all) by_stem.emplace(entry.stem, &entry);
   for (const char* split : {"train", "val"}) {
     splits[split].clear();
     for (const Json& name : folds[fold].at(split)) {
-      const auto found = std::ranges::find(all, name.get<std::string>(), &VolumeCase::stem);
-      if (found != all.end()) {
-        splits[split].push_back(*found);
+      const auto found = by_stem.find(name.is_number() ? name.dump() : name.get<std::string>());
+      if (found != by_stem.end()) {
+        splits[split].push_back(*found->second);
       } else {
         tk::report_problem(TK_ERROR, file,
                            "it names the case " + name.dump() + ", which is missing");

@@ -14,3 +14,4 @@ components:
     options:
       image_dir: {type: string, help: "where the images are, relative to the list; by default beside it, or in images/"}
       first_label: {type: int, default: 1, min: 0, help: the label of the first class name}
+      overhang: {type: float, default: 0.05, min: 0, help: "a box may pass its image's edge by this share of the image, and is clipped"}

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "common/detection_index.hpp"
+#include "common/locate.hpp"
 
 namespace {
 
@@ -92,6 +93,7 @@ class TextBoxes : public common::DetectionIndex {
       sort_classes(
           [](const std::string& a, const std::string& b) { return std::stoll(a) < std::stoll(b); });
     }
+    if (fs::is_directory(setup.path)) warn_of_unlisted();
     describe(setup);
   }
 
@@ -112,30 +114,26 @@ class TextBoxes : public common::DetectionIndex {
     for (const std::string& name : names_) add_class(name);
   }
 
-  fs::path find_image(std::string_view name) const {
-    const fs::path relative = common::portable_path(std::string(name));
-    for (const fs::path& folder : image_folders_) {
-      if (std::error_code absent; fs::exists(folder / relative, absent)) return folder / relative;
-    }
-    return image_folders_.front() / relative;
-  }
-
   void add_list(const std::string& split, const fs::path& list) {
     const std::vector<std::string> lines = common::read_lines(list);
+    std::vector<std::string> names;
+    for (const std::string& line : lines) {
+      if (!line.empty()) names.emplace_back(common::trim(line.substr(0, start_of_boxes(line))));
+    }
+    const std::vector<fs::path> paths = common::locate_files(names, image_folders_, list);
+    auto path = paths.begin();
     std::map<fs::path, ImagePointer> images;  // An image may have several lines.
     add_to_split(split, nullptr);
     for (size_t i = 0; i < lines.size(); ++i) {
       if (lines[i].empty()) continue;
       const Place place = [&] { return tk::concat(list.string(), ":", i + 1); };
-      const size_t boxes = start_of_boxes(lines[i]);
-      const auto [entry, is_new] =
-          images.try_emplace(find_image(common::trim(lines[i].substr(0, boxes))));
+      const auto [entry, is_new] = images.try_emplace(*path++);
       if (is_new) {
         entry->second = make_image({entry->first, std::to_string(i)}, place);
         add_to_split(split, entry->second);
       }
       if (!entry->second) continue;
-      for (const std::string& group : groups_of(lines[i].substr(boxes)))
+      for (const std::string& group : groups_of(lines[i].substr(start_of_boxes(lines[i]))))
         add_group(group, *entry->second, place);
     }
   }

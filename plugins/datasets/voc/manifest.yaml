@@ -10,3 +10,5 @@ components:
     summary: >-
       JPEGImages/, Annotations/ and ImageSets/Main/SPLIT.txt; or train/ and eval/, each flat or with
       Images/ and Annotations/; or one folder of images and XML files
+    options:
+      overhang: {type: float, default: 0.05, min: 0, help: "a box may pass its image's edge by this share of the image, and is clipped"}

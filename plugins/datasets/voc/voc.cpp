@@ -45,20 +45,36 @@ bool is_class_list(const fs::path& path, const std::vector<std::string>& lines) 
 
 /// The image named like the annotation file, which outlives renaming; else the one that it names.
 fs::path find_image(const Folder& folder, const fs::path& xml, const std::string& file_name) {
-  fs::path named = folder.images / common::portable_path(file_name).filename();
-  if (named.stem() == xml.stem() && fs::exists(named)) return named;
-  for (const char* suffix :
-       {".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG", ".bmp", ".tif", ".tiff", ".webp"}) {
-    fs::path twin = folder.images / (xml.stem().string() + suffix);
-    if (!fs::exists(twin)) continue;
-    if (std::error_code absent; named.stem() != xml.stem() && fs::is_regular_file(named, absent)) {
+  const fs::path images =
+      (folder.images / xml.lexically_relative(folder.annotations)).parent_path();
+  fs::path named = images / common::portable_path(file_name).filename();
+  std::error_code absent;
+  const bool names_one = common::is_image_file(named) && fs::is_regular_file(named, absent);
+  if (names_one && named.stem() == xml.stem()) return named;
+  for (const char* suffix : {".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG", ".bmp", ".BMP",
+                             ".tif", ".TIF", ".tiff", ".TIFF", ".webp", ".jfif", ".ppm", ".pgm"}) {
+    fs::path twin = images / (xml.stem().string() + suffix);
+    if (!fs::exists(twin, absent)) continue;
+    if (names_one) {
       tk::report_problem(
           TK_WARNING, xml.string(),
           tk::concat("it names ", file_name, ", but is used for ", twin.filename().string()));
     }
     return twin;
   }
-  return file_name.empty() ? folder.images / (xml.stem().string() + ".jpg") : named;
+  return file_name.empty() ? images / (xml.stem().string() + ".jpg") : named;
+}
+
+/// The annotation file of a line in ImageSets, which is a stem, or else an image's name or path.
+fs::path listed_file(const Folder& folder, const std::string& line) {
+  const fs::path name = common::portable_path(line);
+  for (const fs::path& stem : {name, common::is_image_file(name) ? name.stem() : name}) {
+    for (const char* suffix : {".xml", ".XML"}) {
+      fs::path xml = folder.annotations / (stem.string() + suffix);
+      if (std::error_code absent; fs::exists(xml, absent)) return xml;
+    }
+  }
+  return folder.annotations / (line + ".xml");
 }
 
 class Voc : public common::DetectionIndex {
@@ -73,7 +89,11 @@ class Voc : public common::DetectionIndex {
     if (const std::optional<Folder> whole = as_folder(root);
         whole && (folders.empty() || whole->annotations != root)) {
       folders.clear();
-      if (!add_image_sets(root / "ImageSets" / "Main", *whole)) folders["train"] = *whole;
+      if (add_image_sets(root / "ImageSets" / "Main", *whole)) {
+        warn_of_unused(*whole, "are in no list in ImageSets/Main, and are not used");
+      } else {
+        folders["train"] = *whole;
+      }
     } else if (folders.empty()) {
       throw tk::BadInput(setup.path,
                          ": it has no XML files, in itself, in Annotations/ or in train/");
@@ -82,9 +102,13 @@ class Voc : public common::DetectionIndex {
       for (const fs::path& xml : common::files_in(folder.annotations, ".xml"))
         add_to_split(split, image_of(folder, xml));
     }
-    for (const auto& [split, folder] : folders) warn_of_unannotated(folder);
+    for (const auto& [split, folder] : folders)
+      warn_of_unused(folder,
+                     "have no XML file and are not used; one without objects makes a negative");
     sort_classes(std::less());
-    assign_ids();
+    Stems stems;
+    for (const auto& [xml, image] : by_file_) stems.emplace_back(xml.stem(), image);
+    assign_ids(stems);
     describe(setup);
   }
 
@@ -98,9 +122,9 @@ class Voc : public common::DetectionIndex {
       std::set<std::string> seen;
       for (size_t i = 0; i < lines.size(); ++i) {
         if (lines[i].empty()) continue;
-        const fs::path xml = folder.annotations / (lines[i] + ".xml");
+        const fs::path xml = listed_file(folder, lines[i]);
         const std::string place = tk::concat(list.string(), ":", i + 1);
-        if (!seen.insert(lines[i]).second) {
+        if (!seen.insert(xml).second) {
           tk::report_problem(TK_WARNING, place,
                              "'" + lines[i] + "' is listed again, and is used once");
         } else if (std::error_code absent; !fs::exists(xml, absent)) {
@@ -113,8 +137,8 @@ class Voc : public common::DetectionIndex {
     return !splits().empty();
   }
 
-  void warn_of_unannotated(const Folder& folder) const {
-    std::set<fs::path> used;
+  void warn_of_unused(const Folder& folder, const char* reason) const {
+    std::set<std::string> used;
     for (const auto& [xml, image] : by_file_) used.insert(image ? image->path : fs::path());
     std::vector<fs::path> left = common::files_in(folder.images, "");
     std::erase_if(left, [&](const fs::path& file) {
@@ -124,15 +148,16 @@ class Voc : public common::DetectionIndex {
     if (left.empty()) return;
     tk::report_problem(
         TK_WARNING, folder.images.string(),
-        tk::concat(left.size(), " images, such as ", left[0].filename().string(),
-                   ", have no XML file and are not used; one without objects makes a negative"));
+        tk::concat(left.size(), " images, such as ", left[0].filename().string(), ", ", reason));
   }
 
   /// Splits overlap, so each file is read once.
   ImagePointer image_of(const Folder& folder, const fs::path& xml) {
     const auto [entry, is_new] = by_file_.try_emplace(xml);
-    if (is_new) entry->second = read_image(folder, xml);
-    return entry->second;
+    ImagePointer& image = entry->second;
+    if (is_new)
+      common::report_fault([&] { return xml.string(); }, [&] { image = read_image(folder, xml); });
+    return image;
   }
 
   ImagePointer read_image(const Folder& folder, const fs::path& xml) {
@@ -184,21 +209,6 @@ class Voc : public common::DetectionIndex {
                {.box = {edges[0], edges[1], edges[2], edges[3]},
                 .difficult = object.child("difficult").text().as_bool()},
                place);
-  }
-
-  /// A numeric file stem if it is still free, and otherwise the next number that is.
-  void assign_ids() {
-    std::set<int64_t> used;
-    for (const auto& [xml, image] : by_file_) {
-      const std::optional<int64_t> number = common::parse_id(xml.stem().string());
-      if (image && number && used.insert(*number).second) image->id = std::to_string(*number);
-    }
-    int64_t next = 1;
-    for (const auto& [xml, image] : by_file_) {
-      if (!image || !image->id.empty()) continue;
-      while (used.contains(next)) ++next;
-      image->id = std::to_string(next++);
-    }
   }
 
   std::map<fs::path, ImagePointer> by_file_;

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "common/files.hpp"
 #include "common/skeleton.hpp"
 #include "toolkit/sdk.hpp"
@@ -9,22 +11,42 @@ using tk::Node;
 using tk::NodeWriter;
 using Ints = std::vector<int64_t>;
 
+/// Python reads 1e-3 as text, so such files may have it in quotes; and any other number too.
+template <class T>
+T value_of(const Node& node) {
+  if constexpr (std::is_same_v<T, bool>) {
+    const std::string word =
+        node.kind() == TK_NODE_STRING ? common::lowercase(node.as<std::string>()) : "";
+    if (word == "true" || word == "yes" || word == "on") return true;
+    if (word == "false" || word == "no" || word == "off") return false;
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    std::optional<double> number;
+    if (node.kind() == TK_NODE_STRING) number = common::parse_number(node.as<std::string>());
+    if (node.kind() == TK_NODE_FLOAT) number = node.as<double>();
+    if (number && std::abs(*number) < 1e9 && static_cast<T>(*number) == *number)
+      return static_cast<T>(*number);
+  }
+  return node.as<T>();
+}
+
 template <class T>
 T value_or(const Node& node, const T& otherwise) {
-  return node ? node.as<T>() : otherwise;
+  return node ? value_of<T>(node) : otherwise;
 }
 
 std::string text_of(const Node& node) { return value_or<std::string>(node, ""); }
 
-/// Python reads 1e-3 as text, so such files may have it in quotes.
-double number_of(const Node& node) {
-  const auto parsed =
-      node.kind() == TK_NODE_STRING ? common::parse_number(text_of(node)) : std::nullopt;
-  return parsed ? *parsed : node.as<double>();
+Ints ints_of(const Node& list) {
+  if (list.kind() != TK_NODE_LIST) return list.list<int64_t>();
+  Ints items(list.size());
+  for (size_t i = 0; i < items.size(); ++i) items[i] = value_of<int64_t>(list.at(i));
+  return items;
 }
 
+fs::path path_of(const Node& node) { return common::portable_path(node.as<std::string>()); }
+
 int64_t resnet_depth(const Node& model) {
-  const auto depth = model["NUM_LAYERS"].as<int64_t>();
+  const auto depth = value_of<int64_t>(model["NUM_LAYERS"]);
   if (depth == 50 || depth == 101 || depth == 152) return depth;
   throw tk::BadInput("MODEL.NUM_LAYERS must be 50, 101 or 152, not ", depth);
 }
@@ -38,7 +60,7 @@ void convert_fastpose(const Node& model, const NodeWriter& options) {
   const Node dcn = model["DCN"];
   if (!dcn || value_or(dcn["FALLBACK_ON_STRIDE"], false)) return;
   for (size_t stage = 0; stage < model["STAGE_WITH_DCN"].size(); ++stage) {
-    if (model["STAGE_WITH_DCN"].at(stage).as<bool>())
+    if (value_of<bool>(model["STAGE_WITH_DCN"].at(stage)))
       options["deformable_stages"].append().assign(stage + 1);
   }
   options.set("deformable_groups", value_or(dcn["DEFORM_GROUP"], 1));
@@ -49,14 +71,14 @@ void convert_hrnet(const Node& model, const NodeWriter& options) {
   for (int64_t number = 2; number <= 4; ++number) {
     const Node stage = model[tk::concat("STAGE", number)];
     const std::string block = text_of(stage["BLOCK"]);
-    if (stage["NUM_BRANCHES"].as<int64_t>() != number || text_of(stage["FUSE_METHOD"]) != "SUM" ||
-        (block != "BASIC" && block != "BOTTLENECK")) {
+    if (value_of<int64_t>(stage["NUM_BRANCHES"]) != number ||
+        text_of(stage["FUSE_METHOD"]) != "SUM" || (block != "BASIC" && block != "BOTTLENECK")) {
       throw tk::BadInput("MODEL.STAGE", number, " must have NUM_BRANCHES ", number,
                          ", FUSE_METHOD SUM, and BLOCK BASIC or BOTTLENECK");
     }
-    options["modules"].append().assign(stage["NUM_MODULES"].as<int64_t>());
-    options.set(tk::concat("channels", number), stage["NUM_CHANNELS"].list<int64_t>());
-    options.set(tk::concat("blocks", number), stage["NUM_BLOCKS"].list<int64_t>());
+    options["modules"].append().assign(value_of<int64_t>(stage["NUM_MODULES"]));
+    options.set(tk::concat("channels", number), ints_of(stage["NUM_CHANNELS"]));
+    options.set(tk::concat("blocks", number), ints_of(stage["NUM_BLOCKS"]));
     if (block == "BOTTLENECK") options["bottleneck_stages"].append().assign(number);
   }
   options.set("last_kernel", value_or(model["FINAL_CONV_KERNEL"], 1));
@@ -77,7 +99,7 @@ std::string convert_model(const Node& model, const NodeWriter& options) {
   }
   if (type == "SimplePose") {
     options.set("depth", resnet_depth(model));
-    options.set("widths", model["NUM_DECONV_FILTERS"].list<int64_t>());
+    options.set("widths", ints_of(model["NUM_DECONV_FILTERS"]));
     return "simplepose";
   }
   if (type != "FastPose_DUC") {
@@ -89,7 +111,7 @@ std::string convert_model(const Node& model, const NodeWriter& options) {
   options.set("depth", resnet_depth(model));
   options.set("trunk", trunk == "shuffle" ? "shuffle" : trunk == "se-resnet" ? "se" : "plain");
   for (const char* stage : {"STAGE1", "STAGE2", "STAGE3"})
-    options["convolutions"].append().assign(model[stage]["NUM_CONV"].as<int64_t>());
+    options["convolutions"].append().assign(value_of<int64_t>(model[stage]["NUM_CONV"]));
   return "fastpose_duc";
 }
 
@@ -116,9 +138,9 @@ std::vector<Node> sets_of(const Node& train) {
 void convert_data(const Node& document, const NodeWriter& recipe) {
   const Node val = document["DATASET"]["VAL"];
   const std::vector<Node> sets = sets_of(document["DATASET"]["TRAIN"]);
-  const fs::path root = fs::absolute(sets[0]["ROOT"].as<std::string>()).lexically_normal();
+  const fs::path root = fs::absolute(path_of(sets[0]["ROOT"])).lexically_normal();
   const auto path = [&](const Node& set, const char* key) {
-    return (fs::absolute(set["ROOT"].as<std::string>()) / text_of(set[key]))
+    return (fs::absolute(path_of(set["ROOT"])) / common::portable_path(text_of(set[key])))
         .lexically_normal()
         .lexically_relative(root)
         .string();
@@ -140,7 +162,8 @@ void convert_data(const Node& document, const NodeWriter& recipe) {
     for (const char* section : {"dataset", "model"})
       recipe[section]["skeleton"].append().assign(name);
   }
-  if (const auto wanted = document["DATA_PRESET"]["NUM_JOINTS"].as<int64_t>(); wanted != joints) {
+  if (const auto wanted = value_of<int64_t>(document["DATA_PRESET"]["NUM_JOINTS"]);
+      wanted != joints) {
     throw tk::BadInput("DATA_PRESET.NUM_JOINTS is ", wanted, ", but the DATASET's joints are ",
                        joints, "; for joints of your own, leave it at ", joints,
                        " and add --set dataset.skeleton=FILE");
@@ -174,13 +197,13 @@ void convert_augmentation(const std::vector<Node>& sets, const NodeWriter& crop)
 }
 
 void convert_targets(const Node& preset, const Node& loss, const NodeWriter& recipe) {
-  const auto size = preset["IMAGE_SIZE"].list<int64_t>();
+  const auto size = ints_of(preset["IMAGE_SIZE"]);
   if (text_of(preset["TYPE"]) != "simple") throw tk::BadInput("DATA_PRESET.TYPE must be 'simple'");
-  if (size.size() != 2 || preset["HEATMAP_SIZE"].list<int64_t>() != Ints{size[0] / 4, size[1] / 4})
+  if (size.size() != 2 || ints_of(preset["HEATMAP_SIZE"]) != Ints{size[0] / 4, size[1] / 4})
     throw tk::BadInput(
         "DATA_PRESET.HEATMAP_SIZE must be a quarter of IMAGE_SIZE, which is height and width");
   recipe.set("input_size", size);
-  recipe["codec"].set("sigma", number_of(preset["SIGMA"]));
+  recipe["codec"].set("sigma", value_of<double>(preset["SIGMA"]));
   const auto type = value_or<std::string>(loss["TYPE"], "MSELoss");
   if (type != value_or<std::string>(preset["LOSS_TYPE"], "MSELoss"))
     throw tk::BadInput("DATA_PRESET.LOSS_TYPE must equal LOSS.TYPE, which is ", type);
@@ -195,16 +218,16 @@ void convert_schedule(const Node& train, const NodeWriter& recipe) {
   if (value_or(train["BEGIN_EPOCH"], 0) != 0)
     tk::log(TK_WARNING,
             "TRAIN.BEGIN_EPOCH is not used: a run starts at epoch 0, and goes on with --resume");
-  recipe["train"].set("epochs", train["END_EPOCH"].as<int64_t>());
-  recipe["train"].set("batch_size", train["BATCH_SIZE"].as<int64_t>());
+  recipe["train"].set("epochs", value_of<int64_t>(train["END_EPOCH"]));
+  recipe["train"].set("batch_size", value_of<int64_t>(train["BATCH_SIZE"]));
   recipe["optimizer"].set("name", train["OPTIMIZER"].as<std::string>());
-  recipe["optimizer"].set("lr", number_of(train["LR"]));
-  recipe["schedule"].set("factor", number_of(train["LR_FACTOR"]));
-  recipe["schedule"].set("milestones", train["LR_STEP"].list<int64_t>());
+  recipe["optimizer"].set("lr", value_of<double>(train["LR"]));
+  recipe["schedule"].set("factor", value_of<double>(train["LR_FACTOR"]));
+  recipe["schedule"].set("milestones", ints_of(train["LR_STEP"]));
   const NodeWriter dpg = recipe["phases"]["dpg"];
   if (!train["DPG_MILESTONE"]) return;
-  dpg.set("after", train["DPG_MILESTONE"].as<int64_t>() + 1);
-  dpg["schedule"].set("milestones", train["DPG_STEP"].list<int64_t>());
+  dpg.set("after", value_of<int64_t>(train["DPG_MILESTONE"]) + 1);
+  dpg["schedule"].set("milestones", ints_of(train["DPG_STEP"]));
 }
 
 struct AlphaPose {

@@ -31,7 +31,6 @@ std::vector<double> numbers_in(const std::string& text) {
   std::vector<double> numbers;
   std::istringstream parts(text);
   for (std::string part; std::getline(parts, part, '\\');) {
-    std::erase(part, '+');
     const std::optional<double> number = common::parse_number(part);
     if (!number) return {};
     numbers.push_back(*number);
@@ -161,6 +160,7 @@ Series read_dicom(const fs::path& path) {
     throw tk::BadInput(slices[0].file.string(),
                        ": it holds several frames; give it a folder of its own");
   shape[1] = std::ssize(slices);
+  require_voxel_count(static_cast<double>(first.voxels.numel() * shape[1]), path);
   const auto voxels = tk::Tensor::create<float>(shape);
   const int64_t area = shape[2] * shape[3];
   for (int64_t z = 0; z < shape[1]; ++z) {

@@ -18,6 +18,7 @@
 #include <itkNrrdImageIO.h>
 
 #include "common/pairs.hpp"
+#include "complaints.hpp"
 #include "toolkit/sdk/ops.hpp"
 
 namespace volume_io {
@@ -25,8 +26,6 @@ namespace {
 
 using itk::ImageIOBase;
 using Component = itk::IOComponentEnum;
-
-constexpr double kMostValues = 0x1p32;
 
 /// A file's ImageIO. The libraries behind NRRD and MetaImage keep global state, so only one of
 /// their files is open at a time.
@@ -160,15 +159,23 @@ void silence_libraries() {
   gdcm::Trace::ErrorOff();
 }
 
+void require_voxel_count(double count, const fs::path& file) {
+  if (count < 1) throw tk::BadInput(file.string(), ": its header gives no voxels");
+  if (count > 0x1p31) {
+    throw tk::BadInput(file.string(), ": it has more than 2^31 voxels, counting every channel, ",
+                       "which is the limit; crop or resample it");
+  }
+}
+
 Volume read_volume(const fs::path& file) try {
+  const Complaints complaints;
   const Codec io(file);
   io->ReadImageInformation();
   tk::Shape shape{1, 1, 1, 1, io->GetNumberOfComponents()};  // [later axes, z, y, x, components]
   double count = io->GetNumberOfComponents();
   for (unsigned i = 0; i < io->GetNumberOfDimensions(); ++i) {
     count *= static_cast<double>(io->GetDimensions(i));
-    if (count < 1 || count > kMostValues)
-      throw tk::BadInput(file.string(), ": its header gives no voxels, or more than 2^32");
+    require_voxel_count(count, file);
     shape[i < 3 ? 3 - i : 0] *= static_cast<int64_t>(io->GetDimensions(i));
   }
   const common::Matrix to_world = world_of(*io);
@@ -176,6 +183,11 @@ Volume read_volume(const fs::path& file) try {
     throw tk::BadInput(file.string(), ": its header gives a spacing of 0, or axes that coincide");
   io.select_all();
   const tk::Tensor stored = reshape(read_values(*io, static_cast<int64_t>(count)), shape);
+  // MetaIO carries on after data that it cannot unpack.
+  if (dynamic_cast<itk::MetaImageIO*>(&*io) != nullptr && !complaints.first_line().empty()) {
+    throw tk::BadInput(file.string(), ": it is damaged or cut short (", complaints.first_line(),
+                       "); copy it again");
+  }
   return {
       reshape(reshape(permute(stored, {0, 4, 1, 2, 3}), {-1}), {-1, shape[1], shape[2], shape[3]}),
       to_world};

@@ -18,6 +18,9 @@ struct Volume {
 /// ITK's and GDCM's own warnings would go straight to the terminal, and may quote patient tags.
 void silence_libraries();
 
+/// Throws unless a volume may have that many values.
+void require_voxel_count(double count, const fs::path& file);
+
 /// By the file's suffix; without a volume's, as DICOM.
 Volume read_volume(const fs::path& file);
 

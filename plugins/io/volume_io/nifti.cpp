@@ -6,6 +6,8 @@
 #include <nifti1_io.h>
 #include <zlib.h>
 
+#include "itk_files.hpp"
+
 namespace volume_io {
 namespace {
 
@@ -69,9 +71,10 @@ void write_with(const fs::path& file, const tk::Tensor& labels, nifti_1_header h
 void require_whole_nifti(const fs::path& file) {
   const Zipped stream(gzopen(file.c_str(), "rb"));
   const nifti_1_header header = read_header(stream, file);
-  double needed = header.bitpix / 8.0;
-  for (int i = 1; i <= std::min<int>(header.dim[0], 7); ++i) needed *= header.dim[i];
-  needed += header.vox_offset;
+  double count = 1;
+  for (int i = 1; i <= std::min<int>(header.dim[0], 7); ++i) count *= header.dim[i];
+  require_voxel_count(count, file);
+  const double needed = count * header.bitpix / 8 + header.vox_offset;
 
   auto found = static_cast<double>(fs::file_size(file));
   int status = Z_OK;

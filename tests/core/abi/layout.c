@@ -1,6 +1,7 @@
 /* Pins the layout of every struct of the ABI, on 64-bit platforms. A line here never changes: a
  * struct that grows gets new lines. This file also proves that the headers are pedantic C11. */
 #include "toolkit/abi.h"
+#include "toolkit/abi/advice.h"
 #include "toolkit/abi/graph.h"
 
 #define PIN(type, member, offset) \
@@ -29,6 +30,9 @@ PIN(tk_dataset, struct_size, 0);
 PIN(tk_dataset, recognize, 8);
 PIN(tk_dataset, get, 16);
 PIN(tk_dataset, name, 24);
+
+PIN(tk_advice, struct_size, 0);
+PIN(tk_advice, advise, 8);
 
 PIN(tk_graph, struct_size, 0);
 PIN(tk_graph, apply, 8);

@@ -115,6 +115,15 @@ TEST(Yaml, ErrorsNameTheLine) {
   EXPECT_THAT(refusal([] { parse_yaml("&a [*a]", "r.yaml"); }), HasSubstr("nested too deeply"));
 }
 
+TEST(Yaml, TabsIndentUnlessSpacesDoTooAndMapsMerge) {
+  EXPECT_EQ(parse_yaml("a:\n\tb:\t1\n\tc:\n\t\t- d: 2\n\t\t\te: 3\n  # f\n", "r.yaml"),
+            Json::parse(R"({"a": {"b": 1, "c": [{"d": 2, "e": 3}]}})"));
+  EXPECT_THAT(refusal([] { parse_yaml("a:\n  b:\n\tc: 1", "r.yaml"); }),
+              HasSubstr("r.yaml:3: the file is indented with both tabs and spaces"));
+  EXPECT_EQ(parse_yaml("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}", "r.yaml")["b"],
+            Json::parse(R"({"y": 3, "x": 1})"));
+}
+
 TEST(Manifests, MistakesAreNamed) {
   const auto why_not = [](const std::string& text) {
     return refusal([&] { parse_manifest(text); });

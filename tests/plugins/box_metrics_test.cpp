@@ -95,5 +95,59 @@ TEST_F(CocoBbox, TheTruthScoresOneAgainstItselfAndMismatchesAreNamed) {
   EXPECT_THAT(messages, ElementsAre(HasSubstr("1 boxes have a category_id that the truth lacks")));
 }
 
+class VocMap : public CocoBbox {
+ protected:
+  /// From rows of corners, a label, and a value of the field `last`.
+  static Record objects(const Json& rows, const std::string& last, at::ScalarType dtype) {
+    Numbers corners;
+    Numbers labels;
+    Numbers values;
+    for (const Numbers row : rows) {
+      corners.insert(corners.end(), row.begin(), row.begin() + 4);
+      labels.push_back(row[4]);
+      values.push_back(row[5]);
+    }
+    Record record = boxes_sample(1, 1, corners, labels);
+    record.set({last, tensor(values, {std::ssize(values)}, dtype)});
+    return record;
+  }
+};
+
+TEST_F(VocMap, GivesTheFiguresOfMMDetectionByBothRules) {
+  const Json peer = Json::parse(read_text(TOOLKIT_SOURCE_FOLDER "/tests/parity/voc_map.json"));
+  ASSERT_EQ(peer["cases"].size(), 3);
+  for (const Json& expected : peer["cases"]) {
+    const Metric voc(session, overlay({{"use", "voc_map"}}, expected["options"]),
+                     yaml("classes: [a, b, c, never]"));
+    tallies.clear();
+    for (const Json& image : peer["images"]) {
+      tallies.push_back(voc.tally(objects(image["truths"], "difficult", at::kBool),
+                                  objects(image["found"], "scores", at::kFloat)));
+    }
+    const Json results = voc.summarize(tallies);
+    for (const char* figure : {"mAP", "mAP07"}) {
+      Numbers ours{results[figure].get<double>()};
+      for (const Json& row : results["per_class"]) ours.push_back(row[figure]);
+      EXPECT_THAT(ours, Near(expected[figure], 1e-6)) << figure << expected["options"];
+    }
+  }
+}
+
+TEST_F(VocMap, FilesAreScoredWithCrowdsAsDifficultObjects) {
+  const Metric voc(session, {{"use", "voc_map"}}, Json::object());
+  const std::string truth = scratch.write("truth.json", R"({"images": [{"id": 1}],
+      "categories": [{"id": 5, "name": "a"}], "annotations": [
+      {"image_id": 1, "category_id": 5, "bbox": [0, 0, 9, 9]}, {"image_id": 1, "category_id": 5, "bbox": [20, 0, 9, 9]},
+      {"image_id": 1, "category_id": 5, "bbox": [40, 0, 9, 9], "iscrowd": 1}]})");
+  Json boxes = Json::array();
+  EXPECT_EQ(voc.score_files(truth, scratch.write("none.json", "[]"))["mAP"], 0);
+  // The difficult object twice, a miss, and one of the two others: precision 1/2 up to recall 1/2.
+  for (const int x : {40, 40, 70, 0})
+    boxes.push_back({{"image_id", 1}, {"category_id", 5}, {"bbox", {x, 0, 9, 9}}, {"score", 9 - boxes.size()}});
+  const Json results = voc.score_files(truth, scratch.write("found.json", to_text(boxes)));
+  EXPECT_DOUBLE_EQ(results["mAP"], 0.25);
+  EXPECT_DOUBLE_EQ(results["mAP07"], 6 * 0.5 / 11);
+}
+
 }  // namespace
 }  // namespace toolkit::test

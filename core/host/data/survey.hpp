@@ -1,0 +1,22 @@
+// Reads samples to find what their annotations cannot show: files that are damaged or of another
+// size, classes that a split lacks, duplicates between splits, and what the codec has to say.
+#pragma once
+
+#include "host/data/splits.hpp"
+
+namespace toolkit {
+
+/// Reads every sample and, if the recipe has a model, prepares it as for training. The problems are
+/// left in the session.
+void survey_all(Session& session, const Recipe& recipe, const Dataset& dataset);
+
+/// The same for a bounded number of the samples that a run uses, which are the same every time.
+/// They are not prepared for training.
+void survey_quickly(Session& session, const Recipe& recipe, const Dataset& dataset,
+                    const SplitPlan& plan);
+
+/// Surveys the user's data quickly, and settles the problems.
+void check_before_training(Session& session, const Recipe& recipe, const Dataset& dataset,
+                           const SplitPlan& plan);
+
+}  // namespace toolkit

@@ -1,0 +1,123 @@
+#include "common/locate.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "toolkit/sdk/context.hpp"
+
+namespace common {
+namespace {
+
+std::optional<fs::path> find_exactly(const std::vector<fs::path>& folders, const fs::path& name) {
+  for (const fs::path& folder : folders) {
+    fs::path path = folder / name;
+    if (std::error_code absent; fs::is_regular_file(path, absent)) return path;
+  }
+  return std::nullopt;
+}
+
+/// Lists each folder once.
+class LooseSearch {
+ public:
+  std::optional<fs::path> find(const std::vector<fs::path>& folders, const fs::path& name) {
+    for (const fs::path& tail : tails_of(name)) {
+      if (auto found = find_exactly(folders, tail)) return found;
+      for (const fs::path& folder : folders) {
+        if (auto found = in_any_case(folder, tail)) return found;
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  /// By their names in lower case; empty where two differ in nothing else.
+  using Listing = std::unordered_map<std::string, fs::path>;
+
+  std::optional<fs::path> in_any_case(fs::path path, const fs::path& tail) {
+    for (const fs::path& part : tail) {
+      const Listing& listing = listing_of(path);
+      const auto found = listing.find(lowercase(part));
+      if (found == listing.end() || found->second.empty()) return std::nullopt;
+      path /= found->second;
+    }
+    std::error_code absent;
+    return fs::is_regular_file(path, absent) ? std::optional(path) : std::nullopt;
+  }
+
+  const Listing& listing_of(const fs::path& folder) {
+    const auto [known, is_new] = listings_.try_emplace(folder);
+    if (!is_new) return known->second;
+    std::error_code absent;
+    for (const fs::path& entry : fs::directory_iterator(folder, absent)) {
+      const auto [named, is_first] =
+          known->second.emplace(lowercase(entry.filename()), entry.filename());
+      if (!is_first) named->second.clear();
+    }
+    return known->second;
+  }
+
+  std::unordered_map<std::string, Listing> listings_;
+};
+
+}  // namespace
+
+std::vector<fs::path> tails_of(const fs::path& path) {
+  std::vector<fs::path> tails;
+  for (const fs::path& part : path.lexically_normal().relative_path()) {
+    if (part.empty() || part == "." || part == "..") continue;
+    tails.emplace_back();
+    for (fs::path& tail : tails) tail /= part;
+  }
+  return tails;
+}
+
+std::vector<fs::path> locate_files(const std::vector<std::string>& names,
+                                   const std::vector<fs::path>& folders, const std::string& place) {
+  const auto given = [&](size_t i) { return portable_path(names[i]).lexically_normal(); };
+  std::vector<fs::path> paths(names.size());
+  std::vector<size_t> moved;
+  LooseSearch search;
+  for (size_t i = 0; i < names.size(); ++i) {
+    tk::throw_if_cancelled();
+    std::optional<fs::path> found = find_exactly(folders, given(i));
+    if (!found) {
+      found = search.find(folders, given(i));
+      if (found) moved.push_back(i);
+    }
+    paths[i] = found ? std::move(*found) : folders.front() / given(i);
+  }
+  if (moved.empty()) return paths;
+
+  std::unordered_map<std::string, std::set<std::string>> claims;
+  for (size_t i = 0; i < names.size(); ++i) claims[paths[i]].insert(given(i));
+  std::erase_if(moved, [&](size_t i) {
+    const bool ambiguous = claims[paths[i]].size() > 1;
+    if (ambiguous) paths[i] = folders.front() / given(i);
+    return ambiguous;
+  });
+  if (!moved.empty()) {
+    tk::report_problem(TK_WARNING, place,
+                       tk::concat(moved.size(), " images are not at their paths, but were found: ",
+                                  names[moved[0]], " as ", paths[moved[0]].string()));
+  }
+  return paths;
+}
+
+void warn_of_unlisted(const std::vector<fs::path>& listed) {
+  std::map<std::string, std::unordered_set<std::string>> by_folder;
+  for (const fs::path& path : listed) by_folder[path.parent_path()].insert(path.filename());
+  for (const auto& [folder, names] : by_folder) {
+    std::vector<fs::path> left = files_in(folder, "");
+    std::erase_if(left, [&known = names](const fs::path& file) {
+      return known.contains(file.filename()) || !is_image_file(file);
+    });
+    if (left.empty()) continue;
+    tk::report_problem(TK_WARNING, folder,
+                       tk::concat(left.size(), " images, such as ", left[0].filename().string(),
+                                  ", are listed nowhere, and are not used"));
+  }
+}
+
+}  // namespace common

@@ -1,0 +1,112 @@
+#include <map>
+#include <numeric>
+
+#include "common/box_metric.hpp"
+#include "common/objects.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using coco::Instance;
+using common::Box;
+
+struct Truth {
+  Box box;
+  bool difficult;
+  bool found = false;
+};
+
+/// All that is known of one class.
+struct Contest {
+  std::map<int64_t, std::vector<Truth>> truths;  ///< By image.
+  int64_t required = 0;
+  std::vector<const Instance*> detections;
+};
+
+/// At each hit in turn, the best precision from there on.
+using Envelope = std::vector<double>;
+
+double over_all_points(const Envelope& envelope, int64_t required) {
+  return std::reduce(envelope.begin(), envelope.end()) / static_cast<double>(required);
+}
+
+double over_eleven_points(const Envelope& envelope, int64_t required) {
+  double sum = 0;
+  size_t hit = 0;
+  for (int point = 0; point <= 10; ++point) {
+    // Rounded as NumPy's steps are, with which published figures were made: 3 * 0.1 is above 0.3.
+    while (hit < envelope.size() &&
+           static_cast<double>(hit + 1) / static_cast<double>(required) < point * 0.1)
+      ++hit;
+    if (hit < envelope.size()) sum += envelope[hit];
+  }
+  return sum / 11;
+}
+
+class VocMap : public common::BoxMetric {
+ public:
+  explicit VocMap(const tk::Setup& setup)
+      : BoxMetric(setup),
+        iou_(setup.options["iou"].as<double>()),
+        extra_(setup.options["inclusive"].as<bool>() ? 1 : 0) {}
+
+ private:
+  Box box_of(const Instance& item) const {
+    return {item.x, item.y, item.x + item.width + extra_, item.y + item.height + extra_};
+  }
+
+  /// A detection is judged by the object that it overlaps most, even if that is taken already.
+  Envelope envelope_of(Contest& contest) const {
+    std::ranges::stable_sort(contest.detections, std::greater(), &Instance::score);
+    Envelope envelope;
+    double counted = 0;
+    for (const Instance* detection : contest.detections) {
+      std::vector<Truth>& truths = contest.truths[detection->image];
+      const auto overlap = [&](const Truth& truth) { return iou(box_of(*detection), truth.box); };
+      const auto best = std::ranges::max_element(truths, {}, overlap);
+      const bool reaches = best != truths.end() && overlap(*best) >= iou_;
+      if (reaches && best->difficult) continue;
+      ++counted;
+      if (reaches && !std::exchange(best->found, true))
+        envelope.push_back(static_cast<double>(envelope.size() + 1) / counted);
+    }
+    std::partial_sum(envelope.rbegin(), envelope.rend(), envelope.rbegin(), std::ranges::max);
+    return envelope;
+  }
+
+  void score(const std::vector<Instance>& truths, const std::vector<Instance>& detections,
+             const std::vector<std::string>& names, const tk::NodeWriter& results) const override {
+    std::vector<Contest> contests(names.size());
+    for (const Instance& truth : truths) {
+      const bool difficult = truth.ignored || truth.crowd;
+      contests[truth.label].truths[truth.image].push_back({box_of(truth), difficult});
+      contests[truth.label].required += difficult ? 0 : 1;
+    }
+    for (const Instance& found : detections) contests[found.label].detections.push_back(&found);
+
+    double classes = 0;
+    double all_points = 0;
+    double eleven_points = 0;
+    for (size_t label = 0; label < names.size(); ++label) {
+      const int64_t required = contests[label].required;
+      if (required == 0) continue;
+      const Envelope envelope = envelope_of(contests[label]);
+      const double all = over_all_points(envelope, required);
+      const double eleven = over_eleven_points(envelope, required);
+      results["per_class"][names[label]].set("mAP", all);
+      results["per_class"][names[label]].set("mAP07", eleven);
+      ++classes;
+      all_points += all;
+      eleven_points += eleven;
+    }
+    results.set("mAP", classes > 0 ? all_points / classes : -1);
+    results.set("mAP07", classes > 0 ? eleven_points / classes : -1);
+  }
+
+  double iou_;
+  double extra_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::metric<VocMap>("voc_map"))
