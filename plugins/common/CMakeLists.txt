@@ -11,6 +11,10 @@ target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers)
 add_library(plugin_coco_file STATIC box_metric.cpp coco_file.cpp coco_layout.cpp coco_scoring.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
+# For the plugins that use vectorized.hpp.
+add_library(plugin_vectorized INTERFACE)
+target_compile_options(plugin_vectorized INTERFACE -O3 -ffp-contract=off)
+
 add_library(plugin_synthetic STATIC synthetic.cpp)
 target_link_libraries(plugin_synthetic PUBLIC plugin_common PRIVATE OpenCV::OpenCV)
 

@@ -240,5 +240,20 @@ TEST_F(PoseRuns, ADetectorAndAPoseNetworkAnnotateAVideoAndFillAMissingFileOfBoxe
               AllOf(HasSubstr("error: broken.mp4: it is not a video"), Not(HasSubstr("moov atom"))));
 }
 
+TEST_F(PoseRuns, LoadingADetectorLeavesTheChoiceOfKernelsAlone) {
+  write_split("train", 17);
+  write_split("val", 17);
+  succeed("train", small_ssd() + args("--out finder --max-steps 1 --no-eval"));
+  const auto weights_with = [&](const std::string& out, const std::string& more) {
+    succeed("train", args(cfg() + tiny_network() + "--epochs 1 --out " + out + more));
+    return tensor_bytes(out + "/last.safetensors");
+  };
+  const std::string reference = weights_with("reference", " --set kernels=reference");
+  ASSERT_FALSE(weights_with("fast", "") == reference);
+  EXPECT_TRUE(weights_with("both",
+                           " --set kernels=reference --detector finder --set "
+                           "detector.class=ellipse") == reference);
+}
+
 }  // namespace
 }  // namespace toolkit::test

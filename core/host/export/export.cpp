@@ -99,11 +99,11 @@ Json shapes_of(const std::vector<onnx::Signature>& signatures) {
 
 Json export_onnx(Session& session, const NetworkSource& source, const ExportRequest& request) {
   require_usable_path(request.out, source);
-  const TrainedNetwork trained(session, source);
+  TrainedNetwork trained(session, source);
   require_filters_in_codec(trained.recipe(), source.user);
   const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
   Model model(session, recipe.at("model"), trained.description());
-  trained.load_into(model);
+  trained.move_into(model);
 
   std::optional<Pipeline> pipeline;
   if (!request.raw) pipeline.emplace(session, recipe, model);

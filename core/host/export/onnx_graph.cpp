@@ -111,18 +111,17 @@ void write_tensor(pbf_writer& graph, const std::string& name, const at::Tensor& 
 }  // namespace
 
 Wire Graph::input(const std::string& name, at::ScalarType dtype, const std::vector<Axis>& axes) {
-  Wire wire{unused_name(name), dtype};
-  pbf_writer graph(encoded_);
-  write_value(graph, graph_field::kInput, wire, axes);
-  inputs_.emplace_back(wire.name, axes);
-  return wire;
+  return declare(graph_field::kInput, inputs_.emplace_back(unused_name(name), axes), dtype);
 }
 
 Wire Graph::output(const std::string& name, at::ScalarType dtype, const std::vector<Axis>& axes) {
-  Wire wire{unused_name(name), dtype};
+  return declare(graph_field::kOutput, outputs_.emplace_back(unused_name(name), axes), dtype);
+}
+
+Wire Graph::declare(uint32_t field, const Signature& signature, at::ScalarType dtype) {
+  Wire wire{signature.first, dtype};
   pbf_writer graph(encoded_);
-  write_value(graph, graph_field::kOutput, wire, axes);
-  outputs_.emplace_back(wire.name, axes);
+  write_value(graph, field, wire, signature.second);
   return wire;
 }
 

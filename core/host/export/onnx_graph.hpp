@@ -59,6 +59,7 @@ class Graph {
   std::string serialize(const std::string& name, const Metadata& metadata) const;
 
  private:
+  Wire declare(uint32_t field, const Signature& signature, at::ScalarType dtype);
   std::string unused_name(const std::string& wanted);
   void add_node(const std::string& type, const Wires& inputs, const Attributes& attributes,
                 const Wires& outputs);

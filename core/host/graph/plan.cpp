@@ -5,17 +5,6 @@
 #include "host/ops/arguments.hpp"
 
 namespace toolkit {
-namespace {
-
-c10::IValue argument_for(const Operand& operand, const std::vector<at::Tensor>& values) {
-  if (operand.values.empty()) return operand.constant;
-  if (!operand.is_list) return values[operand.values.front()];
-  c10::List<at::Tensor> list;
-  for (const int value : operand.values) list.push_back(values[value]);
-  return list;
-}
-
-}  // namespace
 
 Plan::Action Plan::action_for(const Step& step) {
   Action action{.run = {}, .reads = {}, .writes = step.results};

@@ -7,6 +7,14 @@
 
 namespace toolkit {
 
+c10::IValue argument_for(const Operand& operand, const std::vector<at::Tensor>& values) {
+  if (operand.values.empty()) return operand.constant;
+  if (!operand.is_list) return values[operand.values.front()];
+  c10::List<at::Tensor> list;
+  for (const int value : operand.values) list.push_back(values[value]);
+  return list;
+}
+
 bool Recording::fits(const Record& batch) const {
   const auto is_given = [&](const Port& input) {
     const at::Tensor& tensor = batch.find(input.name)->tensor;

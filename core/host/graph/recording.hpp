@@ -31,6 +31,9 @@ struct Operand {
   bool is_list = false;
 };
 
+/// What is passed for an operand, given a tensor for each of Recording::values.
+c10::IValue argument_for(const Operand& operand, const std::vector<at::Tensor>& values);
+
 struct Step {
   c10::OperatorHandle operation;
   std::vector<Operand> operands;  ///< One for each argument of the schema.

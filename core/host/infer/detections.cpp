@@ -81,13 +81,13 @@ void Detections::read_file(const fs::path& file, const std::string& wanted) try 
 }
 
 void Detections::load_detector(Session& session, const Recipe& recipe, const std::string& wanted) {
-  const TrainedNetwork trained(
+  TrainedNetwork trained(
       session,
       {source_, "", {{"threads", recipe.at("threads")}, {"kernels", recipe.at("kernels")}}});
-  detector_ = std::make_unique<Network>(session, trained.recipe(), trained.description());
-  trained.load_into(detector_->model());
-  steady_detector_.emplace(*detector_);
-  const Strings classes = detector_->model().description().value("classes", Strings());
+  Model& model =
+      detector_.emplace(session, trained.recipe(), trained.description()).network.model();
+  trained.move_into(model);
+  const Strings classes = model.description().value("classes", Strings());
   label_ = std::ranges::find(classes, lowercase(wanted), lowercase) - classes.begin();
   if (label_ == std::ssize(classes)) {
     throw InputError("{}: it has no class '{}'; choose one of {} with --set detector.class=NAME",
@@ -153,7 +153,6 @@ std::unique_ptr<Detections> Detections::for_subset(Session& session, const Recip
     detections->save(file);
     session.reporter().info("Wrote the detector's boxes to {}", file.string());
   }
-  detections->steady_detector_.reset();
   detections->detector_.reset();
   return detections;
 }
@@ -175,13 +174,13 @@ void Detections::save(const fs::path& file) const {
 }
 
 Detections::Rows Detections::find(const Record& source) const {
-  if (!steady_detector_) {
+  if (!detector_) {
     auto rows = listed_.find(id_of(source));
     if (rows == listed_.end()) rows = listed_.find(source.text("name"));
     if (rows != listed_.end()) matched_ = true;
     return rows == listed_.end() ? Rows() : rows->second;
   }
-  const Record found = predict_one(*steady_detector_, {{*source.image()}, source.texts});
+  const Record found = predict_one(detector_->steady, {{*source.image()}, source.texts});
   const auto column = [&](const char* name) {
     if (found.find(name) == nullptr)
       throw InputError("--detector: that network predicts no {}", name);

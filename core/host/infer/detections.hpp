@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,14 @@ class Detections {
   /// x0, y0, x1, y1 and the score of each.
   using Rows = std::vector<float>;
 
+  struct Detector {
+    Detector(Session& session, const Recipe& recipe, const Json& description)
+        : network(session, recipe, description) {}
+
+    Network network;
+    SteadyNetwork steady{network};
+  };
+
   void read_file(const fs::path& file, const std::string& wanted);
   void load_detector(Session& session, const Recipe& recipe, const std::string& wanted);
   Rows find(const Record& source) const;
@@ -46,8 +55,7 @@ class Detections {
 
   double threshold_;
   std::map<std::string, Rows> listed_;  ///< By image id, or by file name.
-  std::unique_ptr<Network> detector_;
-  std::optional<SteadyNetwork> steady_detector_;
+  std::optional<Detector> detector_;
   int64_t label_ = 0;
   fs::path source_;
   mutable std::atomic<bool> matched_ = false;

@@ -176,6 +176,9 @@ void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& 
     if (!item.samples.empty() && !policy.window_for(item.samples.front()).empty()) {
       flush();
       run_windows(session, steady, policy, item, inference);
+    } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&
+               std::ssize(item.samples) <= batch_size) {
+      run_batch(SteadyNetwork(network, /*replays=*/false), {item}, batch_size, inference);
     } else if (!item.skipped) {
       batch.push_back(std::move(item));
     }

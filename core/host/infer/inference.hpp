@@ -22,6 +22,9 @@ struct Inference {
   /// If set, a source that cannot be read or prepared is skipped, and this is told why. Runs on the
   /// workers.
   std::function<void(int64_t index, const std::string& message)> on_bad_input{};
+  /// Whether work that is a single batch may go unrecorded, which is quicker but rounds
+  /// differently.
+  bool may_skip_recording = false;
 };
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.

@@ -21,11 +21,11 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   Outputs outputs(session, TrainedNetwork::writers(recipe, output), description, output.folder);
 
   const Sources sources(session, std::move(files), description);
-  const SteadyNetwork steady(network, sources.size() != 1 || sources.is_video(0));
+  const SteadyNetwork steady(network);
   Strings failures(sources.size());
   bool written = false;
   std::optional<Outputs> annotated;  // A video is drawn on, whether or not that was asked for.
-  const auto run = [&](const std::string& label, int64_t count, const auto& read,
+  const auto run = [&](bool are_frames, int64_t count, const auto& read,
                        const decltype(Inference::on_bad_input)& on_bad_input) {
     const auto load = [&](int64_t index) {
       std::optional<Record> record = read(index);
@@ -33,7 +33,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
       return record;
     };
     run_inference(session, recipe, steady,
-                  {.label = label,
+                  {.label = are_frames ? "" : "Predicting",
                    .count = count,
                    .load = load,
                    .on_prediction =
@@ -42,11 +42,12 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
                          if (annotated) annotated->write(record, prediction);
                          written = true;
                        },
-                   .on_bad_input = on_bad_input});
+                   .on_bad_input = on_bad_input,
+                   .may_skip_recording = !are_frames});
   };
 
   run(
-      "Predicting", sources.size(),
+      /*are_frames=*/false, sources.size(),
       [&](int64_t index) {
         return sources.is_video(index) ? std::nullopt : std::optional(sources.read(index));
       },
@@ -58,7 +59,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
                         output.folder);
     try {
       sources.read_frames(index, [&](const std::vector<Record>& frames) {
-        run("", std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});
+        run(/*are_frames=*/true, std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});
       });
     } catch (const InputError& error) {
       failures[index] = error.what();

@@ -74,7 +74,8 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
     if (const Json size = batch.sizes().slice(2).vec();
         !model || description["input_size"] != size) {
       description["input_size"] = size;
-      trained.load_into(model.emplace(session, trained.recipe().at("model"), description));
+      model.emplace(session, trained.recipe().at("model"), description);
+      TrainedNetwork(trained).move_into(*model);
     }
     const Record outputs = raw_outputs(*model, trained.recipe(), batch);
     fs::create_directories(stem.parent_path());

@@ -61,14 +61,10 @@ Json TrainedNetwork::description() const {
   return description;
 }
 
-void TrainedNetwork::load_into(Model& model) const {
-  model.state().initialize(std::nullopt);
-  load_weights(model.state(), checkpoint_.model, Coverage::kWhole, origin_, session_.reporter());
-}
-
 void TrainedNetwork::move_into(Model& model) {
   checkpoint_.training.clear();
-  load_into(model);
+  model.state().initialize(std::nullopt);
+  load_weights(model.state(), checkpoint_.model, Coverage::kWhole, origin_, session_.reporter());
   checkpoint_.model.clear();
 }
 

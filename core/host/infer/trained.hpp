@@ -21,9 +21,8 @@ class TrainedNetwork {
   /// The task, for when there is no dataset to describe it.
   Json description() const;
 
-  /// Initialises the model with these weights, which must cover it.
-  void load_into(Model& model) const;
-  /// The same, for the last time: it then frees its own copy.
+  /// Initialises the model with these weights, which must cover it, and then lets go of them. For
+  /// several models, call this on copies, which are cheap.
   void move_into(Model& model);
 
   /// The recipe's writer, and if asked for, its overlay.

@@ -6,6 +6,7 @@
 #include <c10/util/accumulate.h>
 
 #include "host/base/error.hpp"
+#include "host/base/rounding.hpp"
 
 namespace toolkit {
 namespace {
@@ -14,10 +15,6 @@ namespace {
 constexpr double kSigmaPerSide = 0.125;
 constexpr double kLeastWeight = 1e-3;
 constexpr int64_t kPixelsPerDecode = int64_t{1} << 21;
-
-int64_t round_up(int64_t size, int64_t multiple) {
-  return (size + multiple - 1) / multiple * multiple;
-}
 
 Sizes spatial_sizes(const at::Tensor& dense) { return dense.sizes().slice(1).vec(); }
 

@@ -7,10 +7,9 @@
 #include <memory>
 #include <optional>
 
-namespace toolkit::kernels {
+#include "host/base/rounding.hpp"
 
-inline int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
-inline int64_t round_up(int64_t count, int64_t size) { return divide_up(count, size) * size; }
+namespace toolkit::kernels {
 
 /// The size of the fewest equal pieces of `count` that are no larger than `limit`.
 inline int64_t even_piece(int64_t count, int64_t limit) {

@@ -1,11 +1,13 @@
 #include "plain_jpeg.hpp"
 
 #include <cstdio>
+#include <optional>
 #include <string_view>
 
 #include <jpeglib.h>
 
 #include "common/vectorized.hpp"
+#include "quick_huffman.hpp"
 
 namespace {
 
@@ -52,9 +54,7 @@ TK_VECTORIZED void split_row(const uint8_t* pixels, size_t width, uint8_t* __res
   }
 }
 
-}  // namespace
-
-tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes) try {
+tk::Tensor decode(std::span<const unsigned char> bytes, bool quickly) try {
   Decoder decoder;
   jpeg_mem_src(&decoder, bytes.data(), bytes.size());
   jpeg_save_markers(&decoder, kExifMarker, kExif.size());
@@ -62,13 +62,17 @@ tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes) try {
   if (!is_plain(decoder)) return {};
   decoder.out_color_space = JCS_RGB;
   jpeg_start_decompress(&decoder);
+  std::optional<QuickHuffman> huffman;
+  if (quickly) huffman.emplace(decoder);
 
   const size_t width = decoder.output_width;
   const size_t plane = width * decoder.output_height;
   const auto image = tk::Tensor::create<uint8_t>({3, decoder.output_height, decoder.output_width});
-  std::vector<uint8_t> row(3 * width);
+  // To an aligned row libjpeg writes past the caches, and reading it back then takes as long as
+  // the inverse DCT.
+  std::vector<uint8_t> row(1 + 3 * width);
   for (uint8_t* red = image.data(); red < image.data() + plane; red += width) {
-    uint8_t* pixels = row.data();
+    uint8_t* pixels = row.data() + 1;
     jpeg_read_scanlines(&decoder, &pixels, 1);
     split_row(pixels, width, red, red + plane, red + 2 * plane);
   }
@@ -76,4 +80,12 @@ tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes) try {
   return image.tensor();
 } catch (const Fault&) {
   return {};
+}
+
+}  // namespace
+
+tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes) try {
+  return decode(bytes, /*quickly=*/true);
+} catch (const QuickHuffman::Declined&) {
+  return decode(bytes, /*quickly=*/false);
 }

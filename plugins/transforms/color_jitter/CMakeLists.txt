@@ -1,2 +1,1 @@
-toolkit_add_plugin(color_jitter SOURCES color_jitter.cpp LIBRARIES plugin_common)
-target_compile_options(color_jitter_plugin PRIVATE -O3)
+toolkit_add_plugin(color_jitter SOURCES color_jitter.cpp LIBRARIES plugin_common plugin_vectorized)

@@ -30,9 +30,15 @@ TK_VECTORIZED void blend_all(Rgb image, float base, float factor) {
 }
 
 TK_VECTORIZED double plane_mean(Rgb image, size_t channel) {
+  constexpr size_t kPiece = size_t{1} << 16;  // Sums of 32 bits fill vectors better.
+  const uint8_t* plane = image.values + channel * image.pixels;
   uint64_t total = 0;
-  for (const uint8_t value : std::span(image.values + channel * image.pixels, image.pixels))
-    total += value;
+  for (size_t first = 0; first < image.pixels; first += kPiece) {
+    uint32_t sum = 0;
+    for (const uint8_t value : std::span(plane + first, std::min(kPiece, image.pixels - first)))
+      sum += value;
+    total += sum;
+  }
   return static_cast<double>(total) / static_cast<double>(image.pixels);
 }
 

@@ -1,2 +1,1 @@
-toolkit_add_plugin(normalize SOURCES normalize.cpp LIBRARIES plugin_common)
-target_compile_options(normalize_plugin PRIVATE -O3)
+toolkit_add_plugin(normalize SOURCES normalize.cpp LIBRARIES plugin_common plugin_vectorized)

@@ -1,11 +1,16 @@
 #include <opencv2/imgproc.hpp>
 
 #include "antialias.hpp"
+#include "bilinear.hpp"
 #include "common/geometry.hpp"
 #include "common/opencv.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
+
+void resize_nearest(const cv::Mat& from, cv::Mat& to) {
+  cv::resize(from, to, to.size(), 0, 0, cv::INTER_NEAREST_EXACT);
+}
 
 class Resize {
  public:
@@ -32,21 +37,15 @@ class Resize {
  private:
   tk::Tensor resized(const tk::Field& field) const {
     if (!common::holds_classes(field)) return blended(field.tensor);
-    if (!soft_masks_) return by_opencv(field.tensor, cv::INTER_NEAREST_EXACT);
+    if (!soft_masks_) return common::map_planes(field.tensor, size_, resize_nearest);
     return blended(to(field.tensor > 0, TK_UINT8) * 255) / 255;
   }
 
   tk::Tensor blended(const tk::Tensor& dense) const {
-    if (!antialias_) return by_opencv(dense, cv::INTER_LINEAR);
+    if (!antialias_) return common::map_planes(dense, size_, resize_bilinear);
     if (dense.dtype() != TK_UINT8)
       throw tk::BadInput("antialias needs 8-bit pixels; place it before normalize");
     return resize_antialiased(dense, size_);
-  }
-
-  tk::Tensor by_opencv(const tk::Tensor& dense, int interpolation) const {
-    return common::map_planes(dense, size_, [&](const cv::Mat& from, cv::Mat& to) {
-      cv::resize(from, to, to.size(), 0, 0, interpolation);
-    });
   }
 
   common::Size size_;

@@ -17,14 +17,6 @@ at::Tensor waves(at::IntArrayRef shape) {
 
 Record image_batch(at::IntArrayRef shape) { return {{{"image", waves(shape), TK_ROLE_IMAGE}}, {}}; }
 
-c10::IValue argument_for(const Operand& operand, const std::vector<at::Tensor>& tensors) {
-  if (operand.values.empty()) return operand.constant;
-  if (!operand.is_list) return tensors[operand.values[0]];
-  c10::List<at::Tensor> list;
-  for (const int value : operand.values) list.push_back(tensors[value]);
-  return list;
-}
-
 /// Runs the steps through LibTorch, which must give the shapes and types that were recorded.
 Record play(const Recording& recording, const Record& batch) {
   const at::NoGradGuard no_grad;
