@@ -6,6 +6,7 @@
 #include "host/config/yaml.hpp"
 #include "host/loader/registry.hpp"
 #include "host/report/trace.hpp"
+#include "host/weights/foreign.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -39,9 +40,11 @@ Flags train_flags() {
 /// From --plugin, or else --config, --cfg or --resume; "" if none names it.
 std::string chosen_plugin(const Invocation& invocation) {
   const Arguments arguments = invocation.peek();
-  if (arguments.has("plugin")) return arguments.value("plugin");
+  const Registry& registry = invocation.session.registry();
+  refuse_to_resume_foreign(registry, arguments.value("resume"));
+  if (arguments.has("plugin")) return registry.plugin(arguments.value("plugin")).manifest.name;
   const Json config = config_file(invocation.session, arguments);
-  if (member(config, "plugin").is_string()) return config["plugin"];
+  if (member(config, "plugin").is_string()) return registry.plugin(config["plugin"]).manifest.name;
   return arguments.has("resume") ? resumed_plugin(arguments.value("resume")) : "";
 }
 
@@ -85,6 +88,7 @@ void run(const Invocation& invocation) {
   const std::string out = member(user, "out").is_null() ? "" : to_display(user["out"]);
   user.erase("out");
   const std::string resume = arguments.value("resume");
+  if (resume.empty()) user = with_imported_keys(invocation.session, user);
   const Recipe recipe = resume.empty() ? Recipe::for_plugin(plugin, user, registry)
                                        : resumed_recipe(resume, user, invocation.session);
   if (arguments.has("print-config")) {

@@ -135,6 +135,8 @@ add_library(toolkit_host SHARED
   train/train.cpp
   train/trainer.cpp
   weights/checkpoint.cpp
+  weights/first.cpp
+  weights/foreign.cpp
   weights/load.cpp
   weights/pytorch.cpp
   weights/safetensors.cpp)

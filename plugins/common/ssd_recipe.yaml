@@ -26,7 +26,14 @@ aliases:
   train_url: {key: out, help: the same as --out}
   epoch_size: {key: train.epochs, help: the same as --epochs}
   batch_size: {key: train.batch_size, help: the same as --batch-size}
-  pre_trained: {key: weights, help: the same as --weights}
+  pre_trained:
+    key: weights
+    otherwise: {train.strict_weights: true}
+    help: as --weights, but a file for another number of classes needs --filter_weight True
+  pre_trained_epoch_size: {key: train.epochs_done, help: epochs that those weights have had; the run does the rest}
+  filter_weight:
+    help: True leaves the prediction layers out of those weights
+    values: {"True": {train.skip_weights: [multi_box.*_layers]}, "False": {train.skip_weights: []}}
   save_checkpoint_epochs: {key: checkpoint.every, help: epochs between the files in checkpoints/}
   device_id: {key: device_index, help: the device's number; the CPU is 0}
   eval_callback:
@@ -48,6 +55,3 @@ aliases:
   run_online: {values: {"False": {}}, help: only False, refusal: data and results must be local}
   only_create_dataset: {values: {"False": {}}, help: only False, refusal: datasets are read as they are}
   mindrecord_url: {help: not supported, refusal: "datasets are read as they are, so leave this flag out"}
-  filter_weight:
-    {values: {"False": {}}, help: only False, refusal: "leave it out: --weights skips, and names, tensors of another shape"}
-  pre_trained_epoch_size: {values: {0: {}}, help: only 0, refusal: continue a run with --resume}

@@ -10,6 +10,7 @@ Json import_config(Session& session, const fs::path& file) {
   const Json document = parse_yaml(read_text(file), file);
   Strings known;
   for (const ComponentInfo* importer : session.registry().components("importer")) {
+    if (importer->keys.empty()) continue;  // It reads only weights.
     known.push_back(
         fmt::format("{}, with the keys {}", importer->name, join(importer->keys, " and ")));
     if (!std::ranges::all_of(importer->keys,

@@ -8,7 +8,7 @@ kernels: {type: string, default: fast, choices: [fast, reference], help: "the ho
 workers: {type: int, default: 2, min: 0, max: 1024, help: threads that load data; 0 counts as 1}
 input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
 backbone: {type: string, default: none, help: "the backbone's first weights: none, a file, hf:ID, or auto for the model's choice"}
-weights: {type: path, help: a safetensors or PyTorch file with first weights for the whole network}
+weights: {type: path, help: "first weights for the whole network: a safetensors or PyTorch file, or one that an importer reads"}
 
 data.path: {type: path, help: "the dataset's folder or file; without it, the plugin's synthetic data"}
 data.classes: {type: string_list, help: "class names, in order; by default the dataset's own"}
@@ -32,6 +32,9 @@ train.scale_multiple: {type: int, default: 1, min: 1, max: 4096, help: what resi
 train.clip_value: {type: float, default: 0, min: 0, help: bound on each gradient element; 0 is none}
 train.clip_norm: {type: float, default: 0, min: 0, help: bound on the norm of all gradients together; 0 is none}
 train.freeze: {type: string_list, help: "what not to train, statistics included: backbone, scopes, or patterns with *"}
+train.skip_weights: {type: string_list, help: "what not to take from the file of weights: scopes, or patterns with *"}
+train.strict_weights: {type: bool, default: false, help: "refuse weights that have a tensor of another shape, instead of passing over it"}
+train.epochs_done: {type: int, default: 0, min: 0, help: "epochs that the weights have had; the run does the rest, with the file's optimiser state"}
 
 optimizer.name: {type: string, default: sgd, choices: [sgd, adam, adamw, rmsprop], help: the update rule}
 optimizer.lr: {type: float, default: 0.01, min: 0, help: the peak learning rate}

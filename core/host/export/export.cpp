@@ -69,7 +69,8 @@ std::pair<onnx::Graph, InputForm> most_general_graph(Session& session, const Pas
 onnx::Metadata metadata_of(const Recipe& recipe, const Model& model, const InputForm& form,
                            const Json& preprocessing, const std::optional<Pipeline>& pipeline) {
   Json entries = model.description();
-  for (const char* key : {"splits", "scoring_split", "class_weights", "backbone", "size_multiple"})
+  for (const char* key : {"splits", "scoring_split", "class_weights", "backbone",
+                          "backbone_aliases", "class_rows", "size_multiple"})
     entries.erase(key);
   if (form.sizes.empty()) {
     entries["size_multiple"] = form.any_size ? 1 : form.multiple;

@@ -4,6 +4,7 @@
 #include "host/loader/registry.hpp"
 #include "host/model/network.hpp"
 #include "host/train/run_folder.hpp"
+#include "host/weights/foreign.hpp"
 #include "host/weights/load.hpp"
 
 namespace toolkit {
@@ -12,9 +13,10 @@ namespace {
 Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
                    const Registry& registry) {
   Json tree = checkpoint.recipe;
-  if (!source.plugin.empty() && member(tree, "plugin") != source.plugin) {
-    tree = registry.plugin(source.plugin).manifest.recipe;
-    tree["plugin"] = source.plugin;
+  if (!source.plugin.empty()) {
+    const Manifest& manifest = registry.plugin(source.plugin).manifest;
+    if (member(tree, "plugin") != manifest.name) tree = manifest.recipe;
+    tree["plugin"] = manifest.name;
   }
   // These were about the machine and the data of the training run.
   for (const char* key : {"threads", "kernels", "device", "device_index", "detector"})
@@ -42,8 +44,8 @@ TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source)
       origin_(RunFolder::weights_at(source.checkpoint.empty()
                                         ? fs::path(to_display(source.user["weights"]))
                                         : source.checkpoint)),
-      checkpoint_(source.checkpoint.empty() ? load_checkpoint_or_weights(origin_)
-                                            : load_checkpoint(origin_)),
+      checkpoint_(source.checkpoint.empty() ? load_any_weights(session, origin_)
+                                            : load_any_checkpoint(session, origin_)),
       recipe_(claim_compute(
           {merged_recipe(checkpoint_, source, session.registry()), session.registry()},
           session.registry())) {}
@@ -63,6 +65,11 @@ Json TrainedNetwork::description() const {
 
 void TrainedNetwork::move_into(Model& model) {
   checkpoint_.training.clear();
+  if (const std::string counts = class_count_mismatch(checkpoint_, model.description());
+      !counts.empty()) {
+    throw InputError("{}: {}; name its classes, in order, with --set data.classes=A,B,...", origin_,
+                     counts);
+  }
   model.state().initialize(std::nullopt);
   load_weights(model.state(), checkpoint_.model, Coverage::kWhole, origin_, session_.reporter());
   checkpoint_.model.clear();

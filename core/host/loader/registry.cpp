@@ -102,6 +102,9 @@ const PluginFile& Registry::plugin(const std::string& name) const {
     if (!file.problem.empty()) throw_broken(file);
     return file;
   }
+  for (const ComponentInfo* model : components("model")) {
+    if (std::ranges::count(model->other_names, name) != 0) return plugin(model->plugin);
+  }
   throw InputError("no plugin is named '{}'{} (see toolkit-plugins list, and --plugin-path){}",
                    name, suggestion(name, names), broken_note());
 }

@@ -24,11 +24,18 @@ class Timeline {
   /// Phases are added in order, the first at epoch 0.
   void add_phase(int64_t first_epoch, int64_t steps_per_epoch) {
     spans_.push_back(
-        {first_epoch, spans_.empty() ? 0 : steps_before(first_epoch), steps_per_epoch});
+        {first_epoch, spans_.empty() ? 0 : first_step_of(first_epoch), steps_per_epoch});
   }
 
   int64_t epochs() const { return epochs_; }
-  int64_t total_steps() const { return steps_before(epochs_); }
+  int64_t total_steps() const { return first_step_of(epochs_); }
+
+  int64_t first_step_of(int64_t epoch) const {
+    size_t phase = spans_.size() - 1;
+    while (phase > 0 && spans_[phase].first_epoch > epoch) --phase;
+    const Span& span = spans_[phase];
+    return span.first_step + (epoch - span.first_epoch) * span.steps_per_epoch;
+  }
 
   Place locate(int64_t step) const {
     size_t phase = spans_.size() - 1;
@@ -45,12 +52,6 @@ class Timeline {
     int64_t first_step;
     int64_t steps_per_epoch;
   };
-
-  /// For an epoch of the last phase, or its end.
-  int64_t steps_before(int64_t epoch) const {
-    const Span& last = spans_.back();
-    return last.first_step + (epoch - last.first_epoch) * last.steps_per_epoch;
-  }
 
   int64_t epochs_;
   std::vector<Span> spans_;

@@ -5,8 +5,7 @@
 #include "host/data/survey.hpp"
 #include "host/report/log_file.hpp"
 #include "host/train/trainer.hpp"
-#include "host/weights/hub.hpp"
-#include "host/weights/load.hpp"
+#include "host/weights/first.hpp"
 
 namespace toolkit {
 namespace {
@@ -23,46 +22,6 @@ Checkpoint load_resumable(const fs::path& resume) {
                      file.string(), RunFolder::kLast);
   }
   return checkpoint;
-}
-
-void load_backbone(Session& session, const std::string& source, ModelState& state) {
-  fs::path file = source;
-  if (source.starts_with("hf:")) {
-    try {
-      file = fetch_from_hub(session, source.substr(3), read_safetensors);
-    } catch (const Cancelled&) {
-      throw;
-    } catch (...) {
-      throw InputError(
-          "cannot get the backbone's weights, {}: {}; pass --backbone FILE, or --backbone none to "
-          "start from random weights",
-          source, current_error().what());
-    }
-  } else if (!fs::exists(file)) {
-    throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
-  }
-  load_weights(state, load_checkpoint_or_weights(file).model, Coverage::kBackbone, source,
-               session.reporter());
-}
-
-void load_first_weights(Session& session, const Recipe& recipe, Model& model) {
-  ModelState& state = model.state();
-  std::string backbone = recipe.text("backbone");
-  if (backbone == "auto") backbone = model.description().value("backbone", "none");
-  const std::string weights = recipe.text("weights");
-  if (backbone != "none") load_backbone(session, backbone, state);
-  if (!weights.empty()) {
-    const fs::path file = RunFolder::weights_at(weights);
-    const Checkpoint first = load_checkpoint_or_weights(file);
-    load_weights(state, first.model, Coverage::kPartial, file, session.reporter());
-    const Json& classes = member(first.description, "classes");
-    if (classes.is_array() && classes != member(model.description(), "classes")) {
-      session.reporter().warn("{} was trained on other classes: {}", file.string(),
-                              join_some(classes, 10));
-    }
-  }
-  if (backbone == "none" && weights.empty())
-    session.reporter().info("Starting from random weights");
 }
 
 /// The folder that a resumed run goes on in, unless --out sends it to a new one.
@@ -149,7 +108,7 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
     trainer.restore(*resumed, request.resume.string());
     resumed.reset();
   } else {
-    load_first_weights(session, recipe, trainer.model());
+    trainer.skip_done_epochs(load_first_weights(session, recipe, trainer.model()));
   }
   if (request.profile) return write_profile(trainer, request.out, log);
   trainer.rehearse();

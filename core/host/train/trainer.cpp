@@ -84,6 +84,25 @@ void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
   session_.reporter().info("Resuming after step {} of {}", step_, total_steps());
 }
 
+void Trainer::skip_done_epochs(const Tensors& training) {
+  const auto done = recipe_.get<int64_t>("train.epochs_done");
+  if (done == 0) return;
+  if (done >= timeline_.epochs()) {
+    throw InputError("{} epochs are done, which leaves none of {}; --epochs counts those too", done,
+                     timeline_.epochs());
+  }
+  step_ = closed_step_ = validated_step_ = first_step();
+  int64_t taken = 0;
+  for (const auto& [name, tensor] : optimizer_.state()) {
+    const auto found = training.find(name);
+    if (found == training.end() || found->second.sizes() != tensor.sizes()) continue;
+    tensor.copy_(found->second);
+    ++taken;
+  }
+  session_.reporter().info("Starting after epoch {} of {}, with {} of the optimiser's {} tensors",
+                           done, timeline_.epochs(), taken, optimizer_.state().size());
+}
+
 void Trainer::rehearse() {
   for (Phase& phase : phases_) {
     phase.feed.start(0);
@@ -164,7 +183,8 @@ Trace Trainer::profile(int64_t warm_up) {
 }
 
 void Trainer::loop(Run& run, const Limits& limits, const Stopwatch& clock) {
-  const int64_t end = std::min(total_steps(), limits.steps.value_or(total_steps()));
+  const int64_t end =
+      first_step() + std::min(total_steps() - first_step(), limits.steps.value_or(total_steps()));
   const double minutes = recipe_.get<double>("checkpoint.minutes");
   while (true) {
     if (timeline_.locate(step_).iteration == 0 && closed_step_ != step_) finish_epoch(run);

@@ -27,6 +27,8 @@ class Trainer {
 
   Model& model() { return network_.model(); }
   void restore(const Checkpoint& checkpoint, const std::string& origin);
+  /// Starts a new run after train.epochs_done, with whatever of the optimiser's state is given.
+  void skip_done_epochs(const Tensors& training);
 
   /// Loads a batch of each phase and validates on one, to meet now what would fail hours in.
   void rehearse();
@@ -60,6 +62,9 @@ class Trainer {
 
   ModelState& state() { return model().state(); }
   int64_t total_steps() const { return timeline_.total_steps(); }
+  int64_t first_step() const {
+    return timeline_.first_step_of(recipe_.get<int64_t>("train.epochs_done"));
+  }
   bool validates() const { return plan_.val.size() > 0 && recipe_.get<bool>("eval.enabled"); }
 
   void loop(Run& run, const Limits& limits, const Stopwatch& clock);

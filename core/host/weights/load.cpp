@@ -30,12 +30,13 @@ void require_enough(const LoadReport& report, Coverage coverage, const std::stri
 }  // namespace
 
 LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage coverage,
-                        const std::string& origin, Reporter& reporter) {
+                        const std::string& origin, Reporter& reporter, const Strings& left_out) {
   LoadReport report;
   Strings misfits;
   std::vector<std::pair<at::Tensor, at::Tensor>> copies;
   for (const Slot& slot : state.slots()) {
     if (coverage == Coverage::kBackbone && !slot.backbone_name) continue;
+    if (std::ranges::count(left_out, slot.name) != 0) continue;
     const std::string name =
         coverage == Coverage::kBackbone ? slot.backbone_name.value_or("") : slot.name;
     const auto found = tensors.find(name);
@@ -68,6 +69,21 @@ LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage cove
                   join_some(report.missing), shapes);
   }
   return report;
+}
+
+std::string class_count_mismatch(const Checkpoint& file, const Json& description) {
+  const int64_t wanted = std::ssize(member(description, "classes"));
+  int64_t found = std::ssize(member(file.description, "classes"));
+  const Json& rows = member(description, "class_rows");
+  const auto tensor = file.model.find(to_display(member(rows, "tensor")));
+  if (found == 0 && tensor != file.model.end() && tensor->second.dim() > 0) {
+    const int64_t each = rows.value("each", int64_t{0});
+    const int64_t count = tensor->second.size(0) - rows.value("besides", int64_t{0});
+    if (each > 0 && count % each == 0) found = count / each;
+  }
+  if (found <= 0 || found == wanted) return "";
+  return fmt::format("it was trained for {} class{}, and the model is built for {}", found,
+                     found == 1 ? "" : "es", wanted);
 }
 
 }  // namespace toolkit

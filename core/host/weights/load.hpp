@@ -4,6 +4,7 @@
 
 #include "host/base/reporter.hpp"
 #include "host/model/state.hpp"
+#include "host/weights/checkpoint.hpp"
 
 namespace toolkit {
 
@@ -20,8 +21,14 @@ struct LoadReport {
 };
 
 /// Copies `tensors` into the initialised state and reports the counts. `origin` names their file.
-/// Throws, with the state untouched, if none match.
+/// The model's tensors named in `left_out` stay as they are, and do not count as missing. Throws,
+/// with the state untouched, if none match.
 LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage coverage,
-                        const std::string& origin, Reporter& reporter);
+                        const std::string& origin, Reporter& reporter,
+                        const Strings& left_out = {});
+
+/// Both counts in words, or "" if the file has as many classes as the model's `description`, or
+/// does not show how many it has.
+std::string class_count_mismatch(const Checkpoint& file, const Json& description);
 
 }  // namespace toolkit

@@ -1,6 +1,7 @@
 #include "anchors.hpp"
 
 #include <cmath>
+#include <numbers>
 
 #include "toolkit/sdk/ops.hpp"
 
@@ -15,14 +16,25 @@ constexpr double kSizeVariance = 0.2;
 constexpr double kForced = 2;
 
 /// Widths and heights.
-std::vector<std::pair<double, double>> cell_shapes(int64_t count, double side, double next_side) {
+std::vector<std::pair<double, double>> cell_shapes(const Grid& grid, double next_scale,
+                                                   double unit) {
+  constexpr double kRoot2 = std::numbers::sqrt2;
+  const double side = grid.scale * unit;
+  const std::pair wide{side * kRoot2, side / kRoot2};
+  const std::pair tall{side / kRoot2, side * kRoot2};
+  if (grid.shapes == Shapes::kSmall)
+    return {{grid.small_scale * unit, grid.small_scale * unit}, wide, tall};
+  if (grid.shapes == Shapes::kOctaves) {
+    return {{side, side},    {side * kRoot2, side * kRoot2}, wide, {2 * side, side}, tall,
+            {side, 2 * side}};
+  }
   std::vector<std::pair<double, double>> shapes{{side, side}};
-  for (int ratio = 2; std::ssize(shapes) + 1 < count; ++ratio) {
+  for (int ratio = 2; std::ssize(shapes) + 1 < grid.anchors; ++ratio) {
     const double root = std::sqrt(ratio);
     shapes.emplace_back(side * root, side / root);
     shapes.emplace_back(side / root, side * root);
   }
-  const double between = std::sqrt(side * next_side);
+  const double between = std::sqrt(side * (next_scale * unit));
   shapes.emplace_back(between, between);
   return shapes;
 }
@@ -72,7 +84,7 @@ std::vector<Box> make_anchors(const std::vector<Grid>& grids, common::Size input
   for (size_t level = 0; level < grids.size(); ++level) {
     const Grid& grid = grids[level];
     const double next_scale = level + 1 < grids.size() ? grids[level + 1].scale : 1;
-    const auto shapes = cell_shapes(grid.anchors, grid.scale * unit, next_scale * unit);
+    const auto shapes = cell_shapes(grid, next_scale, unit);
     for (int64_t row = 0; row < grid.cells.height; ++row) {
       for (int64_t column = 0; column < grid.cells.width; ++column) {
         const double x = center(column, grid.cells.width, input.width, grid.step);

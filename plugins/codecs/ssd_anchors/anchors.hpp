@@ -9,17 +9,28 @@
 
 namespace ssd {
 
+/// The anchors of one cell, in order.
+enum class Shapes : uint8_t {
+  /// The square of the level's scale; a wide and a tall box for each ratio 2, 3, ...; and the
+  /// square between its scale and the next level's, which after the last level is 1.
+  kRatios,
+  /// Three: the square of `small_scale`, and the wide and the tall box of ratio 2.
+  kSmall,
+  /// Six: square, wide and tall boxes of ratio 2, each at the scale and half an octave above it.
+  kOctaves,
+};
+
 /// One feature map's anchors.
 struct Grid {
   common::Size cells;
-  int64_t anchors = 0;  ///< In each cell: 2, and 2 more for each ratio 2, 3, ...
+  int64_t anchors = 0;  ///< In each cell.
   double scale = 0;     ///< As a share of the input's shorter side.
   double step = 0;      ///< Pixels between centres; 0 spreads the cells over the input.
+  Shapes shapes = Shapes::kRatios;
+  double small_scale = 0;
 };
 
-/// In input pixels and unclipped, in the order level, row, column, anchor. A cell has the square of
-/// its scale; a wide and a tall box for each ratio; and the square between its scale and the next
-/// level's, which after the last level is 1.
+/// In input pixels and unclipped, in the order level, row, column, anchor.
 std::vector<common::Box> make_anchors(const std::vector<Grid>& grids, common::Size input);
 
 constexpr int64_t kBackground = -1;

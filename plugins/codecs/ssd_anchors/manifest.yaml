@@ -11,6 +11,8 @@ components:
       min_scale: {type: float, default: 0.2, min: 0.001, max: 2, help: "the first map's anchor side, as a share of the input's shorter side"}
       max_scale: {type: float, default: 0.95, min: 0.001, max: 2, help: the last map's; those between are evenly spaced}
       scales: {type: float_list, min: 0.001, max: 2, help: "one scale for each map, in place of min_scale and max_scale"}
+      small_scale: {type: float, default: 0.1, min: 0.001, max: 2, help: "the side of the square anchor, on a map with only three in a cell"}
+      octaves: {type: bool, default: false, help: "a feature pyramid's anchors: ratios 1, 2 and 1/2, each at the scale and 1.41 times it"}
       steps: {type: float_list, min: 0.001, help: "pixels between anchor centres on each map; by default, input size / map size"}
       match_iou: {type: float, default: 0.5, min: 0, max: 1, help: an anchor learns a box that it overlaps by more}
       score_threshold: {type: float, default: 0.1, min: 0, max: 1, help: only what scores higher is a detection}

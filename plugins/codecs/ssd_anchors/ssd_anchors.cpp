@@ -22,6 +22,16 @@ std::vector<double> per_level(const tk::Setup& setup, const char* option, size_t
   return values;
 }
 
+ssd::Shapes shapes_of(int64_t anchors, bool octaves) {
+  if (octaves) {
+    if (anchors == 6) return ssd::Shapes::kOctaves;
+    throw tk::BadInput("octaves needs a model with 6 anchors in each cell, not ", anchors);
+  }
+  if (anchors == 3) return ssd::Shapes::kSmall;
+  if (anchors >= 2 && anchors % 2 == 0) return ssd::Shapes::kRatios;
+  throw tk::BadInput("a cell must have 3 or an even number of anchors, not ", anchors);
+}
+
 std::vector<ssd::Grid> read_grids(const tk::Setup& setup) {
   const tk::Node levels = setup.description["anchor_grids"];
   if (levels.size() == 0) throw tk::BadInput("it needs a model that describes its anchor_grids");
@@ -36,13 +46,13 @@ std::vector<ssd::Grid> read_grids(const tk::Setup& setup) {
     const tk::Node level = levels.at(i);
     const double share =
         static_cast<double>(i) / std::max(static_cast<double>(levels.size()) - 1, 1.0);
+    const auto anchors = level["anchors"].as<int64_t>();
     grids.push_back({.cells = {level["height"].as<int64_t>(), level["width"].as<int64_t>()},
-                     .anchors = level["anchors"].as<int64_t>(),
+                     .anchors = anchors,
                      .scale = scales.empty() ? std::lerp(smallest, largest, share) : scales[i],
-                     .step = steps.empty() ? 0 : steps[i]});
-    if (grids.back().anchors < 2 || grids.back().anchors % 2 != 0) {
-      throw tk::BadInput("a cell must have an even number of anchors, not ", grids.back().anchors);
-    }
+                     .step = steps.empty() ? 0 : steps[i],
+                     .shapes = shapes_of(anchors, setup.options["octaves"].as<bool>()),
+                     .small_scale = setup.options["small_scale"].as<double>()});
   }
   return grids;
 }

@@ -3,58 +3,42 @@
 #include <optional>
 #include <vector>
 
-#include "common/objects.hpp"
 #include "common/ssd_heads.hpp"
 
 namespace {
 
+using common::SsdUnit;
 using tk::Scope;
 using tk::Tensor;
-using tk::nn::BatchNorm;
 using tk::nn::Conv;
 
-Conv conv(const Scope& scope, int64_t in, int64_t out, tk::nn::ConvOptions options) {
-  options.weight_init = common::ssd_weight_init();
-  return {scope, in, out, options};
-}
-
-BatchNorm norm(const Scope& scope, int64_t channels) {
-  return {scope, channels, {.count_batches = false}};
-}
-
-common::Size halved(common::Size size) { return {(size.height + 1) / 2, (size.width + 1) / 2}; }
+constexpr common::SsdStyle kStyle{.norm = common::kPlainNorm, .same_padding = false};
 
 struct BasicBlock {
-  Conv conv1;
-  BatchNorm bn1;
-  Conv conv2;
-  BatchNorm bn2;
-  std::optional<std::pair<Conv, BatchNorm>> shortcut;
+  SsdUnit first;
+  SsdUnit second;
+  std::optional<SsdUnit> shortcut;
 
   BasicBlock(const Scope& s, int64_t in, int64_t out, int64_t stride)
-      : conv1(conv(s / "conv1", in, out, {.kernel = 3, .stride = stride})),
-        bn1(norm(s / "bn1", out)),
-        conv2(conv(s / "conv2", out, out, {.kernel = 3})),
-        bn2(norm(s / "bn2", out)) {
+      : first(s / "conv1", s / "bn1", {in, out, 3, stride}, kStyle),
+        second(s / "conv2", s / "bn2", {out, out, 3}, kStyle) {
     if (in == out && stride == 1) return;
     const Scope down = s.child("down_sample_layer", "downsample");
-    shortcut = {conv(down / 0, in, out, {.stride = stride}), norm(down / 1, out)};
+    shortcut = {down / 0, down / 1, {in, out, 1, stride}, kStyle};
   }
 
   Tensor operator()(const Tensor& x) const {
-    const Tensor y = bn2(conv2(relu(bn1(conv1(x)))));
-    return relu(y + (shortcut ? shortcut->second(shortcut->first(x)) : x));
+    const Tensor y = second(relu(first(x)));
+    return relu(y + (shortcut ? (*shortcut)(x) : x));
   }
 };
 
 struct Backbone {
-  Conv conv1;
-  BatchNorm bn1;
+  SsdUnit stem;
   std::vector<BasicBlock> blocks;
 
   Backbone(const Scope& s, int64_t channels)
-      : conv1(conv(s / "conv1", channels, 64, {.kernel = 7, .stride = 2})),
-        bn1(norm(s / "bn1", 64)) {
+      : stem(s / "conv1", s / "bn1", {channels, 64, 7, 2}, kStyle) {
     add_stage(s / "layer1", 3, 64, 64, 1);    // [B, 64, 75, 75]
     add_stage(s / "layer2", 4, 64, 128, 2);   // [B, 128, 38, 38]
     add_stage(s / "layer3", 6, 128, 256, 1);  // [B, 256, 38, 38]
@@ -66,9 +50,8 @@ struct Backbone {
   }
 
   Tensor operator()(Tensor x) const {
-    x = relu(bn1(conv1(x)));  // [B, 64, 150, 150]
-    // "Same" padding: one cell on both sides of an odd length, and one after an even length.
-    x = max_pool2d(x, {.kernel = 3, .padding = {x.size(2) % 2, x.size(3) % 2}, .ceil_mode = true});
+    x = relu(stem(x));  // [B, 64, 150, 150]
+    x = common::ssd_max_pool(x, /*same_padding=*/true);
     for (const BasicBlock& block : blocks) x = block(x);
     return x;
   }
@@ -81,15 +64,16 @@ struct Extra {
   Tensor operator()(const Tensor& x) const { return relu(expand(relu(squeeze(x)))); }
 };
 
-struct FeatureExtractor {
+struct Features {
   Backbone backbone;
   std::vector<Extra> extras;
   std::vector<common::SsdLevel> levels;
 
-  FeatureExtractor(const Scope& s, int64_t channels, common::Size input)
-      : backbone((s / "module").backbone(), channels),
-        levels{{256, 4, halved(halved(halved(input)))}} {
-    const Scope blocks = s / "additional_blocks";
+  explicit Features(const tk::Setup& setup)
+      : backbone((Scope() / "feature_extractor.module").backbone(),
+                 setup.description["channels"].as<int64_t>()),
+        levels{{256, 4, common::halved(common::ssd_input_size(setup), 3)}} {
+    const Scope blocks = Scope() / "feature_extractor.additional_blocks";
     add_extra(blocks / 0, 256, 512, 2, 6);  // [B, 512, 19, 19]
     add_extra(blocks / 1, 256, 512, 2, 6);  // [B, 512, 10, 10]
     add_extra(blocks / 2, 128, 256, 2, 6);  // [B, 256, 5, 5]
@@ -98,17 +82,12 @@ struct FeatureExtractor {
   }
 
   void add_extra(const Scope& s, int64_t hidden, int64_t out, int64_t stride, int64_t anchors) {
-    const auto [in, ignored, size] = levels.back();
-    // At stride 1 there is no padding, unless a small input has left too few cells for that.
-    const auto padding = [&](int64_t cells) -> int64_t { return stride == 2 || cells < 3 ? 1 : 0; };
-    const auto result = [&](int64_t cells) {
-      return (cells + 2 * padding(cells) - 3) / stride + 1;
-    };
-    const tk::nn::Sizes paddings(padding(size.height), padding(size.width));
+    common::Shrink shrink(levels.back().size, stride);
+    shrink.options.weight_init = common::ssd_weight_init();
     extras.push_back(
-        {conv(s / 0, in, hidden, {}),
-         conv(s / 2, hidden, out, {.kernel = 3, .stride = stride, .padding = paddings})});
-    levels.push_back({out, anchors, {result(size.height), result(size.width)}});
+        {{s / 0, levels.back().channels, hidden, {.weight_init = common::ssd_weight_init()}},
+         {s / 2, hidden, out, shrink.options}});
+    levels.push_back({out, anchors, shrink.size});
   }
 
   std::vector<Tensor> operator()(const Tensor& image) const {
@@ -118,23 +97,7 @@ struct FeatureExtractor {
   }
 };
 
-class SsdResNet34 {
- public:
-  explicit SsdResNet34(const tk::Setup& setup)
-      : features_(Scope() / "feature_extractor", setup.description["channels"].as<int64_t>(),
-                  common::parse_size(setup.description["input_size"], "input_size")),
-        heads_(Scope() / "multi_box", features_.levels,
-               std::ssize(common::class_names(setup.description)),
-               setup.options["class_prior"].as<double>(), setup.describe) {}
-
-  void forward(const tk::Record& batch, tk::Record& outputs) const {
-    heads_(features_(batch["image"]), outputs);
-  }
-
- private:
-  FeatureExtractor features_;
-  common::SsdHeads heads_;
-};
+using SsdResNet34 = common::Ssd<Features, common::DepthwiseHead>;
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include "toolkit/abi.h"
 #include "toolkit/abi/advice.h"
 #include "toolkit/abi/graph.h"
+#include "toolkit/abi/weights.h"
 
 #define PIN(type, member, offset) \
   _Static_assert(offsetof(type, member) == (offset), #type "." #member)
@@ -177,6 +178,9 @@ PIN(tk_tensor_api, shape, 56);
 
 PIN(tk_transform, struct_size, 0);
 PIN(tk_transform, apply, 8);
+
+PIN(tk_weights, struct_size, 0);
+PIN(tk_weights, read, 8);
 
 PIN(tk_writer, struct_size, 0);
 PIN(tk_writer, write, 8);

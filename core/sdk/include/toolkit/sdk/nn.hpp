@@ -98,6 +98,7 @@ struct BatchNormOptions {
   double eps = 1e-5;
   double momentum = 0.1;
   bool count_batches = true;  ///< Keep PyTorch's num_batches_tracked.
+  double first_scale = 1;
 };
 
 /// For any number of spatial axes. Its scale and shift are exempt from weight decay.
@@ -106,7 +107,8 @@ class BatchNorm {
   BatchNorm(const Scope& scope, int64_t channels, const BatchNormOptions& options = {})
       : scope_(scope),
         options_(options),
-        weight_(scope.declare("weight", {channels}, Init::constant(1), TK_STATE_NO_DECAY)),
+        weight_(scope.declare("weight", {channels}, Init::constant(options.first_scale),
+                              TK_STATE_NO_DECAY)),
         bias_(scope.declare("bias", {channels}, Init::constant(0), TK_STATE_NO_DECAY)),
         mean_(scope.declare("running_mean", {channels}, Init::constant(0), TK_STATE_BUFFER)),
         variance_(scope.declare("running_var", {channels}, Init::constant(1), TK_STATE_BUFFER)) {

@@ -1,0 +1,147 @@
+#include "host/weights/first.hpp"
+
+#include <fnmatch.h>
+
+#include "host/loader/registry.hpp"
+#include "host/train/run_folder.hpp"
+#include "host/weights/foreign.hpp"
+#include "host/weights/hub.hpp"
+#include "host/weights/load.hpp"
+
+namespace toolkit {
+namespace {
+
+fs::path backbone_file(Session& session, const std::string& source) {
+  if (!source.starts_with("hf:")) {
+    if (fs::exists(source)) return source;
+    throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
+  }
+  try {
+    return fetch_from_hub(session, source.substr(3), read_safetensors);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (...) {
+    throw InputError(
+        "cannot get the backbone's weights, {}: {}; pass --backbone FILE, or --backbone none to "
+        "start from random weights",
+        source, current_error().what());
+  }
+}
+
+void load_backbone(Session& session, const std::string& source, Model& model) {
+  const Json& aliases = member(model.description(), "backbone_aliases");
+  const Checkpoint file = load_any_weights(session, backbone_file(session, source));
+  Tensors tensors;
+  for (const auto& [name, tensor] : file.model) {
+    const size_t dot = std::min(name.rfind('.'), name.size());
+    const Json& layer = member(aliases, name.substr(0, dot));
+    tensors[layer.is_string() ? to_display(layer) + name.substr(dot) : name] = tensor;
+  }
+  load_weights(model.state(), tensors, Coverage::kBackbone, source, session.reporter());
+}
+
+/// The names of the model's tensors that train.skip_weights stands for.
+Strings names_to_skip(const Recipe& recipe, const ModelState& state) {
+  Strings names;
+  for (const std::string& pattern : recipe.get<Strings>("train.skip_weights")) {
+    const size_t before = names.size();
+    for (const Slot& slot : state.slots()) {
+      if (fnmatch(pattern.c_str(), slot.name.c_str(), 0) == 0 ||
+          fnmatch((pattern + ".*").c_str(), slot.name.c_str(), 0) == 0) {
+        names.push_back(slot.name);
+      }
+    }
+    if (names.size() == before) {
+      throw InputError("train.skip_weights: '{}' matches none of the model's tensors, such as {}",
+                       pattern, state.slots().empty() ? "(it has none)" : state.slots()[0].name);
+    }
+  }
+  return names;
+}
+
+/// The plugin's own flag for leaving its head out, if it has one.
+std::string way_to_skip(const Recipe& recipe, const Registry& registry) {
+  for (const Alias& alias : registry.plugin(recipe.text("plugin")).manifest.aliases) {
+    for (const auto& [value, keys] : alias.values.items()) {
+      if (!member(keys, "train.skip_weights").empty())
+        return fmt::format("--{} {}", alias.flag, value);
+    }
+  }
+  return "--set train.skip_weights=SCOPE";
+}
+
+/// Says where the file does not suit the model, or with train.strict_weights throws.
+void check_fit(Session& session, const Recipe& recipe, const Model& model, const Checkpoint& file,
+               const Strings& skipped, const std::string& origin) {
+  const auto misfit = std::ranges::find_if(model.state().slots(), [&](const Slot& slot) {
+    const auto found = file.model.find(slot.name);
+    return found != file.model.end() && found->second.sizes() != slot.shape &&
+           std::ranges::count(skipped, slot.name) == 0;
+  });
+  const bool fits = misfit == model.state().slots().end();
+  const std::string counts = class_count_mismatch(file, model.description());
+  const Json& classes = member(file.description, "classes");
+  if (!fits && recipe.get<bool>("train.strict_weights")) {
+    throw InputError("{}: {}; to start the layers that differ afresh, add {}", origin,
+                     counts.empty()
+                         ? c10::str(misfit->name, " is ", file.model.at(misfit->name).sizes(),
+                                    " in the file and ", misfit->value.sizes(), " in the model")
+                         : counts,
+                     way_to_skip(recipe, session.registry()));
+  }
+  if (!fits && !counts.empty()) {
+    session.reporter().warn(
+        "{}: {}, so the tensors that depend on that start afresh; to choose which do, add {}",
+        origin, counts, way_to_skip(recipe, session.registry()));
+  }
+  if (skipped.empty() && classes.is_array() && classes != member(model.description(), "classes"))
+    session.reporter().warn("{} was trained on other classes: {}", origin, join_some(classes, 10));
+}
+
+/// The same tensors mean something else under other options of the model or the codec.
+void warn_of_other_options(const Recipe& recipe, const Json& trained, const std::string& origin,
+                           Reporter& reporter) {
+  Strings former;
+  for (const char* section : {"model", "codec"}) {
+    const Json& then = member(trained, section);
+    const Json& now = recipe.at(section);
+    if (member(then, "use") != member(now, "use")) continue;
+    for (const auto& [option, value] : then.items()) {
+      if (member(now, option) != value)
+        former.push_back(fmt::format("{}.{}={}", section, option, to_display(value)));
+    }
+  }
+  if (!former.empty())
+    reporter.warn("{} goes with {}, which this run sets otherwise", origin, join(former));
+}
+
+Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model) {
+  const std::string origin = RunFolder::weights_at(recipe.text("weights"));
+  const Checkpoint file = load_any_weights(session, origin);
+  const Strings skipped = names_to_skip(recipe, model.state());
+  check_fit(session, recipe, model, file, skipped, origin);
+  const Strings taken = load_weights(model.state(), file.model, Coverage::kPartial, origin,
+                                     session.reporter(), skipped)
+                            .taken;
+  warn_of_other_options(recipe, file.recipe, origin, session.reporter());
+
+  Tensors training;
+  if (recipe.get<int64_t>("train.epochs_done") == 0) return training;
+  for (const auto& [name, tensor] : file.training) {
+    if (std::ranges::count(taken, name.substr(name.rfind('/') + 1)) != 0) training[name] = tensor;
+  }
+  return training;
+}
+
+}  // namespace
+
+Tensors load_first_weights(Session& session, const Recipe& recipe, Model& model) {
+  std::string backbone = recipe.text("backbone");
+  if (backbone == "auto") backbone = model.description().value("backbone", "none");
+  if (backbone != "none") load_backbone(session, backbone, model);
+  if (!recipe.text("weights").empty()) return load_whole_network(session, recipe, model);
+  if (backbone == "none") session.reporter().info("Starting from random weights");
+  return {};
+}
+
+}  // namespace toolkit

@@ -1,0 +1,102 @@
+#include "host/weights/foreign.hpp"
+
+#include <fstream>
+
+#include "host/components/kinds.hpp"
+#include "host/config/recipe.hpp"
+#include "host/loader/registry.hpp"
+#include "host/weights/pytorch.hpp"
+#include "toolkit/abi/weights.h"
+
+namespace toolkit {
+namespace {
+
+class WeightsImporter : public Importer {
+ public:
+  using Importer::Importer;
+
+  /// Its recipe has only the keys that the importer sets.
+  Checkpoint read(const fs::path& path) const {
+    const auto* table = extension<tk_weights>(TK_WEIGHTS_EXTENSION);
+    if (table == nullptr || table->struct_size < sizeof(tk_weights) || table->read == nullptr)
+      throw InputError("{} lists suffixes, but lacks {}", label(), TK_WEIGHTS_EXTENSION);
+    Record record;
+    invoke(call(), table->read, path.c_str(), &record);
+
+    Checkpoint checkpoint;
+    Json shapes = Json::object();
+    for (const Field& field : record.fields) {
+      const bool is_training = field.name.find('/') != std::string::npos;
+      (is_training ? checkpoint.training : checkpoint.model)[field.name] = field.tensor;
+      shapes[field.name] = field.tensor.sizes().vec();
+    }
+    if (Json keys = convert(shapes); keys.contains("plugin")) checkpoint.recipe = std::move(keys);
+    return checkpoint;
+  }
+};
+
+/// A length of under 4 GiB in eight bytes, and then a JSON object.
+bool starts_like_safetensors(const fs::path& path) {
+  std::string start(9, ' ');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.ends_with(std::string("\0\0\0\0{", 5));
+}
+
+/// The host's own formats go by their contents, since programs share suffixes.
+const ComponentInfo* importer_of(const Registry& registry, const fs::path& path) {
+  std::error_code unreadable;
+  if (!fs::is_regular_file(path, unreadable)) return nullptr;
+  const std::string name = lowercase(path.string());
+  for (const ComponentInfo* importer : registry.components("importer")) {
+    if (std::ranges::any_of(importer->suffixes, [&](const auto& it) { return name.ends_with(it); }))
+      return is_pytorch_file(path) || starts_like_safetensors(path) ? nullptr : importer;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Checkpoint load_any_weights(Session& session, const fs::path& path) {
+  const Registry& registry = session.registry();
+  const ComponentInfo* importer = importer_of(registry, path);
+  if (importer == nullptr) return load_checkpoint_or_weights(path);
+  Checkpoint checkpoint = WeightsImporter(session, importer->name).read(path);
+  if (Json& keys = checkpoint.recipe; !keys.is_null()) {
+    const Json& own = registry.plugin(to_display(keys["plugin"])).manifest.recipe;
+    keys = Recipe(overlay(own, keys), registry).tree();
+  }
+  return checkpoint;
+}
+
+Checkpoint load_any_checkpoint(Session& session, const fs::path& path) {
+  const ComponentInfo* importer = importer_of(session.registry(), path);
+  if (importer == nullptr) return load_checkpoint(path);
+  Checkpoint checkpoint = load_any_weights(session, path);
+  if (checkpoint.recipe.is_null()) {
+    throw InputError(
+        "{}: the importer '{}' knows no such network; use --plugin NAME --weights FILE",
+        path.string(), importer->name);
+  }
+  return checkpoint;
+}
+
+Json with_imported_keys(Session& session, const Json& user) {
+  const Json& weights = member(user, "weights");
+  const ComponentInfo* importer =
+      weights.is_string() ? importer_of(session.registry(), to_display(weights)) : nullptr;
+  if (importer == nullptr) return user;
+  const Json keys = WeightsImporter(session, importer->name).read(to_display(weights)).recipe;
+  return member(keys, "plugin") == member(user, "plugin") ? overlay(keys, user) : user;
+}
+
+void refuse_to_resume_foreign(const Registry& registry, const fs::path& path) {
+  std::error_code unreadable;
+  if (!fs::is_regular_file(path, unreadable)) return;
+  if (!is_pytorch_file(path) && importer_of(registry, path) == nullptr) return;
+  throw InputError(
+      "{}: --resume takes only this toolkit's checkpoints; to go on after epoch N of another "
+      "program's run, use --plugin NAME --weights FILE --set train.epochs_done=N",
+      path.string());
+}
+
+}  // namespace toolkit

@@ -1,0 +1,2 @@
+find_package(Boost REQUIRED)
+toolkit_add_plugin(mindspore SOURCES ckpt.cpp mindspore.cpp LIBRARIES plugin_common Boost::headers)

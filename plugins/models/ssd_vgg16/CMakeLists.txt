@@ -1,0 +1,1 @@
+toolkit_add_ssd_model(ssd_vgg16)
