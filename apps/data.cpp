@@ -2,6 +2,8 @@
 #include "common/help.hpp"
 #include "common/settings.hpp"
 #include "host/data/inspect.hpp"
+#include "host/pack/pack.hpp"
+#include "host/storage/staging.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -9,16 +11,20 @@ namespace {
 constexpr int64_t kDefaultPreviews = 8;
 
 Flags data_flags() {
-  return Flags{{"plugin", "NAME",
-                "also apply this plugin's training transforms, and ask if it suits the data"},
-               {"quick", "", "for check: only what training checks before it starts"},
-               {"out", "DIR", "for preview: where the pictures go (default: preview)"},
-               {"split", "NAME", "for preview: the split to draw from"},
-               {"count", "N", "for preview: how many samples (default: 8)"},
-               {"seed", "N", "for preview: which samples, and how they are augmented", "seed"},
-               {"dataset", "NAME", "the data's format, if it is not to be detected", "dataset.use"},
-               {"workers", "N", "threads that load data", "workers"},
-               {"json", "", "print the result as JSON"}} +
+  return Flags{
+             {"plugin", "NAME",
+              "read the data as this plugin does; check and preview also apply its transforms"},
+             {"quick", "", "for check: only what training checks before it starts"},
+             {"out", "DIR", "where the shards go, or the pictures (default: preview)"},
+             {"shard-size", "MIB", "for pack: the most that a shard holds (default: 256)"},
+             {"skip-bad", "", "for pack: leave out faulty samples and objects instead of stopping",
+              "data.skip_bad", "true"},
+             {"split", "NAME", "for preview: the split to draw from"},
+             {"count", "N", "for preview: how many samples (default: 8)"},
+             {"seed", "N", "for preview: which samples, and how they are augmented", "seed"},
+             {"dataset", "NAME", "the data's format, if it is not to be detected", "dataset.use"},
+             {"workers", "N", "threads that load data", "workers"},
+             {"json", "", "print the result as JSON"}} +
          recipe_flags();
 }
 
@@ -55,21 +61,45 @@ void check(const Invocation& invocation, const Arguments& arguments, const Recip
 }
 
 void preview(const Invocation& invocation, const Arguments& arguments, const Recipe& recipe) {
-  const std::string out = arguments.has("out") ? arguments.value("out") : "preview";
+  const std::string out = arguments.has("out") ? public_form(arguments.value("out")) : "preview";
+  const Destination folder(invocation.session, out);
   const int64_t count = arguments.has("count") ? arguments.number("count", 1) : kDefaultPreviews;
-  const int64_t drawn =
-      preview_dataset(invocation.session, recipe, {out, arguments.value("split"), count});
+  const int64_t drawn = preview_dataset(invocation.session, recipe,
+                                        {folder.local(), arguments.value("split"), count});
+  folder.deliver();
   invocation.console.print(arguments.has("json")
                                ? to_text({{"out", out}, {"samples", drawn}}) + "\n"
                                : fmt::format("Drew {} samples under {}\n", drawn, out));
+}
+
+void pack(const Invocation& invocation, const Arguments& arguments, const Recipe& recipe) {
+  constexpr int64_t kMostMebibytes = 1 << 20;
+  if (!arguments.has("out")) throw InputError("name a folder for the shards with --out DIR");
+  PackRequest request{.out = public_form(arguments.value("out")), .verify = true};
+  if (arguments.has("shard-size"))
+    request.shard_bytes = std::min(arguments.number("shard-size", 1), kMostMebibytes) << 20;
+  const Json result = pack_dataset(invocation.session, recipe, request);
+  Strings splits;
+  for (const auto& [name, counts] : result["splits"].items())
+    splits.push_back(fmt::format("{} {}", to_display(counts["samples"]), name));
+  invocation.console.print(
+      arguments.has("json")
+          ? to_text(result) + "\n"
+          : fmt::format("{} {}: {} samples in {} shard{}, {:.1f} MB\n", request.out,
+                        result["written"] == true ? "is packed" : "was up to date", join(splits),
+                        to_display(result["shards"]), result["shards"] == 1 ? "" : "s",
+                        result["bytes"].get<double>() / 1e6));
 }
 
 void run(const Invocation& invocation) {
   const Arguments arguments = invocation.parse();
   arguments.allow_positional(2);
   const Strings& words = arguments.positional();
-  if (words.empty() || (words[0] != "check" && words[0] != "preview")) {
-    throw InputError("say what to do: toolkit-data check PATH, or toolkit-data preview PATH");
+  const std::map<std::string, decltype(&check)> actions{
+      {"check", check}, {"preview", preview}, {"pack", pack}};
+  if (words.empty() || !actions.contains(words[0])) {
+    throw InputError(
+        "say what to do: toolkit-data check PATH, preview PATH, or pack PATH --out DIR");
   }
   Json user = user_recipe(invocation.session, arguments, invocation.flags);
   if (words.size() == 2) user["data"]["path"] = words[1];
@@ -81,7 +111,7 @@ void run(const Invocation& invocation) {
   const Registry& registry = invocation.session.registry();
   const Recipe recipe =
       has_plugin ? Recipe::for_plugin(user["plugin"], user, registry) : Recipe(user, registry);
-  (words[0] == "check" ? check : preview)(invocation, arguments, recipe);
+  actions.at(words[0])(invocation, arguments, recipe);
 }
 
 }  // namespace
@@ -91,7 +121,8 @@ int main(int argc, char** argv) {
   using namespace toolkit::app;
   return run_command(
       {"Usage: toolkit-data check PATH [FLAG...]      read every sample, and list the problems\n"
-       "       toolkit-data preview PATH [FLAG...]    draw samples with their labels",
+       "       toolkit-data preview PATH [FLAG...]    draw samples with their labels\n"
+       "       toolkit-data pack PATH --out DIR       pack the dataset into tar shards",
        data_flags(), run},
       argc, argv);
 }

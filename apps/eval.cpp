@@ -1,6 +1,7 @@
 #include "common/command.hpp"
 #include "common/settings.hpp"
 #include "host/report/scores.hpp"
+#include "host/storage/staging.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -44,13 +45,14 @@ void run(const Invocation& invocation) {
     throw InputError("--overlay needs --out DIR");
   const bool from_files =
       std::ranges::any_of(file_side(), [&](const Flag& flag) { return arguments.has(flag.name); });
+  const Destination out(invocation.session, from_files ? "" : arguments.value("out"));
   const Json scores =
-      from_files
-          ? score_prediction_files(invocation, arguments)
-          : evaluate(invocation.session, network_source(invocation, arguments),
-                     arguments.value("split"), {arguments.value("out"), arguments.has("overlay")});
+      from_files ? score_prediction_files(invocation, arguments)
+                 : evaluate(invocation.session, network_source(invocation, arguments),
+                            arguments.value("split"), {out.local(), arguments.has("overlay")});
   invocation.console.print(arguments.has("json") ? to_text(scores) + "\n"
                                                  : format_score_table(scores));
+  out.deliver();
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "common/command.hpp"
 #include "common/settings.hpp"
+#include "host/storage/staging.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -42,12 +43,14 @@ void run(const Invocation& invocation) {
       throw InputError("--{} does not go with --raw", flag);
   }
 
+  const Destination out(invocation.session, arguments.value("out"));
   const Json result = export_onnx(
       invocation.session, source,
-      {.out = arguments.value("out"),
+      {.out = out.local(),
        .raw = arguments.has("raw"),
        .batch_size = arguments.has("batch-size") ? arguments.number("batch-size", 1) : 0});
-  invocation.console.print(fmt::format("Wrote {}\n{}{}", arguments.value("out"),
+  out.deliver();
+  invocation.console.print(fmt::format("Wrote {}\n{}{}", public_form(arguments.value("out")),
                                        describe_shapes("input", result["inputs"]),
                                        describe_shapes("output", result["outputs"])));
   if (const Strings left = result["preprocessing"]; !left.empty())

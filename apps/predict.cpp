@@ -1,5 +1,6 @@
 #include "common/command.hpp"
 #include "common/settings.hpp"
+#include "host/storage/staging.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -28,16 +29,19 @@ void run(const Invocation& invocation) {
       throw InputError("--{} does not go with --raw", flag);
   }
 
-  const std::vector<fs::path> paths(inputs.begin(), inputs.end());
-  const Json result = arguments.has("raw")
-                          ? predict_raw(invocation.session, source, paths, arguments.value("out"))
-                          : predict(invocation.session, source, paths,
-                                    {arguments.value("out"), arguments.has("overlay")});
+  const Destination out(invocation.session, arguments.value("out"));
+  std::vector<fs::path> paths;
+  for (const std::string& input : inputs) paths.push_back(staged(invocation.session, input));
+  const Json result =
+      arguments.has("raw")
+          ? predict_raw(invocation.session, source, paths, out.local())
+          : predict(invocation.session, source, paths, {out.local(), arguments.has("overlay")});
+  out.deliver();
   const Strings failed = result["failed"];
   for (size_t i = 1; i < failed.size(); ++i) invocation.console.warn("{}", failed[i]);
   const int64_t count = result["predicted"];
   invocation.console.print(fmt::format("Wrote predictions for {} file{} to {}\n", count,
-                                       count == 1 ? "" : "s", arguments.value("out")));
+                                       count == 1 ? "" : "s", public_form(arguments.value("out"))));
   if (!failed.empty()) {
     throw InputError("{} (inputs left out as unreadable: {})", failed.front(), failed.size());
   }

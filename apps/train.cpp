@@ -5,7 +5,9 @@
 #include "common/settings.hpp"
 #include "host/config/yaml.hpp"
 #include "host/loader/registry.hpp"
+#include "host/pack/pack.hpp"
 #include "host/report/trace.hpp"
+#include "host/train/remote_run.hpp"
 #include "host/weights/foreign.hpp"
 
 namespace toolkit::app {
@@ -16,6 +18,8 @@ Flags train_flags() {
              {"plugin", "NAME", "the model plugin, whose recipe is the starting point"},
              {"data", "PATH", "the dataset; without it, a small run on synthetic data",
               "data.path"},
+             {"shards", "DIR", "pack the dataset there, unless it is already, and train from that",
+              "data.shards"},
              {"out", "DIR", "the run's folder (default: a new one under runs/)", "out"},
              {"epochs", "N", "passes over the training split", "train.epochs"},
              {"batch-size", "N", "samples in each forward pass", "train.batch_size"},
@@ -45,7 +49,9 @@ std::string chosen_plugin(const Invocation& invocation) {
   if (arguments.has("plugin")) return registry.plugin(arguments.value("plugin")).manifest.name;
   const Json config = config_file(invocation.session, arguments);
   if (member(config, "plugin").is_string()) return registry.plugin(config["plugin"]).manifest.name;
-  return arguments.has("resume") ? resumed_plugin(arguments.value("resume")) : "";
+  return arguments.has("resume")
+             ? resumed_plugin(fetch_run(invocation.session, arguments.value("resume")))
+             : "";
 }
 
 Limits parse_limits(const Arguments& arguments) {
@@ -69,6 +75,16 @@ std::string describe_result(const Json& result) {
   return to_display(result[result.contains("best") ? "best" : "last"]) + "\n";
 }
 
+/// For the scripts that have a flag for it.
+void pack_only(const Invocation& invocation, const Recipe& recipe, bool as_json) {
+  if (recipe.text("data.shards").empty())
+    throw InputError(
+        "to pack the data, give both it and a folder for the shards: --data and --shards");
+  const Json result =
+      pack_dataset(invocation.session, recipe, {.out = recipe.text("data.shards"), .verify = true});
+  invocation.console.print((as_json ? to_text(result) : to_display(result["out"])) + "\n");
+}
+
 void run(const Invocation& invocation) {
   const Registry& registry = invocation.session.registry();
   const std::string plugin = chosen_plugin(invocation);
@@ -87,7 +103,8 @@ void run(const Invocation& invocation) {
   // Aliases and --config can name the folder too, but it is no part of the recipe.
   const std::string out = member(user, "out").is_null() ? "" : to_display(user["out"]);
   user.erase("out");
-  const std::string resume = arguments.value("resume");
+  const bool only_pack = user.erase("only_pack") != 0;
+  const fs::path resume = fetch_run(invocation.session, arguments.value("resume"));
   if (resume.empty()) user = with_imported_keys(invocation.session, user);
   const Recipe recipe = resume.empty() ? Recipe::for_plugin(plugin, user, registry)
                                        : resumed_recipe(resume, user, invocation.session);
@@ -95,8 +112,16 @@ void run(const Invocation& invocation) {
     invocation.console.print(to_yaml(recipe.tree()));
     return;
   }
-  const Json result =
-      train(invocation.session, {recipe, out, resume, limits, arguments.has("prof")});
+  if (only_pack) {
+    pack_only(invocation, recipe, arguments.has("json"));
+    return;
+  }
+  const Json result = train(invocation.session, {.recipe = recipe,
+                                                 .out = place_run(invocation.session, out, resume),
+                                                 .resume = resume,
+                                                 .limits = limits,
+                                                 .profile = arguments.has("prof"),
+                                                 .remote = is_remote(out) ? out : ""});
   invocation.console.print(arguments.has("json") ? to_text(result) + "\n"
                                                  : describe_result(result));
 }

@@ -9,6 +9,7 @@
 
 #include "common/help.hpp"
 #include "host/loader/registry.hpp"
+#include "host/storage/address.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -56,7 +57,18 @@ void set_up_process() {
       nullptr);
 }
 
+/// Before any message can quote one. An address is a word, or follows --flag= or KEY= or both.
+void accept_addresses(const Strings& words) {
+  for (const std::string& word : words) {
+    std::string rest = word;
+    for (int skipped = 0; skipped < 2 && !is_remote(rest); ++skipped)
+      rest.erase(0, rest.find('=') + 1);
+    accept_address(rest);
+  }
+}
+
 void dispatch(const Command& command, const Strings& words, Console& console) {
+  accept_addresses(words);
   const Flags flags =
       command.flags + Flags{{"plugin-path", "DIR", "look for plugins here first; may be repeated"},
                             {"version", "", "show the version"},

@@ -8,6 +8,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/files.hpp"
+#include "host/storage/address.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -32,7 +33,8 @@ void Console::log(Level level, const std::string& message) {
   if (terminal_ && level == Level::kProgress) return;
   const std::lock_guard lock(mutex_);
   erase_bar();
-  put(fmt::format("{}{}\n", level == Level::kWarning ? "warning: " : "", message));
+  put(fmt::format("{}{}\n", level == Level::kWarning ? "warning: " : "",
+                  hide_credentials(message)));
   if (!terminal_) since_output_ = {};
 }
 

@@ -3,6 +3,8 @@
 #include "host/config/import.hpp"
 #include "host/config/yaml.hpp"
 #include "host/loader/registry.hpp"
+#include "host/storage/address.hpp"
+#include "host/train/remote_run.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -19,6 +21,22 @@ Setting parse_set(const std::string& text) {
   // Anything but a map stays text, for the option that takes it to parse.
   if (value.starts_with('{')) return {key, parse_yaml(value, "--set " + key), "--set " + text};
   return {key, parse_scalar(value).is_null() ? Json() : Json(value), "--set " + text};
+}
+
+/// Leaves no credentials in the recipe, and lets shards without a source be the data.
+Json with_places_settled(Json user) {
+  for (const char* key : {"/data/path", "/data/shards", "/weights", "/backbone", "/out"}) {
+    const Json::json_pointer pointer(key);
+    if (!user.contains(pointer) || !user[pointer].is_string()) continue;
+    accept_address(user[pointer]);
+    user[pointer] = public_form(user[pointer]);
+  }
+  const Json& data = member(user, "data");
+  if (member(data, "shards").is_string() && member(data, "path").is_null()) {
+    const Json shards = std::exchange(user["data"]["shards"], nullptr);
+    user["data"]["path"] = shards;
+  }
+  return user;
 }
 
 }  // namespace
@@ -98,7 +116,7 @@ Json user_recipe(Session& session, const Arguments& arguments, const Flags& flag
     std::ranges::move(alias.translate(arguments.value(alias.flag)), std::back_inserter(settings));
   }
   for (const std::string& text : arguments.values("set")) settings.push_back(parse_set(text));
-  return overlay(config_file(session, arguments), to_tree(settings));
+  return with_places_settled(overlay(config_file(session, arguments), to_tree(settings)));
 }
 
 std::vector<Alias> plugin_aliases(const Invocation& invocation) {
@@ -110,7 +128,8 @@ std::vector<Alias> plugin_aliases(const Invocation& invocation) {
   } catch (const InputError&) {
     // Only now is it worth reading the checkpoint for its plugin's flags.
     if (plugin.empty() && arguments.has("checkpoint"))
-      plugin = plugin_of_checkpoint(arguments.value("checkpoint"));
+      plugin =
+          plugin_of_checkpoint(fetch_weights(invocation.session, arguments.value("checkpoint")));
   }
   return plugin.empty() ? std::vector<Alias>()
                         : invocation.session.registry().plugin(plugin).manifest.aliases;
@@ -124,9 +143,12 @@ Arguments parse_with_aliases(const Invocation& invocation, const std::vector<Ali
 NetworkSource network_source(const Invocation& invocation, const Arguments& arguments) {
   Json user =
       user_recipe(invocation.session, arguments, invocation.flags, plugin_aliases(invocation));
+  const fs::path checkpoint = fetch_weights(invocation.session, arguments.value("checkpoint"));
+  if (checkpoint.empty() && member(user, "weights").is_string())
+    user["weights"] = fetch_weights(invocation.session, user["weights"]);
   if (arguments.has("cfg")) {
     // The programs that have such files call bare weights a checkpoint.
-    if (arguments.has("checkpoint")) user["weights"] = arguments.value("checkpoint");
+    if (arguments.has("checkpoint")) user["weights"] = checkpoint;
     if (!member(user, "weights").is_string()) throw InputError("--cfg needs --weights FILE");
     return {"", user["plugin"], user};
   }
@@ -135,7 +157,7 @@ NetworkSource network_source(const Invocation& invocation, const Arguments& argu
   if (arguments.has("checkpoint") ? partly_bare : !bare) {
     throw InputError("give either --checkpoint FILE, or both --plugin NAME and --weights FILE");
   }
-  return {arguments.value("checkpoint"), arguments.value("plugin"), std::move(user)};
+  return {checkpoint, arguments.value("plugin"), std::move(user)};
 }
 
 }  // namespace toolkit::app

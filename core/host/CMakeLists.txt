@@ -6,6 +6,7 @@ find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/recipe_schema.yaml" schema)
@@ -50,14 +51,22 @@ add_library(toolkit_host_plain OBJECT
   loader/library.cpp
   loader/manifest.cpp
   loader/registry.cpp
+  pack/fingerprint.cpp
+  pack/index.cpp
+  pack/shard_writer.cpp
   report/log_file.cpp
   report/meters.cpp
   report/scores.cpp
   report/tensorboard.cpp
   report/trace.cpp
   report/train_log.cpp
+  storage/address.cpp
+  storage/rclone.cpp
+  storage/staging.cpp
+  train/remote_run.cpp
   train/run_folder.cpp
   train/schedule.cpp
+  train/uploader.cpp
   weights/hub.cpp
   weights/pickle.cpp
   weights/zip.cpp)
@@ -126,6 +135,8 @@ add_library(toolkit_host SHARED
   ops/fusable.cpp
   ops/kernels.cpp
   ops/suppress.cpp
+  pack/pack.cpp
+  pack/samples.cpp
   train/best.cpp
   train/feed.cpp
   train/objective.cpp
@@ -143,7 +154,7 @@ add_library(toolkit_host SHARED
 add_library(toolkit::host ALIAS toolkit_host)
 target_link_libraries(toolkit_host
   PUBLIC toolkit_host_headers
-  PRIVATE toolkit_host_plain "${XXHASH_LIBRARY}")
+  PRIVATE toolkit_host_plain "${XXHASH_LIBRARY}" ZLIB::ZLIB)
 target_link_options(toolkit_host PRIVATE "LINKER:-z,defs")
 target_precompile_headers(toolkit_host PRIVATE
   <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <nlohmann/json.hpp>)

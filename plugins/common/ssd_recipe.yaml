@@ -52,6 +52,10 @@ aliases:
   device_num: {values: {1: {}}, help: only 1, refusal: training runs on one device}
   distribute: {values: {"False": {}}, help: only False, refusal: training runs in one process}
   loss_scale: {values: {1: {}}, help: only 1, refusal: "training is in float32, which needs no loss scale"}
-  run_online: {values: {"False": {}}, help: only False, refusal: data and results must be local}
-  only_create_dataset: {values: {"False": {}}, help: only False, refusal: datasets are read as they are}
-  mindrecord_url: {help: not supported, refusal: "datasets are read as they are, so leave this flag out"}
+  run_online:
+    help: True or False; an s3:// URL or an rclone remote is known by its form, with either
+    values: {"True": {}, "False": {}}
+  only_create_dataset:
+    help: True packs the data into --mindrecord_url, and stops
+    values: {"True": {only_pack: true}, "False": {}}
+  mindrecord_url: {key: data.shards, help: the same as --shards}

@@ -11,6 +11,7 @@ backbone: {type: string, default: none, help: "the backbone's first weights: non
 weights: {type: path, help: "first weights for the whole network: a safetensors or PyTorch file, or one that an importer reads"}
 
 data.path: {type: path, help: "the dataset's folder or file; without it, the plugin's synthetic data"}
+data.shards: {type: path, help: "a folder to pack the dataset into, unless it is there already, and to read it from"}
 data.classes: {type: string_list, help: "class names, in order; by default the dataset's own"}
 data.train_split: {type: string, default: train, help: the split to train on}
 data.val_split: {type: string, default: auto, help: "the split to validate on, or none; auto takes val, or else holds samples out"}

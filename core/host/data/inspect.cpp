@@ -5,6 +5,7 @@
 #include "host/data/transforms.hpp"
 #include "host/infer/outputs.hpp"
 #include "host/loader/manifest.hpp"
+#include "host/pack/pack.hpp"
 
 namespace toolkit {
 namespace {
@@ -60,8 +61,7 @@ int64_t preview_dataset(Session& session, const Recipe& request, const PreviewRe
   const Subset samples = whole_split(*dataset, split);
 
   Json overlay = recipe.at("overlay");
-  if (overlay.is_null() && !dataset->info().overlay.empty())
-    overlay["use"] = dataset->info().overlay;
+  if (overlay.is_null()) overlay = overlay_for_data(session, recipe);
   if (overlay.is_null()) {
     throw InputError("{} names no writer that draws its samples; pass --plugin", dataset->label());
   }

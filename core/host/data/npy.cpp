@@ -98,22 +98,30 @@ Record read_npy_image(const tk_source& source) {
   return {{{"image", image.contiguous(), TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}};
 }
 
-void write_npy(const fs::path& path, const at::Tensor& tensor) {
+std::string npy_type(const at::Tensor& tensor) {
   const auto* const type = std::ranges::find(kTypes, tensor.scalar_type(), &TypeCode::second);
   if (type == kTypes.end())
     throw Failure("NumPy has no type {}", c10::toString(tensor.scalar_type()));
+  return std::string(type->first);
+}
+
+std::string npy_header(const at::Tensor& tensor) {
   std::string header =
-      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", type->first,
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", npy_type(tensor),
                   fmt::join(tensor.sizes(), ", "), tensor.dim() == 1 ? "," : "");
   header.resize((header.size() + 10 + 64) / 64 * 64 - 10, ' ');  // The data is aligned to 64 bytes.
   header.back() = '\n';
-  const at::Tensor plain = tensor.detach().cpu().contiguous();
+  return std::string(kMagic) +
+         std::string{1, 0, static_cast<char>(header.size()),
+                     static_cast<char>(header.size() >> 8)} +
+         header;
+}
 
+void write_npy(const fs::path& path, const at::Tensor& tensor) {
+  const std::string header = npy_header(tensor);
+  const at::Tensor plain = tensor.detach().cpu().contiguous();
   AtomicFile file(path);
-  file.temporary().write(
-      std::string(kMagic) +
-      std::string{1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)} +
-      header);
+  file.temporary().write(header);
   file.temporary().write({static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
   file.commit();
 }

@@ -15,6 +15,11 @@ at::Tensor read_npy(const fs::path& path);
 /// An array of [y, x], [z, y, x] or [channels, z, y, x] as a record with an "image".
 Record read_npy_image(const tk_source& source);
 
+/// NumPy's code for the tensor's type, as "f4". Throws if it has none.
+std::string npy_type(const at::Tensor& tensor);
+/// What comes before the tensor's values, in row-major order, in a file.
+std::string npy_header(const at::Tensor& tensor);
+
 /// Replaces `path` atomically.
 void write_npy(const fs::path& path, const at::Tensor& tensor);
 

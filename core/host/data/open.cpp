@@ -1,6 +1,9 @@
 #include "host/data/open.hpp"
 
 #include "host/loader/registry.hpp"
+#include "host/pack/index.hpp"
+#include "host/pack/pack.hpp"
+#include "host/storage/staging.hpp"
 
 namespace toolkit {
 namespace {
@@ -43,7 +46,7 @@ std::string kind_of(const Problem& problem) {
 }  // namespace
 
 Recipe with_dataset(Session& session, const Recipe& recipe) {
-  const std::string path = recipe.text("data.path");
+  const std::string path = staged(session, recipe.text("data.path"));
   if (!path.empty() && !fs::exists(path)) {
     throw InputError("{}: no such file or folder; check --data", path);
   }
@@ -64,11 +67,16 @@ Json initial_description(const Recipe& recipe) {
 
 std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, const Json& trained) {
   Json known = initial_description(recipe);
-  for (const char* key : {"statistics", "skeleton"}) {
+  for (const char* key : {"statistics", "skeleton", "sources"}) {
     if (trained.contains(key)) known[key] = trained[key];
   }
-  auto dataset =
-      std::make_unique<Dataset>(session, recipe.at("dataset"), recipe.text("data.path"), known);
+  const std::string shards = recipe.text("data.shards");
+  const fs::path path =
+      shards.empty() ? staged(session, recipe.text("data.path"))
+                     : fs::path(to_display(pack_dataset(session, recipe, {shards})["folder"]));
+  const Json entry =
+      is_packed(path) ? entry_for_packed(session, recipe, path) : recipe.at("dataset");
+  auto dataset = std::make_unique<Dataset>(session, entry, path, known);
   const Json& classes = member(dataset->description(), "classes");
   if (known.contains("classes") && classes != known["classes"]) {
     throw InputError("{} has the classes {}, but the run needs {}", dataset->label(),

@@ -21,6 +21,7 @@ Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
   // These were about the machine and the data of the training run.
   for (const char* key : {"threads", "kernels", "device", "device_index", "detector"})
     tree.erase(key);
+  tree["data"].erase("shards");
   tree["data"]["skip_bad"] = false;
   if (member(source.user, "data").contains("path")) tree["data"].erase("boxes");
   // A dataset lists its classes as the network does, or refuses.

@@ -1,22 +1,41 @@
 #include "host/train/run_folder.hpp"
 
+#include <array>
 #include <map>
 
 #include <fcntl.h>
 
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
+#include "host/train/uploader.hpp"
 
 namespace toolkit {
 namespace {
 
-constexpr const char* kCheckpoints = "checkpoints";
-constexpr const char* kBestByClass = "best_per_class";
+constexpr std::array kOwnNames{RunFolder::kLast,        RunFolder::kBest,       RunFolder::kConfig,
+                               RunFolder::kLog,         RunFolder::kSplit,      "metrics.jsonl",
+                               RunFolder::kCheckpoints, RunFolder::kBestByClass};
 constexpr std::string_view kPeriodicPrefix = "epoch-";
 
 fs::path created(fs::path folder) {
   fs::create_directories(folder);
   return folder;
+}
+
+/// Of the periodic checkpoints up to `epochs` among the names, all but the newest `keep`.
+Strings surplus(const Strings& names, int64_t epochs, int64_t keep) {
+  std::map<int64_t, std::string, std::greater<>> newest_first;
+  for (const fs::path file : names) {
+    const std::string stem = file.stem().string();
+    if (!stem.starts_with(kPeriodicPrefix) || file.extension() != ".safetensors") continue;
+    const std::optional<int64_t> epoch = parse_int(stem.substr(kPeriodicPrefix.size()));
+    if (epoch && *epoch <= epochs) newest_first[*epoch] = file;
+  }
+  Strings older;
+  for (const auto& [epoch, name] : newest_first) {
+    if (keep-- <= 0) older.push_back(name);
+  }
+  return older;
 }
 
 }  // namespace
@@ -31,6 +50,12 @@ RunFolder::RunFolder(const fs::path& path, Use use)
   if (use == Use::kNew) require_free(path);
 }
 
+RunFolder::~RunFolder() = default;
+
+bool RunFolder::is_own_name(const std::string& name) {
+  return std::ranges::count(kOwnNames, name) != 0;
+}
+
 void RunFolder::require_no_file(const fs::path& path) {
   for (fs::path above = path; above.has_relative_path(); above = above.parent_path()) {
     if (fs::is_regular_file(above))
@@ -40,8 +65,7 @@ void RunFolder::require_no_file(const fs::path& path) {
 
 void RunFolder::require_free(const fs::path& path) {
   require_no_file(path);
-  for (const char* name :
-       {kLast, kBest, kConfig, kLog, kSplit, "metrics.jsonl", kCheckpoints, kBestByClass}) {
+  for (const char* name : kOwnNames) {
     if (fs::exists(path / name)) {
       throw InputError(
           "{0}: it holds another run ({1}); choose another --out, or continue that one "
@@ -90,16 +114,28 @@ fs::path RunFolder::best_of_class(int64_t number, std::string name) const {
 }
 
 void RunFolder::prune(int64_t epochs, int64_t keep) const {
-  std::map<int64_t, fs::path, std::greater<>> newest_first;
-  for (const fs::path& file : fs::directory_iterator(path_ / kCheckpoints)) {
-    const std::string stem = file.stem().string();
-    if (!stem.starts_with(kPeriodicPrefix) || file.extension() != ".safetensors") continue;
-    const std::optional<int64_t> epoch = parse_int(stem.substr(kPeriodicPrefix.size()));
-    if (epoch && *epoch <= epochs) newest_first[*epoch] = file;
-  }
-  for (const auto& [epoch, file] : newest_first) {
-    if (keep-- <= 0) fs::remove(file);
-  }
+  Strings names;
+  for (const fs::path& file : fs::directory_iterator(path_ / kCheckpoints))
+    names.push_back(file.filename());
+  for (const std::string& name : surplus(names, epochs, keep))
+    fs::remove(path_ / kCheckpoints / name);
+  if (uploader_)
+    uploader_->prune([=](const Strings& remote) { return surplus(remote, epochs, keep); });
+}
+
+void RunFolder::start_uploads(Session& session, const std::string& address) {
+  const std::string target = address.empty() ? UploadState::of(path_).address : address;
+  if (!target.empty()) uploader_ = std::make_unique<Uploader>(session, path_, Address(target));
+}
+
+void RunFolder::last_was_saved() const {
+  if (uploader_) uploader_->saved();
+}
+
+std::string RunFolder::finish_uploads() const {
+  if (!uploader_) return "";
+  uploader_->finish();
+  return uploader_->address().text();
 }
 
 }  // namespace toolkit

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
 #include "host/base/files.hpp"
 
 namespace toolkit {
+
+class Session;
+class Uploader;
 
 /// The folder of one run, which this process alone writes to while the object lives.
 class RunFolder {
@@ -14,11 +18,15 @@ class RunFolder {
 
   /// Creates the folder if need be. A new run refuses one that holds another.
   RunFolder(const fs::path& path, Use use);
+  /// Waits for the uploads.
+  ~RunFolder();
 
   /// Throws if a file is in the way of the folder.
   static void require_no_file(const fs::path& path);
   /// Throws if a new run could not use the folder.
   static void require_free(const fs::path& path);
+  /// Whether a run writes a file or folder of that name.
+  static bool is_own_name(const std::string& name);
   /// runs/<name>, or the first of runs/<name>-2, -3, ... that does not exist.
   static fs::path unused(const std::string& name);
   /// The folder of the run that wrote this checkpoint, if it is still in it.
@@ -32,6 +40,8 @@ class RunFolder {
   static constexpr const char* kSplit = "split.json";
   static constexpr const char* kLast = "last.safetensors";
   static constexpr const char* kBest = "best.safetensors";
+  static constexpr const char* kCheckpoints = "checkpoints";
+  static constexpr const char* kBestByClass = "best_per_class";
 
   const fs::path& path() const { return path_; }
   /// Where the checkpoint after that many epochs goes.
@@ -41,9 +51,18 @@ class RunFolder {
   /// Of the periodic checkpoints up to `epochs`, removes all but the newest `keep`.
   void prune(int64_t epochs, int64_t keep) const;
 
+  /// From now on the folder is also uploaded: to `address`, or if that is empty to where this run
+  /// went before, if anywhere. The session must outlive this object.
+  void start_uploads(Session& session, const std::string& address);
+  /// To be called each time the last checkpoint has been written.
+  void last_was_saved() const;
+  /// Waits until all is uploaded, and returns where to; "" if nowhere. Throws if it cannot be.
+  std::string finish_uploads() const;
+
  private:
   fs::path path_;
   File lock_;
+  std::unique_ptr<Uploader> uploader_;
 };
 
 }  // namespace toolkit

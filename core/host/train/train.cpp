@@ -4,6 +4,7 @@
 #include "host/data/open.hpp"
 #include "host/data/survey.hpp"
 #include "host/report/log_file.hpp"
+#include "host/train/remote_run.hpp"
 #include "host/train/trainer.hpp"
 #include "host/weights/first.hpp"
 
@@ -118,6 +119,7 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
     folder.emplace(request.out.empty() ? RunFolder::unused(recipe.text("plugin")) : request.out,
                    RunFolder::Use::kNew);
   }
+  folder->start_uploads(session, request.remote);
   log.open(folder->path() / RunFolder::kLog);
   write_atomically(folder->path() / RunFolder::kConfig, to_yaml(recipe.tree()));
   if (plan.held_out) {
@@ -125,7 +127,10 @@ Json run(Session& session, const TrainRequest& request, LogFile& log) {
     write_atomically(folder->path() / RunFolder::kSplit, to_text(sides, 1) + "\n");
   }
   log.info("Writing to {}", folder->path().string());
-  return trainer.run(*folder, request.limits, clock);
+  Json result = trainer.run(*folder, request.limits, clock);
+  if (const std::string remote = folder->finish_uploads(); !remote.empty())
+    result["remote"] = remote;
+  return result;
 }
 
 }  // namespace
@@ -148,7 +153,7 @@ Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& s
                         "data.boxes",       "detector",
                         "data.path",        "data.group_csv",
                         "data.skip_bad",    "device",
-                        "device_index"})) {
+                        "data.shards",      "device_index"})) {
       continue;
     }
     if (!is_within(key, {"threads", "kernels", "train.epochs", "train.clip_value",

@@ -20,6 +20,7 @@ struct TrainRequest {
   fs::path resume{};  ///< A run folder or a checkpoint, whose recipe `recipe` must be.
   Limits limits{};
   bool profile = false;  ///< Trace a step to output.prof in `out`, and keep nothing else.
+  std::string remote{};  ///< The address in object storage that `out` is uploaded to, if any.
 };
 
 /// The plugin of the run that `resume` would continue.
@@ -30,8 +31,9 @@ std::string resumed_plugin(const fs::path& resume);
 Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& session);
 
 /// Trains. Returns {"out", "step", "finished", "last", "best", "metrics"}, the last two if there
-/// are any. If asked to stop, it writes a checkpoint and throws Cancelled.
-/// With `profile`, returns {"trace", "operations"}: the file, and `total_by_operation`'s list.
+/// are any, and "remote" if the run is uploaded. If asked to stop, it writes a checkpoint and
+/// throws Cancelled. With `profile`, returns {"trace", "operations"}: the file, and
+/// `total_by_operation`'s list.
 Json train(const Session& parent, const TrainRequest& request);
 
 }  // namespace toolkit

@@ -305,6 +305,7 @@ void Trainer::validate(Run& run) {
 
 void Trainer::save_last(Run& run) {
   save_checkpoint(run.folder.path() / RunFolder::kLast, snapshot(true));
+  run.folder.last_was_saved();
   run.saved_step = step_;
   run.since_saved = {};
 }

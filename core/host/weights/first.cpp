@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "host/loader/registry.hpp"
+#include "host/train/remote_run.hpp"
 #include "host/train/run_folder.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/hub.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 fs::path backbone_file(Session& session, const std::string& source) {
   if (!source.starts_with("hf:")) {
-    if (fs::exists(source)) return source;
+    if (const fs::path file = fetch_weights(session, source); fs::exists(file)) return file;
     throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
   }
   try {
@@ -116,7 +117,7 @@ void warn_of_other_options(const Recipe& recipe, const Json& trained, const std:
 }
 
 Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model) {
-  const std::string origin = RunFolder::weights_at(recipe.text("weights"));
+  const std::string origin = RunFolder::weights_at(fetch_weights(session, recipe.text("weights")));
   const Checkpoint file = load_any_weights(session, origin);
   const Strings skipped = names_to_skip(recipe, model.state());
   check_fit(session, recipe, model, file, skipped, origin);

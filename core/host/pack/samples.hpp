@@ -1,0 +1,22 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "host/components/kinds.hpp"
+#include "host/config/recipe.hpp"
+#include "host/pack/shard_writer.hpp"
+
+namespace toolkit {
+
+struct PackedSamples {
+  Json splits;                 ///< As in the description, without the samples that were left out.
+  std::string lines;           ///< For the index.
+  std::set<fs::path> folders;  ///< Those in which the samples' files are.
+};
+
+/// Writes every sample of every split. Follows the recipe's `workers` and `data.skip_bad`.
+PackedSamples pack_samples(Session& session, const Recipe& recipe, const Dataset& dataset,
+                           ShardWriter& writer);
+
+}  // namespace toolkit

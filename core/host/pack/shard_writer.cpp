@@ -1,0 +1,112 @@
+#include "host/pack/shard_writer.hpp"
+
+#include <map>
+#include <memory>
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+
+#include "host/base/text.hpp"
+#include "host/pack/fingerprint.hpp"
+#include "host/pack/index.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr size_t kTarBlock = 512;
+constexpr size_t kEndMarkBytes = 2 * kTarBlock;
+
+/// The members as a part of a tar file, without the mark that ends one.
+std::string to_tar(const std::string& key, const std::vector<Member>& members) {
+  size_t size = kEndMarkBytes;
+  for (const Member& member : members) size += member.bytes.size() + 2 * kTarBlock;
+  std::string bytes(size, '\0');
+  const std::unique_ptr<archive, decltype(&archive_write_free)> tar(archive_write_new(),
+                                                                    archive_write_free);
+  const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                            archive_entry_free);
+  const auto require = [&](bool done) {
+    if (done) return;
+    const char* cause = archive_error_string(tar.get());
+    throw Failure("cannot make a tar record: {}", cause != nullptr ? cause : "no detail");
+  };
+  archive_write_set_format_ustar(tar.get());
+  archive_write_set_bytes_per_block(tar.get(), 0);
+  require(archive_write_open_memory(tar.get(), bytes.data(), bytes.size(), &size) == ARCHIVE_OK);
+  for (const Member& member : members) {
+    archive_entry_set_pathname(entry.get(), fmt::format("{}.{}", key, member.suffix).c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_size(entry.get(), std::ssize(member.bytes));
+    require(archive_write_header(tar.get(), entry.get()) == ARCHIVE_OK &&
+            archive_write_data(tar.get(), member.bytes.data(), member.bytes.size()) ==
+                std::ssize(member.bytes));
+  }
+  require(archive_write_close(tar.get()) == ARCHIVE_OK);
+  bytes.resize(size - kEndMarkBytes);
+  return bytes;
+}
+
+std::string shard_prefix(std::string split) {
+  split.resize(std::clamp<size_t>(split.size(), 1, 64));
+  std::ranges::replace_if(
+      split, [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-'); }, '_');
+  return split;
+}
+
+}  // namespace
+
+ShardWriter::ShardWriter(const Session& session, const fs::path& folder, uint64_t shard_bytes)
+    : session_(session), folder_(folder), partial_(folder / ".partial"), shard_bytes_(shard_bytes) {
+  fs::remove_all(partial_);
+  fs::create_directories(partial_);
+}
+
+ShardWriter::~ShardWriter() {
+  std::error_code ignored;
+  fs::remove_all(partial_, ignored);
+}
+
+ShardPlace ShardWriter::add(const std::string& split, const std::vector<Member>& members) {
+  const std::string record = to_tar(fmt::format("{:09}", keys_++), members);
+  if (record.size() > kMostPackedBytes)
+    throw InputError("a sample of the split '{}' takes over 4 GiB, too much to pack", split);
+  if (!file_ || shards_.back().split != split ||
+      shards_.back().bytes + record.size() + kEndMarkBytes > shard_bytes_) {
+    close_shard();
+    file_.emplace(partial_ / std::to_string(shards_.size()), O_WRONLY | O_CREAT | O_EXCL);
+    shards_.push_back({split});
+  }
+  file_->write(record);
+  const uint64_t offset = std::exchange(shards_.back().bytes, shards_.back().bytes + record.size());
+  return {std::ssize(shards_) - 1, offset, record.size(), checksum_of(record)};
+}
+
+void ShardWriter::close_shard() {
+  if (!file_) return;
+  file_->write(std::string(kEndMarkBytes, '\0'));
+  file_->sync();
+  shards_.back().bytes += kEndMarkBytes;
+  shards_.back().checksum = checksum_of_file(session_, file_->path());
+  file_.reset();
+}
+
+Json ShardWriter::finish() {
+  close_shard();
+  std::string checksums;
+  for (const Shard& shard : shards_) checksums += shard.checksum;
+  const std::string edition = checksum_of(checksums).substr(0, 8);
+  std::map<std::string, int64_t> counts;
+  Json list = Json::array();
+  for (const Shard& shard : shards_) {
+    const std::string prefix = shard_prefix(shard.split);
+    const std::string name =
+        fmt::format("{}-{}-{:06}.tar", prefix, edition, counts[lowercase(prefix)]++);
+    fs::rename(partial_ / std::to_string(list.size()), folder_ / name);
+    list.push_back({{"file", name}, {"bytes", shard.bytes}, {"checksum", shard.checksum}});
+  }
+  File(folder_, O_RDONLY | O_DIRECTORY).sync();
+  return list;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,130 @@
+#include "host/storage/staging.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include <fcntl.h>
+#include <xxhash.h>
+
+#include "host/base/stopwatch.hpp"
+#include "host/storage/rclone.hpp"
+
+namespace toolkit {
+namespace {
+
+int64_t wall_clock() { return std::chrono::system_clock::now().time_since_epoch().count(); }
+
+const int64_t kProcessStart = wall_clock();
+
+/// What a fetch returned that ended while this process ran; otherwise empty.
+fs::path recent_result(const fs::path& note) {
+  if (!fs::exists(note)) return {};
+  const std::string text = read_bytes(note);
+  const size_t space = text.find(' ');
+  const int64_t ended = parse_int(text.substr(0, space)).value_or(0);
+  const fs::path result = text.substr(space + 1);
+  return ended >= kProcessStart && ended <= wall_clock() && fs::exists(result) ? result : "";
+}
+
+/// A name from an address, which must not lead out of the folder that it is put in.
+std::string harmless(const std::string& name) {
+  return name.empty() || name == "." || name == ".." ? "_" + name : name;
+}
+
+fs::path fetch_file(Session& session, const Address& file, const fs::path& folder) {
+  fs::path copy = folder / harmless(file.filename());
+  if (fs::is_directory(copy)) fs::remove_all(copy);
+  session.reporter().info("Fetching {}", file.text());
+  Rclone(session).download({"copyto"}, file, copy);
+  return copy;
+}
+
+fs::path fetch_any(Session& session, const Address& address, const Strings& choices,
+                   const fs::path& folder) {
+  const Rclone rclone(session);
+  if (rclone.is_file(address)) return fetch_file(session, address, folder);
+  const Strings names = rclone.list(address);
+  if (names.empty()) throw InputError("{}: no such file or folder", address.text());
+  for (const std::string& choice : choices) {
+    if (std::ranges::count(names, choice) != 0)
+      return fetch_file(session, address / choice, folder);
+  }
+  if (!choices.empty()) {
+    throw InputError("{}: it is a folder with no {}; name a file in it", address.text(),
+                     join(choices, " or "));
+  }
+  fs::path copy = folder / harmless(address.filename());
+  if (fs::is_regular_file(copy)) fs::remove(copy);
+  session.reporter().info("Fetching {} into {}", address.text(), copy.string());
+  // The server's own times come with its listing; rclone's take a request for each file.
+  rclone.download({"sync", "--use-server-modtime"}, address, copy);
+  return copy;
+}
+
+}  // namespace
+
+void wait_for_lock(const File& file, Session& session, const std::string& waiting_for) {
+  bool said = false;
+  for (const Stopwatch watch; !file.try_lock();) {
+    session.throw_if_stopped();
+    if (watch.seconds() > 2 && !std::exchange(said, true))
+      session.reporter().info("Waiting for another process, which is {}", waiting_for);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
+fs::path fetch_once(Session& session, const Address& address, const std::string& purpose,
+                    const std::function<fs::path(const fs::path& folder)>& fetch) {
+  if (user_cache_folder().empty()) {
+    throw InputError("{}: there is no cache folder to fetch it into; set HOME or XDG_CACHE_HOME",
+                     address.text());
+  }
+  const std::string key = join({address.text(), server_of(address), purpose}, "\n");
+  const fs::path folder =
+      user_cache_folder() / "storage" / fmt::format("{:016x}", XXH3_64bits(key.data(), key.size()));
+  fs::create_directories(folder);
+  const File lock(folder.string() + ".lock", O_RDWR | O_CREAT);
+  wait_for_lock(lock, session, "fetching " + address.text());
+
+  const fs::path note = folder.string() + ".fetched";
+  fs::path result = recent_result(note);
+  if (!result.empty()) return result;
+  fs::remove(note);
+  result = fetch(folder);
+  write_atomically(note, fmt::format("{} {}", wall_clock(), result.string()));
+  return result;
+}
+
+fs::path staged(Session& session, const std::string& place, const Strings& choices) {
+  if (!is_remote(place)) return place;
+  const Address address(place);
+  return fetch_once(session, address, join(choices), [&](const fs::path& folder) {
+    return fetch_any(session, address, choices, folder);
+  });
+}
+
+fs::path local_counterpart(const Address& address) {
+  fs::path path = fs::path("runs") / address.name().substr(address.name().starts_with(':') ? 1 : 0);
+  for (const fs::path& part : fs::path(address.path()).relative_path()) path /= harmless(part);
+  return path;
+}
+
+Destination::Destination(Session& session, const std::string& place)
+    : session_(session), local_(place) {
+  if (!is_remote(place)) return;
+  const Address& address = address_.emplace(place);
+  Rclone(session).is_file(address);
+  local_ = local_counterpart(address);
+  fs::create_directories(local_.parent_path());
+}
+
+void Destination::deliver() const {
+  if (!address_ || !fs::exists(local_)) return;
+  try {
+    Rclone(session_).upload({"copyto"}, local_, *address_);
+  } catch (const Failure& error) {
+    throw Failure("cannot upload to {}; the results are in {}", error.what(), local_.string());
+  }
+}
+
+}  // namespace toolkit

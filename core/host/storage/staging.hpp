@@ -1,0 +1,48 @@
+// Local copies of what is in object storage.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "host/base/files.hpp"
+#include "host/base/text.hpp"
+#include "host/components/session.hpp"
+#include "host/storage/address.hpp"
+
+namespace toolkit {
+
+/// Locks the file, waiting while another process has it, and saying so if that takes long.
+void wait_for_lock(const File& file, Session& session, const std::string& waiting_for);
+
+/// Calls `fetch` with a folder of the user's cache that belongs to the address and the purpose, and
+/// returns the path that it returns. Processes take turns, and one that was running already when a
+/// fetch ended takes that one's result: so ranks that start together fetch once.
+fs::path fetch_once(Session& session, const Address& address, const std::string& purpose,
+                    const std::function<fs::path(const fs::path& folder)>& fetch);
+
+/// A local path as it is, and for an address an up-to-date copy of that file or folder. With
+/// `choices`, a folder stands for the first of those files that it has.
+fs::path staged(Session& session, const std::string& place, const Strings& choices = {});
+
+/// Where what is meant for the address is written first: runs/<remote>/<path>.
+fs::path local_counterpart(const Address& address);
+
+/// A file or folder of results, which may be in object storage.
+class Destination {
+ public:
+  /// Throws if the storage cannot be reached.
+  Destination(Session& session, const std::string& place);
+
+  /// Where to write. Empty if `place` is.
+  const fs::path& local() const { return local_; }
+  /// Uploads what was written, if it is to be.
+  void deliver() const;
+
+ private:
+  Session& session_;
+  std::optional<Address> address_;
+  fs::path local_;
+};
+
+}  // namespace toolkit

@@ -1,0 +1,46 @@
+// A run whose folder is in object storage. It is written to a local folder, and uploaded from
+// there.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "host/base/files.hpp"
+#include "host/components/session.hpp"
+#include "host/storage/rclone.hpp"
+
+namespace toolkit {
+
+/// The file by which a local folder and its remote one tell whether they hold the same run, and
+/// which of them is ahead.
+struct UploadState {
+  static constexpr const char* kFile = "upload.json";
+
+  std::string run;      ///< A random name. Empty for a run that was uploaded by other means.
+  int64_t saves = 0;    ///< How often its last checkpoint has been written.
+  std::string address;  ///< In a local folder only: where it is uploaded to. Empty if nowhere.
+
+  static UploadState of(const fs::path& folder);
+  void write(const fs::path& folder) const;
+};
+
+/// The remote folder's state; nothing if it holds no run.
+std::optional<UploadState> remote_state(const Rclone& rclone, const Address& folder);
+
+/// Throws unless the local folder may be uploaded over the remote one.
+void require_same_run(const fs::path& folder, const Address& address,
+                      const std::optional<UploadState>& remote);
+
+/// What --resume names, as a local path. A remote run is fetched into its local folder, without
+/// the periodic checkpoints; a local folder that is ahead of it is left as it is.
+fs::path fetch_run(Session& session, const std::string& resume);
+
+/// What --out names, as a local folder. `resume` is local. Throws if it is remote and holds another
+/// run.
+fs::path place_run(Session& session, const std::string& out, const fs::path& resume);
+
+/// A local path as it is. For an address, a copy of the file, or of a run's best checkpoint, and
+/// while it has none its last.
+fs::path fetch_weights(Session& session, const std::string& place);
+
+}  // namespace toolkit

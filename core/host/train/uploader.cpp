@@ -1,0 +1,188 @@
+#include "host/train/uploader.hpp"
+
+#include <random>
+
+#include "host/train/run_folder.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr const char* kOutbox = ".upload";
+constexpr int kFinalAttempts = 3;
+constexpr std::chrono::seconds kFirstPause{1};
+constexpr std::chrono::seconds kLongestPause{60};
+
+/// Checkpoints are replaced and never changed, so a link keeps one as it is. Logs grow.
+void set_aside(const fs::path& file, const fs::path& copy, fs::file_time_type time) {
+  fs::create_directories(copy.parent_path());
+  std::error_code no_links;
+  if (file.extension() == ".safetensors") fs::create_hard_link(file, copy, no_links);
+  if (fs::exists(copy)) return;
+  fs::copy_file(file, copy);
+  fs::last_write_time(copy, time);
+}
+
+}  // namespace
+
+Uploader::Uploader(Session& session, fs::path folder, Address address)
+    : reporter_(session.reporter()),
+      folder_(std::move(folder)),
+      address_(std::move(address)),
+      state_(UploadState::of(folder_)) {
+  try {
+    const std::optional<UploadState> remote = remote_state(Rclone(session), address_);
+    require_same_run(folder_, address_, remote);
+    std::random_device entropy;
+    if (state_.run.empty()) state_.run = fmt::format("{:08x}{:08x}", entropy(), entropy());
+    state_.address = address_.text();
+    // Lacking the right to write shows now, and not after the first epoch.
+    send_state({state_.run, remote ? remote->saves : 0, ""});
+  } catch (const Failure& error) {
+    throw InputError("cannot write to {}; mend that, or choose another --out", error.what());
+  }
+  state_.write(folder_);
+  thread_ = std::thread([this] { work(); });
+}
+
+Uploader::~Uploader() {
+  try {
+    finish();
+  } catch (...) {
+    reporter_.log(Level::kWarning, current_error().what());
+  }
+}
+
+void Uploader::saved() {
+  const std::lock_guard lock(mutex_);
+  ++state_.saves;
+  pending_ = true;
+  changed_.notify_all();
+  state_.write(folder_);
+}
+
+void Uploader::prune(Pruning pruning) {
+  const std::lock_guard lock(mutex_);
+  pruning_ = std::move(pruning);
+}
+
+void Uploader::finish() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    pending_ = finishing_ = true;
+    changed_.notify_all();
+  }
+  thread_.join();
+  if (failure_.empty()) {
+    reporter_.info("Uploaded the run to {}", address_.text());
+    return;
+  }
+  throw Failure(
+      "cannot upload to {0}; nothing is lost: the run is in {1}, and toolkit-train --resume {1} "
+      "uploads it",
+      failure_, folder_.string());
+}
+
+void Uploader::work() {
+  std::unique_lock lock(mutex_);
+  std::chrono::seconds pause = kFirstPause;
+  for (int attempts_left = kFinalAttempts; attempts_left > 0;) {
+    changed_.wait(lock, [&] { return pending_; });
+    const bool is_final = finishing_;
+    const UploadState state = state_;
+    const Pruning pruning = std::exchange(pruning_, nullptr);
+    pending_ = false;
+    lock.unlock();
+    std::string failure;
+    try {
+      send(state, pruning);
+    } catch (...) {
+      failure = current_error().what();
+    }
+    lock.lock();
+
+    const bool failed_before = !std::exchange(failure_, failure).empty();
+    if (failure.empty()) {
+      if (failed_before) reporter_.info("Uploading to {} works again", address_.text());
+      if (is_final) return;
+      pause = kFirstPause;
+      continue;
+    }
+    pending_ = true;
+    if (!pruning_) pruning_ = pruning;
+    if (is_final && --attempts_left == 0) return;
+    if (is_final) pause = kFirstPause;
+    reporter_.warn("cannot upload to {}; the files are kept in {}, and tried again in {} s",
+                   failure, folder_.string(), pause.count());
+    changed_.wait_for(lock, pause, [&] { return finishing_ && !is_final; });
+    pause = std::min(2 * pause, kLongestPause);
+  }
+}
+
+/// The last checkpoint goes after the files that it builds on, and the state after that.
+void Uploader::send(const UploadState& state, const Pruning& pruning) {
+  const fs::path outbox = folder_ / kOutbox;
+  fs::remove_all(outbox);
+  Versions changes = set_aside_changes(outbox);
+  const bool has_last = changes.contains(RunFolder::kLast);
+  if (changes.size() > (has_last ? 1 : 0)) {
+    // A resumed run's older files are mostly there, so at first rclone is left to judge.
+    rclone_.upload({"copy", "--retries=1", fmt::format("--exclude=/{}", RunFolder::kLast),
+                    fmt::format("--ignore-times={}", !sent_.empty())},
+                   outbox, address_);
+  }
+  if (has_last) {
+    rclone_.upload({"copyto", "--retries=1", "--ignore-times"}, outbox / RunFolder::kLast,
+                   address_ / RunFolder::kLast);
+  }
+  if (state.saves != sent_saves_) send_state(state);
+  fs::remove_all(outbox);
+  changes.merge(sent_);
+  sent_ = std::move(changes);
+
+  if (!pruning) return;
+  const Address periodic = address_ / RunFolder::kCheckpoints;
+  try {
+    for (const std::string& name : pruning(rclone_.list(periodic))) rclone_.remove(periodic / name);
+  } catch (const Error& error) {
+    reporter_.warn("cannot remove old checkpoints: {}", error.what());
+  }
+}
+
+void Uploader::send_state(UploadState state) {
+  const fs::path outbox = folder_ / kOutbox;
+  fs::create_directories(outbox);
+  state.address.clear();
+  state.write(outbox);
+  rclone_.upload({"copyto", "--retries=1", "--ignore-times"}, outbox / UploadState::kFile,
+                 address_ / UploadState::kFile);
+  sent_saves_ = state.saves;
+  fs::remove_all(outbox);
+}
+
+/// rclone refuses a file that changes while it is read, so it reads copies.
+Uploader::Versions Uploader::set_aside_changes(const fs::path& outbox) const {
+  Versions changes;
+  for (fs::recursive_directory_iterator entry(folder_), end; entry != end; ++entry) {
+    const fs::path& file = entry->path();
+    const fs::path name = file.lexically_relative(folder_);
+    if (file.filename().string().starts_with('.') || file.extension() == ".tmp" ||
+        name == UploadState::kFile) {
+      entry.disable_recursion_pending();
+      continue;
+    }
+    try {
+      if (!entry->is_regular_file()) continue;
+      const Version version{entry->file_size(), entry->last_write_time()};
+      if (const auto sent = sent_.find(name); sent != sent_.end() && sent->second == version)
+        continue;
+      set_aside(file, outbox / name, version.second);
+      changes[name] = version;
+    } catch (const fs::filesystem_error&) {
+      if (fs::exists(file)) throw;  // Otherwise it was pruned just now.
+    }
+  }
+  return changes;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/files.hpp"
+#include "format.hpp"
+
+namespace shards {
+
+namespace fs = common::fs;
+
+constexpr const char* kIndexFile = "shards.jsonl";
+
+/// A sample, and the stretch of a shard that holds the files of its key.
+struct Entry {
+  std::string name;
+  uint64_t shard;
+  uint64_t offset;
+  uint64_t bytes;
+  uint64_t checksum;
+  uint64_t part;  ///< Which of the samples that share the key.
+};
+
+struct Index {
+  Json description;
+  std::vector<fs::path> shards;
+  std::map<std::string, std::vector<Entry>> splits;
+};
+
+/// Throws unless the index is whole, and each shard is there and has its size.
+Index read_index(const fs::path& folder);
+
+}  // namespace shards
