@@ -1,7 +1,8 @@
 find_package(Boost REQUIRED COMPONENTS program_options)
 
 add_library(toolkit_app STATIC
-  common/command.cpp common/console.cpp common/flags.cpp common/help.cpp common/settings.cpp)
+  common/command.cpp common/console.cpp common/flags.cpp common/help.cpp common/ranks.cpp
+  common/settings.cpp)
 target_include_directories(toolkit_app PUBLIC .)
 target_compile_definitions(toolkit_app PUBLIC TOOLKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(toolkit_app PUBLIC toolkit::host Boost::program_options)

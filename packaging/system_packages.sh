@@ -8,9 +8,9 @@ declare -A groups=(
     libboost-dev libboost-filesystem-dev libboost-program-options-dev libcurl4-openssl-dev
     libfmt-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
     libopencv-videoio-dev libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
-    libarchive-dev libgdcm-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
+    libarchive-dev libgdcm-dev libgloo-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
     nlohmann-json3-dev zlib1g-dev"
-  [test]="binutils libgmock-dev libgtest-dev"
+  [test]="binutils iproute2 libgmock-dev libgtest-dev openmpi-bin"
   [lint]="clang-format-19 clang-tidy-22 shellcheck"
   [python]="python3 python3-venv"
 )

@@ -8,6 +8,7 @@
 #include <malloc.h>
 
 #include "common/help.hpp"
+#include "common/ranks.hpp"
 #include "host/loader/registry.hpp"
 #include "host/storage/address.hpp"
 
@@ -32,6 +33,7 @@ void on_signal(int number) {
 }
 
 void set_up_process() {
+  follow_supervisor();
   std::signal(SIGINT, on_signal);
   std::signal(SIGTERM, on_signal);
   // A closed terminal stops a run cleanly too, unless it was started with nohup.
@@ -93,6 +95,17 @@ void dispatch(const Command& command, const Strings& words, Console& console) {
 
 }  // namespace
 
+int report_failure(Console& console, const Error& error) {
+  const bool interrupted = error.status() == TK_CANCELLED && stop_requested;
+  if (!hand_to_supervisor(error)) {
+    std::string message(trim(error.what()));
+    std::ranges::replace(message, '\n', ' ');
+    console.log(Level::kInfo, interrupted ? message : "error: " + message);
+  }
+  if (interrupted) return 128 + stop_signal;
+  return error.status() == TK_BAD_INPUT ? 2 : 1;
+}
+
 int run_command(const Command& command, int argc, char** argv) {
   set_up_process();
   Console console;
@@ -100,15 +113,7 @@ int run_command(const Command& command, int argc, char** argv) {
     dispatch(command, {argv + 1, argv + argc}, console);
     return stop_requested ? 128 + stop_signal : 0;
   } catch (...) {
-    const Error error = current_error();
-    std::string message(trim(error.what()));
-    std::ranges::replace(message, '\n', ' ');
-    if (error.status() == TK_CANCELLED && stop_requested) {
-      console.log(Level::kInfo, message);
-      return 128 + stop_signal;
-    }
-    console.log(Level::kInfo, "error: " + message);
-    return error.status() == TK_BAD_INPUT ? 2 : 1;
+    return report_failure(console, current_error());
   }
 }
 

@@ -27,6 +27,9 @@ struct Command {
   std::string (*more_help)(const Invocation& invocation) = nullptr;
 };
 
+/// Says why the command ends, and returns its exit status.
+int report_failure(Console& console, const Error& error);
+
 /// A command's `main`: handles --help, --version, signals and errors, and returns the exit status.
 int run_command(const Command& command, int argc, char** argv);
 

@@ -61,7 +61,7 @@ Flag detector_flag() {
 Flags compute_flags() {
   return {{"workers", "N", "threads that load data", "workers"},
           {"threads", "N", "threads of each tensor operation (default: one a core)", "threads"},
-          {"device", "NAME", "where the network runs; this build supports cpu", "device"}};
+          {"device", "NAME", "cpu, or in a CUDA build cuda or cuda:N", "device"}};
 }
 
 Flags network_flags() {

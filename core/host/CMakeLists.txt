@@ -36,6 +36,8 @@ add_library(toolkit_host_plain OBJECT
   config/recipe.cpp
   config/yaml.cpp
   data/groups.cpp
+  distributed/launch.cpp
+  distributed/sockets.cpp
   export/probes.cpp
   infer/filters.cpp
   infer/inputs.cpp
@@ -54,6 +56,7 @@ add_library(toolkit_host_plain OBJECT
   pack/fingerprint.cpp
   pack/index.cpp
   pack/shard_writer.cpp
+  pipeline/plan.cpp
   report/log_file.cpp
   report/meters.cpp
   report/scores.cpp
@@ -93,6 +96,12 @@ add_library(toolkit_host SHARED
   data/splits.cpp
   data/survey.cpp
   data/transforms.cpp
+  distributed/buckets.cpp
+  distributed/group.cpp
+  distributed/lifeline.cpp
+  distributed/nccl.cpp
+  distributed/rendezvous.cpp
+  distributed/world.cpp
   export/convert_arithmetic.cpp
   export/convert_layers.cpp
   export/convert_layout.cpp
@@ -127,20 +136,28 @@ add_library(toolkit_host SHARED
   kernels/normalization.cpp
   kernels/rmsprop.cpp
   kernels/work.cpp
+  model/device.cpp
   model/network.cpp
   model/stages.cpp
   model/state.cpp
   ops/arguments.cpp
+  ops/autocast.cpp
+  ops/batch_statistics.cpp
   ops/deferred.cpp
   ops/fusable.cpp
   ops/kernels.cpp
   ops/suppress.cpp
   pack/pack.cpp
   pack/samples.cpp
+  pipeline/layout.cpp
+  pipeline/pipeline.cpp
+  train/average.cpp
   train/best.cpp
   train/feed.cpp
+  train/learner.cpp
   train/objective.cpp
   train/optimizer.cpp
+  train/precision.cpp
   train/profiler.cpp
   train/rescale.cpp
   train/train.cpp

@@ -30,6 +30,12 @@ target_include_directories(toolkit::libtorch INTERFACE "${private_include}")
 target_link_libraries(toolkit::libtorch INTERFACE
   "${LIBTORCH_ROOT}/lib/libtorch_cpu.so" "${LIBTORCH_ROOT}/lib/libc10.so")
 
+# c10d's header for Gloo includes Gloo's, which LibTorch does not ship. Only names are taken from
+# them, so the system's serve.
+find_path(GLOO_INCLUDE_DIR gloo/context.h REQUIRED)
+target_include_directories(toolkit::libtorch INTERFACE "${GLOO_INCLUDE_DIR}")
+target_compile_definitions(toolkit::libtorch INTERFACE USE_C10D_GLOO USE_DISTRIBUTED)
+
 # conda's LibTorch needs the newer C++ runtime that lies beside it.
 if(EXISTS "${LIBTORCH_ROOT}/lib/libstdc++.so.6")
   target_link_libraries(toolkit::libtorch INTERFACE "${LIBTORCH_ROOT}/lib/libstdc++.so.6")

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <sched.h>
+#include <unistd.h>
 
 namespace toolkit {
 
@@ -32,6 +33,12 @@ int64_t available_cores() {
     count = std::min(count, (quota + period - 1) / period);
   }
   return std::max<int64_t>(count, 1);
+}
+
+bool is_bound_to_some_cores() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 &&
+         CPU_COUNT(&allowed) < sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 void set_compute_threads(int64_t count) {

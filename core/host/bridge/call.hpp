@@ -10,6 +10,7 @@
 
 namespace toolkit {
 
+class BatchStatistics;
 class ModelState;
 class Session;
 
@@ -26,11 +27,12 @@ struct Moment {
   int64_t epoch = 0;
   int64_t step = 0;
   RandomKey key{};
+  BatchStatistics* statistics = nullptr;  ///< For a forward pass that is not a whole step's only one.
 
   /// The same moment, with a random stream of its own.
   template <class Part>
   Moment operator/(const Part& part) const {
-    return {training, epoch, step, key / part};
+    return {training, epoch, step, key / part, statistics};
   }
 };
 
@@ -48,6 +50,7 @@ struct Call : tk_context {
   std::string error;
   ModelState* declaring = nullptr;    ///< Set while a model is created.
   const ModelState* state = nullptr;  ///< Set in a forward pass.
+  BatchStatistics* statistics = nullptr;  ///< May be set then too.
   bool cancellable = true;            ///< Not inside a step, which must finish once it has begun.
 };
 

@@ -3,6 +3,7 @@
 #include "host/bridge/call.hpp"
 #include "host/data/record.hpp"
 #include "host/graph/recorder.hpp"
+#include "host/model/device.hpp"
 
 namespace toolkit {
 namespace {
@@ -51,18 +52,20 @@ struct OwnFunction : torch::autograd::Function<OwnFunction> {
     context->saved_data["use"] = c10::IValue::make_capsule(use);
     context->save_for_backward(inputs.vec());
     use->outputs = use->run(use->operation.forward, with_tensors(use->inputs, inputs));
+    // One that works on mapped memory gives tensors on the CPU.
+    const auto remote = std::ranges::find_if_not(inputs, &at::Tensor::is_cpu);
+    if (remote != inputs.end()) use->outputs = to_device(use->outputs, remote->device());
     return take_tensors(use->outputs);
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
     const auto& use = static_cast<const Application&>(*context->saved_data["use"].toCapsule());
-    const Record results =
-        use.run(use.operation.backward, with_tensors(use.inputs, context->get_saved_variables()),
-                with_tensors(use.outputs, gradients));
+    const Record inputs = with_tensors(use.inputs, context->get_saved_variables());
+    const Record results = use.run(use.operation.backward, inputs, with_tensors(use.outputs, gradients));
     variable_list ordered;
-    for (const Field& input : use.inputs.fields) {
+    for (const Field& input : inputs.fields) {
       const Field* found = results.find(input.name);
-      ordered.push_back(found != nullptr ? found->tensor : at::Tensor());
+      ordered.push_back(found != nullptr ? found->tensor.to(input.tensor.device()) : at::Tensor());
     }
     ordered.emplace_back();  // For the argument that is no tensor.
     return ordered;

@@ -21,9 +21,10 @@ const tk_state_api kStateApi{
     .read =
         [](tk_context* context, const tk_slot* slot, tk_tensor** tensor) {
           return guarded(context, [&] {
-            if (Call::of(context).state == nullptr || !slot->value.defined()) {
+            if (Call::of(context).state == nullptr)
               throw Failure("the tensor '{}' can be read only in a forward pass", slot->name);
-            }
+            if (!slot->value.defined())
+              throw Failure("the tensor '{}' is not among this stage's scopes", slot->name);
             *tensor = to_handle(slot->value);
           });
         },

@@ -166,6 +166,7 @@ Model::Model(Session& session, const Json& entry, Json description)
 Call Model::forward_call(const Moment& moment) const {
   Call context = uncancellable(call(moment));
   context.state = &state_;
+  context.statistics = moment.statistics;
   return context;
 }
 
@@ -175,7 +176,7 @@ Record Model::forward(const Record& batch, const Moment& moment) const {
     invoke(forward_call(moment), table_.forward, &batch, &outputs);
     settle_deferred();
   } else {
-    outputs = run_stages(stages_, batch, [&](size_t index, const Record& inputs) {
+    outputs = run_stages(stages_, 0, stages_.size(), batch, [&](size_t index, const Record& inputs) {
       return run_stage(index, inputs, moment);
     });
   }

@@ -235,6 +235,7 @@ Recipe Recipe::for_plugin(const std::string& plugin, const Json& user, const Reg
   }
   // Weights for the whole network make the default backbone's download pointless.
   if (!member(user, "weights").is_null()) tree["backbone"] = "none";
+  if (!member(user, "seed").is_null()) tree["deterministic"] = true;
   tree = overlay(tree, user);
   tree["plugin"] = manifest.name;
   return {tree, registry};

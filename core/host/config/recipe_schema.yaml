@@ -1,9 +1,11 @@
 # The recipe keys that the host itself reads. Components declare theirs in their manifests.
 plugin: {type: string, help: the plugin whose recipe this builds on}
 seed: {type: int, default: 1, help: "governs initialisation, order, augmentation and the held-out split"}
-device: {type: string, default: cpu, help: where the network runs; this build supports cpu}
-device_index: {type: int, default: 0, min: 0, help: which device of that kind}
-threads: {type: int, default: 0, min: 0, max: 4096, help: threads of each tensor operation; 0 is one a core}
+deterministic: {type: bool, default: false, help: "on a GPU, repeatable kernels and no autotuning; giving a seed sets it"}
+device: {type: string, default: cpu, help: "where the network runs: cpu, or in a CUDA build cuda or cuda:N"}
+device_index: {type: int, default: 0, min: 0, help: which device of that kind; further processes take the next ones}
+devices: {type: int_list, min: 0, max: 127, help: "the devices that a machine's processes take, in order"}
+threads: {type: int, default: 0, min: 0, max: 4096, help: threads of each tensor operation; 0 shares the cores among the processes}
 kernels: {type: string, default: fast, choices: [fast, reference], help: "the host's own kernels and recorded prediction, or LibTorch's operations one by one"}
 workers: {type: int, default: 2, min: 0, max: 1024, help: threads that load data; 0 counts as 1}
 input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
@@ -36,6 +38,37 @@ train.freeze: {type: string_list, help: "what not to train, statistics included:
 train.skip_weights: {type: string_list, help: "what not to take from the file of weights: scopes, or patterns with *"}
 train.strict_weights: {type: bool, default: false, help: "refuse weights that have a tensor of another shape, instead of passing over it"}
 train.epochs_done: {type: int, default: 0, min: 0, help: "epochs that the weights have had; the run does the rest, with the file's optimiser state"}
+
+precision.amp: {type: bool, default: false, help: train in mixed precision}
+precision.type: {type: string, default: auto, choices: [auto, bfloat16, float16], help: its 16-bit type; auto is bfloat16 on the CPU and float16 on a GPU}
+precision.level: {type: string, default: O2, choices: [O0, O1, O2, O3], help: "O0 is float32; O1 and O2 keep float32 weights; O3 rounds them to 16 bits"}
+precision.loss_scale: {type: string, default: auto, help: "a number, or dynamic or -1; with one, steps that are not finite are skipped"}
+
+ema.enabled: {type: bool, default: false, help: keep and validate a moving average of the weights}
+ema.decay: {type: float, default: 0.9999, min: 0, max: 1, help: the share of the average that each update keeps}
+
+parallel.nproc: {type: int, default: 1, min: 1, max: 1024, help: "replicas of the model to start on this machine, each with its own batch"}
+parallel.sync_norm: {type: bool, default: false, help: take batch norm's statistics over all replicas}
+parallel.pipeline: {type: int, default: 1, min: 1, max: 1024, help: processes that each replica's stages are split over}
+parallel.micro_batches: {type: int, default: 0, min: 0, max: 1000000, help: "pieces that a batch is cut into; 0 is 4 in a pipeline, and else 1"}
+parallel.recompute: {type: string, default: auto, choices: [auto, always, except_last, never], help: "repeat forward passes instead of keeping them; auto is except_last in a pipeline, and else never"}
+parallel.order: {type: string, default: fill_drain, choices: [fill_drain, interleaved], help: "all micro-batches forward and then backward, or each backward as early as can be"}
+parallel.deferred_norm: {type: bool, default: false, help: "move batch norm's running statistics once a batch, not once a micro-batch"}
+parallel.balance: {type: string, default: time, choices: [time, size], help: what the partitions are to be even in}
+parallel.partitions: {type: int_list, min: 1, help: "each partition's number of stages, in the place of a balance"}
+
+# These are about one start of a run, and are not stored with it.
+launch.launcher: {type: string, default: auto, choices: [auto, none, pytorch, slurm, mpi], help: whose variables give this process's rank}
+launch.world_size: {type: int, default: -1, min: -1, max: 1000000, help: "without a launcher, how many commands make the run"}
+launch.rank: {type: int, default: -1, min: -1, help: "which of them this is, from 0"}
+launch.per_device: {type: bool, default: false, help: start a process for each device of this machine}
+launch.url: {type: string, default: "env://", help: "where the ranks meet: tcp://HOST:PORT, or env:// for MASTER_ADDR and MASTER_PORT"}
+launch.address: {type: string, help: in the place of MASTER_ADDR}
+launch.port: {type: int, min: 1, max: 65535, help: "in the place of MASTER_PORT; without either, 29500"}
+launch.backend: {type: string, default: auto, choices: [auto, gloo, nccl, hccl], help: "auto is nccl on GPUs, and else gloo; hccl is refused"}
+launch.timeout: {type: float, default: 300, min: 1, max: 1000000, help: "seconds to wait for a rank that has not come, or has fallen silent"}
+launch.node_batch_size: {type: int, min: 1, help: "a batch size for the machine, which its replicas share"}
+launch.node_workers: {type: int, min: 0, help: likewise its workers}
 
 optimizer.name: {type: string, default: sgd, choices: [sgd, adam, adamw, rmsprop], help: the update rule}
 optimizer.lr: {type: float, default: 0.01, min: 0, help: the peak learning rate}

@@ -11,6 +11,7 @@ struct Batch {
   Record record;
   Strings names;   ///< One for each sample.
   Record first{};  ///< The first sample, as it was.
+  bool continues = false;  ///< It is a further micro-batch of the batch before it.
 
   int64_t size() const { return std::ssize(names); }
 };

@@ -2,6 +2,7 @@
 
 #include "host/data/open.hpp"
 #include "host/infer/inference.hpp"
+#include "host/pipeline/pipeline.hpp"
 #include "host/report/scores.hpp"
 #include "host/train/objective.hpp"
 
@@ -9,11 +10,16 @@ namespace toolkit {
 
 Evaluation::Evaluation(Session& session, const Recipe& recipe, const Network& network,
                        const Dataset& dataset)
-    : session_(session), recipe_(recipe), network_(network), dataset_(dataset) {
+    : session_(session), recipe_(recipe), network_(network), dataset_(dataset), alone_(session.reporter()) {
   const Json& description = network.model().description();
   if (!recipe.at("loss").is_null()) loss_.emplace(session, recipe.at("loss"), description);
   for (const Json& entry : recipe.entries("metrics"))
     metrics_.emplace_back(session, entry, description);
+}
+
+void Evaluation::share_out(World& world, Pipeline& pipeline) {
+  world_ = &world;
+  if (world.chain().size() > 1) pipeline_ = &pipeline;
 }
 
 Json Evaluation::score(const Subset& subset, Outputs* outputs, const Detections* detections) const {
@@ -34,48 +40,78 @@ Json Evaluation::rehearse(const Subset& subset) const {
   return run(subset, std::min(subset.size(), inference_batch_size(recipe_)), "", nullptr);
 }
 
-Json Evaluation::run(const Subset& subset, int64_t count, const std::string& label,
-                     Outputs* outputs, const Detections* detections) const {
-  const bool skip_bad = recipe_.get<bool>("data.skip_bad");
-  LossTotals totals;
-  std::vector<std::vector<Record>> tallies(metrics_.size());
-  int64_t scored = 0;
+struct Evaluation::Tallies {
+  LossTotals losses;
+  int64_t samples = 0;
+  std::vector<Record> records;  ///< For each sample, each metric's.
+};
 
-  Inference inference{.label = label,
-                      .count = count,
-                      .load =
-                          [&](int64_t index) {
-                            std::optional<Record> source =
-                                load_sample(session_, dataset_, subset, index, skip_bad);
-                            if (source && detections != nullptr)
-                              source = detections->attach(*source);
-                            return source;
-                          },
-                      .on_prediction =
-                          [&](const Record& source, const Record& prediction) {
-                            ++scored;
-                            for (size_t i = 0; i < metrics_.size(); ++i) {
-                              tallies[i].push_back(metrics_[i].tally(source, prediction));
-                            }
-                            if (outputs != nullptr) outputs->write(source, prediction);
-                          }};
+void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, Inference inference,
+                       Outputs* outputs, const Detections* detections) const {
+  const bool skip_bad = recipe_.get<bool>("data.skip_bad");
+  inference.load = [&](int64_t index) {
+    std::optional<Record> source = load_sample(session_, dataset_, subset, begin + index, skip_bad);
+    if (source && detections != nullptr) source = detections->attach(*source);
+    return source;
+  };
+  inference.on_prediction = [&](const Record& source, const Record& prediction) {
+    ++tallies.samples;
+    for (const Metric& metric : metrics_) tallies.records.push_back(metric.tally(source, prediction));
+    if (outputs != nullptr) outputs->write(source, prediction);
+  };
   if (loss_ && detections == nullptr) {
     inference.on_batch = [&, &loss = *loss_](const Batch& batch, const Record& network_outputs) {
-      totals.add_counts(loss, batch, {});
-      totals.add_sums(loss.sum(network_outputs, batch.record, {}));
-      totals.add_measures(loss, network_outputs, batch);
+      tallies.losses.add_counts(loss, batch, {});
+      tallies.losses.add_sums(loss.sum(network_outputs, batch.record, {}));
+      tallies.losses.add_measures(loss.measure(network_outputs, batch.record), batch.size());
     };
   }
+  if (pipeline_ != nullptr) inference.forward = [&](const Record& batch) { return pipeline_->predict(batch); };
   run_inference(session_, recipe_, SteadyNetwork(network_), inference);
   settle_problems(session_, skip_bad);
+}
 
-  Json scores{{"metrics", Json::object()}, {"samples", scored}};
-  if (inference.on_batch) {
-    for (const auto& [name, value] : totals.terms()) scores["metrics"][name] = value;
+Json Evaluation::summarize(const Tallies& tallies, bool with_loss) const {
+  Json scores{{"metrics", Json::object()}, {"samples", tallies.samples}};
+  if (with_loss) {
+    for (const auto& [name, value] : tallies.losses.terms()) scores["metrics"][name] = value;
   }
-  for (size_t i = 0; i < metrics_.size(); ++i)
-    add_results(scores, metrics_[i].summarize(tallies[i]));
+  for (size_t metric = 0; metric < metrics_.size(); ++metric) {
+    std::vector<Record> own;
+    for (size_t i = metric; i < tallies.records.size(); i += metrics_.size())
+      own.push_back(tallies.records[i]);
+    add_results(scores, metrics_[metric].summarize(own));
+  }
   return scores;
+}
+
+Json Evaluation::run(const Subset& subset, int64_t count, const std::string& label,
+                     Outputs* outputs, const Detections* detections) const {
+  // Each replica takes whole batches, the same ones that a single process would make.
+  const Group& replicas = world_->replicas();
+  const int64_t batch_size = inference_batch_size(recipe_);
+  const auto first_of = [&, batches = (count + batch_size - 1) / batch_size](int64_t replica) {
+    return std::min(count, (batches * replica + replicas.size() - 1) / replicas.size() * batch_size);
+  };
+  Tallies own;
+  const auto predict = [&] {
+    const int64_t begin = first_of(replicas.rank());
+    tally(own, subset, begin,
+          {.label = label, .count = first_of(replicas.rank() + 1) - begin, .load = {}, .on_prediction = {}},
+          outputs, detections);
+  };
+  world_->together([&] { pipeline_ != nullptr ? pipeline_->with_predictions(predict) : predict(); });
+
+  Tallies all{own.losses.over(replicas), 0, {}};
+  for (Message& share : replicas.gather({own.samples, std::move(own.records)})) {
+    all.samples += share.note.get<int64_t>();
+    std::ranges::move(share.records, std::back_inserter(all.records));
+  }
+  Json scores;
+  world_->together([&] {
+    if (world_->leads()) scores = summarize(all, loss_ && detections == nullptr);
+  });
+  return world_->all().gather_all(scores).front();
 }
 
 }  // namespace toolkit

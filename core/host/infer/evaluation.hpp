@@ -5,17 +5,24 @@
 #include <string>
 
 #include "host/data/splits.hpp"
+#include "host/distributed/world.hpp"
 #include "host/infer/detections.hpp"
 #include "host/infer/outputs.hpp"
 #include "host/model/network.hpp"
 
 namespace toolkit {
 
+class Pipeline;
+
 /// Scores a network on a dataset with the recipe's loss and metrics.
 class Evaluation {
  public:
   Evaluation(Session& session, const Recipe& recipe, const Network& network,
              const Dataset& dataset);
+
+  /// From now on every rank makes the same calls and gets the same scores, and each replica
+  /// predicts a share of the samples, through its `pipeline`. There can then be no outputs.
+  void share_out(World& world, Pipeline& pipeline);
 
   /// {"metrics", "samples"} and what else the metrics give. Every sample counts once. With
   /// `detections` it is scored again in those boxes, under names that begin with "det_", and those
@@ -26,6 +33,10 @@ class Evaluation {
   Json rehearse(const Subset& subset) const;
 
  private:
+  struct Tallies;
+
+  void tally(Tallies& tallies, const Subset& subset, int64_t begin, Inference inference, Outputs* outputs, const Detections* detections) const;
+  Json summarize(const Tallies& tallies, bool with_loss) const;
   Json run(const Subset& subset, int64_t count, const std::string& label, Outputs* outputs,
            const Detections* detections = nullptr) const;
 
@@ -35,6 +46,9 @@ class Evaluation {
   const Dataset& dataset_;
   std::optional<Loss> loss_;
   std::deque<Metric> metrics_;
+  World alone_;
+  World* world_ = &alone_;
+  Pipeline* pipeline_ = nullptr;  ///< Set if the model is split.
 };
 
 }  // namespace toolkit

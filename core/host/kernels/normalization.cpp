@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/record_function.h>
@@ -99,7 +100,8 @@ struct NormUse : torch::CustomClassHolder {
         inverse_deviation(norm.inverse_deviation),
         from_batch(norm.from_batch),
         has_addend(norm.addend.defined()),
-        activation(after) {
+        activation(after),
+        pooling(norm.pooling) {
     const auto* const weight = norm.weight.const_data_ptr<float>();
     const auto* const inverse = inverse_deviation.const_data_ptr<float>();
     scale = per_channel(mean.numel(), [&](int64_t c) { return weight[c] * inverse[c]; });
@@ -118,12 +120,17 @@ struct NormUse : torch::CustomClassHolder {
   at::Tensor mean, inverse_deviation, scale;
   bool from_batch, has_addend;
   Activation activation;
+  Pooling pooling;
 };
 
 /// The part of the input's gradient that comes through the batch's statistics: for each channel,
 /// a line in (input - mean).
-Buffer statistics_line(const NormUse& use, const Sums& sums, int64_t pixels) {
+Buffer statistics_line(const NormUse& use, Sums sums, int64_t pixels) {
   const int64_t channels = std::ssize(sums);
+  if (use.pooling.sum) {
+    use.pooling.sum(at::from_blob(sums.data(), {channels, 2}, at::kDouble));
+    pixels = use.pooling.pixels;
+  }
   Buffer line = Buffer::zeros(2 * channels);
   const auto* const scale = use.scale.const_data_ptr<float>();
   const auto* const inverse = use.inverse_deviation.const_data_ptr<float>();
@@ -252,6 +259,11 @@ at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activati
       norm.input, norm.weight, norm.bias,
       norm.addend.defined() ? std::optional(with_channels_last(norm.addend)) : std::nullopt,
       c10::make_intrusive<NormUse>(norm, activation));
+}
+
+at::Tensor channel_moments(const at::Tensor& tensor) {
+  Sums sums = moments(grid_of(tensor), true);
+  return at::from_blob(sums.data(), {std::ssize(sums), 2}, at::kDouble).t().clone();
 }
 
 at::Tensor channel_sums(const at::Tensor& tensor) {

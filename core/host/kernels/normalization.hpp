@@ -1,6 +1,7 @@
 // The host's own aten::batch_norm, which takes in the sum and the activation that follow it.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include <ATen/core/Tensor.h>
@@ -19,12 +20,19 @@ struct BatchNorm {
   bool fits(int64_t channels) const;
 };
 
+/// For statistics that were taken over other processes' inputs too.
+struct Pooling {
+  std::function<void(const at::Tensor&)> sum;  ///< Adds their tensors to this one.
+  int64_t pixels;                              ///< Of all the inputs.
+};
+
 /// A batch norm whose statistics are settled, but whose output has not been written yet.
 struct PendingNorm {
   at::Tensor input, weight, bias;
   at::Tensor mean, inverse_deviation;
   bool from_batch;  ///< Whether the statistics are the input's own.
   at::Tensor addend{};
+  Pooling pooling{};
 };
 
 /// Also updates the running statistics. Nothing if the kernels do not serve this case.
@@ -35,5 +43,7 @@ at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activati
 
 /// The sum of each channel of a tensor that has its channels last.
 at::Tensor channel_sums(const at::Tensor& tensor);
+/// That and the sum of its squares, as [2, C] in float64.
+at::Tensor channel_moments(const at::Tensor& tensor);
 
 }  // namespace toolkit::kernels

@@ -1,8 +1,5 @@
 #include "host/model/network.hpp"
 
-#include "host/base/threads.hpp"
-#include "host/kernels/layout.hpp"
-
 namespace toolkit {
 
 Network::Network(Session& session, const Recipe& recipe, const Json& description)
@@ -32,20 +29,6 @@ std::vector<Record> Network::encode(std::vector<Record> samples, const Moment& m
 
 Record Network::decode(const Record& sample, const Record& outputs) const {
   return codec_ ? codec_->decode(sample, outputs) : outputs;
-}
-
-Recipe claim_compute(const Recipe& recipe, const Registry& registry) {
-  if (const std::string device = recipe.text("device"); lowercase(device) != "cpu") {
-    throw InputError("device '{}' is not available: this build supports only --device cpu", device);
-  }
-  if (const auto index = recipe.get<int64_t>("device_index"); index != 0) {
-    throw InputError("there is no device number {}: the CPU is device 0", index);
-  }
-  Json tree = recipe.tree();
-  if (tree["threads"] == 0) tree["threads"] = available_cores();
-  set_compute_threads(tree["threads"]);
-  kernels::allow_own_kernels(recipe.text("kernels") == "fast");
-  return {tree, registry};
 }
 
 }  // namespace toolkit

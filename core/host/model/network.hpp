@@ -39,8 +39,4 @@ class Network {
   bool flip_test_;
 };
 
-/// Applies the recipe's device, threads and kernels to the process, and returns it with the thread
-/// count that was chosen. Throws for a device that this build lacks.
-Recipe claim_compute(const Recipe& recipe, const Registry& registry);
-
 }  // namespace toolkit

@@ -46,9 +46,9 @@ std::vector<Stage> parse_stages(const Json& described, const ModelState& state,
   return stages;
 }
 
-Record run_stages(const std::vector<Stage>& stages, Record batch, const StageRunner& run) {
+Record run_stages(const std::vector<Stage>& stages, size_t begin, size_t end, Record batch, const StageRunner& run) {
   Record written;
-  for (size_t index = 0; index < stages.size(); ++index) {
+  for (size_t index = begin; index < end; ++index) {
     const Stage& stage = stages[index];
     const Record inputs = select_fields(batch, stage.reads, stage, "finds no field");
     written = select_fields(run(index, inputs), stage.writes, stage, "did not write");
@@ -57,7 +57,7 @@ Record run_stages(const std::vector<Stage>& stages, Record batch, const StageRun
       return !is_read_later(std::span(stages).subspan(index + 1), field.name);
     });
   }
-  return written;
+  return end == stages.size() ? written : batch;
 }
 
 }  // namespace toolkit

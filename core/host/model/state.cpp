@@ -4,6 +4,8 @@
 #include <numbers>
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/Context.h>
+#include <ATen/DeviceAccelerator.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 #include <c10/util/accumulate.h>
@@ -99,18 +101,28 @@ const Slot& ModelState::declare(const tk_declaration& declaration) {
   return stored;
 }
 
+void ModelState::place_on(at::Device device) {
+  device_ = device;
+  if (device.is_cpu()) return;
+  at::globalContext().lazyInitDevice(device.type());
+  at::accelerator::setDeviceIndex(device.index());
+}
+
 void ModelState::initialize(std::optional<int64_t> seed) {
   const RandomKey key = RandomKey(seed.value_or(0)) / "init";
   for (Slot& slot : slots_) {
+    slot.value.reset();
+    if (held_ && !is_within(slot.name, *held_)) continue;
     slot.value = seed || slot.is_buffer
                      ? initial_value(slot, key / slot.name).contiguous(layout_of(slot))
                      : unset_value(slot);
+    slot.value = slot.value.to(device_);
     slot.value.set_requires_grad(!slot.is_buffer && !slot.frozen);
   }
   batch_counters_.clear();
   for (const Slot& slot : slots_) {
     const auto counter = by_name_.find(parent_of(slot.name) + ".num_batches_tracked");
-    if (counter != by_name_.end() && slot.name.ends_with(".running_mean")) {
+    if (slot.value.defined() && counter != by_name_.end() && slot.name.ends_with(".running_mean")) {
       batch_counters_[slot.value.unsafeGetTensorImpl()] = counter->second->value;
     }
   }
@@ -147,20 +159,29 @@ bool ModelState::is_frozen(std::string scope) const {
 std::vector<const Slot*> ModelState::trainable() const {
   std::vector<const Slot*> found;
   for (const Slot& slot : slots_) {
-    if (!slot.is_buffer && !slot.frozen) found.push_back(&slot);
+    if (slot.value.defined() && !slot.is_buffer && !slot.frozen) found.push_back(&slot);
   }
   return found;
 }
 
 Tensors ModelState::tensors() const {
   Tensors all;
-  for (const Slot& slot : slots_) all[slot.name] = slot.value.detach();
+  for (const Slot& slot : slots_) {
+    if (slot.value.defined()) all[slot.name] = slot.value.detach();
+  }
   return all;
 }
 
 int64_t ModelState::parameter_count() const {
   int64_t count = 0;
   for (const Slot& slot : slots_) count += slot.is_buffer ? 0 : c10::multiply_integers(slot.shape);
+  return count;
+}
+
+int64_t ModelState::frozen_count() const {
+  int64_t count = 0;
+  for (const Slot& slot : slots_)
+    count += slot.frozen && !slot.is_buffer ? c10::multiply_integers(slot.shape) : 0;
   return count;
 }
 

@@ -39,6 +39,12 @@ class ModelState {
  public:
   const Slot& declare(const tk_declaration& declaration);
 
+  /// Both take effect at the next `initialize`. Only the tensors below `scopes` are then held, and
+  /// the others left undefined; without any scopes, all are.
+  void place_on(at::Device device);
+  void hold_only(std::optional<Strings> scopes) { held_ = std::move(scopes); }
+  at::Device device() const { return device_; }
+
   /// Allocates every tensor. Its values depend only on the seed and its own name. Without a
   /// seed, parameters are left unset, for a caller that goes on to load them all.
   void initialize(std::optional<int64_t> seed);
@@ -49,14 +55,19 @@ class ModelState {
   bool is_frozen(std::string scope) const;
 
   const std::deque<Slot>& slots() const { return slots_; }
+  /// These two are of the tensors that are held.
   std::vector<const Slot*> trainable() const;
   Tensors tensors() const;
+  /// These two are of the whole model.
   int64_t parameter_count() const;
+  int64_t frozen_count() const;
 
   /// The num_batches_tracked beside a running mean, or an undefined tensor.
   at::Tensor batch_counter(const at::Tensor& running_mean) const;
 
  private:
+  at::Device device_ = at::kCPU;
+  std::optional<Strings> held_;
   std::deque<Slot> slots_;
   std::unordered_map<std::string, const Slot*> by_name_;
   std::unordered_map<std::string, bool> scope_frozen_;

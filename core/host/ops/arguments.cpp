@@ -4,9 +4,11 @@
 #include <optional>
 
 #include <ATen/CPUGeneratorImpl.h>
+#include <ATen/Context.h>
 #include <ATen/ScalarOps.h>
 
 #include "host/bridge/tensors.hpp"
+#include "host/ops/deferred.hpp"
 
 namespace toolkit {
 namespace {
@@ -134,7 +136,38 @@ void flatten(const IValue& value, std::vector<at::Tensor>& tensors) {
   }
 }
 
+/// Plugins name no device, so the constants that they make follow the other arguments to theirs.
+IValue moved_to(at::Device device, const IValue& value) {
+  if (value.isGenerator()) {
+    at::Generator generator =
+        at::globalContext().getAcceleratorHooksInterface(device.type()).getNewGenerator(device.index());
+    generator.set_current_seed(value.toGenerator().current_seed());
+    return generator;
+  }
+  if (value.isTensorList() || value.isOptionalTensorList()) {
+    c10::impl::GenericList list = value.toList().copy();
+    for (size_t i = 0; i < list.size(); ++i) list.set(i, moved_to(device, list.get(i)));
+    return list;
+  }
+  if (!value.isTensor() || value.toTensor().unsafeGetTensorImpl()->is_wrapped_number()) return value;
+  return settled(value.toTensor()).to(value.toTensor().options().device(device), /*non_blocking=*/true);
+}
+
+std::optional<at::Device> accelerator_of(c10::ArrayRef<IValue> values) {
+  for (const IValue& value : values) {
+    if (value.isTensor() && value.toTensor().defined() && !value.toTensor().is_cpu() && !value.toTensor().is_meta())
+      return value.toTensor().device();
+    if (!value.isTensorList()) continue;
+    if (const auto device = accelerator_of(value.toListRef())) return device;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+at::Device device_among(const torch::jit::Stack& arguments) {
+  return accelerator_of(arguments).value_or(at::kCPU);
+}
 
 torch::jit::Stack to_stack(Call& call, const c10::FunctionSchema& schema,
                            std::span<const tk_argument> arguments) {
@@ -147,6 +180,9 @@ torch::jit::Stack to_stack(Call& call, const c10::FunctionSchema& schema,
   for (size_t i = 0; i < declared.size(); ++i) {
     stack.push_back(
         to_value(call, declared[i], i < arguments.size() ? arguments[i] : tk_argument{}));
+  }
+  if (const at::Device device = device_among(stack); !device.is_cpu()) {
+    for (IValue& value : stack) value = moved_to(device, value);
   }
   return stack;
 }

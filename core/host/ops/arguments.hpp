@@ -19,4 +19,7 @@ std::vector<at::Tensor> to_tensors(const torch::jit::Stack& results);
 
 bool takes_generator(const c10::FunctionSchema& schema);
 
+/// The accelerator that any of the arguments is on, or else the CPU.
+at::Device device_among(const torch::jit::Stack& arguments);
+
 }  // namespace toolkit

@@ -2,13 +2,15 @@
 
 #include <mutex>
 
-#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/Context.h>
 #include <c10/util/ScopeExit.h>
 
 #include "host/graph/recorder.hpp"
 #include "host/kernels/layout.hpp"
 #include "host/model/state.hpp"
 #include "host/ops/arguments.hpp"
+#include "host/ops/autocast.hpp"
+#include "host/ops/batch_statistics.hpp"
 #include "host/ops/deferred.hpp"
 #include "host/ops/fusable.hpp"
 
@@ -34,7 +36,7 @@ void forward(Call& /*call*/, const c10::OperatorHandle& operation, Stack& stack)
 void with_call_seed(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  at::Generator generator = at::detail::getDefaultCPUGenerator();
+  at::Generator generator = at::globalContext().defaultGenerator(device_among(stack));
   const auto restore = c10::make_scope_exit(
       [&generator, saved = generator.get_state()] { generator.set_state(saved); });
   generator.set_current_seed(call.random_bits());
@@ -43,27 +45,50 @@ void with_call_seed(Call& call, const c10::OperatorHandle& operation, Stack& sta
 
 void convolution(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   settle(stack);
-  if (kernels::own_kernels_in_use()) {
+  // On the CPU, LibTorch's autocast knows only the operations above and below this one.
+  if (const auto type = Autocast::type_for(stack[0].toTensor())) {
+    for (c10::IValue& value : stack) {
+      if (value.isTensor()) value = value.toTensor().to(*type);
+    }
+  } else if (kernels::own_kernels_in_use()) {
     at::Tensor output = kernels::convolve(stack[0].toTensor(), convolution_of(stack));
     if (output.defined()) return stack.assign({std::move(output)});
   }
   forward(call, operation, stack);
 }
 
+/// Sees to the running statistics of a batch norm in training. Returns its result if that had to
+/// be computed too.
+at::Tensor prepare_training_norm(const Call& call, Stack& stack) {
+  const at::Tensor& input = stack[0].toTensor();
+  c10::IValue& running_mean = stack[3];
+  BatchStatistics* const statistics = call.statistics;
+  if (input.dim() < 2) return {};
+  if (running_mean.isTensor() && input.numel() == input.size(1) &&
+      (statistics == nullptr || !statistics->is_shared())) {
+    // One value a channel, as from a batch of one on a 1x1 map, has no variance. The running
+    // statistics serve instead, and stay as they are.
+    stack[5] = false;
+    return {};
+  }
+  const at::Tensor counter = running_mean.isTensor() && call.state != nullptr
+                                 ? call.state->batch_counter(running_mean.toTensor())
+                                 : at::Tensor();
+  if (statistics != nullptr && statistics->pools())
+    return statistics->normalize(input, batch_norm_of(stack), counter);
+  if (statistics != nullptr && statistics->is_repeating()) {
+    running_mean = stack[4] = c10::IValue();
+  } else if (counter.defined()) {
+    counter.add_(1);
+  }
+  return {};
+}
+
 void batch_norm(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   settle(stack);
-  const c10::IValue& running_mean = stack[3];
-  c10::IValue& training = stack[5];
-  if (training.toBool() && running_mean.isTensor()) {
-    const at::Tensor& input = stack[0].toTensor();
-    if (input.dim() >= 2 && input.numel() == input.size(1)) {
-      // One value a channel, as from a batch of one on a 1x1 map, has no variance. The running
-      // statistics serve instead, and stay as they are.
-      training = false;
-    } else if (call.state != nullptr) {
-      const at::Tensor counter = call.state->batch_counter(running_mean.toTensor());
-      if (counter.defined()) counter.add_(1);
-    }
+  if (stack[5].toBool()) {
+    if (at::Tensor output = prepare_training_norm(call, stack); output.defined())
+      return stack.assign({std::move(output)});
   }
   // Only a forward pass settles what is left, and a recording's constants must be real.
   if (kernels::own_kernels_in_use() && call.state != nullptr && Recorder::active() == nullptr) {

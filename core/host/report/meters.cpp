@@ -16,7 +16,13 @@ constexpr int64_t kWarmUpIterations = 3;
 
 }  // namespace
 
+double& term_named(Terms& terms, const std::string& name) {
+  const auto term = std::ranges::find(terms, name, &Terms::value_type::first);
+  return term != terms.end() ? term->second : terms.emplace_back(name, 0).second;
+}
+
 void Meter::update(double value, double weight) {
+  if (!std::isfinite(value)) return;
   window_.push_back(static_cast<float>(value));
   if (window_.size() > capacity_) window_.pop_front();
   total_ += value * weight;
@@ -73,13 +79,13 @@ std::string EpochMeters::line(int64_t peak_mebibytes) const {
   return join(fields, "\t");
 }
 
-std::vector<std::string> EpochMeters::closing_lines(int64_t batch_size) const {
+std::vector<std::string> EpochMeters::closing_lines(int64_t batch_size, int64_t replicas) const {
   if (seen_ == 0) return {};
   const bool warmed = warm_.iterations > 0;
   const Span& timed = warmed ? warm_ : whole_;
   return {fmt::format("{} Total time: {} ({:.4f} s / it)", header_, format_duration(whole_.seconds),
                       mean_seconds()),
-          fmt::format("iters num: {}, batch_size: {}, world_size: 1", seen_, batch_size),
+          fmt::format("iters num: {}, batch_size: {}, world_size: {}", seen_, batch_size, replicas),
           fmt::format("{} FPS: {:.2f} ({:.4f} s / it){}", header_,
                       static_cast<double>(timed.samples) / timed.seconds,
                       timed.seconds / static_cast<double>(timed.iterations),

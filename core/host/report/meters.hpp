@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,7 +14,7 @@ class Meter {
  public:
   explicit Meter(size_t window = 20) : capacity_(window) {}
 
-  /// The window takes the value once, whatever its weight.
+  /// The window takes the value once, whatever its weight. One that is not finite is left out.
   void update(double value, double weight = 1);
 
   /// Of the window; the lower of two middle values.
@@ -33,12 +34,17 @@ class Meter {
 
 using Terms = std::vector<std::pair<std::string, double>>;
 
+/// The value of that name, which is added as 0 if there is none.
+double& term_named(Terms& terms, const std::string& name);
+
 struct StepReport {
   Terms terms;  ///< "loss", then its parts if it has several.
   double lr = 0;
   int64_t samples = 0;
   double seconds = 0;  ///< The whole step, with the wait.
   double wait_seconds = 0;
+  std::optional<double> loss_scale{};
+  int64_t skipped = 0;  ///< Updates whose gradients were not finite.
 };
 
 /// The meters and the lines of one epoch.
@@ -58,7 +64,7 @@ class EpochMeters {
   /// The latest iteration's line.
   std::string line(int64_t peak_mebibytes) const;
   /// The time taken and the samples per second.
-  std::vector<std::string> closing_lines(int64_t batch_size) const;
+  std::vector<std::string> closing_lines(int64_t batch_size, int64_t replicas = 1) const;
 
  private:
   struct Span {

@@ -1,5 +1,7 @@
 #include "host/report/train_log.hpp"
 
+#include <cmath>
+
 #include <fcntl.h>
 
 #include "host/base/text.hpp"
@@ -8,21 +10,25 @@
 namespace toolkit {
 namespace {
 
-/// Samples and times added up, terms averaged over samples, and the last rate.
+/// Samples and times added up, terms averaged over the samples for which they are finite, and the
+/// last rate and scale.
 StepReport combined(const std::vector<StepReport>& steps) {
   StepReport total;
-  for (const StepReport& step : steps) total.samples += step.samples;
+  Terms weights;
   for (const StepReport& step : steps) {
+    total.samples += step.samples;
     total.seconds += step.seconds;
     total.wait_seconds += step.wait_seconds;
+    total.skipped += step.skipped;
     total.lr = step.lr;
+    total.loss_scale = step.loss_scale;
     for (const auto& [name, value] : step.terms) {
-      auto term = std::ranges::find(total.terms, name, &Terms::value_type::first);
-      if (term == total.terms.end()) term = total.terms.emplace(term, name, 0);
-      term->second +=
-          value * static_cast<double>(step.samples) / static_cast<double>(total.samples);
+      const double weight = std::isfinite(value) ? static_cast<double>(step.samples) : 0;
+      term_named(total.terms, name) += weight > 0 ? value * weight : 0;
+      term_named(weights, name) += weight;
     }
   }
+  for (auto& [name, value] : total.terms) value /= term_named(weights, name);
   return total;
 }
 
@@ -33,6 +39,10 @@ TrainLog::TrainLog(TrainLogOptions options, Reporter& reporter)
       reporter_(reporter),
       lines_(options_.folder / "metrics.jsonl", O_WRONLY | O_CREAT | O_APPEND) {
   if (options_.tensorboard) events_.emplace(options_.folder);
+}
+
+bool TrainLog::ends_line(const Timeline::Place& place, int64_t every) {
+  return place.iteration == place.steps_per_epoch - 1 || (every > 0 && place.iteration % every == 0);
 }
 
 void TrainLog::step(int64_t step, const StepReport& report) {
@@ -51,7 +61,7 @@ void TrainLog::step(int64_t step, const StepReport& report) {
                                   format_duration(steps_left * epoch_->mean_seconds()))});
   if (iteration == length - 1) {
     close_epoch();
-  } else if (options_.every > 0 && iteration % options_.every == 0) {
+  } else if (ends_line(timeline.locate(step - 1), options_.every)) {
     write_pending();
   }
 }
@@ -61,7 +71,7 @@ void TrainLog::write_pending() {
   const StepReport total = combined(std::exchange(pending_, {}));
   // A terminal shows a bar instead of these lines, but keeps each epoch's last.
   const bool last = options_.timeline.locate(step_).iteration == 0;
-  reporter_.log(last ? Level::kInfo : Level::kProgress, epoch_->line(peak_mebibytes()));
+  reporter_.log(last ? Level::kInfo : Level::kProgress, epoch_->line(options_.peak()));
 
   Json line{{"event", "step"},
             {"step", step_},
@@ -71,7 +81,8 @@ void TrainLog::write_pending() {
             {"samples", total.samples},
             {"seconds", total.seconds},
             {"data_seconds", total.wait_seconds},
-            {"peak_mib", peak_mebibytes()}};
+            {"peak_mib", options_.peak()}};
+  if (total.loss_scale) line.update({{"loss_scale", *total.loss_scale}, {"skipped", total.skipped}});
   for (size_t i = 1; i < total.terms.size(); ++i) {
     line["terms"][total.terms[i].first] = total.terms[i].second;
   }
@@ -87,7 +98,7 @@ void TrainLog::close_epoch() {
   write_pending();
   if (!epoch_) return;
   const int64_t batch_size = options_.batch_sizes.at(options_.timeline.locate(step_ - 1).phase);
-  for (const std::string& line : epoch_->closing_lines(batch_size)) {
+  for (const std::string& line : epoch_->closing_lines(batch_size, options_.replicas)) {
     reporter_.log(Level::kProgress, line);
   }
   epoch_.reset();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "host/base/files.hpp"
@@ -17,6 +18,8 @@ struct TrainLogOptions {
   std::vector<int64_t> batch_sizes;  ///< One for each phase.
   int64_t every = 0;                 ///< Steps between lines; 0 logs only an epoch's last.
   bool tensorboard = false;
+  int64_t replicas = 1;
+  std::function<int64_t()> peak = peak_mebibytes;
 };
 
 /// A run's figures, as log lines, a progress bar, metrics.jsonl and TensorBoard events. Steps and
@@ -24,6 +27,9 @@ struct TrainLogOptions {
 class TrainLog {
  public:
   TrainLog(TrainLogOptions options, Reporter& reporter);
+
+  /// Whether a line is written after the step at that place.
+  static bool ends_line(const Timeline::Place& place, int64_t every);
 
   void step(int64_t step, const StepReport& report);
   /// Writes what a run that stops within an epoch has not yet logged.

@@ -5,7 +5,7 @@
 namespace toolkit {
 
 Feed::Feed(Session& session, const Recipe& recipe, const Dataset& dataset, const Subset& subset,
-           const Network& network)
+           const Network& network, int64_t replica, int64_t replicas)
     : session_(session),
       recipe_(recipe),
       dataset_(dataset),
@@ -15,11 +15,16 @@ Feed::Feed(Session& session, const Recipe& recipe, const Dataset& dataset, const
       cache_(recipe.get<int64_t>("data.cache") << 20),
       key_(recipe.get<int64_t>("seed")),
       skip_bad_(recipe.get<bool>("data.skip_bad")),
+      replica_(replica),
+      replicas_(replicas),
       draws_(recipe.get<bool>("train.one_source") ? recipe.get<int64_t>("train.batch_size") : 1),
       batch_size_(recipe.get<int64_t>("train.batch_size") / draws_),
-      per_step_(std::min(batch_size_ * recipe.get<int64_t>("train.accumulate"), subset.size())),
-      per_epoch_(subset.size() -
-                 (recipe.get<bool>("train.drop_last") ? subset.size() % per_step_ : 0)) {}
+      per_step_(batch_size_ * recipe.get<int64_t>("train.accumulate")),
+      per_epoch_((subset.size() + replicas - 1) / replicas) {
+  per_step_ = std::min(per_step_, per_epoch_);
+  if (recipe.get<bool>("train.drop_last"))
+    per_epoch_ = std::max<int64_t>(subset.size() / positions_per_step(), 1) * per_step_;
+}
 
 void Feed::start(int64_t step, int64_t offset) {
   position_ = step % steps_per_epoch() * per_step_;
@@ -46,7 +51,13 @@ std::vector<Batch> Feed::next() {
     for (int64_t i = 0; i < batch_size_ && position_ < end; ++i, ++position_) {
       std::ranges::move(loader_->next(), std::back_inserter(samples));
     }
-    batches.push_back(collate(samples));
+    const auto pieces = recipe_.get<int64_t>("parallel.micro_batches");
+    const int64_t count = std::ssize(samples);
+    const int64_t piece = pieces == 0 ? count : (count + pieces - 1) / pieces;
+    for (int64_t first = 0; first < count; first += piece) {
+      batches.push_back(collate({samples.begin() + first, samples.begin() + std::min(first + piece, count)}));
+      batches.back().continues = first > 0;
+    }
   }
   position_ %= per_epoch_;
   return batches;
@@ -64,13 +75,13 @@ std::vector<Record> Feed::load_fixed(int64_t position, const Moment& moment) {
 
 std::vector<Record> Feed::prepare(int64_t index, int64_t offset) {
   const int64_t epoch = index / per_epoch_;
-  const int64_t position = index % per_epoch_;
+  const int64_t position = index % per_epoch_ * replicas_ + replica_;
   const Moment moment{.training = true,
                       .epoch = epoch,
-                      .step = epoch * steps_per_epoch() + position / per_step_ + offset,
+                      .step = epoch * steps_per_epoch() + position / positions_per_step() + offset,
                       .key = key_ / "data" / epoch / position};
   const int64_t size = subset_.size();
-  const int64_t chosen = (key_ / "order" / epoch).permuted(position, size);
+  const int64_t chosen = (key_ / "order" / epoch).permuted(position % size, size);
   // A sample that is skipped gives its place to the next, so that batches keep their size.
   for (int64_t skipped = 0; skipped < size; ++skipped) {
     const std::vector<Record> fixed = load_fixed((chosen + skipped) % size, moment);

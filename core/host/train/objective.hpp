@@ -1,11 +1,11 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "host/components/kinds.hpp"
 #include "host/data/collate.hpp"
+#include "host/distributed/group.hpp"
 #include "host/report/meters.hpp"
 
 namespace toolkit {
@@ -15,8 +15,13 @@ class LossTotals {
  public:
   void add_counts(const Loss& loss, const Batch& batch, const Moment& moment);
   void add_sums(const Record& sums);
-  void add_measures(const Loss& loss, const Record& outputs, const Batch& batch);
+  /// `measures` are means over that many samples.
+  void add_measures(const Record& measures, int64_t samples);
 
+  /// The totals of all the group's ranks, which all call it.
+  LossTotals over(const Group& group) const;
+
+  int64_t samples() const { return samples_; }
   /// What a term's sum is divided by.
   double divisor(const std::string& term) const;
   /// "loss", then each term if there are several, then the measures.
@@ -24,14 +29,42 @@ class LossTotals {
 
  private:
   int64_t samples_ = 0;
-  std::map<std::string, double> counts_;
+  Terms counts_;
   Terms sums_;
-  std::map<std::string, double> measures_;  ///< Weighted by samples.
+  Terms measures_;  ///< Weighted by samples.
 };
 
-/// Accumulates the gradients of one step's batches, as if they were one, and returns the loss.
-/// Throws, naming step, term and samples, if a term is not finite.
-Terms accumulate_gradients(const Model& model, const Loss& loss, const std::vector<Batch>& batches,
-                           const Moment& moment);
+/// The loss of one update of the weights: over all micro-batches and replicas, as if they were one
+/// batch. Nothing is read from the device before `settle`.
+class Objective {
+ public:
+  /// For a partition that does not reach the loss.
+  Objective() = default;
+  /// `batches` are on the CPU. All the replicas call it.
+  Objective(const Loss& loss, const std::vector<Batch>& batches, const Moment& moment,
+            const Group& replicas, bool with_measures);
+
+  /// The share of batch `index`, whose fields on the device are `batch`.
+  at::Tensor share_of(size_t index, const Record& outputs, const Record& batch);
+
+  /// All the ranks call it.
+  LossTotals settle(const Group& all) const;
+  /// Throws, naming step, term and samples, if a term of this rank's is not finite.
+  void require_finite() const;
+
+ private:
+  struct Part {
+    Strings names;
+    Record sums{};
+    Record measures{};
+  };
+
+  const Loss* loss_ = nullptr;
+  Moment moment_;
+  bool with_measures_ = false;
+  std::vector<Part> parts_;
+  LossTotals own_counts_;
+  LossTotals all_counts_;
+};
 
 }  // namespace toolkit

@@ -8,9 +8,9 @@
 #include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/_fused_sgd.h>
 #include <ATen/ops/stack.h>
+#include <ATen/ops/zeros.h>
 #include <ATen/record_function.h>
 
-#include "host/base/error.hpp"
 #include "host/config/recipe.hpp"
 #include "host/kernels/layout.hpp"
 #include "host/kernels/rmsprop.hpp"
@@ -36,17 +36,27 @@ std::vector<at::Tensor> gradients_of(const std::vector<const Slot*>& parameters)
   return gradients;
 }
 
-void rmsprop(const OptimizerOptions& options, double lr, double weight_decay,
-             const at::Tensor& value, const at::Tensor& gradient, const at::Tensor& square) {
+/// LibTorch has no fused kernel for this rule.
+void rmsprop(const OptimizerOptions& options, double lr, double weight_decay, at::TensorList values,
+             at::TensorList gradients, at::TensorList squares, const at::Tensor& skip) {
   const kernels::RmsProp rule{.rate = static_cast<float>(lr),
                               .alpha = static_cast<float>(options.alpha),
                               .complement = static_cast<float>(1 - options.alpha),
                               .epsilon = static_cast<float>(options.eps),
                               .weight_decay = static_cast<float>(weight_decay)};
-  if (kernels::own_kernels_in_use() && kernels::rmsprop_step(rule, value, gradient, square)) return;
-  if (weight_decay > 0) gradient.add_(value, weight_decay);
-  square.mul_(options.alpha).addcmul_(gradient, gradient, 1 - options.alpha);
-  value.addcdiv_(gradient, square.sqrt().add_(options.eps), -lr);
+  // To ask a GPU whether to skip would be to wait for it, so there the step is made of no effect.
+  const bool masks = skip.defined() && !skip.is_cpu();
+  if (skip.defined() && !masks && skip.item<float>() > 0) return;
+  const at::Tensor skipped = masks ? skip.gt(0) : at::Tensor();
+  const at::Tensor decay = masks ? skip.mul(1 - options.alpha).add(options.alpha) : at::Tensor();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const at::Tensor& gradient = gradients[i];
+    if (kernels::own_kernels_in_use() && kernels::rmsprop_step(rule, values[i], gradient, squares[i])) continue;
+    if (weight_decay > 0) gradient.add_(values[i], weight_decay);
+    if (masks) gradient.masked_fill_(skipped, 0);
+    (masks ? squares[i].mul_(decay) : squares[i].mul_(options.alpha)).addcmul_(gradient, gradient, 1 - options.alpha);
+    values[i].addcdiv_(gradient, squares[i].sqrt().add_(options.eps), -lr);
+  }
 }
 
 }  // namespace
@@ -65,9 +75,12 @@ OptimizerOptions OptimizerOptions::from(const Recipe& recipe) {
           .backbone_lr_factor = recipe.get<double>("optimizer.backbone_lr_factor")};
 }
 
-Optimizer::Optimizer(OptimizerOptions options, std::vector<const Slot*> parameters)
-    : options_(std::move(options)), parameters_(std::move(parameters)) {
-  if (parameters_.empty()) throw InputError("the model has nothing to train; check train.freeze");
+int64_t OptimizerOptions::copies() const {
+  return std::ranges::count_if(quantities(*this), [](const std::string& kept) { return kept != "step"; });
+}
+
+Optimizer::Optimizer(OptimizerOptions options, std::vector<const Slot*> parameters, Group chain, at::Device device)
+    : options_(std::move(options)), parameters_(std::move(parameters)), chain_(std::move(chain)), device_(device) {
   for (const Slot* parameter : parameters_) {
     const at::Tensor value = parameter->value.detach();
     for (const std::string& quantity : quantities(options_)) {
@@ -78,28 +91,19 @@ Optimizer::Optimizer(OptimizerOptions options, std::vector<const Slot*> paramete
   }
 }
 
-void Optimizer::restore(const Tensors& saved) {
-  for (const auto& [name, tensor] : state_) {
-    const auto found = saved.find(name);
-    if (found == saved.end() || found->second.sizes() != tensor.sizes()) {
-      throw InputError("the checkpoint has no fitting '{}'; start a new run from it with --weights",
-                       name);
-    }
-    tensor.copy_(found->second);
-  }
-}
+std::vector<at::Tensor> Optimizer::gradients() const { return gradients_of(parameters_); }
 
-void Optimizer::step(double lr) {
+void Optimizer::step(double lr, const at::Tensor& skip) {
   RECORD_USER_SCOPE("optimizer");
   const at::NoGradGuard no_grad;
-  clip(gradients_of(parameters_));
-  std::map<std::pair<double, double>, Group> groups;  // By rate and weight decay.
+  clip(gradients());
+  std::map<std::pair<double, double>, Slots> groups;  // By rate and weight decay.
   for (const Slot* parameter : parameters_) {
     if (!parameter->value.grad().defined()) continue;
     const double rate = parameter->backbone_name ? lr * options_.backbone_lr_factor : lr;
     groups[{rate, parameter->decays ? options_.weight_decay : 0}].push_back(parameter);
   }
-  for (const auto& [settings, group] : groups) update(group, settings.first, settings.second);
+  for (const auto& [settings, group] : groups) update(group, settings.first, settings.second, skip);
   for (const Slot* parameter : parameters_) parameter->value.mutable_grad().reset();
 }
 
@@ -108,13 +112,16 @@ void Optimizer::clip(const std::vector<at::Tensor>& gradients) const {
     for (const at::Tensor& gradient : gradients)
       gradient.clamp_(-options_.clip_value, options_.clip_value);
   }
-  if (options_.clip_norm > 0 && !gradients.empty()) {
-    const at::Tensor norm = at::stack(at::_foreach_norm(gradients)).norm();
-    at::_foreach_mul_(gradients, norm.div(options_.clip_norm).clamp_min(1).reciprocal());
-  }
+  if (options_.clip_norm == 0) return;
+  // In float64, so that it does not depend on how the model is partitioned.
+  const at::Tensor squares = at::zeros({}, at::dtype(at::kDouble).device(device_));
+  if (!gradients.empty()) squares.add_(at::stack(at::_foreach_norm(gradients)).to(at::kDouble).square().sum());
+  chain_.sum(squares);
+  const at::Tensor excess = squares.sqrt().div(options_.clip_norm).clamp_min(1);
+  if (!gradients.empty()) at::_foreach_mul_(gradients, excess.reciprocal().to(at::kFloat));
 }
 
-std::vector<at::Tensor> Optimizer::state_of(const Group& group, const std::string& quantity) const {
+std::vector<at::Tensor> Optimizer::state_of(const Slots& group, const std::string& quantity) const {
   std::vector<at::Tensor> tensors;
   for (const Slot* parameter : group) {
     const auto found = state_.find(state_name(quantity, *parameter));
@@ -123,27 +130,30 @@ std::vector<at::Tensor> Optimizer::state_of(const Group& group, const std::strin
   return tensors;
 }
 
-void Optimizer::update(const Group& group, double lr, double weight_decay) const {
+void Optimizer::update(const Slots& group, double lr, double weight_decay, const at::Tensor& skip) const {
   std::vector<at::Tensor> values;
   for (const Slot* parameter : group) values.push_back(parameter->value);
   const std::vector<at::Tensor> gradients = gradients_of(group);
+  const auto found_inf = skip.defined() ? std::optional(skip) : std::nullopt;
 
   if (options_.name == "sgd") {
     at::_fused_sgd_(values, gradients, state_of(group, "momentum_buffer"), weight_decay,
                     options_.momentum, lr, /*dampening=*/0, options_.nesterov, /*maximize=*/false,
-                    /*is_first_step=*/false);
+                    /*is_first_step=*/false, std::nullopt, found_inf);
   } else if (options_.name == "rmsprop") {
-    const std::vector<at::Tensor> squares = state_of(group, "square_avg");
-    for (size_t i = 0; i < values.size(); ++i)
-      rmsprop(options_, lr, weight_decay, values[i], gradients[i], squares[i]);
+    rmsprop(options_, lr, weight_decay, values, gradients, state_of(group, "square_avg"), skip);
   } else {
     const std::vector<at::Tensor> steps = state_of(group, "step");
-    at::_foreach_add_(steps, 1);
+    if (skip.defined()) {
+      at::_foreach_add_(steps, std::vector(steps.size(), skip.neg().add(1)));
+    } else {
+      at::_foreach_add_(steps, 1);
+    }
     const auto fused =
         options_.name == "adam" ? at::_ops::_fused_adam_::call : at::_ops::_fused_adamw_::call;
     fused(values, gradients, state_of(group, "exp_avg"), state_of(group, "exp_avg_sq"), {}, steps,
           lr, options_.beta1, options_.beta2, weight_decay, options_.eps, /*amsgrad=*/false,
-          /*maximize=*/false, std::nullopt, std::nullopt);
+          /*maximize=*/false, std::nullopt, found_inf);
   }
 }
 

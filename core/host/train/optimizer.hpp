@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "host/distributed/group.hpp"
 #include "host/model/state.hpp"
 
 namespace toolkit {
@@ -23,30 +24,38 @@ struct OptimizerOptions {
   double backbone_lr_factor = 1;
 
   static OptimizerOptions from(const Recipe& recipe);
+  /// How many tensors of its size the rule keeps for each parameter.
+  int64_t copies() const;
 };
 
 /// PyTorch's update rules, with their state keyed by parameter name.
 class Optimizer {
  public:
-  Optimizer(OptimizerOptions options, std::vector<const Slot*> parameters);
+  /// `parameters` may be one part of a model, whose others are with the ranks of `chain`.
+  Optimizer(OptimizerOptions options, std::vector<const Slot*> parameters, Group chain = {},
+            at::Device device = at::kCPU);
+
+  /// Of the parameters that have one.
+  std::vector<at::Tensor> gradients() const;
 
   /// Clips the gradients, by value and then by norm; updates the parameters that have one; and
-  /// clears them.
-  void step(double lr);
+  /// clears them. If `skip`, a float32 on the device, is 1, it only clears them.
+  void step(double lr, const at::Tensor& skip = {});
 
   /// Named "optimizer/<quantity>/<parameter>".
   const Tensors& state() const { return state_; }
-  void restore(const Tensors& saved);
 
  private:
-  using Group = std::vector<const Slot*>;
+  using Slots = std::vector<const Slot*>;
 
   void clip(const std::vector<at::Tensor>& gradients) const;
-  void update(const Group& group, double lr, double weight_decay) const;
-  std::vector<at::Tensor> state_of(const Group& group, const std::string& quantity) const;
+  void update(const Slots& group, double lr, double weight_decay, const at::Tensor& skip) const;
+  std::vector<at::Tensor> state_of(const Slots& group, const std::string& quantity) const;
 
   OptimizerOptions options_;
-  Group parameters_;
+  Slots parameters_;
+  Group chain_;
+  at::Device device_;
   Tensors state_;
 };
 

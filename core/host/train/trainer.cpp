@@ -1,67 +1,65 @@
 #include "host/train/trainer.hpp"
 
-#include "host/data/open.hpp"
-#include "host/train/objective.hpp"
+#include <c10/util/ScopeExit.h>
+
 #include "host/train/profiler.hpp"
-#include "host/train/rescale.hpp"
+#include "host/weights/first.hpp"
 #include "host/weights/load.hpp"
 
 namespace toolkit {
 namespace {
 
-std::vector<const Slot*> prepare_parameters(ModelState& state, const Recipe& recipe) {
-  state.freeze(recipe.get<Strings>("train.freeze"));
-  state.initialize(recipe.get<int64_t>("seed"));
-  return state.trainable();
+Network& placed_on(at::Device device, Network& network) {
+  network.model().state().place_on(device);
+  return network;
 }
 
-bool is_due(int64_t count, int64_t period) { return period > 0 && count % period == 0; }
+/// On the first partition, all the partitions' tensors.
+Tensors gathered(const Group& chain, const Tensors& own) {
+  Record record;
+  for (const auto& [name, tensor] : own) record.fields.push_back({name, tensor});
+  Tensors all;
+  for (const Message& message : chain.gather({.records = {record}})) {
+    for (const Field& field : message.records.at(0).fields) all[field.name] = field.tensor;
+  }
+  return all;
+}
+
+/// A gradient can overflow while the loss is still finite.
+void require_finite(const Tensors& weights, int64_t step) {
+  for (const auto& [name, tensor] : weights) {
+    if (tensor.isfinite().all().item<bool>()) continue;
+    throw Failure(
+        "'{}' is not finite after step {}, so the checkpoints were left as they were; try a lower "
+        "--lr or --set train.clip_norm=10",
+        name, step);
+  }
+}
 
 }  // namespace
 
-Trainer::Phase::Phase(const Trainer& trainer, PhaseRecipe settings)
-    : PhaseRecipe(std::move(settings)),
-      loss(trainer.session_, recipe.at("loss"), trainer.network_.model().description()),
-      feed(trainer.session_, recipe, trainer.dataset_, trainer.plan_.train, trainer.network_),
-      schedule(Schedule::from(recipe, feed.steps_per_epoch())) {}
-
-Trainer::Trainer(Session& session, const Recipe& recipe, const Dataset& dataset,
-                 const SplitPlan& plan)
+Trainer::Trainer(Session& session, World& world, const Recipe& recipe, const Dataset& dataset,
+                 const SplitPlan& plan, at::Device device)
     : session_(session),
+      world_(world),
       recipe_(recipe),
       dataset_(dataset),
       plan_(plan),
       network_(session, recipe, dataset.description()),
       evaluation_(session, recipe, network_, dataset),
-      timeline_(recipe.get<int64_t>("train.epochs")),
-      optimizer_(OptimizerOptions::from(recipe), prepare_parameters(state(), recipe)) {
-  for (PhaseRecipe& settings : phase_recipes(recipe, session.registry())) {
-    if (settings.after >= timeline_.epochs()) {
-      session.reporter().warn("the run ends before the phase '{}', which begins after {} epochs",
-                              settings.name, settings.after);
-      continue;
-    }
-    const Phase& phase = phases_.emplace_back(*this, std::move(settings));
-    timeline_.add_phase(phase.after, phase.feed.steps_per_epoch());
-  }
+      stepper_(session, world, recipe, dataset, plan.train, placed_on(device, network_)) {}
 
-  int64_t trainable = 0;
-  for (const Slot* parameter : state().trainable()) trainable += parameter->value.numel();
-  const int64_t frozen = state().parameter_count() - trainable;
-  const Schedule& first = phases_.front().schedule;
-  session.reporter().info("Model {}: {} parameters{}; {} epochs {} on {} CPU threads",
-                          network_.model().info().name, format_count(state().parameter_count()),
-                          frozen > 0 ? fmt::format(", {} frozen", format_count(frozen)) : "",
-                          first.epochs,
-                          phases_.size() > 1 ? fmt::format("in {} phases", phases_.size())
-                                             : fmt::format("of {} steps", first.steps_per_epoch),
-                          recipe.text("threads"));
-  if (first.warmup_epochs >= static_cast<double>(first.epochs)) {
-    session.reporter().warn(
-        "the warm-up lasts the whole run, so the rate never reaches its peak; lower "
-        "schedule.warmup_epochs from {}",
-        first.warmup_epochs);
+void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin) {
+  stepper_.set_up();
+  evaluation_.share_out(world_, stepper_.learner().pipeline());
+  if (checkpoint) {
+    world_.together([&] { restore(*checkpoint, origin); });
+  } else {
+    // So that a download happens once.
+    world_.leader_first([&] { load_first_weights(session_, recipe_, network_.model()); });
   }
+  require_same_run();
+  if (!checkpoint) stepper_.learner().begin();
 }
 
 void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
@@ -72,266 +70,216 @@ void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
         "start a new run with --weights",
         origin);
   }
-  load_weights(state(), checkpoint.model, Coverage::kWhole, origin, session_.reporter());
-  optimizer_.restore(checkpoint.training);
-  step_ = checkpoint.progress["step"];
+  load_weights(network_.model().state(), checkpoint.model, Coverage::kWhole, origin,
+               session_.reporter());
+  stepper_.restore(checkpoint, origin);
   closed_step_ = checkpoint.progress["closed_step"];
   validated_step_ = checkpoint.progress["validated_step"];
-  if (step_ > total_steps()) {
-    throw InputError("{}: it is at step {}, past the end of {} epochs; raise --epochs", origin,
-                     step_, timeline_.epochs());
-  }
-  session_.reporter().info("Resuming after step {} of {}", step_, total_steps());
 }
 
-void Trainer::skip_done_epochs(const Tensors& training) {
-  const auto done = recipe_.get<int64_t>("train.epochs_done");
-  if (done == 0) return;
-  if (done >= timeline_.epochs()) {
-    throw InputError("{} epochs are done, which leaves none of {}; --epochs counts those too", done,
-                     timeline_.epochs());
+/// Ranks that were started by hand may have been given different flags, data or checkpoints.
+void Trainer::require_same_run() {
+  Json own{{"samples", plan_.fingerprint()}, {"step", step()}};
+  for (const char* key : {"seed", "input_size", "model", "train", "optimizer", "schedule", "phases",
+                          "precision", "ema", "parallel", "eval", "checkpoint", "log"}) {
+    own[key] = recipe_.at(key);
   }
-  step_ = closed_step_ = validated_step_ = first_step();
-  int64_t taken = 0;
-  for (const auto& [name, tensor] : optimizer_.state()) {
-    const auto found = training.find(name);
-    if (found == training.end() || found->second.sizes() != tensor.sizes()) continue;
-    tensor.copy_(found->second);
-    ++taken;
-  }
-  session_.reporter().info("Starting after epoch {} of {}, with {} of the optimiser's {} tensors",
-                           done, timeline_.epochs(), taken, optimizer_.state().size());
+  const Json first = world_.all().gather_all(own).front();
+  world_.together([&] {
+    if (const Strings keys = changed_keys(first, own); !keys.empty()) {
+      throw InputError("its {} is not rank 0's; give every rank the same flags, data and checkpoint",
+                       keys.front());
+    }
+  });
 }
 
 void Trainer::rehearse() {
-  for (Phase& phase : phases_) {
-    phase.feed.start(0);
-    phase.feed.next();
-    phase.feed.stop();
-  }
-  if (recipe_.get<int64_t>("log.pictures") > 0 && recipe_.at("overlay").is_null())
-    throw InputError("log.pictures: the recipe has no overlay.use to draw with");
+  world_.together([&] {
+    stepper_.rehearse();
+    if (recipe_.get<int64_t>("log.pictures") > 0 && recipe_.at("overlay").is_null())
+      throw InputError("log.pictures: the recipe has no overlay.use to draw with");
+  });
   if (!validates()) return;
-  detections_ = Detections::for_subset(session_, recipe_, dataset_, plan_.val, true);
+  // Rank 0 may write the boxes that the others then read.
+  world_.leader_first(
+      [&] { detections_ = Detections::for_subset(session_, recipe_, dataset_, plan_.val, true); });
   Json scores = evaluation_.rehearse(plan_.val);
   const Json metrics = scores["metrics"];
   for (const auto& [name, value] : metrics.items()) {
     if (detections_) scores["metrics"]["det_" + name] = value;
   }
-  BestCheckpoints::require_scores(recipe_, scores);
+  world_.together([&] { BestCheckpoints::require_scores(recipe_, scores); });
 }
 
-Json Trainer::run(const RunFolder& folder, const Limits& limits, const Stopwatch& clock) {
-  Reporter& reporter = session_.reporter();
-  std::vector<int64_t> batch_sizes;
-  batch_sizes.reserve(phases_.size());
-  for (const Phase& phase : phases_)
-    batch_sizes.push_back(phase.recipe.get<int64_t>("train.batch_size"));
-  Run run{.folder = folder,
-          .log = {{.folder = folder.path(),
-                   .timeline = timeline_,
-                   .batch_sizes = batch_sizes,
-                   .every = recipe_.get<int64_t>("log.every"),
-                   .tensorboard = recipe_.get<bool>("log.tensorboard")},
-                  reporter},
-          .best = {folder, recipe_, reporter}};
+Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch& clock) {
+  if (folder != nullptr) {
+    const at::Device device = network_.model().state().device();
+    writer_ = std::make_unique<RunWriter>(
+        session_, recipe_, *folder,
+        TrainLogOptions{.folder = folder->path(),
+                        .timeline = stepper_.timeline(),
+                        .batch_sizes = stepper_.batch_sizes(),
+                        .every = recipe_.get<int64_t>("log.every"),
+                        .tensorboard = recipe_.get<bool>("log.tensorboard"),
+                        .replicas = world_.replicas().size(),
+                        .peak = [device] { return peak_mebibytes(device); }});
+  }
   const std::string how_to_resume =
-      "continue with: toolkit-train --resume " + folder.path().string();
+      "continue with: toolkit-train --resume " +
+      to_display(world_.all().gather_all(folder != nullptr ? folder->path().string() : "").front());
+  const int64_t first_step = step();
   try {
     // From here on the folder can be resumed, whatever happens.
-    if (!fs::exists(folder.path() / RunFolder::kLast)) save_last(run);
-    loop(run, limits, clock);
+    if (world_.all().any(writer_ && !writer_->has_last())) save_last();
+    loop(limits, clock);
   } catch (...) {
     const Error error = current_error();
-    if (!within_step_) save_on_leaving(run);
-    run.log.close_epoch();
+    if (stepper_.is_whole() && world_.is_in_step()) save_on_leaving();
+    if (writer_) writer_->log().close_epoch();
     if (error.status() != TK_CANCELLED) throw;
-    throw Cancelled("interrupted after step {} of {}; {}", step_, total_steps(), how_to_resume);
+    throw Cancelled("interrupted after step {} of {}; {}", step(), total_steps(), how_to_resume);
   }
 
-  const bool finished = step_ == total_steps();
+  report_partitions(step() - first_step);
+  const bool finished = step() == total_steps();
   if (finished) {
-    reporter.info("Finished {} steps; this took {}", step_, format_duration(clock.seconds()));
+    world_.info("Finished {} steps; this took {}", step(), format_duration(clock.seconds()));
   } else {
-    reporter.info("Stopped at the limit, after step {} of {}; {}", step_, total_steps(),
-                  how_to_resume);
+    world_.info("Stopped at the limit, after step {} of {}; {}", step(), total_steps(), how_to_resume);
   }
-  Json result{{"out", folder.path().string()},
-              {"step", step_},
-              {"finished", finished},
-              {"last", (folder.path() / RunFolder::kLast).string()}};
-  const Json best = run.best_is_stale ? Json() : run.best.progress();
-  if (!best.is_null()) result["best"] = (folder.path() / RunFolder::kBest).string();
-  if (best.contains("metrics")) result["metrics"] = best["metrics"];
-  return result;
+  return writer_ ? writer_->result(step(), finished) : Json();
+}
+
+void Trainer::report_partitions(int64_t steps) {
+  if (world_.chain().size() == 1 || steps == 0) return;
+  const std::vector<Json> partitions = world_.chain().gather_all(
+      Json::array({stepper_.learner().pipeline().busy_seconds() / static_cast<double>(steps),
+                   peak_mebibytes(network_.model().state().device())}));
+  for (size_t index = 0; index < partitions.size(); ++index) {
+    world_.info("Partition {} computed for {:.3f} s a step, and its peak memory was {} MiB", index,
+                partitions[index][0].get<double>(), partitions[index][1].get<int64_t>());
+  }
 }
 
 Trace Trainer::profile(int64_t warm_up) {
-  const auto step = [&] {
-    session_.throw_if_stopped();
-    if (step_ == total_steps()) {
-      if (phase_ != nullptr) std::exchange(phase_, nullptr)->feed.stop();
-      step_ = 0;
-    }
-    take_step();
+  const auto take_step = [&] {
+    if (step() == total_steps()) stepper_.rewind();
+    stepper_.take_step();
+    stepper_.settle();
   };
   for (int64_t done = 1; done <= warm_up; ++done) {
-    step();
+    take_step();
     session_.reporter().progress({"Warming up", done, warm_up});
   }
-  return trace_of("step", step);
+  return trace_of("step", take_step);
 }
 
-void Trainer::loop(Run& run, const Limits& limits, const Stopwatch& clock) {
-  const int64_t end =
-      first_step() + std::min(total_steps() - first_step(), limits.steps.value_or(total_steps()));
+void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
+  const int64_t end = std::min(total_steps(), limits.steps.value_or(total_steps()));
   const double minutes = recipe_.get<double>("checkpoint.minutes");
   while (true) {
-    if (timeline_.locate(step_).iteration == 0 && closed_step_ != step_) finish_epoch(run);
-    if (step_ >= end || (limits.seconds && clock.seconds() >= *limits.seconds)) break;
-    if (minutes > 0 && run.since_saved.seconds() > minutes * 60) save_last(run);
-    session_.throw_if_stopped();
-    const auto [report, sample] = take_step();
-    run.log.step(step_, report);
-    if (is_due(step_, recipe_.get<int64_t>("log.pictures"))) draw_sample(run, sample);
+    if (stepper_.timeline().locate(step()).iteration == 0 && closed_step_ != step()) finish_epoch();
+    // Rank 0 keeps the time.
+    const Json due = world_.all().gather_all(
+        {{"end", step() >= end || (limits.seconds && clock.seconds() >= *limits.seconds)},
+         {"save", minutes > 0 && since_saved_.seconds() > minutes * 60}}).front();
+    if (due["end"]) break;
+    if (due["save"]) save_last();
+    const Record sample = stepper_.take_step();
+    if (stepper_.should_settle()) log_steps();
+    if (writer_ && is_due(step(), recipe_.get<int64_t>("log.pictures")))
+      writer_->draw_sample(step(), sample, network_.model().description());
   }
-  run.log.close_epoch();
-  if (step_ > 0 && validates() && validated_step_ != step_) {
-    validate(run);
-    run.saved_step.reset();
+  log_steps();
+  if (writer_) writer_->log().close_epoch();
+  if (step() > 0 && validates() && validated_step_ != step()) {
+    validate();
+    saved_step_.reset();
   }
-  save_on_leaving(run);
+  save_on_leaving();
 }
 
-void Trainer::save_on_leaving(Run& run) {
-  if (run.saved_step != step_) save_last(run);
-  if (step_ == 0 || validates() || member(run.best.progress(), "step") == step_) return;
-  // Weights that were scored are not replaced by weights that were not.
-  if (run.best.progress().contains("metrics")) {
-    session_.reporter().warn(
-        "{} is from step {}; the weights since then were not validated, and are in {}",
-        RunFolder::kBest, to_text(run.best.progress()["step"]), RunFolder::kLast);
-    run.best_is_stale = true;
-  } else {
-    run.best.replace(snapshot(false));
-    session_.reporter().info("With no validation, {} holds the latest weights", RunFolder::kBest);
+void Trainer::log_steps() {
+  const std::vector<StepReport> reports = stepper_.settle();
+  int64_t number = step() - std::ssize(reports);
+  for (const StepReport& report : reports) {
+    if (writer_) writer_->log().step(++number, report);
   }
 }
 
-Trainer::Phase& Trainer::enter_phase() {
-  const Timeline::Place place = timeline_.locate(step_);
-  Phase& phase = phases_[place.phase];
-  if (phase_ == &phase) return phase;
-  if (phase_ != nullptr) phase_->feed.stop();
-  if (place.phase > 0) {
-    session_.reporter().info("Phase '{}', from epoch {}: {}", phase.name, phase.after + 1,
-                             to_text(phase.changes));
-  }
-  phase.feed.start(place.even_step(), step_ - place.even_step());
-  phase_ = &phase;
-  return phase;
+void Trainer::finish_epoch() {
+  const int64_t epochs = stepper_.timeline().locate(step()).epoch;
+  if (validates() && is_due(epochs, recipe_.get<int64_t>("eval.every"))) validate();
+  closed_step_ = step();
+  with_snapshot(Contents::kResumable,
+                [&](const Checkpoint& checkpoint) { writer_->save_epoch(epochs, checkpoint); });
 }
 
-std::pair<StepReport, Record> Trainer::take_step() {
-  const Stopwatch watch;
-  const Timeline::Place place = timeline_.locate(step_);
-  Phase& phase = enter_phase();
-  const std::vector<Batch> batches = phase.feed.next();
-  StepReport report{
-      .terms = {}, .lr = phase.schedule.rate(place.even_step()), .wait_seconds = watch.seconds()};
-  settle_problems(session_, recipe_.get<bool>("data.skip_bad"));
-
-  within_step_ = true;
-  const Moment moment{.training = true,
-                      .epoch = place.epoch,
-                      .step = step_,
-                      .key = RandomKey(recipe_.get<int64_t>("seed")) / "step" / step_};
-  report.terms = update(phase, batches, moment, report.lr);
-  ++step_;
-  within_step_ = false;
-
-  for (const Batch& batch : batches) report.samples += batch.size();
-  report.seconds = watch.seconds();
-  return {std::move(report), batches.at(0).first};
+void Trainer::validate() {
+  const auto score = [&] { return evaluation_.score(plan_.val, nullptr, detections_.get()); };
+  const Json scores = score();
+  Json logged = scores;
+  Json averaged;
+  with_average([&] {
+    averaged = score();
+    for (const auto& [name, value] : averaged["metrics"].items())
+      logged["metrics"]["ema_" + name] = value;
+  });
+  if (writer_) writer_->log().evaluation(step(), logged);
+  with_snapshot(Contents::kWeights,
+                [&](const Checkpoint& weights) { writer_->offer(scores, weights); });
+  with_average([&] {
+    with_snapshot(Contents::kAverage,
+                  [&](const Checkpoint& weights) { writer_->offer(averaged, weights); });
+  });
+  validated_step_ = step();
 }
 
-/// The newest hundred are kept.
-void Trainer::draw_sample(const Run& run, Record sample) const {
-  sample.texts["stem"] = fmt::format("{:02}", step_ / recipe_.get<int64_t>("log.pictures") % 100);
-  Outputs outputs(session_, {recipe_.at("overlay")}, network_.model().description(),
-                  run.folder.path() / "samples");
-  outputs.write(sample, sample);
-  outputs.finish();
+void Trainer::save_last() {
+  with_snapshot(Contents::kResumable,
+                [&](const Checkpoint& checkpoint) { writer_->save_last(checkpoint); });
 }
 
-/// Returns the loss at the scale nearest to 1.
-Terms Trainer::update(const Phase& phase, const std::vector<Batch>& batches, const Moment& moment,
-                      double lr) {
-  auto scales = phase.recipe.get<std::vector<double>>("train.scales");
-  if (scales.empty()) scales = {1};
-  const auto multiple = recipe_.get<int64_t>("train.scale_multiple");
-  const auto logged =
-      std::ranges::min_element(scales, {}, [](double scale) { return std::abs(scale - 1); });
-  Terms result;
-  for (auto scale = scales.begin(); scale != scales.end(); ++scale) {
-    std::vector<Batch> scaled = batches;
-    for (Batch& batch : scaled) batch = rescale(std::move(batch), *scale, multiple);
-    Terms terms = accumulate_gradients(network_.model(), phase.loss, scaled,
-                                       moment / (scale - scales.begin()));
-    optimizer_.step(lr);
-    if (scale == logged) result = std::move(terms);
-  }
-  return result;
+void Trainer::save_on_leaving() {
+  log_steps();
+  if (saved_step_ != step()) save_last();
+  if (step() == 0 || validates()) return;
+  const auto offer = [&](const Checkpoint& weights) { writer_->offer_unscored(weights); };
+  if (stepper_.learner().average() == nullptr) with_snapshot(Contents::kWeights, offer);
+  with_average([&] { with_snapshot(Contents::kAverage, offer); });
 }
 
-void Trainer::finish_epoch(Run& run) {
-  const int64_t epochs = timeline_.locate(step_).epoch;
-  if (validates() && is_due(epochs, recipe_.get<int64_t>("eval.every"))) validate(run);
-  closed_step_ = step_;
-  if (is_due(epochs, recipe_.get<int64_t>("checkpoint.every"))) {
-    save_checkpoint(run.folder.periodic(epochs), snapshot(true));
-    if (const auto keep = recipe_.get<int64_t>("checkpoint.keep"); keep > 0)
-      run.folder.prune(epochs, keep);
-  }
-  save_last(run);
+void Trainer::with_average(const std::function<void()>& work) {
+  WeightAverage* const average = stepper_.learner().average();
+  if (average == nullptr) return;
+  average->swap();
+  const auto swap_back = c10::make_scope_exit([average] { average->swap(); });
+  work();
 }
 
-void Trainer::validate(Run& run) {
-  const Json scores = evaluation_.score(plan_.val, nullptr, detections_.get());
-  run.log.evaluation(step_, scores);
-  run.best.offer(scores, snapshot(false));
-  validated_step_ = step_;
-}
-
-void Trainer::save_last(Run& run) {
-  save_checkpoint(run.folder.path() / RunFolder::kLast, snapshot(true));
-  run.folder.last_was_saved();
-  run.saved_step = step_;
-  run.since_saved = {};
-}
-
-Checkpoint Trainer::snapshot(bool resumable) const {
-  Checkpoint checkpoint{.recipe = recipe_.tree(),
+void Trainer::with_snapshot(Contents contents, const std::function<void(const Checkpoint&)>& use) {
+  log_steps();
+  const bool resumable = contents == Contents::kResumable;
+  Checkpoint checkpoint{.recipe = without_launch(recipe_),
                         .description = dataset_.description(),
-                        .progress = {{"step", step_},
-                                     {"epochs", timeline_.locate(step_).epoch},
-                                     {"samples", plan_.fingerprint()},
-                                     {"resumable", resumable}},
-                        .model = network_.model().state().tensors()};
-  // A gradient can overflow while the loss is still finite.
-  for (const auto& [name, tensor] : checkpoint.model) {
-    if (tensor.isfinite().all().item<bool>()) continue;
-    throw Failure(
-        "'{}' is not finite after step {}, so the checkpoints were left as they were; try a lower "
-        "--lr or --set train.clip_norm=10",
-        name, step_);
+                        .progress = stepper_.progress(),
+                        .model = {}};
+  checkpoint.progress.update({{"samples", plan_.fingerprint()}, {"resumable", resumable}});
+  if (contents == Contents::kAverage) checkpoint.progress["ema"] = true;
+  if (resumable)
+    checkpoint.progress.update({{"closed_step", closed_step_}, {"validated_step", validated_step_}});
+  if (world_.replicas().rank() == 0) {
+    checkpoint.model = gathered(world_.chain(), network_.model().state().tensors());
+    if (resumable) checkpoint.training = gathered(world_.chain(), stepper_.learner().state());
   }
-  if (resumable) {
-    checkpoint.training = optimizer_.state();
-    checkpoint.progress["closed_step"] = closed_step_;
-    checkpoint.progress["validated_step"] = validated_step_;
-  }
-  return checkpoint;
+  world_.together([&] {
+    if (!writer_) return;
+    require_finite(checkpoint.model, step());
+    use(checkpoint);
+  });
+  if (!resumable) return;
+  saved_step_ = step();
+  since_saved_ = {};
 }
 
 }  // namespace toolkit

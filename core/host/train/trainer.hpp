@@ -1,101 +1,76 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
 
 #include "host/base/stopwatch.hpp"
-#include "host/config/phases.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/report/trace.hpp"
-#include "host/report/train_log.hpp"
-#include "host/train/best.hpp"
-#include "host/train/feed.hpp"
-#include "host/train/optimizer.hpp"
-#include "host/train/run_folder.hpp"
-#include "host/train/schedule.hpp"
+#include "host/train/run_writer.hpp"
+#include "host/train/stepper.hpp"
 #include "host/train/train.hpp"
-#include "host/weights/checkpoint.hpp"
 
 namespace toolkit {
 
-/// The training loop. All that it carries from step to step is the model's state, the optimiser's
-/// and the step's number.
+/// The training loop: steps, and between them validation and checkpoints. Every rank has one, and
+/// makes the same calls.
 class Trainer {
  public:
-  Trainer(Session& session, const Recipe& recipe, const Dataset& dataset, const SplitPlan& plan);
+  /// Exchanges nothing with the other ranks.
+  Trainer(Session& session, World& world, const Recipe& recipe, const Dataset& dataset,
+          const SplitPlan& plan, at::Device device);
 
-  Model& model() { return network_.model(); }
-  void restore(const Checkpoint& checkpoint, const std::string& origin);
-  /// Starts a new run after train.epochs_done, with whatever of the optimiser's state is given.
-  void skip_done_epochs(const Tensors& training);
+  /// Gives the model its state: the checkpoint's, or without one the recipe's first weights.
+  void begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin);
 
   /// Loads a batch of each phase and validates on one, to meet now what would fail hours in.
   void rehearse();
 
-  /// `clock` is what `limits.seconds` is held against. See `train` for the result.
-  Json run(const RunFolder& folder, const Limits& limits, const Stopwatch& clock);
+  /// Only rank 0 has a `folder`, and a result; see `train` for that. `clock` is what
+  /// `limits.seconds` is held against.
+  Json run(const RunFolder* folder, const Limits& limits, const Stopwatch& clock);
 
   /// Takes `warm_up` steps and traces one more, going back to the first step if the run ends.
   /// Nothing is logged or saved, and the trainer is not fit to `run` afterwards.
   Trace profile(int64_t warm_up);
 
  private:
-  /// What may change from one epoch to another.
-  struct Phase : PhaseRecipe {
-    Phase(const Trainer& trainer, PhaseRecipe settings);
+  enum class Contents : uint8_t { kWeights, kAverage, kResumable };
 
-    Loss loss;
-    Feed feed;
-    Schedule schedule;
-  };
-
-  /// What a call of `run` writes to.
-  struct Run {
-    const RunFolder& folder;
-    TrainLog log;
-    BestCheckpoints best;
-    bool best_is_stale = false;  ///< Later weights were not validated.
-    std::optional<int64_t> saved_step{};
-    Stopwatch since_saved{};
-  };
-
-  ModelState& state() { return model().state(); }
-  int64_t total_steps() const { return timeline_.total_steps(); }
-  int64_t first_step() const {
-    return timeline_.first_step_of(recipe_.get<int64_t>("train.epochs_done"));
-  }
+  int64_t step() const { return stepper_.step(); }
+  int64_t total_steps() const { return stepper_.timeline().total_steps(); }
   bool validates() const { return plan_.val.size() > 0 && recipe_.get<bool>("eval.enabled"); }
 
-  void loop(Run& run, const Limits& limits, const Stopwatch& clock);
-  Phase& enter_phase();
-  /// Also returns the step's first sample.
-  std::pair<StepReport, Record> take_step();
-  Terms update(const Phase& phase, const std::vector<Batch>& batches, const Moment& moment,
-               double lr);
-  void draw_sample(const Run& run, Record sample) const;
-  void finish_epoch(Run& run);
-  void validate(Run& run);
-  void save_last(Run& run);
-  void save_on_leaving(Run& run);
-  Checkpoint snapshot(bool resumable) const;
+  void restore(const Checkpoint& checkpoint, const std::string& origin);
+  void require_same_run();
+  void loop(const Limits& limits, const Stopwatch& clock);
+  void log_steps();
+  void finish_epoch();
+  void validate();
+  void save_last();
+  void save_on_leaving();
+  void report_partitions(int64_t steps);
+
+  /// Runs `work` with the averaged weights in the model.
+  void with_average(const std::function<void()>& work);
+  /// Gathers the partitions' state on rank 0, and calls `use` there.
+  void with_snapshot(Contents contents, const std::function<void(const Checkpoint&)>& use);
 
   Session& session_;
+  World& world_;
   const Recipe& recipe_;
   const Dataset& dataset_;
   const SplitPlan& plan_;
   Network network_;
   Evaluation evaluation_;
   std::unique_ptr<Detections> detections_;
-  std::deque<Phase> phases_;
-  Timeline timeline_;
-  Optimizer optimizer_;
+  Stepper stepper_;
+  std::unique_ptr<RunWriter> writer_;
 
-  Phase* phase_ = nullptr;      ///< The one whose feed is running.
-  int64_t step_ = 0;            ///< Steps finished.
   int64_t closed_step_ = 0;     ///< Where an epoch's validation and checkpoint were last finished.
   int64_t validated_step_ = 0;  ///< Where the last validation was.
-  bool within_step_ = false;    ///< The state is half updated, and must not be saved.
+  std::optional<int64_t> saved_step_;
+  Stopwatch since_saved_;
 };
 
 }  // namespace toolkit

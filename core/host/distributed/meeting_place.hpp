@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace toolkit {
+
+/// The c10d store at which ranks meet, which serves for as long as this lives.
+class MeetingPlace {
+ public:
+  /// Port 0 is any free one.
+  MeetingPlace(const std::string& host, int64_t port);
+  int64_t port() const { return port_; }
+
+ private:
+  std::shared_ptr<void> store_;
+  int64_t port_;
+};
+
+}  // namespace toolkit

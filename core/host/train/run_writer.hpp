@@ -1,0 +1,43 @@
+#pragma once
+
+#include "host/components/session.hpp"
+#include "host/data/record.hpp"
+#include "host/report/train_log.hpp"
+#include "host/train/best.hpp"
+
+namespace toolkit {
+
+/// All that training writes to its folder. Only rank 0 has one.
+class RunWriter {
+ public:
+  RunWriter(Session& session, const Recipe& recipe, const RunFolder& folder, TrainLogOptions log);
+
+  TrainLog& log() { return log_; }
+  bool has_last() const { return fs::exists(folder_.path() / RunFolder::kLast); }
+
+  void save_last(const Checkpoint& checkpoint) const;
+  /// As the last one, and if one is due after that many epochs as a periodic one.
+  void save_epoch(int64_t epochs, const Checkpoint& checkpoint) const;
+  void offer(const Json& scores, const Checkpoint& weights) { best_.offer(scores, weights); }
+  /// For a run that stops without having scored these weights.
+  void offer_unscored(const Checkpoint& weights);
+
+  /// The newest hundred are kept.
+  void draw_sample(int64_t step, Record sample, const Json& description) const;
+
+  /// See `train`.
+  Json result(int64_t step, bool finished);
+
+ private:
+  Session& session_;
+  const Recipe& recipe_;
+  const RunFolder& folder_;
+  TrainLog log_;
+  BestCheckpoints best_;
+  bool best_is_stale_ = false;  ///< Later weights were not validated.
+};
+
+/// Whether something that is done every `period`, or with 0 never, is done at `count`.
+inline bool is_due(int64_t count, int64_t period) { return period > 0 && count % period == 0; }
+
+}  // namespace toolkit
