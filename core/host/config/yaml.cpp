@@ -18,6 +18,10 @@ constexpr int kMostDepth = 64;
 constexpr size_t kMostNodes = 1'000'000;
 constexpr size_t kMostExpandedBytes = 64 << 20;
 
+std::string too_deep() {
+  return fmt::format("it is nested too deeply: more than {} levels", kMostDepth);
+}
+
 class Converter {
  public:
   Json convert(const YAML::Node& node, int depth) {
@@ -33,7 +37,7 @@ class Converter {
 
  private:
   void count(const YAML::Node& node, int depth) {
-    if (depth > kMostDepth) throw YAML::DeepRecursion(depth, node.Mark(), "");
+    if (depth > kMostDepth) throw YAML::Exception(node.Mark(), too_deep());
     bytes_ += node.Scalar().size();
     if (++nodes_ > kMostNodes || bytes_ > kMostExpandedBytes)
       throw YAML::Exception(node.Mark(),
@@ -134,8 +138,7 @@ Json parse_yaml(const std::string& text, const std::string& origin) {
   try {
     return Converter().convert(YAML::Load(indented_with_spaces(text, origin)), 0);
   } catch (const YAML::DeepRecursion& error) {
-    throw InputError("{}:{}: it is nested too deeply: more than {} levels", origin,
-                     error.mark.line + 1, kMostDepth);
+    throw InputError("{}:{}: {}", origin, error.mark.line + 1, too_deep());
   } catch (const YAML::Exception& error) {
     throw InputError("{}:{}: not valid YAML: {}", origin, error.mark.line + 1, error.msg);
   }
