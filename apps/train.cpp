@@ -1,13 +1,18 @@
 #include "host/train/train.hpp"
 
+#include <unistd.h>
+
 #include "common/command.hpp"
 #include "common/help.hpp"
+#include "common/ranks.hpp"
 #include "common/settings.hpp"
 #include "host/config/yaml.hpp"
 #include "host/loader/registry.hpp"
+#include "host/model/device.hpp"
 #include "host/pack/pack.hpp"
 #include "host/report/trace.hpp"
 #include "host/train/remote_run.hpp"
+#include "host/train/resume.hpp"
 #include "host/weights/foreign.hpp"
 
 namespace toolkit::app {
@@ -38,7 +43,7 @@ Flags train_flags() {
              {"prof", "", "trace the sixth step to output.prof, list its top operations, and stop"},
              {"print-config", "", "show the resolved recipe, and stop"},
              {"json", "", "print the result as JSON"}} +
-         recipe_flags() + dataset_flags() + compute_flags();
+         recipe_flags() + dataset_flags() + compute_flags() + scaling_flags();
 }
 
 /// From --plugin, or else --config, --cfg or --resume; "" if none names it.
@@ -116,12 +121,26 @@ void run(const Invocation& invocation) {
     pack_only(invocation, recipe, arguments.has("json"));
     return;
   }
-  const Json result = train(invocation.session, {.recipe = recipe,
-                                                 .out = place_run(invocation.session, out, resume),
-                                                 .resume = resume,
-                                                 .limits = limits,
-                                                 .profile = arguments.has("prof"),
-                                                 .remote = is_remote(out) ? out : ""});
+  const Launch launch = Launch::from(recipe, device_count(recipe));
+  if (launch.spawns) {
+    supervise(invocation, launch);
+    return;
+  }
+  if (launch.rank == 0 && !recipe.get<bool>("precision.amp") &&
+      (arguments.has("amp-type") || (arguments.has("opt-level") && recipe.at("precision.level") != "O0"))) {
+    invocation.console.warn("without --amp, training is in float32 whatever --opt-level or --amp-type says");
+  }
+  const Json result = train(
+      invocation.session,
+      {.recipe = recipe,
+       .out = launch.rank == 0 ? place_run(invocation.session, out, resume) : fs::path(),
+       .resume = resume,
+       .limits = limits,
+       .profile = arguments.has("prof"),
+       .remote = is_remote(out) ? out : "",
+       .launch = launch,
+       .abandon = [&](const Error& error) { _exit(report_failure(invocation.console, error)); }});
+  if (result.is_null()) return;
   invocation.console.print(arguments.has("json") ? to_text(result) + "\n"
                                                  : describe_result(result));
 }

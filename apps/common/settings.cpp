@@ -68,6 +68,7 @@ Flags network_flags() {
   return {{"checkpoint", "FILE", "a checkpoint, or a run's folder for its best one"},
           {"plugin", "NAME", "with --weights: the plugin whose network they are for"},
           {"weights", "FILE", "with --plugin: a safetensors or PyTorch file", "weights"},
+          {"ema", "", "take the checkpoint's moving average of the weights"},
           {"batch-size", "N", "samples in each forward pass", "eval.batch_size"},
           {"window", "N[,N,N]", "predict by sliding windows of this size", "eval.window"},
           {"overlap", "X", "the share by which windows overlap (default: 0.25)", "eval.overlap"},
@@ -150,14 +151,14 @@ NetworkSource network_source(const Invocation& invocation, const Arguments& argu
     // The programs that have such files call bare weights a checkpoint.
     if (arguments.has("checkpoint")) user["weights"] = checkpoint;
     if (!member(user, "weights").is_string()) throw InputError("--cfg needs --weights FILE");
-    return {"", user["plugin"], user};
+    return {"", user["plugin"], user, arguments.has("ema")};
   }
   const bool bare = arguments.has("plugin") && member(user, "weights").is_string();
   const bool partly_bare = arguments.has("plugin") || arguments.has("weights");
   if (arguments.has("checkpoint") ? partly_bare : !bare) {
     throw InputError("give either --checkpoint FILE, or both --plugin NAME and --weights FILE");
   }
-  return {checkpoint, arguments.value("plugin"), std::move(user)};
+  return {checkpoint, arguments.value("plugin"), std::move(user), arguments.has("ema")};
 }
 
 }  // namespace toolkit::app

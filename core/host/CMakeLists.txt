@@ -109,7 +109,7 @@ add_library(toolkit_host SHARED
   export/convert_sampling.cpp
   export/export.cpp
   export/onnx_graph.cpp
-  export/pipeline.cpp
+  export/prediction_path.cpp
   export/site.cpp
   export/sizes.cpp
   export/translation.cpp
@@ -160,6 +160,9 @@ add_library(toolkit_host SHARED
   train/precision.cpp
   train/profiler.cpp
   train/rescale.cpp
+  train/resume.cpp
+  train/run_writer.cpp
+  train/stepper.cpp
   train/train.cpp
   train/trainer.cpp
   weights/checkpoint.cpp
@@ -171,7 +174,12 @@ add_library(toolkit_host SHARED
 add_library(toolkit::host ALIAS toolkit_host)
 target_link_libraries(toolkit_host
   PUBLIC toolkit_host_headers
-  PRIVATE toolkit_host_plain "${XXHASH_LIBRARY}" ZLIB::ZLIB)
+  PRIVATE toolkit::nccl toolkit_host_plain "${XXHASH_LIBRARY}" ZLIB::ZLIB)
 target_link_options(toolkit_host PRIVATE "LINKER:-z,defs")
 target_precompile_headers(toolkit_host PRIVATE
   <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <nlohmann/json.hpp>)
+
+# c10d's headers include those of LibTorch's C++ front end, which nothing else may come to need.
+file(GLOB distributed_sources distributed/*.cpp)
+set_source_files_properties(${distributed_sources} PROPERTIES
+  COMPILE_OPTIONS "-isystem;${LIBTORCH_ROOT}/include/torch/csrc/api/include")

@@ -36,6 +36,27 @@ find_path(GLOO_INCLUDE_DIR gloo/context.h REQUIRED)
 target_include_directories(toolkit::libtorch INTERFACE "${GLOO_INCLUDE_DIR}")
 target_compile_definitions(toolkit::libtorch INTERFACE USE_C10D_GLOO USE_DISTRIBUTED)
 
+# No symbol of the CUDA libraries may be needed, but loading them registers the device. Only NCCL's
+# process group is compiled against CUDA's headers.
+add_library(toolkit::nccl INTERFACE IMPORTED)
+if(EXISTS "${LIBTORCH_ROOT}/lib/libtorch_cuda.so")
+  target_link_libraries(toolkit::libtorch INTERFACE
+    "-Wl,--push-state,--no-as-needed" "${LIBTORCH_ROOT}/lib/libtorch_cuda.so"
+    "${LIBTORCH_ROOT}/lib/libc10_cuda.so" "-Wl,--pop-state")
+  file(GLOB wheel_includes "${LIBTORCH_ROOT}/../nvidia/*/include")
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${wheel_includes} "${LIBTORCH_ROOT}/include")
+  # The wheels' CUDA headers lack crt/, so these come from the CUDA toolkit.
+  find_path(CUDA_INCLUDE_DIR crt/host_defines.h HINTS ${wheel_includes} ENV CUDA_HOME /usr/local/cuda
+    PATH_SUFFIXES include)
+  if(NCCL_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
+    target_include_directories(toolkit::nccl INTERFACE "${NCCL_INCLUDE_DIR}" "${CUDA_INCLUDE_DIR}")
+    target_compile_definitions(toolkit::nccl INTERFACE USE_C10D_NCCL)
+  else()
+    message(WARNING "Without the CUDA toolkit's headers (set CUDA_HOME) this build has no NCCL, so "
+      "several GPUs need --dist-backend gloo.")
+  endif()
+endif()
+
 # conda's LibTorch needs the newer C++ runtime that lies beside it.
 if(EXISTS "${LIBTORCH_ROOT}/lib/libstdc++.so.6")
   target_link_libraries(toolkit::libtorch INTERFACE "${LIBTORCH_ROOT}/lib/libstdc++.so.6")

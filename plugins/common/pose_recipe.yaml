@@ -50,15 +50,3 @@ aliases:
   oks-nms: {switch: true, otherwise: {codec.oks_nms: true}, help: drop duplicate poses by OKS}
   ppose-nms: {switch: true, otherwise: {codec.parametric_nms: true}, help: merge them by parametric pose NMS}
   gpus: {key: device_index, help: the device's number; the CPU is 0}
-  device-list: {values: {0: {}}, help: only 0, refusal: training runs on one device}
-  world-size: {values: {1: {}, -1: {}}, help: only 1, refusal: training runs in one process}
-  rank: {values: {0: {}, -1: {}}, help: only 0, refusal: training runs in one process}
-  launcher: {values: {none: {}}, help: only none, refusal: training runs in one process}
-  multiprocessing-distributed: {switch: true, help: not supported, refusal: training runs in one process}
-  dist-url: {help: not supported, refusal: training runs in one process}
-  dist-backend: {help: not supported, refusal: training runs in one process}
-  addr: {help: not supported, refusal: training runs in one process}
-  sync: {switch: true, otherwise: {}, help: "changes nothing, since one process sees the whole batch"}
-  amp: {switch: true, help: not supported, refusal: training is in float32}
-  opt-level: {values: {O0: {}}, help: only O0, refusal: training is in float32}
-  loss-scale: {values: {1: {}, -1: {}}, help: only 1 or -1, refusal: "training is in float32, which needs no loss scale"}

@@ -49,9 +49,11 @@ aliases:
   freeze_layer:
     help: backbone or none
     values: {backbone: {train.freeze: backbone}, none: {train.freeze: []}}
-  device_num: {values: {1: {}}, help: only 1, refusal: training runs on one device}
-  distribute: {values: {"False": {}}, help: only False, refusal: training runs in one process}
-  loss_scale: {values: {1: {}}, help: only 1, refusal: "training is in float32, which needs no loss scale"}
+  device_num: {key: parallel.nproc, help: the same as --nproc}
+  distribute:
+    help: True starts RANK_SIZE processes, or one for each device, unless a launcher has
+    values: {"True": {launch.per_device: true}, "False": {}}
+  loss_scale: {key: precision.loss_scale, help: the same as --loss-scale}
   run_online:
     help: True or False; an s3:// URL or an rclone remote is known by its form, with either
     values: {"True": {}, "False": {}}

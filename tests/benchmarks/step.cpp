@@ -7,8 +7,7 @@
 #include "host/graph/predictor.hpp"
 #include "host/loader/registry.hpp"
 #include "host/train/feed.hpp"
-#include "host/train/objective.hpp"
-#include "host/train/optimizer.hpp"
+#include "host/train/learner.hpp"
 #include "host/train/schedule.hpp"
 #include "host/weights/checkpoint.hpp"
 
@@ -84,11 +83,10 @@ class Work {
   /// On the first batch, at one scale and at the schedule's first rate. The check is the loss.
   Json train(int64_t step) {
     if (!loss_) loss_.emplace(session_, recipe_.at("loss"), network_.model().description());
-    if (!optimizer_) optimizer_.emplace(OptimizerOptions::from(recipe_), state().trainable());
+    if (!learner_) learner_.emplace(network_.model(), world_, recipe_);
     const Stopwatch watch;
     const Moment moment{.training = true, .step = step, .key = RandomKey(0) / step};
-    const Terms terms = accumulate_gradients(network_.model(), *loss_, batches_, moment);
-    optimizer_->step(lr_);
+    const Terms terms = learner_->update(*loss_, batches_, moment, lr_).objective.settle({}).terms();
     return {{"seconds", watch.seconds()}, {"check", {terms.at(0).second}}};
   }
 
@@ -131,7 +129,8 @@ class Work {
   double lr_;
   std::vector<Batch> batches_;
   std::optional<Loss> loss_;
-  std::optional<Optimizer> optimizer_;
+  World world_{session_.reporter()};
+  std::optional<Learner> learner_;
   std::optional<Predictor> predictor_;
 };
 

@@ -30,6 +30,7 @@ class Session {
   const Registry& registry() const { return registry_; }
   Reporter& reporter() const { return reporter_; }
   bool stop_requested() const { return stop_.load(); }
+  const std::atomic<bool>& stop_flag() const { return stop_; }
   void throw_if_stopped() const;
 
   /// The first record that its reader makes of `source`.

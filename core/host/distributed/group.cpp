@@ -97,12 +97,15 @@ int64_t Group::size() const { return backends_ ? backends_->host->getSize() : 1;
 template <class Start>
 Group::Wait Group::start(const at::Tensor& tensor, const Start& operation) const {
   if (!backends_) return [] {};
-  std::vector<at::Tensor> tensors{tensor};
-  c10d::Backend& backend =
-      tensor.is_cpu() || !backends_->device ? *backends_->host : *backends_->device;
+  // Without NCCL, a device's tensors go by way of the CPU.
+  std::vector<at::Tensor> tensors{backends_->device ? tensor : tensor.cpu()};
+  c10d::Backend& backend = tensors[0].is_cpu() ? *backends_->host : *backends_->device;
   const c10::intrusive_ptr<c10d::Work> work =
       explained(explain_, [&] { return operation(backend, tensors); });
-  return [work, tensor, explain = explain_] { explained(explain, [&] { work->wait(); }); };
+  return [work, tensor, staged = tensors[0], explain = explain_] {
+    explained(explain, [&] { work->wait(); });
+    if (staged.device() != tensor.device()) tensor.copy_(staged);
+  };
 }
 
 Group::Wait Group::start_sum(const at::Tensor& tensor) const {
@@ -148,7 +151,6 @@ std::vector<Message> Group::gather(Message own) const {
   return messages;
 }
 
-// Gloo reduces a GPU's tensors, but sends only the CPU's.
 Group::Wait Group::start_send(int64_t peer, const at::Tensor& tensor) const {
   return start(backends_->device ? tensor : tensor.cpu(), [&](c10d::Backend& backend, auto& list) {
     return backend.send(list, static_cast<int>(peer), /*tag=*/0);
@@ -156,12 +158,9 @@ Group::Wait Group::start_send(int64_t peer, const at::Tensor& tensor) const {
 }
 
 void Group::receive_into(int64_t peer, const at::Tensor& tensor) const {
-  const bool direct = tensor.is_cpu() || backends_->device;
-  const at::Tensor landing = direct ? tensor : at::empty(tensor.sizes(), tensor.scalar_type());
-  start(landing, [&](c10d::Backend& backend, auto& list) {
+  start(tensor, [&](c10d::Backend& backend, auto& list) {
     return backend.recv(list, static_cast<int>(peer), /*tag=*/0);
   })();
-  if (!direct) tensor.copy_(landing);
 }
 
 Group::Wait Group::send(int64_t peer, const Message& message) const {

@@ -123,7 +123,7 @@ void read_spawned(Launch& launch, const std::string& variable) {
   if (!place.is_array() || place.size() != 6) throw InputError("{} must not be set", kSpawned);
   launch.rank = place[0];
   launch.size = place[1];
-  launch.local_rank = place[2];
+  launch.device = launch.local_rank = place[2];
   launch.local_size = place[3];
   launch.host = place[4];
   launch.port = place[5];
@@ -145,6 +145,10 @@ Launch Launch::from(const Recipe& recipe, int64_t devices, const Variables& vari
   }
   if (const Launcher* launcher = find_launcher(recipe.text("launch.launcher"), variables)) {
     read_launcher(launch, *launcher, variables);
+    const std::string_view kind = launcher->flag;
+    launch.devices_wrap = kind == "slurm";
+    // A start-up script also gives each process its device by a flag.
+    if (kind != "script" || recipe.at("device_index") == 0) launch.device = launch.local_rank;
   } else {
     read_flags(launch, recipe);
   }
@@ -196,6 +200,7 @@ Recipe share_of_rank(const Recipe& recipe, const Launch& launch, const Registry&
   }
   // What this defaults to is settled now, so that a run may resume with another pipeline.
   Json& parallel = tree["parallel"];
+  parallel["nproc"] = replicas;
   if (parallel["micro_batches"] == 0) parallel["micro_batches"] = launch.partitions > 1 ? 4 : 1;
   return {tree, registry};
 }

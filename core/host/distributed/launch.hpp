@@ -23,6 +23,9 @@ struct Launch {
   int64_t local_rank = 0;  ///< Among the ranks on this machine.
   int64_t local_size = 1;
   int64_t partitions = 1;
+  int64_t device = 0;  ///< How far past the recipe's first device this rank's is.
+  /// A scheduler may hide the other ranks' devices, so the count begins again after the last.
+  bool devices_wrap = false;
   /// This process is no rank, but must start `local_size` of them, numbered from `rank`.
   bool spawns = false;
   std::string launcher{};  ///< The program that started the ranks; "" for the user or ourselves.
@@ -41,7 +44,7 @@ struct Launch {
   std::pair<const std::string, std::string> variable_for(int64_t local) const;
 };
 
-/// The recipe with this rank's share of what was given for a machine.
+/// The recipe with this rank's share of what was given for a machine, and the machine's replicas.
 Recipe share_of_rank(const Recipe& recipe, const Launch& launch, const Registry& registry);
 
 /// The recipe as a run stores it.

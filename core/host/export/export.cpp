@@ -1,11 +1,12 @@
 #include "host/export/export.hpp"
 
-#include "host/export/pipeline.hpp"
+#include "host/export/prediction_path.hpp"
 #include "host/export/probes.hpp"
 #include "host/export/translation.hpp"
 #include "host/graph/shapes.hpp"
 #include "host/infer/filters.hpp"
 #include "host/infer/trained.hpp"
+#include "host/model/device.hpp"
 
 namespace toolkit {
 namespace {
@@ -67,7 +68,7 @@ std::pair<onnx::Graph, InputForm> most_general_graph(Session& session, const Pas
 
 /// What a caller needs in order to prepare inputs and to read outputs.
 onnx::Metadata metadata_of(const Recipe& recipe, const Model& model, const InputForm& form,
-                           const Json& preprocessing, const std::optional<Pipeline>& pipeline) {
+                           const Json& preprocessing, const std::optional<PredictionPath>& pipeline) {
   Json entries = model.description();
   for (const char* key : {"splits", "scoring_split", "class_weights", "backbone",
                           "backbone_aliases", "class_rows", "size_multiple"})
@@ -101,12 +102,14 @@ Json shapes_of(const std::vector<onnx::Signature>& signatures) {
 Json export_onnx(Session& session, const NetworkSource& source, const ExportRequest& request) {
   require_usable_path(request.out, source);
   TrainedNetwork trained(session, source);
+  if (!device_of(trained.recipe()).is_cpu())
+    throw InputError("a network is exported on the CPU; the file then runs on any device");
   require_filters_in_codec(trained.recipe(), source.user);
   const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
   Model model(session, recipe.at("model"), trained.description());
   trained.move_into(model);
 
-  std::optional<Pipeline> pipeline;
+  std::optional<PredictionPath> pipeline;
   if (!request.raw) pipeline.emplace(session, recipe, model);
   const Pass pass = [&](const Record& batch) {
     return pipeline ? (*pipeline)(batch) : model.forward(batch, {});

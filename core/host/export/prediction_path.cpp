@@ -1,4 +1,4 @@
-#include "host/export/pipeline.hpp"
+#include "host/export/prediction_path.hpp"
 
 #include "host/graph/recorder.hpp"
 
@@ -52,7 +52,7 @@ std::vector<Json> prediction_transforms(const Recipe& recipe) {
   return entries;
 }
 
-Pipeline::Pipeline(Session& session, const Recipe& recipe, const Model& model)
+PredictionPath::PredictionPath(Session& session, const Recipe& recipe, const Model& model)
     : model_(model), flip_test_(recipe.at("codec.flip_test") == true) {
   for (const Json& entry : prediction_transforms(recipe)) {
     if (transforms_.emplace_back(session, entry, model.description()).has_graph()) {
@@ -75,7 +75,7 @@ Pipeline::Pipeline(Session& session, const Recipe& recipe, const Model& model)
   }
 }
 
-Record Pipeline::operator()(Record batch) const {
+Record PredictionPath::operator()(Record batch) const {
   std::vector<Record> before;
   for (const WithGraph<Transform>& transform : transforms_) {
     before.push_back(batch);

@@ -25,10 +25,10 @@ class WithGraph : public Kind {
 };
 
 /// As much of a recipe's way from images to predictions as can be recorded.
-class Pipeline {
+class PredictionPath {
  public:
   /// Warns of what it must leave out. `model` must outlive it.
-  Pipeline(Session& session, const Recipe& recipe, const Model& model);
+  PredictionPath(Session& session, const Recipe& recipe, const Model& model);
 
   /// Only while it is recorded.
   Record operator()(Record batch) const;

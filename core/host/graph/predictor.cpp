@@ -5,6 +5,7 @@
 #include "host/components/kinds.hpp"
 #include "host/graph/plan.hpp"
 #include "host/kernels/layout.hpp"
+#include "host/model/device.hpp"
 
 namespace toolkit {
 namespace {
@@ -15,7 +16,7 @@ constexpr size_t kKeptPlans = 16;
 
 Predictor::Predictor(const Model& model, bool replays)
     : model_(model),
-      replays_(replays && kernels::own_kernels_in_use()),
+      replays_(replays && kernels::own_kernels_in_use() && model.state().device().is_cpu()),
       convolutions_(std::make_unique<FoldedConvolutions>()) {}
 
 Predictor::~Predictor() = default;
@@ -23,7 +24,8 @@ Predictor::~Predictor() = default;
 Record Predictor::forward(const Record& batch) const {
   const at::NoGradGuard no_grad;
   const auto plan = plan_for(batch);
-  return plan ? plan->run(batch) : model_.forward(batch, {});
+  if (plan) return plan->run(batch);
+  return to_device(model_.forward(to_device(batch, model_.state().device()), {}), at::kCPU);
 }
 
 std::shared_ptr<const Plan> Predictor::plan_for(const Record& batch) const {

@@ -13,7 +13,7 @@ class Model;
 class Plan;
 
 /// A model's forward pass in eval mode, recorded once for each shape of input and then replayed.
-/// A model that cannot be recorded is called as it is. Its weights must not change meanwhile.
+/// A model that cannot be recorded, or is on a GPU, is called as it is. Its weights must not change meanwhile.
 class Predictor {
  public:
   /// Without `replays` nothing is recorded, which is quicker for a single pass.
@@ -22,7 +22,7 @@ class Predictor {
   Predictor& operator=(const Predictor&) = delete;
   ~Predictor();
 
-  /// Thread-safe.
+  /// From and to the CPU. Thread-safe.
   Record forward(const Record& batch) const;
 
   /// Null if the model is called as it is.

@@ -81,9 +81,10 @@ void Detections::read_file(const fs::path& file, const std::string& wanted) try 
 }
 
 void Detections::load_detector(Session& session, const Recipe& recipe, const std::string& wanted) {
-  TrainedNetwork trained(
-      session,
-      {source_, "", {{"threads", recipe.at("threads")}, {"kernels", recipe.at("kernels")}}});
+  Json compute;
+  for (const char* key : {"threads", "kernels", "device", "device_index", "devices"})
+    compute[key] = recipe.at(key);
+  TrainedNetwork trained(session, {source_, "", compute});
   Model& model =
       detector_.emplace(session, trained.recipe(), trained.description()).network.model();
   trained.move_into(model);

@@ -13,6 +13,7 @@
 namespace toolkit {
 
 class Pipeline;
+struct Inference;
 
 /// Scores a network on a dataset with the recipe's loss and metrics.
 class Evaluation {

@@ -76,14 +76,17 @@ void deliver(const Network& network, const Item& item, const Inference& inferenc
 Record forward_samples(const SteadyNetwork& steady, const std::vector<Record>& samples,
                        const Inference& inference) {
   const Batch batch = collate(samples);
-  Record outputs = steady.predictor.forward(batch.record);
+  const auto forward = [&](const Record& inputs) {
+    return inference.forward ? inference.forward(inputs) : steady.predictor.forward(inputs);
+  };
+  Record outputs = forward(batch.record);
   if (inference.on_batch) inference.on_batch(batch, outputs);
   if (!steady.network.flip_test()) return outputs;
   Record mirrored = batch.record;
   for (Field& field : mirrored.fields) {
     if (field.role == TK_ROLE_IMAGE) field.tensor = field.tensor.flip(-1);
   }
-  for (const Field& field : steady.predictor.forward(mirrored).fields)
+  for (const Field& field : forward(mirrored).fields)
     outputs.set({field.name + ".mirrored", field.tensor, field.role});
   return outputs;
 }

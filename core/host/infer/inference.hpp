@@ -25,6 +25,8 @@ struct Inference {
   /// Whether work that is a single batch may go unrecorded, which is quicker but rounds
   /// differently.
   bool may_skip_recording = false;
+  /// If set, it takes the place of the model's forward pass.
+  std::function<Record(const Record& batch)> forward{};
 };
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.

@@ -15,6 +15,7 @@ struct NetworkSource {
   fs::path checkpoint;
   std::string plugin;
   Json user;  ///< The user's changes to the recipe. With `plugin`, they name the weights.
+  bool averaged = false;  ///< Take the moving average of the weights, which a checkpoint may hold.
 };
 
 struct OutputRequest {

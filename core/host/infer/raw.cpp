@@ -4,6 +4,7 @@
 
 #include "host/data/collate.hpp"
 #include "host/data/npy.hpp"
+#include "host/graph/predictor.hpp"
 #include "host/infer/inputs.hpp"
 #include "host/infer/trained.hpp"
 #include "host/infer/windows.hpp"
@@ -12,14 +13,15 @@ namespace toolkit {
 namespace {
 
 Record raw_outputs(const Model& model, const Recipe& recipe, const at::Tensor& batch) {
+  const Predictor predictor(model, /*replays=*/false);
   const auto as_image = [](const at::Tensor& tensor) {
     return Record{{{"image", tensor, TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}};
   };
-  if (recipe.at("eval.window").empty()) return model.forward(as_image(batch), {});
+  if (recipe.at("eval.window").empty()) return predictor.forward(as_image(batch));
 
   const WindowPolicy policy(recipe, model.description());
   const auto forward = [&](const Record& window, int64_t /*index*/, int64_t /*count*/) {
-    Record outputs = model.forward(collate({window}).record, {});
+    Record outputs = predictor.forward(collate({window}).record);
     for (Field& field : outputs.fields)
       field = {field.name, field.tensor[0], field.role, TK_BATCH_STACK};
     return outputs;

@@ -2,6 +2,7 @@
 
 #include "host/data/open.hpp"
 #include "host/loader/registry.hpp"
+#include "host/model/device.hpp"
 #include "host/model/network.hpp"
 #include "host/train/run_folder.hpp"
 #include "host/weights/foreign.hpp"
@@ -19,7 +20,7 @@ Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
     tree["plugin"] = manifest.name;
   }
   // These were about the machine and the data of the training run.
-  for (const char* key : {"threads", "kernels", "device", "device_index", "detector"})
+  for (const char* key : {"threads", "kernels", "device", "device_index", "devices", "parallel", "detector"})
     tree.erase(key);
   tree["data"].erase("shards");
   tree["data"]["skip_bad"] = false;
@@ -38,6 +39,18 @@ Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
   return tree;
 }
 
+void take_average(Checkpoint& checkpoint, const std::string& origin) {
+  if (checkpoint.progress.contains("ema")) return;  // Its weights are the average.
+  for (auto& [name, tensor] : checkpoint.model) {
+    const auto found = checkpoint.training.find("ema/" + name);
+    if (found == checkpoint.training.end()) {
+      throw InputError("{}: it has no averaged weights; a run with --ema keeps them in {}", origin,
+                       RunFolder::kLast);
+    }
+    tensor = found->second;
+  }
+}
+
 }  // namespace
 
 TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source)
@@ -49,7 +62,9 @@ TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source)
                                             : load_any_checkpoint(session, origin_)),
       recipe_(claim_compute(
           {merged_recipe(checkpoint_, source, session.registry()), session.registry()},
-          session.registry())) {}
+          session.registry())) {
+  if (source.averaged) take_average(checkpoint_, origin_);
+}
 
 Json TrainedNetwork::description() const {
   Json description = checkpoint_.description;
@@ -71,6 +86,7 @@ void TrainedNetwork::move_into(Model& model) {
     throw InputError("{}: {}; name its classes, in order, with --set data.classes=A,B,...", origin_,
                      counts);
   }
+  model.state().place_on(device_of(recipe_));
   model.state().initialize(std::nullopt);
   load_weights(model.state(), checkpoint_.model, Coverage::kWhole, origin_, session_.reporter());
   checkpoint_.model.clear();

@@ -19,7 +19,7 @@ struct TrainLogOptions {
   int64_t every = 0;                 ///< Steps between lines; 0 logs only an epoch's last.
   bool tensorboard = false;
   int64_t replicas = 1;
-  std::function<int64_t()> peak = peak_mebibytes;
+  std::function<int64_t()> peak = [] { return peak_mebibytes(); };
 };
 
 /// A run's figures, as log lines, a progress bar, metrics.jsonl and TensorBoard events. Steps and

@@ -14,6 +14,7 @@ RunWriter::RunWriter(Session& session, const Recipe& recipe, const RunFolder& fo
 
 void RunWriter::save_last(const Checkpoint& checkpoint) const {
   save_checkpoint(folder_.path() / RunFolder::kLast, checkpoint);
+  folder_.last_was_saved();
 }
 
 void RunWriter::save_epoch(int64_t epochs, const Checkpoint& checkpoint) const {

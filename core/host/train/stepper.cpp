@@ -119,11 +119,32 @@ void Stepper::restore(const Checkpoint& checkpoint, const std::string& origin) {
   const int64_t size = feed.positions_per_step();
   const int64_t iteration = (checkpoint.progress["position"].get<int64_t>() + size - 1) / size;
   timeline_.shift(step_ - first - std::min(iteration, feed.steps_per_epoch()));
+  if (checkpoint.progress["replicas"] != world_.replicas().size()) {
+    session_.reporter().warn(
+        "the run had {} replicas and now has {}, so the result will differ from an unbroken run's",
+        to_text(checkpoint.progress["replicas"]), world_.replicas().size());
+  }
   if (step_ > timeline_.total_steps()) {
     throw InputError("{}: it is at step {}, past the end of {} epochs; raise --epochs", origin,
                      step_, timeline_.epochs());
   }
   session_.reporter().info("Resuming after step {} of {}", step_, timeline_.total_steps());
+}
+
+void Stepper::skip_done_epochs(const Tensors& training) {
+  const auto done = recipe_.get<int64_t>("train.epochs_done");
+  if (done == 0) return;
+  if (done >= timeline_.epochs()) {
+    throw InputError("{} epochs are done, which leaves none of {}; --epochs counts those too", done,
+                     timeline_.epochs());
+  }
+  timeline_.shift(-timeline_.first_step_of(done));
+  for (const auto& [name, tensor] : learner_->state()) {
+    const auto found = training.find(name);
+    if (found != training.end() && found->second.sizes() == tensor.sizes()) tensor.copy_(found->second);
+  }
+  session_.reporter().info("Starting after epoch {} of {}, with {} tensors of the optimiser's state",
+                           done, timeline_.epochs(), training.size());
 }
 
 void Stepper::rehearse() {
@@ -140,7 +161,7 @@ std::vector<int64_t> Stepper::batch_sizes() const {
 
 void Stepper::rewind() {
   if (phase_ != nullptr) std::exchange(phase_, nullptr)->feed.stop();
-  step_ = timeline_.first_step_of(0);
+  step_ = std::max<int64_t>(timeline_.first_step_of(0), 0);
 }
 
 Stepper::Phase& Stepper::enter_phase() {

@@ -25,6 +25,8 @@ class Stepper {
   void set_up();
   /// Takes the training state and the place in the run. The weights are the caller's to load.
   void restore(const Checkpoint& checkpoint, const std::string& origin);
+  /// Starts a new run after train.epochs_done, with whatever of the optimiser's state is given.
+  void skip_done_epochs(const Tensors& training);
   /// What `restore` needs in a checkpoint's progress.
   Json progress() const;
 

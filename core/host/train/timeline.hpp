@@ -27,6 +27,11 @@ class Timeline {
         {first_epoch, spans_.empty() ? 0 : first_step_of(first_epoch), steps_per_epoch});
   }
 
+  /// Renumbers the steps, for a run that began within it or whose earlier steps had another size.
+  void shift(int64_t steps) {
+    for (Span& span : spans_) span.first_step += steps;
+  }
+
   int64_t epochs() const { return epochs_; }
   int64_t total_steps() const { return first_step_of(epochs_); }
 

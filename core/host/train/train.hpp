@@ -1,10 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
+#include "host/base/error.hpp"
 #include "host/base/files.hpp"
 #include "host/components/session.hpp"
 #include "host/config/recipe.hpp"
+#include "host/distributed/launch.hpp"
 
 namespace toolkit {
 
@@ -21,19 +24,15 @@ struct TrainRequest {
   Limits limits{};
   bool profile = false;  ///< Trace a step to output.prof in `out`, and keep nothing else.
   std::string remote{};  ///< The address in object storage that `out` is uploaded to, if any.
+  Launch launch{};       ///< This process's rank. It must not be one that spawns.
+  /// Must end the process. Called, on another thread, if a rank has failed and this one is stuck.
+  std::function<void(const Error&)> abandon{};
 };
-
-/// The plugin of the run that `resume` would continue.
-std::string resumed_plugin(const fs::path& resume);
-
-/// The recipe stored at `resume`, with the user's changes. Throws for those that would make it
-/// another run.
-Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& session);
 
 /// Trains. Returns {"out", "step", "finished", "last", "best", "metrics"}, the last two if there
 /// are any, and "remote" if the run is uploaded. If asked to stop, it writes a checkpoint and
 /// throws Cancelled. With `profile`, returns {"trace", "operations"}: the file, and
-/// `total_by_operation`'s list.
+/// `total_by_operation`'s list. Any rank but the first returns null.
 Json train(const Session& parent, const TrainRequest& request);
 
 }  // namespace toolkit

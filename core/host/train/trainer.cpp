@@ -56,7 +56,7 @@ void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::stri
     world_.together([&] { restore(*checkpoint, origin); });
   } else {
     // So that a download happens once.
-    world_.leader_first([&] { load_first_weights(session_, recipe_, network_.model()); });
+    world_.leader_first([&] { stepper_.skip_done_epochs(load_first_weights(session_, recipe_, network_.model())); });
   }
   require_same_run();
   if (!checkpoint) stepper_.learner().begin();
@@ -84,6 +84,7 @@ void Trainer::require_same_run() {
                           "precision", "ema", "parallel", "eval", "checkpoint", "log"}) {
     own[key] = recipe_.at(key);
   }
+  own["parallel"].erase("nproc");  // Machines may differ in that.
   const Json first = world_.all().gather_all(own).front();
   world_.together([&] {
     if (const Strings keys = changed_keys(first, own); !keys.empty()) {

@@ -86,7 +86,7 @@ void check_fit(Session& session, const Recipe& recipe, const Model& model, const
     throw InputError("{}: {}; to start the layers that differ afresh, add {}", origin,
                      counts.empty()
                          ? c10::str(misfit->name, " is ", file.model.at(misfit->name).sizes(),
-                                    " in the file and ", misfit->value.sizes(), " in the model")
+                                    " in the file and ", at::IntArrayRef(misfit->shape), " in the model")
                          : counts,
                      way_to_skip(recipe, session.registry()));
   }

@@ -40,9 +40,9 @@ LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage cove
     const std::string name =
         coverage == Coverage::kBackbone ? slot.backbone_name.value_or("") : slot.name;
     const auto found = tensors.find(name);
-    if (found != tensors.end() && found->second.sizes() == slot.value.sizes()) {
+    if (found != tensors.end() && found->second.sizes() == slot.shape) {
       report.taken.push_back(name);
-      copies.emplace_back(slot.value.detach(), found->second);
+      if (slot.value.defined()) copies.emplace_back(slot.value.detach(), found->second);
       continue;
     }
     // Files from before PyTorch 0.4.1 have no batch counters, and nothing depends on them.
@@ -50,7 +50,7 @@ LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage cove
     report.missing.push_back(name);
     if (found != tensors.end()) {
       misfits.push_back(c10::str(name, " is ", found->second.sizes(), " in the file and ",
-                                 slot.value.sizes(), " in the model"));
+                                 at::IntArrayRef(slot.shape), " in the model"));
     }
   }
   const std::set<std::string> taken(report.taken.begin(), report.taken.end());

@@ -42,7 +42,7 @@ demo:
 
 aliases:
   epoch: {key: train.epochs, help: the same as --epochs}
-  batchsize: {key: train.batch_size, help: the same as --batch-size}
+  batchsize: {key: "train.batch_size,launch.node_batch_size", help: "the batch of a machine, which its processes share"}
   trainsize: {key: input_size, help: the side of the square input}
   testsize: {key: input_size, help: likewise}
   clip: {key: train.clip_value, help: the bound on each gradient element}
@@ -55,5 +55,6 @@ aliases:
     switch: true
     otherwise: {weights: snapshots/PraNet_Res2Net/PraNet-19.pth}
     help: the same as --weights snapshots/PraNet_Res2Net/PraNet-19.pth
-  j: {key: workers, help: the same as --workers}
+  j: {key: "workers,launch.node_workers", help: "the workers of a machine, which its processes share"}
+  device_list: {key: devices, help: the same as --device-list}
   gpu: {key: device_index, help: the device's number; the CPU is 0}

@@ -13,7 +13,7 @@ TEST(Stages, EachSeesOnlyWhatItReadsAndAFieldIsFreedAfterItsLastReader) {
   at::Tensor skip;
   std::vector<size_t> holders;
   const Record outputs =
-      run_stages(stages, {{{"in", tensor({1}, {})}}, {}}, [&](size_t index, const Record& inputs) {
+      run_stages(stages, 0, stages.size(), {{{"in", tensor({1}, {})}}, {}}, [&](size_t index, const Record& inputs) {
         EXPECT_EQ(inputs.fields.size(), stages[index].reads.size());
         Record written;
         for (const std::string& name : stages[index].writes)

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "host/data/open.hpp"
-#include "host/train/objective.hpp"
+#include "host/train/learner.hpp"
 #include "host/train/optimizer.hpp"
 #include "host/train/schedule.hpp"
 #include "support/host_test.hpp"
@@ -174,7 +174,9 @@ TEST_F(Accumulation, SplittingABatchChangesNeitherTheLossNorTheGradients) {
       while (std::ssize(samples) < size) samples.push_back(dataset->get("train", index++));
       batches.push_back(collate(samples));
     }
-    const Terms terms = accumulate_gradients(model, loss, batches, {.training = true});
+    World world(session.reporter());
+    Learner learner(model, world, settings);
+    const Terms terms = learner.accumulate(loss, batches, {.training = true}).settle({}).terms();
     Numbers figures = numbers(model.state().slots().front().value.grad());
     for (const auto& [name, value] : terms) figures.push_back(value);
     return figures;
