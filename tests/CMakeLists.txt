@@ -24,6 +24,10 @@ add_test(NAME Docs.ThePluginExampleWorks
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/tutorial.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
 set_tests_properties(Docs.ThePluginExampleWorks PROPERTIES PROCESSORS 2)
 
+add_test(NAME Launchers.TwoHostsTrainAndNoticeACutLink
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/two_hosts.sh" "${PROJECT_BINARY_DIR}")
+set_tests_properties(Launchers.TwoHostsTrainAndNoticeACutLink PROPERTIES SKIP_RETURN_CODE 77)
+
 add_library(test_support STATIC support/scratch.cpp support/volume_files.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC toolkit::host GTest::gmock GTest::gtest_main)

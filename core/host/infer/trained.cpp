@@ -20,9 +20,10 @@ Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
     tree["plugin"] = manifest.name;
   }
   // These were about the machine and the data of the training run.
-  for (const char* key : {"threads", "kernels", "device", "device_index", "devices", "parallel", "detector"})
+  for (const char* key :
+       {"threads", "kernels", "device", "device_index", "devices", "parallel", "detector"})
     tree.erase(key);
-  tree["data"].erase("shards");
+  tree["data"]["shards"] = nullptr;
   tree["data"]["skip_bad"] = false;
   if (member(source.user, "data").contains("path")) tree["data"].erase("boxes");
   // A dataset lists its classes as the network does, or refuses.

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstring>
+#include <map>
+
+#include "support/command_test.hpp"
+
+namespace toolkit::test {
+
+/// Compares runs that differ in their processes, precision or device.
+class ScalingTest : public CommandTest {
+ protected:
+  using Values = std::map<std::string, std::vector<double>>;
+
+  static Strings words(const std::string& text) { return split(trim(text), ' '); }
+
+  /// A small run of each family with momentum SGD: an epoch has 12 samples, and 5 are validated.
+  static std::string small_run(const std::string& plugin) {
+    const std::map<std::string, std::string> own{
+        {"ssd_resnet34", "--set input_size=64 --set dataset.size=64"},
+        {"pranet", "--set input_size=64 --set dataset.size=64 --set train.scales=1"},
+        {"unet_pipe", "--set model.n_feat=4 --set model.depth=2 --set dataset.size=16"},
+        {"fastpose", "--set input_size=64,64 --set dataset.size=64"}};
+    return fmt::format(
+        "--plugin {} {} --set dataset.train=12 --set dataset.val=5 --threads 1 --log-every 1 "
+        "--set optimizer.name=sgd --set optimizer.momentum=0.9 ",
+        plugin, own.at(plugin));
+  }
+
+  Outcome train(const std::string& flags, const std::string& out,
+                const Strings& variables = {}) const {
+    return succeed("train", words(flags) + Strings{"--out", out}, variables);
+  }
+
+  std::vector<double> losses(const std::string& run) const {
+    std::vector<double> all;
+    for (const Json& line : events(run, "step")) all.push_back(line["loss"]);
+    return all;
+  }
+
+  /// Every tensor of a run's checkpoint.
+  Values values(const std::string& run, const std::string& file = "/last.safetensors") const {
+    const std::string bytes = tensor_bytes(run + file);
+    Json entries = header(run + file);
+    entries.erase("__metadata__");
+    Values all;
+    for (const auto& [name, entry] : entries.items()) {
+      const size_t begin = entry["data_offsets"][0];
+      const std::string_view own =
+          std::string_view(bytes).substr(begin, entry["data_offsets"][1].get<size_t>() - begin);
+      all[name] = entry["dtype"] == "F32" ? decode<float>(own) : decode<int64_t>(own);
+    }
+    return all;
+  }
+
+  /// Weights and statistics, without the training state.
+  void expect_close(const std::string& run, const std::string& other, double tolerance) const {
+    const Values ours = values(run);
+    const Values theirs = values(other);
+    ASSERT_EQ(ours.size(), theirs.size());
+    std::pair<double, std::string> worst;
+    for (const auto& [name, numbers] : ours) {
+      if (name.find('/') != std::string::npos) continue;
+      const double* expected = theirs.at(name).data();
+      for (const double number : numbers) {
+        const double distance = std::abs(number - *expected++);
+        if (std::isnan(distance) || distance > worst.first) worst = {distance, name};
+      }
+    }
+    EXPECT_LE(worst.first, tolerance) << worst.second << " of " << run;
+  }
+
+  void expect_identical(const std::string& run, const std::string& other) const {
+    for (const std::string file : {"/last.safetensors", "/best.safetensors"})
+      EXPECT_TRUE(tensor_bytes(run + file) == tensor_bytes(other + file)) << run << file;
+  }
+
+  /// Stops a run after `steps` and resumes it, with no flag.
+  void expect_exact_resume(const std::string& flags, int steps) const {
+    for (const char* run : {"unbroken", "broken"}) fs::remove_all(scratch / run);
+    train(flags, "unbroken");
+    train(fmt::format("{} --max-steps {}", flags, steps), "broken");
+    EXPECT_EQ(losses("broken").size(), steps);
+    EXPECT_THAT(succeed("train", {"--resume", "broken"}).err, Not(HasSubstr("differ")));
+    EXPECT_TRUE(tensor_bytes("broken/last.safetensors") ==
+                tensor_bytes("unbroken/last.safetensors"))
+        << flags;
+    EXPECT_EQ(losses("broken"), losses("unbroken")) << flags;
+  }
+
+ private:
+  template <class Number>
+  static std::vector<double> decode(std::string_view bytes) {
+    std::vector<Number> numbers(bytes.size() / sizeof(Number));
+    std::memcpy(numbers.data(), bytes.data(), bytes.size());
+    return {numbers.begin(), numbers.end()};
+  }
+};
+
+}  // namespace toolkit::test
