@@ -10,7 +10,7 @@ declare -A groups=(
     libopencv-videoio-dev libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
     libarchive-dev libgdcm-dev libgloo-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
     nlohmann-json3-dev zlib1g-dev"
-  [test]="binutils iproute2 libgmock-dev libgtest-dev openmpi-bin"
+  [test]="binutils iproute2 libgmock-dev libgtest-dev openmpi-bin procps"
   [lint]="clang-format-19 clang-tidy-22 shellcheck"
   [python]="python3 python3-venv"
 )

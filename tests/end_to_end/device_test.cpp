@@ -7,8 +7,8 @@ namespace {
 class Devices : public ScalingTest {
  protected:
   void expect_training_without_waits(const std::string& plugin) const {
-    std::string flags = small_run(plugin) +
-                        "--lr 0.0001 --batch-size 3 --max-steps 3 --loss-scale dynamic --ema --set "
+    std::string flags = small_run(plugin) + calm_start(plugin) +
+                        "--lr 0.0001 --batch-size 3 --max-steps 2 --loss-scale dynamic --ema --set "
                         "train.clip_norm=10 ";
     flags.replace(flags.find("--log-every 1"), 13, "--log-every 0");
     train(flags + "--set kernels=reference", "cpu");

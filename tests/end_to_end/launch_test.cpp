@@ -34,9 +34,11 @@ class Launchers : public ScalingTest {
   /// The ranks of a command that spawned them, once they are training.
   std::vector<pid_t> ranks_of(const Process& supervisor) const {
     EXPECT_TRUE(soon([&] { return supervisor.errors().find("Epoch 2/") != std::string::npos; }));
+    Process children(
+        {.arguments = words(fmt::format("pgrep -P {}", supervisor.id())), .capture = true});
+    EXPECT_EQ(children.wait(), 0);
     std::vector<pid_t> ranks;
-    for (const std::string& id :
-         words(read_bytes(fmt::format("/proc/{0}/task/{0}/children", supervisor.id()))))
+    for (const std::string& id : split(trim(children.output()), '\n'))
       ranks.push_back(std::stoi(id));
     return ranks;
   }

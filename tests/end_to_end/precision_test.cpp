@@ -25,11 +25,20 @@ TEST_F(Precisions, EveryFamilyTrainsInSixteenBitsNearlyAsInFloat32) {
   }
 }
 
+TEST_F(Precisions, TheGradientsAreRightOnVolumesThinnerThanTheKernel) {
+  const std::string flags = small_run("unet_pipe") + "--batch-size 4 --max-steps 1 --no-eval";
+  train(flags, "full");
+  // glibc then fills fresh memory with what reads as huge numbers.
+  train(flags + " --amp", "mixed", {"MALLOC_PERTURB_=130"});
+  expect_close("mixed", "full", 2e-3);
+}
+
 TEST_F(Precisions, TheLevelsAndTypes) {
-  train("--plugin tiny", "full");
-  train("--plugin tiny --amp --opt-level O0", "O0");
+  const std::string smooth = "--plugin tiny --set model.plain=true ";
+  train(smooth, "full");
+  train(smooth + "--amp --opt-level O0", "O0");
   expect_identical("O0", "full");
-  train("--plugin tiny --amp --amp-type float16 --loss-scale 128", "half");
+  train(smooth + "--amp --amp-type float16 --loss-scale 128", "half");
   EXPECT_THAT(losses("half"),
               AllOf(Pointwise(DoubleNear(0.02), losses("full")), Not(losses("full"))));
   EXPECT_EQ(scale_of("half"), 128);

@@ -7,7 +7,7 @@ class Replicas : public ScalingTest {
  protected:
   void expect_two_to_match_one(const std::string& plugin) const {
     const std::string flags =
-        small_run(plugin) + "--lr 0.001 --max-steps 3 --no-eval --batch-size ";
+        small_run(plugin) + calm_start(plugin) + "--lr 0.001 --max-steps 3 --no-eval --batch-size ";
     train(flags + "4", "one");
     train(flags + "2 --nproc 2 --sync", "two");
     ASSERT_EQ(losses("one").size(), 3);

@@ -15,7 +15,7 @@ if [[ ${2:-} != inside ]]; then
 fi
 
 scratch=$(mktemp -d)
-trap 'jobs -p | xargs -r kill -9 2>/dev/null; rm -r "$scratch"' EXIT
+trap 'jobs -p | xargs -r kill 2>/dev/null; rm -r "$scratch"' EXIT
 cd "$scratch"
 fail() {
   echo "error: $1" >&2

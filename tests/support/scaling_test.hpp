@@ -27,6 +27,28 @@ class ScalingTest : public CommandTest {
         plugin, own.at(plugin));
   }
 
+  /// From random weights a deep ResNet is chaotic: a change of rounding alone moves PraNet's first
+  /// gradient by 2%. These flags start it with weak residual branches, as trained ones have.
+  std::string calm_start(const std::string& plugin) const {
+    if (plugin != "pranet" && plugin != "fastpose") return "";
+    train(small_run(plugin) + "--no-eval --max-steps 0", "first");
+    std::string bytes = tensor_bytes("first/last.safetensors");
+    Json entries = header("first/last.safetensors");
+    entries.erase("__metadata__");
+    constexpr float kWeak = 0.05F;
+    for (const auto& [name, entry] : entries.items()) {
+      if (!name.ends_with("bn3.weight") || name.find('/') != std::string::npos) continue;
+      for (size_t at = entry["data_offsets"][0]; at < entry["data_offsets"][1]; at += sizeof(kWeak))
+        std::memcpy(&bytes[at], &kWeak, sizeof(kWeak));
+    }
+    const std::string text = entries.dump();
+    const uint64_t length = text.size();
+    scratch.write(
+        "calm.safetensors",
+        std::string(reinterpret_cast<const char*>(&length), sizeof(length)) + text + bytes);
+    return "--weights calm.safetensors ";
+  }
+
   Outcome train(const std::string& flags, const std::string& out,
                 const Strings& variables = {}) const {
     return succeed("train", words(flags) + Strings{"--out", out}, variables);

@@ -43,14 +43,27 @@ void with_call_seed(Call& call, const c10::OperatorHandle& operation, Stack& sta
   forward(call, operation, stack);
 }
 
+void convolve_narrow(at::ScalarType type, const c10::OperatorHandle& operation, Stack& stack) {
+  // On a volume that is thinner than the kernel, oneDNN's 16-bit gradient of the weights is garbage
+  // and writes out of bounds (seen in LibTorch 2.13).
+  const at::Tensor& input = stack[0].toTensor();
+  const at::Tensor& weight = stack[1].toTensor();
+  const bool too_thin =
+      input.is_cpu() && input.dim() == 5 && weight.dim() == 5 && input.size(2) < weight.size(2);
+  for (c10::IValue& value : stack) {
+    if (value.isTensor()) value = value.toTensor().to(too_thin ? at::kFloat : type);
+  }
+  const c10::impl::ExcludeDispatchKeyGuard as_they_are(c10::autocast_dispatch_keyset);
+  operation.callBoxed(stack);
+  stack[0] = stack[0].toTensor().to(type);
+}
+
 void convolution(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   settle(stack);
   // On the CPU, LibTorch's autocast knows only the operations above and below this one.
-  if (const auto type = Autocast::type_for(stack[0].toTensor())) {
-    for (c10::IValue& value : stack) {
-      if (value.isTensor()) value = value.toTensor().to(*type);
-    }
-  } else if (kernels::own_kernels_in_use()) {
+  if (const auto type = Autocast::type_for(stack[0].toTensor()))
+    return convolve_narrow(*type, operation, stack);
+  if (kernels::own_kernels_in_use()) {
     at::Tensor output = kernels::convolve(stack[0].toTensor(), convolution_of(stack));
     if (output.defined()) return stack.assign({std::move(output)});
   }
