@@ -112,9 +112,7 @@ TEST_F(Precisions, ResumeIsExact) {
 
 TEST_F(Precisions, TheAverageFollowsEveryTensorAndIsValidatedAndUsable) {
   train("--plugin tiny --ema --set ema.decay=0.75 --max-steps 0", "run");
-  Values average = values("run");
-  std::erase_if(average,
-                [](const auto& entry) { return entry.first.find('/') != std::string::npos; });
+  Values average = model_values("run");
   Values now;
   for (const char* steps : {"1", "2", "3"}) {
     succeed("train", {"--resume", "run", "--max-steps", steps});

@@ -76,13 +76,19 @@ class ScalingTest : public CommandTest {
   }
 
   /// Weights and statistics, without the training state.
+  Values model_values(const std::string& run) const {
+    Values all = values(run);
+    std::erase_if(all,
+                  [](const auto& entry) { return entry.first.find('/') != std::string::npos; });
+    return all;
+  }
+
   void expect_close(const std::string& run, const std::string& other, double tolerance) const {
-    const Values ours = values(run);
-    const Values theirs = values(other);
+    const Values ours = model_values(run);
+    const Values theirs = model_values(other);
     ASSERT_EQ(ours.size(), theirs.size());
     std::pair<double, std::string> worst;
     for (const auto& [name, numbers] : ours) {
-      if (name.find('/') != std::string::npos) continue;
       const double* expected = theirs.at(name).data();
       for (const double number : numbers) {
         const double distance = std::abs(number - *expected++);

@@ -12,7 +12,7 @@ struct Backends {
   c10::intrusive_ptr<c10d::Backend> device;  ///< NCCL, or null.
 };
 
-/// Throws in a build without NCCL.
+/// On the current device. Throws in a build without NCCL.
 c10::intrusive_ptr<c10d::Backend> make_nccl(const c10::intrusive_ptr<c10d::Store>& store, int rank,
                                             int size, std::chrono::milliseconds timeout);
 

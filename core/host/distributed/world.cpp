@@ -1,5 +1,7 @@
 #include "host/distributed/world.hpp"
 
+#include <ATen/DeviceAccelerator.h>
+
 namespace toolkit {
 namespace {
 
@@ -39,6 +41,7 @@ void World::join(const Launch& launch, at::Device device, const std::atomic<bool
                  Lifeline::Abandon abandon) {
   if (launch.size == 1) return reporter_.log(Level::kProgress, "Not using distributed mode");
   const bool with_nccl = uses_nccl(launch, device);
+  if (with_nccl) at::accelerator::setDeviceIndex(device.index());
   reporter_.info("| distributed init (rank {}): {}", launch.rank, launch.url());
   const Rendezvous& rendezvous = groups_->rendezvous.emplace(launch, stop);
   lifeline_ = std::make_unique<Lifeline>(rendezvous, launch, std::move(abandon));
@@ -103,7 +106,8 @@ void World::vital(const std::function<void()>& work) {
     if (failed_together_) throw;
     const Error own = current_error();
     const Error first = lifeline_->announce(
-        {own.status(), leads() ? own.what() : fmt::format("rank {}: {}", all().rank(), own.what())});
+        {own.status(),
+         leads() ? own.what() : fmt::format("rank {}: {}", all().rank(), own.what())});
     throw_error(first.status(), first.what());
   }
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <numeric>
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include "host/base/text.hpp"
 
@@ -93,9 +93,12 @@ std::vector<std::string> EpochMeters::closing_lines(int64_t batch_size, int64_t 
 }
 
 int64_t peak_mebibytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss / 1024;
+  // getrusage would count the memory that the parent had when it started this process.
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (int64_t kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes / 1024;
+  }
+  return 0;
 }
 
 }  // namespace toolkit

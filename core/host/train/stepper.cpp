@@ -14,8 +14,9 @@ namespace {
 constexpr int64_t kMostSkippedInARow = 32;
 
 std::string describe_compute(const World& world, const Recipe& recipe, at::Device device) {
-  const std::string each =
-      device.is_cpu() ? fmt::format("{} CPU threads", recipe.text("threads")) : device.str();
+  const std::string each = device.is_cpu() ? fmt::format("{} CPU thread{}", recipe.text("threads"),
+                                                         recipe.at("threads") == 1 ? "" : "s")
+                                           : device.str();
   if (world.all().size() == 1) return each;
   return fmt::format("{} processes, {}", world.all().size(),
                      device.is_cpu() ? "each with " + each : "this one on " + each);
@@ -78,8 +79,9 @@ void Stepper::describe() const {
                        std::max<double>(1, static_cast<double>(recipe_.at("train.scales").size()));
   const double left = std::pow(recipe_.get<double>("ema.decay"), updates);
   if (recipe_.get<bool>("ema.enabled") && left > 0.05) {
-    reporter.warn("the average will end with {:.0f}% of the first weights; lower ema.decay to {:.4g}",
-                  100 * left, std::pow(0.001, 1 / updates));
+    reporter.warn(
+        "the average will end with {:.0f}% of the first weights; lower ema.decay to {:.4g}",
+        100 * left, std::pow(0.001, 1 / updates));
   }
 }
 
@@ -141,10 +143,12 @@ void Stepper::skip_done_epochs(const Tensors& training) {
   timeline_.shift(-timeline_.first_step_of(done));
   for (const auto& [name, tensor] : learner_->state()) {
     const auto found = training.find(name);
-    if (found != training.end() && found->second.sizes() == tensor.sizes()) tensor.copy_(found->second);
+    if (found != training.end() && found->second.sizes() == tensor.sizes())
+      tensor.copy_(found->second);
   }
-  session_.reporter().info("Starting after epoch {} of {}, with {} tensors of the optimiser's state",
-                           done, timeline_.epochs(), training.size());
+  session_.reporter().info(
+      "Starting after epoch {} of {}, with {} tensors of the optimiser's state", done,
+      timeline_.epochs(), training.size());
 }
 
 void Stepper::rehearse() {
@@ -219,7 +223,8 @@ void Stepper::update(const Phase& phase, const std::vector<Batch>& batches, Unse
   for (size_t index = 0; index < scales.size(); ++index) {
     std::vector<Batch> scaled = batches;
     for (Batch& batch : scaled)
-      batch = rescale(std::move(batch), scales[index], recipe_.get<int64_t>("train.scale_multiple"));
+      batch =
+          rescale(std::move(batch), scales[index], recipe_.get<int64_t>("train.scale_multiple"));
     taken.updates.push_back(learner_->update(phase.loss, scaled,
                                              moment / static_cast<int64_t>(index), taken.report.lr,
                                              measures && index == taken.logged));
@@ -243,17 +248,20 @@ StepReport Stepper::settle_step(const Unsettled& taken, int64_t step) {
     }
     const bool skipped = update.skipped.defined() && update.skipped.item<float>() > 0;
     skipped_in_a_row_ = skipped ? skipped_in_a_row_ + 1 : 0;
-    if (!std::isfinite(terms.front().second) && (!skipped || skipped_in_a_row_ >= kMostSkippedInARow))
+    if (!std::isfinite(terms.front().second) &&
+        (!skipped || skipped_in_a_row_ >= kMostSkippedInARow))
       world_.together([&] { update.objective.require_finite(); });
     if (update.scale.defined()) report.loss_scale = update.scale.item<double>();
     if (!skipped) continue;
     ++report.skipped;
-    session_.reporter().info("Step {} was skipped, as it was not finite; the loss scale is {}", step,
-                             update.scale.item<double>());
+    session_.reporter().info("Step {} was skipped, as it was not finite; the loss scale is {}",
+                             step, update.scale.item<double>());
     if (skipped_in_a_row_ < kMostSkippedInARow) continue;
     world_.together([&] {
-      throw Failure("the gradients were not finite {} times in a row, up to step {}; try "
-                    "--loss-scale dynamic, --amp-type bfloat16 or a lower --lr", skipped_in_a_row_, step);
+      throw Failure(
+          "the gradients were not finite {} times in a row, up to step {}; try "
+          "--loss-scale dynamic, --amp-type bfloat16 or a lower --lr",
+          skipped_in_a_row_, step);
     });
   }
   report.seconds += watch.seconds();
