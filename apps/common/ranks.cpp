@@ -37,10 +37,10 @@ class Supervisor {
     Strings arguments = invocation.words;
     arguments.insert(arguments.begin(), fs::read_symlink("/proc/self/exe"));
     for (int64_t local = 0; local < launch.local_size; ++local) {
-      ranks_.emplace_back(ProcessOptions{
-          .arguments = arguments,
-          .environment = {launch.variable_for(local),
-                          {kSupervisor, fmt::format("{} {}", getpid(), errors_)}}});
+      ranks_.emplace_back(
+          ProcessOptions{.arguments = arguments,
+                         .environment = {launch.variable_for(local),
+                                         {kSupervisor, fmt::format("{} {}", getpid(), errors_)}}});
     }
   }
   Supervisor(const Supervisor&) = delete;
@@ -108,24 +108,32 @@ Flags scaling_flags() {
       {"amp", "", "train in mixed precision", "precision.amp", "true"},
       {"amp-type", "NAME", "with --amp: bfloat16 or float16", "precision.type"},
       {"opt-level", "O0..O3", "with --amp: apex's level (default: O2)", "precision.level"},
-      {"loss-scale", "X|dynamic", "scale the loss, and skip steps that are not finite", "precision.loss_scale"},
+      {"loss-scale", "X|dynamic", "scale the loss, and skip steps that are not finite",
+       "precision.loss_scale"},
       {"ema", "", "keep and validate a moving average of the weights", "ema.enabled", "true"},
-      {"nproc", "N", "train that many replicas on this machine, each with its own batch", "parallel.nproc"},
+      {"nproc", "N", "train that many replicas on this machine, each with its own batch",
+       "parallel.nproc"},
       {"sync", "", "take batch norm's statistics over all replicas", "parallel.sync_norm", "true"},
       {"pipeline", "N", "split the model's stages over that many processes", "parallel.pipeline"},
-      {"micro-batches", "N", "pieces to cut a batch into (default: 4 in a pipeline)", "parallel.micro_batches"},
-      {"recompute", "MODE", "always, except_last or never: trade time for memory", "parallel.recompute"},
+      {"micro-batches", "N", "pieces to cut a batch into (default: 4 in a pipeline)",
+       "parallel.micro_batches"},
+      {"recompute", "MODE", "always, except_last or never: trade time for memory",
+       "parallel.recompute"},
       {"balance", "time|size", "what a pipeline's partitions are even in", "parallel.balance"},
       {"device-list", "N,N", "the devices that this machine's processes take", "devices"},
-      {"multiprocessing-distributed", "", "start a process for each device", "launch.per_device", "true"},
-      {"launcher", "NAME", "none, pytorch, slurm or mpi (default: whichever is found)", "launch.launcher"},
-      {"world-size", "N", "without a launcher, how many commands make the run", "launch.world_size"},
+      {"multiprocessing-distributed", "", "start a process for each device", "launch.per_device",
+       "true"},
+      {"launcher", "NAME", "none, pytorch, slurm or mpi (default: whichever is found)",
+       "launch.launcher"},
+      {"world-size", "N", "without a launcher, how many commands make the run",
+       "launch.world_size"},
       {"rank", "N", "which of them this is, from 0", "launch.rank"},
       {"dist-url", "URL", "where the ranks meet: tcp://HOST:PORT or env://", "launch.url"},
       {"addr", "HOST", "rank 0's address, in the place of MASTER_ADDR", "launch.address"},
       {"port", "N", "its port, in the place of MASTER_PORT", "launch.port"},
       {"dist-backend", "NAME", "gloo or nccl", "launch.backend"},
-      {"dist-timeout", "SECONDS", "how long a rank may be absent or silent (default: 300)", "launch.timeout"}};
+      {"dist-timeout", "SECONDS", "how long a rank may be absent or silent (default: 300)",
+       "launch.timeout"}};
 }
 
 void supervise(const Invocation& invocation, Launch launch) {

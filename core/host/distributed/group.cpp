@@ -119,7 +119,8 @@ void Group::copy_from_first(const at::Tensor& tensor) const {
 at::Tensor Group::gather_rows(const at::Tensor& row) const {
   at::Tensor rows = at::empty({size(), row.numel()}, at::kByte);
   std::vector<std::vector<at::Tensor>> outputs{rows.unbind()};
-  start(row, [&](c10d::Backend& backend, auto& list) { return backend.allgather(outputs, list); })();
+  start(row,
+        [&](c10d::Backend& backend, auto& list) { return backend.allgather(outputs, list); })();
   return rows;
 }
 

@@ -25,8 +25,8 @@ struct Launcher {
 
 constexpr std::array<Launcher, 4> kLaunchers{{
     {"pytorch", "torchrun", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", false},
-    {"slurm", "SLURM", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID",
-     "SLURM_STEP_TASKS_PER_NODE", true},
+    {"slurm", "SLURM", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE",
+     true},
     {"mpi", "Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
      "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", false},
     {"script", "a start-up script", "RANK_ID", "RANK_SIZE", "DEVICE_ID", "DEVICE_NUM", false},
@@ -136,8 +136,9 @@ Launch Launch::from(const Recipe& recipe, int64_t devices, const Variables& vari
                 .timeout = recipe.get<double>("launch.timeout"),
                 .backend = recipe.text("launch.backend")};
   if (launch.backend == "hccl") {
-    throw InputError("hccl is for Ascend devices, which no build supports; pass --dist-backend "
-                     "nccl for GPUs, or gloo");
+    throw InputError(
+        "hccl is for Ascend devices, which no build supports; pass --dist-backend "
+        "nccl for GPUs, or gloo");
   }
   if (const std::string spawned = variables(kSpawned); !spawned.empty()) {
     read_spawned(launch, spawned);

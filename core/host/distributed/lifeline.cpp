@@ -77,8 +77,10 @@ struct Lifeline::State {
     } catch (...) {
       if (silence.seconds() < timeout)
         return Failure("rank {} has ended without a word: it was killed, or crashed", previous);
-      return Failure("rank {} has not answered for {} s (--dist-timeout): the link to it is cut, "
-                     "or its machine is down", previous, timeout);
+      return Failure(
+          "rank {} has not answered for {} s (--dist-timeout): the link to it is cut, "
+          "or its machine is down",
+          previous, timeout);
     }
   }
 

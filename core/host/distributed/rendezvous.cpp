@@ -43,8 +43,10 @@ void await_all_ranks(const Launch& launch, const std::atomic<bool>& stop, c10d::
   }
   const auto key = [](int64_t rank) { return fmt::format("rank/{}", rank); };
   if (store.add(key(launch.rank), 1) > 1) {
-    throw InputError("two processes came to {} as rank {}; give each its own --rank, and each run "
-                     "its own port", launch.url(), launch.rank);
+    throw InputError(
+        "two processes came to {} as rank {}; give each its own --rank, and each run "
+        "its own port",
+        launch.url(), launch.rank);
   }
   store.add("arrived", 1);
   if (await(launch, stop, [&] { return store.add("arrived", 0) >= launch.size; })) return;

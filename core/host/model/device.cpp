@@ -52,7 +52,8 @@ int64_t first_index(const Recipe& recipe) {
 }
 
 const auto& device_memory(const at::CachingDeviceAllocator::DeviceStats& statistics) {
-  return statistics.allocated_bytes[static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE)];
+  return statistics
+      .allocated_bytes[static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE)];
 }
 
 }  // namespace
@@ -74,12 +75,15 @@ at::Device device_of(const Recipe& recipe, int64_t local_rank, bool wraps) {
   } else if (local_rank < std::ssize(listed)) {
     index = listed[local_rank];
   } else {
-    throw InputError("--device-list has {} devices, which is fewer than the processes on this machine",
-                     listed.size());
+    throw InputError(
+        "--device-list has {} devices, which is fewer than the processes on this machine",
+        listed.size());
   }
   if (index >= count) {
-    throw InputError("there is no {} device number {}: this machine has {}, and each process needs "
-                     "its own", kind_name(recipe), index, count);
+    throw InputError(
+        "there is no {} device number {}: this machine has {}, and each process needs "
+        "its own",
+        kind_name(recipe), index, count);
   }
   return {kind, static_cast<at::DeviceIndex>(index)};
 }

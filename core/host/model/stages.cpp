@@ -46,7 +46,8 @@ std::vector<Stage> parse_stages(const Json& described, const ModelState& state,
   return stages;
 }
 
-Record run_stages(const std::vector<Stage>& stages, size_t begin, size_t end, Record batch, const StageRunner& run) {
+Record run_stages(const std::vector<Stage>& stages, size_t begin, size_t end, Record batch,
+                  const StageRunner& run) {
   Record written;
   for (size_t index = begin; index < end; ++index) {
     const Stage& stage = stages[index];

@@ -139,8 +139,9 @@ void flatten(const IValue& value, std::vector<at::Tensor>& tensors) {
 /// Plugins name no device, so the constants that they make follow the other arguments to theirs.
 IValue moved_to(at::Device device, const IValue& value) {
   if (value.isGenerator()) {
-    at::Generator generator =
-        at::globalContext().getAcceleratorHooksInterface(device.type()).getNewGenerator(device.index());
+    at::Generator generator = at::globalContext()
+                                  .getAcceleratorHooksInterface(device.type())
+                                  .getNewGenerator(device.index());
     generator.set_current_seed(value.toGenerator().current_seed());
     return generator;
   }
@@ -149,13 +150,16 @@ IValue moved_to(at::Device device, const IValue& value) {
     for (size_t i = 0; i < list.size(); ++i) list.set(i, moved_to(device, list.get(i)));
     return list;
   }
-  if (!value.isTensor() || value.toTensor().unsafeGetTensorImpl()->is_wrapped_number()) return value;
-  return settled(value.toTensor()).to(value.toTensor().options().device(device), /*non_blocking=*/true);
+  if (!value.isTensor() || value.toTensor().unsafeGetTensorImpl()->is_wrapped_number())
+    return value;
+  return settled(value.toTensor())
+      .to(value.toTensor().options().device(device), /*non_blocking=*/true);
 }
 
 std::optional<at::Device> accelerator_of(c10::ArrayRef<IValue> values) {
   for (const IValue& value : values) {
-    if (value.isTensor() && value.toTensor().defined() && !value.toTensor().is_cpu() && !value.toTensor().is_meta())
+    if (value.isTensor() && value.toTensor().defined() && !value.toTensor().is_cpu() &&
+        !value.toTensor().is_meta())
       return value.toTensor().device();
     if (!value.isTensorList()) continue;
     if (const auto device = accelerator_of(value.toListRef())) return device;

@@ -18,7 +18,7 @@ constexpr int kTrialRounds = 3;
 /// Of one micro-batch.
 struct StageCost {
   double seconds = std::numeric_limits<double>::infinity();
-  double kept_bytes = 0;  ///< What its forward pass leaves allocated.
+  double kept_bytes = 0;     ///< What its forward pass leaves allocated.
   double passing_bytes = 0;  ///< What is allocated for one micro-batch at a time.
   double parameter_bytes = 0;
 };
@@ -89,7 +89,8 @@ std::vector<int64_t> plan_partitions(Model& model, Reporter& reporter, const Rec
                                      const PipelineOptions& options, const Trial& trial) {
   const std::vector<Batch> batches = trial.batch();
   const auto micro_batches =
-      std::ranges::find(batches.begin() + 1, batches.end(), false, &Batch::continues) - batches.begin();
+      std::ranges::find(batches.begin() + 1, batches.end(), false, &Batch::continues) -
+      batches.begin();
   const std::vector<StageCost> costs = measure_stages(
       model, trial.loss, to_device(batches[0].record, model.state().device()), options.precision);
   const auto partitions = recipe.get<int64_t>("parallel.pipeline");
@@ -119,9 +120,10 @@ std::vector<int64_t> plan_partitions(Model& model, Reporter& reporter, const Rec
     const auto total = [&](const std::vector<double>& values) {
       return std::accumulate(values.begin() + begin, values.begin() + end, 0.0);
     };
-    reporter.info("  partition {}: {} stages, {} to {}; about {:.3f} s a micro-batch, and {:.0f} MiB",
-                  partition, lengths[partition], model.stages()[begin].name,
-                  model.stages()[end - 1].name, total(times), total(sizes) / (1 << 20));
+    reporter.info(
+        "  partition {}: {} stages, {} to {}; about {:.3f} s a micro-batch, and {:.0f} MiB",
+        partition, lengths[partition], model.stages()[begin].name, model.stages()[end - 1].name,
+        total(times), total(sizes) / (1 << 20));
   }
   if (micro_batches == 1) {
     reporter.warn(
@@ -145,8 +147,10 @@ void require_divisible(const Model& model, const Recipe& recipe) {
   const auto given = recipe.get<std::vector<int64_t>>("parallel.partitions");
   if (!given.empty() &&
       (std::ssize(given) != partitions || std::reduce(given.begin(), given.end()) != stages)) {
-    throw InputError("parallel.partitions must be {} numbers, as --pipeline, that add up to the {} "
-                     "stages of {}", partitions, stages, model.label());
+    throw InputError(
+        "parallel.partitions must be {} numbers, as --pipeline, that add up to the {} "
+        "stages of {}",
+        partitions, stages, model.label());
   }
 }
 

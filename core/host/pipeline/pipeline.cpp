@@ -95,7 +95,8 @@ std::vector<Batch> Pipeline::share(std::vector<Batch> batches) const {
     for (const Batch& batch : batches) {
       message.note.push_back({{"names", batch.names}, {"continues", batch.continues}});
       // The last partition has the loss, which may read any field.
-      message.records.push_back(peer + 1 == chain.size() ? batch.record : only(batch.record, segments_[peer].from_batch));
+      message.records.push_back(
+          peer + 1 == chain.size() ? batch.record : only(batch.record, segments_[peer].from_batch));
     }
     chain.send(peer, message)();
   }
@@ -145,7 +146,8 @@ Record Pipeline::compute(int64_t segment, const Record& inputs, const Moment& mo
       [&](size_t stage, const Record& read) { return model_.run_stage(stage, read, moment); });
   if (own.end == model_.stages().size()) return live;
   Strings given;
-  for (const auto& [reader, fields] : own.to) given.insert(given.end(), fields.begin(), fields.end());
+  for (const auto& [reader, fields] : own.to)
+    given.insert(given.end(), fields.begin(), fields.end());
   return only(live, given);
 }
 
@@ -246,7 +248,8 @@ void Pipeline::train(const PipelineWork& work) {
 /// The last partition's are the model's outputs.
 Record Pipeline::predict_own(const Record& batch) {
   const at::NoGradGuard no_grad;
-  const Record outputs = forward(own_.front(), to_device(batch, model_.state().device()), {}).outputs;
+  const Record outputs =
+      forward(own_.front(), to_device(batch, model_.state().device()), {}).outputs;
   await_posted();
   return is_last() ? to_device(outputs, at::kCPU) : Record();
 }

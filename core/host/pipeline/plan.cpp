@@ -39,11 +39,14 @@ Cut cheapest_cut(std::span<const double> costs, int64_t blocks,
 }  // namespace
 
 std::vector<int64_t> balance(std::span<const double> costs, int64_t blocks) {
-  const double largest =
-      cheapest_cut(costs, blocks, [](double most, double sum) { return std::max(most, sum); }).price;
-  return cheapest_cut(costs, blocks, [&](double squares, double sum) {
-    return sum > largest ? kImpossible : squares + sum * sum;
-  }).lengths;
+  const double largest = cheapest_cut(costs, blocks, [](double most, double sum) {
+                           return std::max(most, sum);
+                         }).price;
+  return cheapest_cut(costs, blocks,
+                      [&](double squares, double sum) {
+                        return sum > largest ? kImpossible : squares + sum * sum;
+                      })
+      .lengths;
 }
 
 std::vector<Pass> passes_of(PipelineOrder order, int64_t micro_batches, int64_t after) {

@@ -42,7 +42,8 @@ TrainLog::TrainLog(TrainLogOptions options, Reporter& reporter)
 }
 
 bool TrainLog::ends_line(const Timeline::Place& place, int64_t every) {
-  return place.iteration == place.steps_per_epoch - 1 || (every > 0 && place.iteration % every == 0);
+  return place.iteration == place.steps_per_epoch - 1 ||
+         (every > 0 && place.iteration % every == 0);
 }
 
 void TrainLog::step(int64_t step, const StepReport& report) {
@@ -82,7 +83,8 @@ void TrainLog::write_pending() {
             {"seconds", total.seconds},
             {"data_seconds", total.wait_seconds},
             {"peak_mib", options_.peak()}};
-  if (total.loss_scale) line.update({{"loss_scale", *total.loss_scale}, {"skipped", total.skipped}});
+  if (total.loss_scale)
+    line.update({{"loss_scale", *total.loss_scale}, {"skipped", total.skipped}});
   for (size_t i = 1; i < total.terms.size(); ++i) {
     line["terms"][total.terms[i].first] = total.terms[i].second;
   }

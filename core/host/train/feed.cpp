@@ -55,7 +55,8 @@ std::vector<Batch> Feed::next() {
     const int64_t count = std::ssize(samples);
     const int64_t piece = pieces == 0 ? count : (count + pieces - 1) / pieces;
     for (int64_t first = 0; first < count; first += piece) {
-      batches.push_back(collate({samples.begin() + first, samples.begin() + std::min(first + piece, count)}));
+      batches.push_back(
+          collate({samples.begin() + first, samples.begin() + std::min(first + piece, count)}));
       batches.back().continues = first > 0;
     }
   }

@@ -131,7 +131,8 @@ Update Learner::update(const Loss& loss, const std::vector<Batch>& batches, cons
   const at::NoGradGuard no_grad;
   if (scaler_) {
     const at::Tensor overflows = scaler_->unscale(optimizer_.gradients());
-    if (objectives_.defined()) overflows.add_(std::exchange(objectives_, {}).isfinite().logical_not());
+    if (objectives_.defined())
+      overflows.add_(std::exchange(objectives_, {}).isfinite().logical_not());
     world_.all().sum(overflows);
     update.skipped = overflows.clamp_max(1);
     scaler_->update(update.skipped);

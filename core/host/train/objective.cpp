@@ -26,7 +26,8 @@ void LossTotals::add_sums(const Record& sums) {
 
 void LossTotals::add_measures(const Record& measures, int64_t samples) {
   for (const Field& measure : measures.fields)
-    term_named(measures_, measure.name) += measure.tensor.item<double>() * static_cast<double>(samples);
+    term_named(measures_, measure.name) +=
+        measure.tensor.item<double>() * static_cast<double>(samples);
 }
 
 LossTotals LossTotals::over(const Group& group) const {

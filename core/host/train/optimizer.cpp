@@ -51,10 +51,13 @@ void rmsprop(const OptimizerOptions& options, double lr, double weight_decay, at
   const at::Tensor decay = masks ? skip.mul(1 - options.alpha).add(options.alpha) : at::Tensor();
   for (size_t i = 0; i < values.size(); ++i) {
     const at::Tensor& gradient = gradients[i];
-    if (kernels::own_kernels_in_use() && kernels::rmsprop_step(rule, values[i], gradient, squares[i])) continue;
+    if (kernels::own_kernels_in_use() &&
+        kernels::rmsprop_step(rule, values[i], gradient, squares[i]))
+      continue;
     if (weight_decay > 0) gradient.add_(values[i], weight_decay);
     if (masks) gradient.masked_fill_(skipped, 0);
-    (masks ? squares[i].mul_(decay) : squares[i].mul_(options.alpha)).addcmul_(gradient, gradient, 1 - options.alpha);
+    (masks ? squares[i].mul_(decay) : squares[i].mul_(options.alpha))
+        .addcmul_(gradient, gradient, 1 - options.alpha);
     values[i].addcdiv_(gradient, squares[i].sqrt().add_(options.eps), -lr);
   }
 }
@@ -76,11 +79,16 @@ OptimizerOptions OptimizerOptions::from(const Recipe& recipe) {
 }
 
 int64_t OptimizerOptions::copies() const {
-  return std::ranges::count_if(quantities(*this), [](const std::string& kept) { return kept != "step"; });
+  return std::ranges::count_if(quantities(*this),
+                               [](const std::string& kept) { return kept != "step"; });
 }
 
-Optimizer::Optimizer(OptimizerOptions options, std::vector<const Slot*> parameters, Group chain, at::Device device)
-    : options_(std::move(options)), parameters_(std::move(parameters)), chain_(std::move(chain)), device_(device) {
+Optimizer::Optimizer(OptimizerOptions options, std::vector<const Slot*> parameters, Group chain,
+                     at::Device device)
+    : options_(std::move(options)),
+      parameters_(std::move(parameters)),
+      chain_(std::move(chain)),
+      device_(device) {
   for (const Slot* parameter : parameters_) {
     const at::Tensor value = parameter->value.detach();
     for (const std::string& quantity : quantities(options_)) {
@@ -115,7 +123,8 @@ void Optimizer::clip(const std::vector<at::Tensor>& gradients) const {
   if (options_.clip_norm == 0) return;
   // In float64, so that it does not depend on how the model is partitioned.
   const at::Tensor squares = at::zeros({}, at::dtype(at::kDouble).device(device_));
-  if (!gradients.empty()) squares.add_(at::stack(at::_foreach_norm(gradients)).to(at::kDouble).square().sum());
+  if (!gradients.empty())
+    squares.add_(at::stack(at::_foreach_norm(gradients)).to(at::kDouble).square().sum());
   chain_.sum(squares);
   const at::Tensor excess = squares.sqrt().div(options_.clip_norm).clamp_min(1);
   if (!gradients.empty()) at::_foreach_mul_(gradients, excess.reciprocal().to(at::kFloat));
@@ -130,7 +139,8 @@ std::vector<at::Tensor> Optimizer::state_of(const Slots& group, const std::strin
   return tensors;
 }
 
-void Optimizer::update(const Slots& group, double lr, double weight_decay, const at::Tensor& skip) const {
+void Optimizer::update(const Slots& group, double lr, double weight_decay,
+                       const at::Tensor& skip) const {
   std::vector<at::Tensor> values;
   for (const Slot* parameter : group) values.push_back(parameter->value);
   const std::vector<at::Tensor> gradients = gradients_of(group);

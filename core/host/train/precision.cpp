@@ -39,8 +39,11 @@ Precision Precision::from(const Recipe& recipe, at::Device device) {
 std::string Precision::text() const {
   if (!scale) return "";
   return fmt::format("Computing in {}{}, with a {} loss scale of {}",
-                     type == at::kFloat ? "float32" : type == at::kHalf ? "float16" : "bfloat16",
-                     rounds_weights ? " without float32 weights" : "", dynamic ? "dynamic" : "static", *scale);
+                     type == at::kFloat  ? "float32"
+                     : type == at::kHalf ? "float16"
+                                         : "bfloat16",
+                     rounds_weights ? " without float32 weights" : "",
+                     dynamic ? "dynamic" : "static", *scale);
 }
 
 LossScaler::LossScaler(double scale, bool dynamic, at::Device device)

@@ -7,17 +7,21 @@ namespace toolkit {
 namespace {
 
 bool leaves_result_alone(const std::string& key) {
-  return is_within(key, {"workers", "log", "checkpoint", "predict", "writer", "overlay", "detector"}) ||
+  return is_within(key,
+                   {"workers", "log", "checkpoint", "predict", "writer", "overlay", "detector"}) ||
          is_within(key, {"eval.enabled", "eval.every", "eval.batch_size", "eval.best_per_class",
                          "eval.window", "eval.overlap", "eval.whole_limit"}) ||
-         is_within(key, {"data.cache", "data.boxes", "data.path", "data.group_csv", "data.skip_bad", "data.shards"}) ||
+         is_within(key, {"data.cache", "data.boxes", "data.path", "data.group_csv", "data.skip_bad",
+                         "data.shards"}) ||
          is_within(key, {"device", "device_index", "devices", "deterministic", "launch"}) ||
-         is_within(key, {"parallel.pipeline", "parallel.partitions", "parallel.balance", "parallel.recompute"});
+         is_within(key, {"parallel.pipeline", "parallel.partitions", "parallel.balance",
+                         "parallel.recompute"});
 }
 
 bool leaves_run_the_same(const std::string& key) {
-  return is_within(key, {"threads", "kernels", "train.epochs", "train.clip_value", "train.clip_norm",
-                         "optimizer.lr", "schedule", "precision", "ema", "parallel"});
+  return is_within(key,
+                   {"threads", "kernels", "train.epochs", "train.clip_value", "train.clip_norm",
+                    "optimizer.lr", "schedule", "precision", "ema", "parallel"});
 }
 
 /// Unless the user gave them, drops the stored keys that suit only the former processes.
@@ -39,7 +43,8 @@ Json fitted_to_launch(Json tree, const Json& stored, const Json& user, const Reg
   const int64_t processes = former["nproc"].get<int64_t>() * former["pipeline"].get<int64_t>();
   if (const Launch launch = launch_of();
       !user.contains("threads") && launch.local_size != processes &&
-      std::max<int64_t>(launch.local_size / launch.partitions, 1) * launch.partitions != processes) {
+      std::max<int64_t>(launch.local_size / launch.partitions, 1) * launch.partitions !=
+          processes) {
     tree["threads"] = 0;
   }
   return tree;
@@ -73,15 +78,18 @@ Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& s
   Recipe recipe(fitted_to_launch(changed, stored, user, registry), registry);
   const Launch launch = Launch::from(recipe, device_count(recipe));
   const bool regrouped = checkpoint.progress["replicas"] != launch.replicas();
-  for (const std::string& key : changed_keys(stored, share_of_rank(recipe, launch, registry).tree())) {
+  for (const std::string& key :
+       changed_keys(stored, share_of_rank(recipe, launch, registry).tree())) {
     // The trainer warns of another number of replicas.
     if (leaves_result_alone(key) || key == "parallel.nproc") continue;
     if (regrouped && key == "train.batch_size") continue;
     if (!leaves_run_the_same(key)) {
-      throw InputError("{} cannot change when a run is resumed; start a new run with --weights", key);
+      throw InputError("{} cannot change when a run is resumed; start a new run with --weights",
+                       key);
     }
     if (launch.rank == 0 && !launch.spawns) {
-      session.reporter().warn("{} was changed, so the result will differ from an unbroken run's", key);
+      session.reporter().warn("{} was changed, so the result will differ from an unbroken run's",
+                              key);
     }
   }
   return recipe;

@@ -49,9 +49,8 @@ Json write_profile(Trainer& trainer, const fs::path& folder, World& world) {
   if (!folder.empty()) fs::create_directories(folder);
   const fs::path file = folder / "output.prof";
   write_atomically(file, to_text(to_chrome_trace(trace)) + "\n");
-  world.info(
-      "Wrote the trace of a step of {:.3f} s to {}; Perfetto and chrome://tracing open it",
-      trace.at(0).duration / 1e6, file.string());
+  world.info("Wrote the trace of a step of {:.3f} s to {}; Perfetto and chrome://tracing open it",
+             trace.at(0).duration / 1e6, file.string());
   return {{"trace", file.string()}, {"operations", total_by_operation(trace)}};
 }
 
@@ -75,7 +74,8 @@ void claim_folder(const TrainRequest& request, std::optional<RunFolder>& folder)
   }
 }
 
-void describe_run(const RunFolder& folder, const Recipe& recipe, const SplitPlan& plan, LogFile& log) {
+void describe_run(const RunFolder& folder, const Recipe& recipe, const SplitPlan& plan,
+                  LogFile& log) {
   log.open(folder.path() / RunFolder::kLog);
   write_atomically(folder.path() / RunFolder::kConfig, to_yaml(without_launch(recipe)));
   if (plan.held_out) {
@@ -103,7 +103,8 @@ struct TrainingInputs {
   SplitPlan plan;
 };
 
-Json run_rank(Session& session, World& world, const TrainRequest& request, at::Device device, LogFile& log) {
+Json run_rank(Session& session, World& world, const TrainRequest& request, at::Device device,
+              LogFile& log) {
   const Stopwatch clock;
   std::optional<RunFolder> folder;
   world.together([&] {
@@ -114,7 +115,8 @@ Json run_rank(Session& session, World& world, const TrainRequest& request, at::D
   world.together([&] {
     inputs = std::make_unique<TrainingInputs>(session, request, device, world.leads());
     if (inputs->resumed && folder) require_latest(request.resume, *inputs->resumed, *folder);
-    trainer = std::make_unique<Trainer>(session, world, inputs->recipe, *inputs->dataset, inputs->plan, device);
+    trainer = std::make_unique<Trainer>(session, world, inputs->recipe, *inputs->dataset,
+                                        inputs->plan, device);
   });
   trainer->begin(std::exchange(inputs->resumed, std::nullopt), request.resume.string());
   if (request.profile) return write_profile(*trainer, request.out, world);
@@ -124,8 +126,9 @@ Json run_rank(Session& session, World& world, const TrainRequest& request, at::D
   world.together([&] {
     if (!world.leads()) return;
     if (!folder) {
-      folder.emplace(request.out.empty() ? RunFolder::unused(inputs->recipe.text("plugin")) : request.out,
-                     RunFolder::Use::kNew);
+      folder.emplace(
+          request.out.empty() ? RunFolder::unused(inputs->recipe.text("plugin")) : request.out,
+          RunFolder::Use::kNew);
     }
     folder->start_uploads(session, request.remote);
     describe_run(*folder, inputs->recipe, inputs->plan, log);

@@ -56,7 +56,9 @@ void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::stri
     world_.together([&] { restore(*checkpoint, origin); });
   } else {
     // So that a download happens once.
-    world_.leader_first([&] { stepper_.skip_done_epochs(load_first_weights(session_, recipe_, network_.model())); });
+    world_.leader_first([&] {
+      stepper_.skip_done_epochs(load_first_weights(session_, recipe_, network_.model()));
+    });
   }
   require_same_run();
   if (!checkpoint) stepper_.learner().begin();
@@ -88,8 +90,9 @@ void Trainer::require_same_run() {
   const Json first = world_.all().gather_all(own).front();
   world_.together([&] {
     if (const Strings keys = changed_keys(first, own); !keys.empty()) {
-      throw InputError("its {} is not rank 0's; give every rank the same flags, data and checkpoint",
-                       keys.front());
+      throw InputError(
+          "its {} is not rank 0's; give every rank the same flags, data and checkpoint",
+          keys.front());
     }
   });
 }
@@ -146,7 +149,8 @@ Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch
   if (finished) {
     world_.info("Finished {} steps; this took {}", step(), format_duration(clock.seconds()));
   } else {
-    world_.info("Stopped at the limit, after step {} of {}; {}", step(), total_steps(), how_to_resume);
+    world_.info("Stopped at the limit, after step {} of {}; {}", step(), total_steps(),
+                how_to_resume);
   }
   return writer_ ? writer_->result(step(), finished) : Json();
 }
@@ -181,9 +185,12 @@ void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
   while (true) {
     if (stepper_.timeline().locate(step()).iteration == 0 && closed_step_ != step()) finish_epoch();
     // Rank 0 keeps the time.
-    const Json due = world_.all().gather_all(
-        {{"end", step() >= end || (limits.seconds && clock.seconds() >= *limits.seconds)},
-         {"save", minutes > 0 && since_saved_.seconds() > minutes * 60}}).front();
+    const Json due =
+        world_.all()
+            .gather_all(
+                {{"end", step() >= end || (limits.seconds && clock.seconds() >= *limits.seconds)},
+                 {"save", minutes > 0 && since_saved_.seconds() > minutes * 60}})
+            .front();
     if (due["end"]) break;
     if (due["save"]) save_last();
     const Record sample = stepper_.take_step();
@@ -268,7 +275,8 @@ void Trainer::with_snapshot(Contents contents, const std::function<void(const Ch
   checkpoint.progress.update({{"samples", plan_.fingerprint()}, {"resumable", resumable}});
   if (contents == Contents::kAverage) checkpoint.progress["ema"] = true;
   if (resumable)
-    checkpoint.progress.update({{"closed_step", closed_step_}, {"validated_step", validated_step_}});
+    checkpoint.progress.update(
+        {{"closed_step", closed_step_}, {"validated_step", validated_step_}});
   if (world_.replicas().rank() == 0) {
     checkpoint.model = gathered(world_.chain(), network_.model().state().tensors());
     if (resumable) checkpoint.training = gathered(world_.chain(), stepper_.learner().state());
