@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include <simdjson.h>
 
@@ -102,8 +103,8 @@ CocoFile::Annotation read_annotation(json::object object) {
   return annotation;
 }
 
-template <class Item>
-void read_list(json::array array, Item (*read)(json::object), std::vector<Item>& items) {
+template <class Item, class List>
+void read_list(json::array array, Item (*read)(json::object), List& items) {
   for (auto element : array) items.push_back(read(element.get_object()));
 }
 
@@ -124,6 +125,25 @@ CocoFile read_document(json::document& document) {
   return file;
 }
 
+/// Outlines are most of a file, and are not read. As spaces, they take no room in the parser's
+/// index. Line ends stay, for the sake of errors.
+void blank_outlines(std::string& text) {
+  constexpr std::string_view kKey = "\"segmentation\"";
+  for (size_t at = 0; (at = text.find(kKey, at)) != std::string::npos;) {
+    at += kKey.size();
+    // Up to the next quote, there is only this member's value and what closes its object.
+    const std::string_view value = std::string_view(text).substr(0, text.find('"', at));
+    if (!trim(value.substr(at)).starts_with(':')) continue;
+    for (size_t close = 0; (close = value.find(']', at)) != std::string::npos; at = close + 1) {
+      size_t open = close;
+      for (size_t next = at; (next = value.substr(0, close).find('[', next)) < close; ++next)
+        open = next + 1;
+      for (char& letter : std::span(text).subspan(open, close - open))
+        letter = letter == '\n' ? letter : ' ';
+    }
+  }
+}
+
 template <class Item>
 void sort_by_id(const fs::path& path, const char* what, std::vector<Item>& items) {
   // Shorter first, which orders numbers by value.
@@ -141,6 +161,7 @@ void sort_by_id(const fs::path& path, const char* what, std::vector<Item>& items
 
 CocoFile read_coco_file(const fs::path& path) {
   std::string text = read_text(path);
+  blank_outlines(text);
   text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
   json::parser parser;
   json::document document;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,10 +37,10 @@ struct CocoFile {
     std::optional<double> keypoint_count;
   };
 
-  bool is_results = false;           ///< The file is a bare list of annotations.
-  std::vector<Image> images;         ///< In order of id, each id once.
-  std::vector<Category> categories;  ///< The same.
-  std::vector<Annotation> annotations;
+  bool is_results = false;             ///< The file is a bare list of annotations.
+  std::vector<Image> images;           ///< In order of id, each id once.
+  std::vector<Category> categories;    ///< The same.
+  std::deque<Annotation> annotations;  ///< A vector would copy them all as it grew.
 };
 
 CocoFile read_coco_file(const fs::path& path);

@@ -58,7 +58,7 @@ std::map<size_t, std::string> entries_of(const fs::path& file) {
 /// Names in order, or lines of a value and a name.
 Labels read_class_list(const fs::path& file) {
   const std::map<size_t, std::string> entries = entries_of(file);
-  const std::regex numbered(R"((\d{1,7})[ \t:,=]+(.{1,200}))");
+  const std::regex numbered(R"((\d{1,7})(?:\.0*)?[ \t:,=]+(.{1,200}))");
   const bool has_values = std::ranges::all_of(entries, [&](const auto& entry) {
     return entry.second.size() < 256 && std::regex_match(entry.second, numbered);
   });
@@ -77,8 +77,9 @@ Labels read_class_list(const fs::path& file) {
 /// CVAT's lines of name:red,green,blue::, in the order of their indices.
 Labels read_label_map(const fs::path& file) {
   const std::map<size_t, std::string> entries = entries_of(file);
+  const char* level = R"(\s*(\d{1,3})(?:\.0*)?\s*)";
   const std::regex form(
-      R"(([^:]*[^:\s])\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?)");
+      tk::concat(R"(([^:]*[^:\s])\s*:)", level, ",", level, ",", level, "(:.*)?"));
   Labels labels;
   for (const auto& [number, line] : entries) {
     std::smatch match;

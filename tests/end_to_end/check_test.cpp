@@ -29,8 +29,11 @@ class Check : public CommandTest {
     return lines;
   }
   static Strings training(const std::string& flags = "") {
-    return split("--plugin ssd_resnet34 --data data --out run --backbone none --set input_size=32 "
-                 "--max-steps 1 --no-eval --threads 1" + flags, ' ');
+    return split(
+        "--plugin ssd_resnet34 --data data --out run --backbone none --set input_size=32 "
+        "--max-steps 1 --no-eval --threads 1" +
+            flags,
+        ' ');
   }
 
   const std::string both = "0 .3 .5 .4 .5\n1 .7 .5 .4 .5\n";
@@ -48,8 +51,10 @@ TEST_F(Check, HarmlessFlawsAreCountedAndAbsentClassesAndDuplicatesOnlyWarn) {
   const auto duplicate = HasSubstr(
       "the split 'train' and the split 'val' have 1 identical image, so scores will be too high: "
       "images/train/a.png = images/val/copy.png");
-  EXPECT_THAT(problems(), ElementsAre(absent, duplicate, HasSubstr("warning a.txt:3: "), HasSubstr("warning a.txt:4: "),
-                                      HasSubstr("warning a.txt:5: "), HasSubstr("warning b.txt:3: ")));
+  EXPECT_THAT(
+      problems(),
+      ElementsAre(absent, duplicate, HasSubstr("warning a.txt:3: "), HasSubstr("warning a.txt:4: "),
+                  HasSubstr("warning a.txt:5: "), HasSubstr("warning b.txt:3: ")));
   EXPECT_THAT(succeed("train", training()).err,
               AllOf(absent, duplicate, HasSubstr("has no area, and is not used (the first of 3;"),
                     HasSubstr("was clipped"), Not(HasSubstr("b.txt"))));
@@ -69,7 +74,8 @@ TEST_F(Check, AnImageThatOnlyValidationReadsStopsTheRunBeforeItsFirstStep) {
 }
 
 TEST_F(Check, TheCodecsAdviceOnSmallBoxesMendsThem) {
-  // At 300x300 the smallest anchor has 60 pixels, and overlaps by half what has 60 / sqrt(2) = 42.4.
+  // At 300x300 the smallest anchor has 60 pixels, and overlaps by half what has 60 / sqrt(2)
+  // = 42.4.
   add("train/a", "0 .3 .5 .145 .145\n1 .7 .5 .4 .5\n");
   add("val/b", both);
   EXPECT_THAT(problems(" --plugin ssd_resnet34"), IsEmpty());
@@ -77,7 +83,8 @@ TEST_F(Check, TheCodecsAdviceOnSmallBoxesMendsThem) {
   const Strings found = problems(" --plugin ssd_resnet34");
   ASSERT_THAT(found, ElementsAre(HasSubstr("2 of the 4 boxes that were read are too small")));
   std::smatch advice;
-  ASSERT_TRUE(std::regex_search(found[0], advice, std::regex(R"( --set input_size=(\d+)\S+ --set codec.scales=\S+$)")));
+  ASSERT_TRUE(std::regex_search(
+      found[0], advice, std::regex(R"( --set input_size=(\d+)\S+ --set codec.scales=\S+$)")));
   EXPECT_GT(std::stoi(advice.str(1)), 300);
   EXPECT_THAT(problems(" --plugin ssd_resnet34" + advice.str()), IsEmpty());
 }
@@ -86,15 +93,29 @@ TEST_F(Check, MasksAreSurveyedToo) {
   scratch.write("data/classes.txt", "liver\ntumour\n");
   for (const auto& [split, values] : {std::pair{"train", "0 1 2"}, {"test", "0 1 1"}}) {
     scratch.write_image(fmt::format("data/{}/images/a.png", split), 3, 1);
-    scratch.write(fmt::format("data/{}/masks/a.png", split), fmt::format("P2\n3 1\n255\n{}\n", values));
+    scratch.write(fmt::format("data/{}/masks/a.png", split),
+                  fmt::format("P2\n3 1\n255\n{}\n", values));
   }
   scratch.write_image("data/train/images/b.png", 4, 1);
   scratch.write("data/train/masks/b.png", "P2\n3 1\n255\n0 1 2\n");
   scratch.write("data/train/masks/orphan.png", "P2\n3 1\n255\n0 1 2\n");
   EXPECT_THAT(problems("", 2),
-              ::testing::UnorderedElementsAre(HasSubstr("error orphan.png"), HasSubstr("the mask is 3x1, but its image is 4x1"),
-                                   HasSubstr("'test' has nothing of 1 of the 2 classes: tumour"),
-                                   HasSubstr("train/images/a.png = test/images/a.png")));
+              ::testing::UnorderedElementsAre(
+                  HasSubstr("error orphan.png"), HasSubstr("the mask is 3x1, but its image is 4x1"),
+                  HasSubstr("'test' has nothing of 1 of the 2 classes: tumour"),
+                  HasSubstr("train/images/a.png = test/images/a.png")));
+}
+
+TEST_F(Check, NamesInAnnotationsDoNotLeadAPreviewOutOfItsFolder) {
+  const std::string absolute = scratch.write_image("b.png");
+  scratch.write_image("a.png");
+  scratch.write("x/data/train.txt", "../../a.png 1,1,50,50,1\n" + absolute + " 1,1,50,50,1\n");
+  succeed("data", split("preview x/data --out y/out", ' '));
+  Strings drawn;
+  for (const fs::path& file : fs::recursive_directory_iterator(scratch.path())) {
+    if (file.extension() == ".jpg") drawn.push_back(file.lexically_relative(scratch.path()));
+  }
+  EXPECT_THAT(drawn, AllOf(::testing::SizeIs(2), ::testing::Each(::testing::StartsWith("y/out/"))));
 }
 
 /// Each input is small, and stands for far more than the process is allowed to use.
@@ -118,6 +139,23 @@ class Limits : public CommandTest {
   }
 };
 
+TEST_F(Limits, ImagesOfTooManyPixelsAreRefused) {
+  using std::string_literals::operator""s;
+  // Each says 40000x40000, but for the last.
+  const std::map<std::string, std::string> files{
+      {"a.png",
+       "\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0\0\x9C\x40\0\0\x9C\x40\x08\x02\0\0\0\xDE\x6E\x99\x52\0\0\0\0IDAT"s},
+      {"b.jpg",
+       "\xFF\xD8\xFF\xC2\0\x0B\x08\x9C\x40\x9C\x40\x01\x01\x11\0\xFF\xDA\0\x08\x01\x01\0\0\0\0\xFF\xD9"s},
+      {"c.ppm", "P6\n40000 40000\n255\nxx"},
+      {"d.pgm", "P5\n2000000 1\n255\nxx"}};
+  for (const auto& [name, bytes] : files) scratch.write("data/images/" + name, bytes);
+  scratch.write("data/labels/a.txt", "0 .5 .5 .1 .1");
+  const std::string said = refusal_of("data", "check data");
+  for (const auto& [name, bytes] : files)
+    EXPECT_THAT(said, HasSubstr(name + ": it has more than 2^30 pixels"));
+}
+
 TEST_F(Limits, VolumesOfTooManyVoxelsAreRefusedAndDamagedOnesInOurOwnWords) {
   std::string nifti = TestVolume().nifti();
   nifti.replace(42, 6, "\xFF\x7F\xFF\x7F\xFF\x7F");
@@ -126,7 +164,9 @@ TEST_F(Limits, VolumesOfTooManyVoxelsAreRefusedAndDamagedOnesInOurOwnWords) {
   const std::map<std::string, std::string> files{
       {"a.nii", nifti},
       {"b.mha", meta + "2000 2000 1000" + local},
-      {"c.nrrd", "NRRD0004\ntype: short\ndimension: 3\nsizes: 2000 2000 1000\nendian: little\nencoding: raw\n\nxx"},
+      {"c.nrrd",
+       "NRRD0004\ntype: short\ndimension: 3\nsizes: 2000 2000 1000\nendian: little\nencoding: "
+       "raw\n\nxx"},
       {"d.mha", meta + "4 3 20" + local},
       {"e.mha", meta + "4 3 2\nCompressedData = True\nCompressedDataSize = 48" + local},
       {"f.mha", "NDims = 3\n"},
@@ -147,7 +187,8 @@ TEST_F(Limits, VolumesOfTooManyVoxelsAreRefusedAndDamagedOnesInOurOwnWords) {
 TEST_F(Limits, YamlThatIsTooLongTooDeepOrExpandsTooFarIsRefused) {
   std::string laughs = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 40; ++i) laughs += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
-  const std::string long_echo = "a: &a " + std::string(1 << 19, 'x') + "\nb: [" + repeated("*a,", 9000) + "]";
+  const std::string long_echo =
+      "a: &a " + std::string(1 << 19, 'x') + "\nb: [" + repeated("*a,", 9000) + "]";
   for (const auto& [text, words] : {std::pair{laughs, "expands to too many values"},
                                     {long_echo, "expands to too many values"},
                                     {"a: " + std::string(100'000, '['), "nested too deeply"},
@@ -155,10 +196,9 @@ TEST_F(Limits, YamlThatIsTooLongTooDeepOrExpandsTooFarIsRefused) {
     scratch.write("a.yaml", text);
     EXPECT_THAT(refusal_of("train", "--config a.yaml"), HasSubstr(words));
   }
-  for (const auto& [text, words] :
-       {std::pair{laughs + "train: *a39\nnames: [a]", "must be a path"},
-        {laughs + "train: .\nnames: *a39", "needs a name"},
-        {"names: " + std::string(100'000, '['), "nested too deeply"}}) {
+  for (const auto& [text, words] : {std::pair{laughs + "train: *a39\nnames: [a]", "must be a path"},
+                                    {laughs + "train: .\nnames: *a39", "needs a name"},
+                                    {"names: " + std::string(100'000, '['), "nested too deeply"}}) {
     scratch.write("data.yaml", text);
     EXPECT_THAT(refusal_of("data", "check data.yaml --dataset yolo"), HasSubstr(words));
   }
@@ -167,18 +207,22 @@ TEST_F(Limits, YamlThatIsTooLongTooDeepOrExpandsTooFarIsRefused) {
 TEST_F(Limits, DeepNestingAndHugeHeadersAreRefused) {
   const std::string deep = std::string(300'000, '[') + std::string(300'000, ']');
   scratch.write("volumes/dataset.json", R"({"labels": )" + deep + "}");
-  EXPECT_THAT(refusal_of("data", "check volumes --dataset decathlon"), HasSubstr("nested more than 64 levels"));
+  EXPECT_THAT(refusal_of("data", "check volumes --dataset decathlon"),
+              HasSubstr("nested more than 64 levels"));
   scratch.write("a.json", R"({"images": )" + deep + "}");
-  EXPECT_THAT(refusal_of("data", "check a.json --dataset coco"), HasSubstr("a.json:1: not valid COCO JSON"));
+  EXPECT_THAT(refusal_of("data", "check a.json --dataset coco"),
+              HasSubstr("a.json:1: not valid COCO JSON"));
   scratch.write("voc/a.xml", "<annotation>" + repeated("<a>", 300'000));
   EXPECT_THAT(refusal_of("data", "check voc --dataset voc"), HasSubstr("a.xml:1: not valid XML"));
 
   const auto with_length = [](uint64_t length, const std::string& header) {
     return std::string(reinterpret_cast<const char*>(&length), sizeof(length)) + header;
   };
-  fs::resize_file(scratch.write("huge.safetensors", with_length(uint64_t{2} << 30, "{")), uint64_t{3} << 30);
+  fs::resize_file(scratch.write("huge.safetensors", with_length(uint64_t{2} << 30, "{")),
+                  uint64_t{3} << 30);
   EXPECT_THAT(refusal_of("eval", "--checkpoint huge.safetensors"), HasSubstr("a header's length"));
-  const std::string header = R"({"a": {"dtype": "F32", "shape": )" + deep + R"(, "data_offsets": [0, 0]}})";
+  const std::string header =
+      R"({"a": {"dtype": "F32", "shape": )" + deep + R"(, "data_offsets": [0, 0]}})";
   scratch.write("deep.safetensors", with_length(header.size(), header));
   EXPECT_THAT(refusal_of("eval", "--checkpoint deep.safetensors"), HasSubstr("deep.safetensors: "));
 }

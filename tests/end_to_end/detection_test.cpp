@@ -92,14 +92,18 @@ TEST_F(Detection, PredictionTakesFilesAndFoldersAndFilters) {
 
   scratch.write("photos/bad.png", "no image");
   fs::create_symlink("nowhere", scratch / "photos/link.png");
+  fs::create_symlink("loop.png", scratch / "photos/loop.png");
+  scratch.write_image("photos/" + std::string(251, 'y') + ".png");
   fs::create_directory(scratch / "void");
-  const Outcome partly = run(
-      "predict", split("--checkpoint run gone.png photos void --out partly --overlay", ' '));
+  const Outcome partly =
+      run("predict", split("--checkpoint run gone.png photos void --out partly --overlay", ' '));
   EXPECT_EQ(partly.status, 2);
-  EXPECT_THAT(partly.err, AllOf(HasSubstr("gone.png: "), HasSubstr("bad.png: "),
-                                HasSubstr("link.png: "), HasSubstr("void: ")));
+  EXPECT_THAT(partly.err,
+              AllOf(HasSubstr("gone.png: "), HasSubstr("bad.png: "), HasSubstr("link.png: "),
+                    HasSubstr("loop.png: "), HasSubstr("void: ")));
   EXPECT_TRUE(exists("partly/predictions.json"));
-  EXPECT_THAT(listing("partly/overlays"), ElementsAre("deep", "x.jpg"));
+  EXPECT_THAT(listing("partly/overlays"),
+              ElementsAre("deep", "x.jpg", std::string(230, 'y') + ".jpg"));
 }
 
 TEST_F(Detection, ACheckpointKeepsItsClassesAndItsDatasetsOptions) {
@@ -128,7 +132,8 @@ TEST_F(Detection, FaultyDataStopsTheRunUnlessItIsToBeSkipped) {
   EXPECT_EQ(check.status, 2);
   EXPECT_EQ(check.json()["format"], "text_boxes");
   EXPECT_EQ(std::ranges::count(check.json()["problems"], "error",
-                               [](const Json& problem) { return problem["severity"]; }), 2);
+                               [](const Json& problem) { return problem["severity"]; }),
+            2);
 
   const Outcome skipped = succeed("train", on("data", "--epochs 1 --skip-bad"));
   EXPECT_THAT(skipped.err, AllOf(HasSubstr("val.txt:1"), HasSubstr("b.png: it is not an image")));

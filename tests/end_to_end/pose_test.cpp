@@ -168,7 +168,9 @@ TEST_F(PoseRuns, AFileOfBoxesIsScoredApartAndBothKindsOfNmsRemoveItsDuplicates) 
                "transforms.crop.scale=0 --set codec.sigma=1"));
   const std::string box =
       R"({"image_id": 16777217, "category_id": 1, "bbox": [20, 10, 49, 59], "score": 0.9})";
-  scratch.write("twice.json", fmt::format("[{0}, {0}]", box));
+  const std::string in_quotes =
+      R"({"image_id": "16777217.0", "category_id": "1", "bbox": ["20", "10", "49", "59"], "score": "0.9"})";
+  scratch.write("twice.json", fmt::format("[{}, {}]", box, in_quotes));
   for (const auto& [flag, count] :
        {std::pair{"--flip-test", 2}, {"--oks-nms", 1}, {"--ppose-nms", 1}}) {
     const Json scores =
@@ -236,8 +238,9 @@ TEST_F(PoseRuns, ADetectorAndAPoseNetworkAnnotateAVideoAndFillAMissingFileOfBoxe
   succeed("predict", args("--checkpoint finder clip.y4m --out boxes"));
   EXPECT_THAT(listing("boxes/overlays"), ElementsAre("clip.y4m.mp4"));
   scratch.write("broken.mp4", "no video");
-  EXPECT_THAT(run("predict", args("--checkpoint finder broken.mp4 --out boxes")).err,
-              AllOf(HasSubstr("error: broken.mp4: it is not a video"), Not(HasSubstr("moov atom"))));
+  EXPECT_THAT(
+      run("predict", args("--checkpoint finder broken.mp4 --out boxes")).err,
+      AllOf(HasSubstr("error: broken.mp4: it is not a video"), Not(HasSubstr("moov atom"))));
 }
 
 TEST_F(PoseRuns, LoadingADetectorLeavesTheChoiceOfKernelsAlone) {

@@ -101,8 +101,10 @@ TEST_F(Segmentation, RawPredictionWritesEachOutputOfEachArray) {
   EXPECT_THAT(listing("raw"), ElementsAre("x.0.npy", "x.1.npy", "x.2.npy", "x.3.npy"));
   EXPECT_THAT(read("raw/x.3.npy").substr(0, 128), HasSubstr("(2, 1, 32, 64)"));
   EXPECT_THAT(
-      error_of("predict", words("--checkpoint run/last.safetensors --raw flat.npy --out raw")),
+      error_of("predict",
+               words("--checkpoint run/last.safetensors --raw flat.npy x.npy --out partly")),
       HasSubstr("[batch, 3, sizes...]"));
+  EXPECT_EQ(read("partly/x.3.npy"), read("raw/x.3.npy"));
   EXPECT_THAT(
       error_of("train", small("--weights") + Strings{TOOLKIT_SOURCE_FOLDER
                                                      "/tests/parity/pytorch_files/zip_bare.pth"}),

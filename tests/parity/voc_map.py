@@ -45,7 +45,9 @@ def main():
     eval_map = load_eval_map()
     random = np.random.default_rng(1)
     images = [make_image(random) for _ in range(IMAGES)]
-    found = [[rows[rows[:, 4] == c][:, [0, 1, 2, 3, 5]] for c in range(CLASSES)] for _, rows in images]
+    found = [
+        [rows[rows[:, 4] == c][:, [0, 1, 2, 3, 5]] for c in range(CLASSES)] for _, rows in images
+    ]
     truths = []
     for rows, _ in images:
         plain, difficult = rows[rows[:, 5] == 0], rows[rows[:, 5] == 1]

@@ -143,7 +143,8 @@ TEST_F(VocMap, FilesAreScoredWithCrowdsAsDifficultObjects) {
   EXPECT_EQ(voc.score_files(truth, scratch.write("none.json", "[]"))["mAP"], 0);
   // The difficult object twice, a miss, and one of the two others: precision 1/2 up to recall 1/2.
   for (const int x : {40, 40, 70, 0})
-    boxes.push_back({{"image_id", 1}, {"category_id", 5}, {"bbox", {x, 0, 9, 9}}, {"score", 9 - boxes.size()}});
+    boxes.push_back(
+        {{"image_id", 1}, {"category_id", 5}, {"bbox", {x, 0, 9, 9}}, {"score", 9 - boxes.size()}});
   const Json results = voc.score_files(truth, scratch.write("found.json", to_text(boxes)));
   EXPECT_DOUBLE_EQ(results["mAP"], 0.25);
   EXPECT_DOUBLE_EQ(results["mAP07"], 6 * 0.5 / 11);

@@ -58,7 +58,8 @@ TEST_F(Coco, EachFaultyAnnotationIsNamed) {
                           HasSubstr("none with the id '4'"), HasSubstr("needs a 'bbox'"),
                           HasSubstr("ends before it begins"),
                           AllOf(HasSubstr("error"), HasSubstr("lies outside")),
-                          AllOf(HasSubstr("warning"), HasSubstr("clipped")), AllOf(HasSubstr("error"), HasSubstr("reaches far out"))));
+                          AllOf(HasSubstr("warning"), HasSubstr("clipped")),
+                          AllOf(HasSubstr("error"), HasSubstr("reaches far out"))));
   EXPECT_THAT(numbers(get(0), "boxes"), Near({90, 1, 100, 6}));
   open("dataset: {overhang: 0.2}");
   EXPECT_THAT(numbers(get(0), "boxes"), Near({90, 1, 100, 6, 80, 1, 100, 6}));
@@ -145,7 +146,8 @@ TEST_F(Coco, RoboflowsHeadingIsNoClassUnlessABoxHasIt) {
 TEST_F(Coco, LabelStudiosResultIsReadWithItsServersPathsAndIdsOfAnyKind) {
   for (const char* name : {"images/1f-a.jpg", "images/b.JPG", "images/c.jpg"})
     scratch.write_image(name);
-  scratch.write("result.json", R"({"categories": [{"id": 0, "name": "cat"}, {"id": "x", "name": "dog"}],
+  scratch.write("result.json",
+                R"({"categories": [{"id": 0, "name": "cat"}, {"id": "x", "name": "dog"}],
       "images": [{"id": 0, "file_name": "\/label-studio\/media\/upload\/1\/1f-a.jpg", "width": null},
                  {"id": "second", "file_name": "images\\b.jpg"}],
       "annotations": [{"image_id": 0, "category_id": 0, "bbox": [1, 2, 3, 4], "ignore": 0},
@@ -156,9 +158,10 @@ TEST_F(Coco, LabelStudiosResultIsReadWithItsServersPathsAndIdsOfAnyKind) {
   EXPECT_THAT(numbers(get(0), "labels"), Near({0}));
   EXPECT_EQ(get(1).text("name"), "images/b.JPG");
   EXPECT_THAT(numbers(get(1), "labels"), Near({1}));
-  EXPECT_THAT(problems(),
-              ElementsAre(HasSubstr("warning result.json: 2 images are not at their paths"),
-                          "warning images: 1 images, such as c.jpg, are listed nowhere, and are not used"));
+  EXPECT_THAT(
+      problems(),
+      ElementsAre(HasSubstr("warning result.json: 2 images are not at their paths"),
+                  "warning images: 1 images, such as c.jpg, are listed nowhere, and are not used"));
 }
 
 TEST_F(Coco, AnImageOfAnotherSizeThanItsAnnotationsIsRefused) {
@@ -232,7 +235,8 @@ TEST_F(Voc, LabelImgsSizeOfZeroAndStaleNamesAreHarmless) {
       R"(<folder>old</folder><filename>C:\old\x.jpg</filename><path>C:\old\x.jpg</path>
          <size><width>0</width><height>0</height></size>)" +
           object("cat", "0 0.0 50.5 81.5", "<difficult>Unspecified</difficult>"));
-  add("b.xml", "b.jpg", "<filename>a.jpeg</filename><size><width>100.0</width><height> 80 </height></size>");
+  add("b.xml", "b.jpg",
+      "<filename>a.jpeg</filename><size><width>100.0</width><height> 80 </height></size>");
   open();
   EXPECT_THAT(numbers(get(0), "boxes"), Near({0, 0, 49.5, 80}));
   EXPECT_THAT(numbers(get(0), "difficult"), Near({0}));

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "host/config/yaml.hpp"
+#include "host/infer/outputs.hpp"
 #include "support/dataset_test.hpp"
 #include "support/volume_files.hpp"
 
@@ -18,7 +19,6 @@ struct Specimen {
   Strings images;  ///< Pictures and volumes. Those under masks/ and labels* hold 0, 1 and 2.
   std::string field;
   Numbers values;
-
 };
 
 void PrintTo(const Specimen& specimen, std::ostream* out) {  // NOLINT(*-identifier-naming)
@@ -30,17 +30,21 @@ const Strings kAccented{"bête noire", "chat’s"};
 std::vector<Specimen> specimens() {
   const std::string coco_images =
       R"("images": [{"id": 1, "file_name": "été 1.jpg", "width": 100, "height": 80}],)";
-  const std::string skeleton = "names:\n  - gauche é\n  - droite\nflip_pairs:\n  - [0, 1]\nsigmas: [0.5, 0.25]\n";
+  const std::string skeleton =
+      "names:\n  - gauche é\n  - droite\nflip_pairs:\n  - [0, 1]\nsigmas: [0.5, 0.25]\n";
   return {
-      {"coco", "coco",
-       {{"annotations/instances_train.json",
-         "{\n  " + coco_images + R"(
+      {"coco",
+       "coco",
+       {{"annotations/instances_train.json", "{\n  " + coco_images + R"(
   "categories": [{"id": 1, "name": "bête noire"}, {"id": 2, "name": "chat’s"}],
   "annotations": [{"image_id": 1, "category_id": 2, "bbox": [20, 30, 20, 20], "iscrowd": 0}]
 }
 )"}},
-       {"train/été 1.jpg"}, "boxes", {20, 30, 40, 50}},
-      {"voc", "voc",
+       {"train/été 1.jpg"},
+       "boxes",
+       {20, 30, 40, 50}},
+      {"voc",
+       "voc",
        {{"ImageSets/Main/train.txt", "été 1\n"}, {"Annotations/été 1.xml", R"(<annotation>
   <size><width>100</width><height>80</height></size>
   <object><name>bête noire</name>
@@ -49,40 +53,65 @@ std::vector<Specimen> specimens() {
     <bndbox><xmin>1</xmin><ymin>2</ymin><xmax>3</xmax><ymax>4</ymax></bndbox></object>
 </annotation>
 )"}},
-       {"JPEGImages/été 1.jpg"}, "boxes", {20, 30, 40, 50, 0, 1, 2, 3}},
-      {"text_boxes", "text_boxes",
+       {"JPEGImages/été 1.jpg"},
+       "boxes",
+       {20, 30, 40, 50, 0, 1, 2, 3}},
+      {"text_boxes",
+       "text_boxes",
        {{"classes.txt", "bête noire\nchat’s\n"}, {"train.txt", "été 1.jpg 20,30,40,50,2\n"}},
-       {"été 1.jpg"}, "boxes", {20, 30, 40, 50}},
-      {"yolo", "yolo",
+       {"été 1.jpg"},
+       "boxes",
+       {20, 30, 40, 50}},
+      {"yolo",
+       "yolo",
        {{"data.yaml", "train: list.txt\nnc: 2\nnames:\n  0: bête noire\n  1: chat’s\n"},
         {"list.txt", "./images/été 1.jpg\n"},
         {"labels/été 1.txt", "1 0.3 0.5 0.2 0.25\n0 0.5 0.5 1 1\n"}},
-       {"images/été 1.jpg"}, "boxes", {20, 30, 40, 50, 0, 0, 100, 80}},
-      {"keypoints", "coco_poses",
+       {"images/été 1.jpg"},
+       "boxes",
+       {20, 30, 40, 50, 0, 0, 100, 80}},
+      {"keypoints",
+       "coco_poses",
        {{"skeleton.yaml", skeleton},
-        {"annotations/person_keypoints_train.json",
-         "{\n  " + coco_images + R"(
+        {"annotations/person_keypoints_train.json", "{\n  " + coco_images + R"(
   "categories": [{"id": 1, "name": "bête noire"}],
   "annotations": [{"image_id": 1, "category_id": 1, "bbox": [20, 30, 20, 20],
     "keypoints": [25, 35, 2, 30, 40, 1]}]
 }
 )"}},
-       {"train/été 1.jpg"}, "keypoints", {25.5, 35.5, 1, 30.5, 40.5, 1}},
-      {"class_list", "image_masks", {{"classes.txt", "background\nbête noire\nchat’s\n"}},
-       {"images/été 1.jpg", "masks/été 1.png"}, "mask", {0, 1, 2}},
-      {"label_map", "image_masks",
-       {{"labelmap.txt", "# label:color\nbackground:0,0,0::\nbête noire:128,0,0::\nchat’s:0,128,0::\n"}},
-       {"images/été 1.jpg", "masks/été 1.png"}, "mask", {0, 1, 2}},
-      {"volume_masks", "volume_masks", {{"classes.txt", "2 chat’s\n1 bête noire\n"}},
-       {"images/été 1.nii", "labels/été 1.nii"}, "mask", {0, 2, 1}},
-      {"decathlon", "decathlon",
+       {"train/été 1.jpg"},
+       "keypoints",
+       {25.5, 35.5, 1, 30.5, 40.5, 1}},
+      {"class_list",
+       "image_masks",
+       {{"classes.txt", "background\nbête noire\nchat’s\n"}},
+       {"images/été 1.jpg", "masks/été 1.png"},
+       "mask",
+       {0, 1, 2}},
+      {"label_map",
+       "image_masks",
+       {{"labelmap.txt",
+         "# label:color\nbackground:0,0,0::\nbête noire:128,0,0::\nchat’s:0,128,0::\n"}},
+       {"images/été 1.jpg", "masks/été 1.png"},
+       "mask",
+       {0, 1, 2}},
+      {"volume_masks",
+       "volume_masks",
+       {{"classes.txt", "2 chat’s\n1 bête noire\n"}},
+       {"images/été 1.nii", "labels/été 1.nii"},
+       "mask",
+       {0, 2, 1}},
+      {"decathlon",
+       "decathlon",
        {{"splits_final.json", "[\n  {\"train\": [\"été 1\"],\n  \"val\": []}\n]\n"},
         {"dataset.json", R"({
   "labels": {"background": 0, "bête noire": 1, "chat’s": 2},
   "training": [{"image": "./imagesTr/été 1.nii", "label": "./labelsTr/été 1.nii"}]
 }
 )"}},
-       {"imagesTr/été 1.nii", "labelsTr/été 1.nii"}, "mask", {0, 1, 2}},
+       {"imagesTr/été 1.nii", "labelsTr/été 1.nii"},
+       "mask",
+       {0, 1, 2}},
   };
 }
 
@@ -98,7 +127,8 @@ std::string as_utf16(const std::string& text, bool big_endian) {
     const int more = first >= 0xE0 ? 2 : first >= 0xC0 ? 1 : 0;
     int point = more == 0 ? first : first & (0x3F >> more);
     for (int k = 0; k < more; ++k) point = point << 6 | (text[i++] & 0x3F);
-    bytes += {static_cast<char>(big_endian ? point >> 8 : point), static_cast<char>(big_endian ? point : point >> 8)};
+    bytes += {static_cast<char>(big_endian ? point >> 8 : point),
+              static_cast<char>(big_endian ? point : point >> 8)};
   }
   return bytes;
 }
@@ -156,7 +186,8 @@ class UserFiles : public Datasets, public ::testing::WithParamInterface<Specimen
       ADD_FAILURE() << error.what();
       return {};
     }
-    EXPECT_THAT(classes(), ::testing::UnorderedElementsAreArray(kAccented.begin(), kAccented.end() - (posed ? 1 : 0)));
+    EXPECT_THAT(classes(), ::testing::UnorderedElementsAreArray(kAccented.begin(),
+                                                                kAccented.end() - (posed ? 1 : 0)));
     if (posed) {
       const Json& skeleton = dataset->description()["skeleton"];
       EXPECT_EQ(Json::array({skeleton["names"], skeleton["flip_pairs"], skeleton["sigmas"]}),
@@ -184,12 +215,12 @@ TEST_P(UserFiles, TextMeansTheSameHoweverItIsSaved) {
 
 TEST_P(UserFiles, NumbersMayBeFloatsOrInQuotes) {
   const std::string whole = R"(([\[>,:] ?|^)(\d+)(?=[\]<},\n ]))";
-  write([&](const std::string& name, const std::string& text) {
-    return name == "labelmap.txt" || name == "classes.txt" ? text : replaced(text, whole, "$1$2.0");
-  });
+  write(
+      [&](const std::string&, const std::string& text) { return replaced(text, whole, "$1$2.0"); });
   EXPECT_THAT(expect_the_right_values(), IsEmpty());
   write([&](const std::string& name, const std::string& text) {
-    return name.ends_with(".json") || name.ends_with(".yaml") ? replaced(text, whole, "$1\"$2\"") : text;
+    return name.ends_with(".json") || name.ends_with(".yaml") ? replaced(text, whole, "$1\"$2\"")
+                                                              : text;
   });
   EXPECT_THAT(expect_the_right_values(), IsEmpty());
 }
@@ -251,6 +282,134 @@ TEST_P(UserFiles, ClutterIsPassedOverLinksAreFollowedAndNothingIsWritten) {
 
 INSTANTIATE_TEST_SUITE_P(, UserFiles, ::testing::ValuesIn(specimens()),
                          [](const auto& instance) { return instance.param.title; });
+
+TEST_F(Datasets, ADecathlonsNamesAreTrimmedAndAStrayKeyIsNoChannel) {
+  for (const char* name : {"imagesTr/a.nii", "labelsTr/a.nii"})
+    scratch.write(name, TestVolume{.size = {3, 1, 1}}.nifti());
+  const auto open_with = [&](const std::string& channels, const std::string& name) {
+    scratch.write("dataset.json",
+                  fmt::format(R"({{"channel_names": {}, "labels": {{"1": "{}", "2": "b"}}}})",
+                              channels, name));
+    open();
+  };
+  open_with(R"({"0": " CT "})", " a ");
+  EXPECT_THAT(classes(), ElementsAre("a", "b"));
+  EXPECT_EQ(dataset->description()["statistics"]["intensity"][0]["method"], "window");
+  EXPECT_THAT(refusal([&] { open_with(R"({"0": "CT", "remarks": "x"})", "a"); }),
+              HasSubstr("dataset.json: the channel 'remarks' must be a number"));
+  EXPECT_THAT(refusal([&] { open_with("{}", ""); }), HasSubstr("the label 1 needs a name"));
+}
+
+TEST_F(Datasets, CocosOutlinesOfAnyFormLeaveTheBoxesAndTheLineNumbersAlone) {
+  scratch.write_image("a.jpg");
+  const std::string start =
+      R"({"images": [{"id": 1, "file_name": "a.jpg"}], "categories": [{"id": 1}], "annotations": [)";
+  std::string text = start;
+  Numbers boxes;
+  for (const char* members :
+       {R"("segmentation": [[1, 2], [3, 4]], "bbox": [1, 2, 3, 4])",
+        R"("bbox": [1, 2, 3, 4], "segmentation" : [1, 2])",
+        R"("segmentation": {"counts": [1], "size": [80, 100]}, "bbox": [1, 2, 3, 4])",
+        R"("kind": "segmentation", "bbox": [1, 2, 3, 4])",
+        R"("bbox": [1, 2, 3, 4], "segmentation": null)"}) {
+    text += fmt::format(R"({}{{"image_id": 1, "category_id": 1, {}}})", boxes.empty() ? "" : ",",
+                        members);
+    boxes.insert(boxes.end(), {1, 2, 4, 6});
+  }
+  open("{}", scratch.write("a.json", text + "]}"));
+  EXPECT_THAT(numbers(get(0), "boxes"), Near(boxes));
+  scratch.write("a.json",
+                start + "{\"segmentation\": [[1,\n2,\n3]], \"area\": \"x\", \"id\": 1}]}");
+  EXPECT_THAT(refusal([&] { open("{}", scratch / "a.json"); }), HasSubstr("a.json:3: "));
+}
+
+class UserImages : public Datasets {
+ protected:
+  at::Tensor read(const std::string& path) {
+    return field(session.read({sizeof(tk_source), path.c_str(), nullptr, 0}), "image");
+  }
+  /// Draws an image of 100x80 below out/overlays.
+  void draw(const std::map<std::string, std::string>& texts) {
+    Outputs outputs(session, {{{"use", "box_overlays"}}}, yaml("classes: [cat]"),
+                    scratch / "a/out");
+    Record sample = boxes_sample(100, 80, {20, 30, 70, 60}, {0});
+    for (const auto& [key, text] : texts) sample.texts[key] = text;
+    outputs.write(sample, sample);
+    outputs.finish();
+  }
+};
+
+TEST_F(UserImages, ADamagedJpegIsRefusedWhetherOrNotItIsTurnedByExif) {
+  draw({{"name", "a.jpg"}});
+  const std::string plain = read_bytes(scratch / "a/out/overlays/a.jpg");
+  const std::string orientation_6(
+      "\xFF\xE1\0\x22"
+      "Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0",
+      36);
+  const std::string turned = std::string(plain).insert(2, orientation_6);
+  const at::Tensor stored = read(scratch / "a/out/overlays/a.jpg");
+  EXPECT_TRUE(read(scratch.write("turned.jpg", turned)).equal(stored.transpose(1, 2).flip({2})));
+  EXPECT_THAT(problems(), IsEmpty());
+  for (const std::string& jpeg : {plain, turned}) {
+    const std::string start = jpeg.substr(0, jpeg.size() - 400);
+    for (const std::string& end : Strings{"", "\xFF\xD9", std::string(400, '\0')}) {
+      EXPECT_THAT(refusal([&] { read(scratch.write("cut.jpg", start + end)); }),
+                  AllOf(HasSubstr("cut.jpg: "), HasSubstr("cut short")));
+    }
+  }
+  const std::string padded = std::string(plain).insert(plain.size() - 2, 40, '\0');
+  EXPECT_TRUE(read(scratch.write("padded.jpg", padded)).equal(stored));
+  EXPECT_THAT(problems(),
+              ElementsAre(HasSubstr("warning padded.jpg: the JPEG file has stray bytes")));
+}
+
+TEST_F(UserImages, SixteenBitsAreScaledAndAPictureThatTurnsBlackIsReported) {
+  EXPECT_THAT(numbers(read(scratch.write("a.pgm", "P2\n3 1\n65535\n0 25700 65535\n"))[0]),
+              Near({0, 100, 255}));
+  EXPECT_THAT(problems(), IsEmpty());
+  read(scratch.write("b.pgm", "P2\n3 1\n65535\n0 2000 4095\n"));
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("warning b.pgm: its values reach only 4095")));
+}
+
+TEST_F(UserImages, AVideosNameDoesNotLeadOutOfTheFolder) {
+  draw({{"video", "../../clip"}, {"stem", "../../clip/000000"}});
+  EXPECT_TRUE(fs::exists(scratch / "a/out/overlays/clip.mp4"));
+  EXPECT_FALSE(fs::exists(scratch / "a/clip.mp4"));
+}
+
+TEST_F(UserImages, EveryKindOfPngHasTheColoursThatPngSuiteLists) {
+  SKIP_WITHOUT_REAL_DATA();
+  int count = 0;
+  for (fs::path file : fs::directory_iterator(real_data("formats/png"))) {
+    if (file.extension() != ".png") continue;
+    const Numbers ours = numbers(read(file).permute({1, 2, 0}));
+    const Numbers rgba = Json::parse(read_text(file.replace_extension(".json")));
+    const double unit = file.stem().string().ends_with("16") ? 257 : 1;
+    Numbers rgb;
+    for (size_t i = 0; i < rgba.size(); ++i) {
+      if (i % 4 != 3) rgb.push_back(std::round(rgba[i] / unit));
+    }
+    EXPECT_TRUE(ours == rgb) << file;
+    ++count;
+  }
+  EXPECT_EQ(count, 17);
+}
+
+TEST_F(UserImages, TiffAndCmykFilesHaveTheirValues) {
+  SKIP_WITHOUT_REAL_DATA();
+  const auto real = [&](const std::string& name) { return read(real_data("formats/" + name)); };
+  for (const char* name : {"tiff/hopper.tif", "tiff/hopper_lzw.tif"})
+    EXPECT_TRUE(real(name).equal(real("tiff/hopper.png"))) << name;
+  for (const std::string stem : {"jpeg/jpg-cmyk-1", "jpeg/jpg-cmyk-2"})
+    EXPECT_THAT(numbers(real(stem + ".jpg")), Near(numbers(real(stem + ".png")), 2)) << stem;
+  EXPECT_THAT(numbers(real("jpeg/pil_sample_cmyk.jpg").select(1, 0).select(1, 0)),
+              Near({255, 13, 25}, 2));
+  EXPECT_THAT(problems(), IsEmpty());
+  const at::Tensor deep = real("tiff/16bit.cropped.tif");
+  EXPECT_EQ(deep[0][0][0].item<int>(), std::lround(480 / 257.0));
+  EXPECT_TRUE(deep.equal(real("tiff/16bit.MM.cropped.tif")));
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("nearly black"), HasSubstr("nearly black")));
+}
 
 /// Recipes and AlphaPose's files are read by the host.
 TEST(UserConfigs, TextMeansTheSameHoweverItIsSaved) {

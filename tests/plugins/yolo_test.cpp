@@ -28,7 +28,8 @@ TEST_F(Yolo, UltralyticsPathsAreFoundWhereverTheFolderWasMovedTo) {
   const std::string rest =
       "\ntrain: images/train\nval: [images\\val]\ntest: # none\nnames:\n  1: dog\n  0: cat\n"
       "download: |\n  raise SystemExit\n";
-  for (const char* path : {".", "pets", "../datasets/pets", "/content/pets", "C:\\data\\pets", ""}) {
+  for (const char* path :
+       {".", "pets", "../datasets/pets", "/content/pets", "C:\\data\\pets", ""}) {
     scratch.write("pets/pets.yaml", fmt::format("path: {}{}", path, rest));
     open("{}", scratch / "pets");
     EXPECT_THAT(dataset->splits(), ElementsAre("train", "val")) << path;
@@ -119,12 +120,14 @@ TEST_F(Yolo, FaultsNameTheirFileAndLine) {
   const auto at = [](const std::string& kind, int line, const std::string& words) {
     return AllOf(HasSubstr(fmt::format("{} labels/a.txt:{}: ", kind, line)), HasSubstr(words));
   };
-  EXPECT_THAT(problems(), ::testing::ElementsAreArray(std::vector<::testing::Matcher<std::string>>{
-      at("error", 1, "divide pixels"), at("error", 2, "the class 2 has no name"),
-      at("error", 3, "'0,5' is not a number"), at("error", 4, "has 6 numbers"),
-      at("error", 5, "ends before it begins"), at("error", 6, "reaches far out"),
-      at("warning", 7, "has no area"), at("warning", 8, "was clipped"), at("warning", 9, "repeats"),
-      at("error", 10, "whole number"), HasSubstr("error labels/orphan.txt: ")}));
+  EXPECT_THAT(problems(),
+              ::testing::ElementsAreArray(std::vector<::testing::Matcher<std::string>>{
+                  at("error", 1, "divide pixels"), at("error", 2, "the class 2 has no name"),
+                  at("error", 3, "'0,5' is not a number"), at("error", 4, "has 6 numbers"),
+                  at("error", 5, "ends before it begins"), at("error", 6, "reaches far out"),
+                  at("warning", 7, "has no area"), at("warning", 8, "was clipped"),
+                  at("warning", 9, "repeats"), at("error", 10, "whole number"),
+                  HasSubstr("error labels/orphan.txt: ")}));
   EXPECT_THAT(numbers(get(0), "boxes"), Near({91, 30, 100, 50}));
 
   for (const auto& [text, words] :
@@ -147,9 +150,11 @@ TEST_F(Yolo, BccdHasTheSameBoxesAsVocCocoAndYolo) {
   const Strings names{"Platelets", "RBC", "WBC"};
   const std::regex object(
       R"(<name>(\w+)</name>[^]*?<xmin>(\d+)<\D*(\d+)<\D*(\d+)<\D*(\d+)</ymax>)");
-  Json coco = yaml("categories: [{id: 1, name: Platelets}, {id: 2, name: RBC}, {id: 3, name: WBC}]");
+  Json coco =
+      yaml("categories: [{id: 1, name: Platelets}, {id: 2, name: RBC}, {id: 3, name: WBC}]");
   Strings stems;
-  for (const fs::path& xml : fs::directory_iterator(bccd / "Annotations")) stems.push_back(xml.stem());
+  for (const fs::path& xml : fs::directory_iterator(bccd / "Annotations"))
+    stems.push_back(xml.stem());
   std::ranges::sort(stems);
   for (const std::string& stem : stems) {
     const std::string xml = read_text(bccd / "Annotations" / (stem + ".xml"));
@@ -160,10 +165,12 @@ TEST_F(Yolo, BccdHasTheSameBoxesAsVocCocoAndYolo) {
       const auto label = std::ranges::find(names, match->str(1)) - names.begin();
       const double width = edge(4) - edge(2);
       const double height = edge(5) - edge(3);
-      coco["annotations"].push_back({{"image_id", stem}, {"category_id", label + 1},
+      coco["annotations"].push_back({{"image_id", stem},
+                                     {"category_id", label + 1},
                                      {"bbox", {edge(2) - 1, edge(3) - 1, width, height}}});
-      lines += fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", label, ((edge(2) + edge(4)) / 2 - 1) / 640,
-                           ((edge(3) + edge(5)) / 2 - 1) / 480, width / 640, height / 480);
+      lines += fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", label,
+                           ((edge(2) + edge(4)) / 2 - 1) / 640, ((edge(3) + edge(5)) / 2 - 1) / 480,
+                           width / 640, height / 480);
     }
     scratch.write("yolo/labels/" + stem + ".txt", lines);
   }

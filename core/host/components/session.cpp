@@ -22,10 +22,11 @@ void Session::throw_if_stopped() const {
 const Reader& Session::reader_of(const std::string& path) {
   const ComponentInfo* claimant = claim_of(registry_, path).reader;
   if (claimant == nullptr) {
-    if (fs::is_directory(path))
+    std::error_code unknown;
+    if (fs::is_directory(path, unknown))
       throw InputError("{}: the folder holds no file of a readable kind, and no series of slices",
                        path);
-    if (!fs::path(path).has_extension() && !fs::exists(path))
+    if (!fs::path(path).has_extension() && !fs::exists(path, unknown))
       throw InputError("{}: no such file or folder", path);
     Strings suffixes;
     for (const ComponentInfo* reader : registry_.components("reader")) {

@@ -4,11 +4,19 @@
 #include <map>
 #include <set>
 
+#include <unistd.h>
+
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
 
 namespace toolkit {
 namespace {
+
+/// False too if that cannot be told, as of a link that leads to itself.
+bool is_folder(const fs::path& path) {
+  std::error_code unknown;
+  return fs::is_directory(path, unknown);
+}
 
 bool is_same(const fs::path& a, const fs::path& b) {
   std::error_code absent;
@@ -20,12 +28,15 @@ std::vector<fs::path> files_below(const fs::path& folder, const fs::path& out,
   std::set<fs::path> found;
   Strings others;
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+    const bool holds_more = is_folder(entry->path());
     if (entry->path().filename().string().starts_with('.') || is_same(entry->path(), out)) {
       entry.disable_recursion_pending();
-    } else if (const Use use = entry->is_directory() ? Use::kNone : wanted(entry->path());
-               use != Use::kNone) {
+    } else if (holds_more && access(entry->path().c_str(), R_OK | X_OK) != 0) {
+      entry.disable_recursion_pending();
+      reporter.warn("{}: the folder may not be read, and is passed over", entry->path().string());
+    } else if (const Use use = holds_more ? Use::kNone : wanted(entry->path()); use != Use::kNone) {
       found.insert(use == Use::kAlone ? entry->path() : entry->path().parent_path());
-    } else if (!entry->is_directory() || entry->is_symlink()) {
+    } else if (!holds_more || entry->is_symlink()) {
       others.push_back(entry->path().string());
     }
   }
@@ -63,7 +74,7 @@ std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs
     // Among several, it is one more input that cannot be read.
     if (inputs.size() == 1 && !fs::exists(input))
       throw InputError("{}: no such file or folder", input.string());
-    if (!fs::is_directory(input)) {
+    if (!is_folder(input)) {
       files.push_back({input, input.filename()});
       continue;
     }

@@ -3,10 +3,18 @@
 namespace toolkit {
 namespace {
 
+/// Leaves room for suffixes within the 255 bytes of a file's name, and cuts no letter in two.
+std::string shortened(const std::string& name) {
+  size_t length = std::min<size_t>(name.size(), 230);
+  while (length > 0 && (name[length] & 0xC0) == 0x80) --length;
+  return name.substr(0, length);
+}
+
 /// Names come from users' files, and must not lead out of the folder.
 std::string confined(const fs::path& stem) {
   fs::path safe;
-  for (const fs::path& part : stem.relative_path()) {
+  for (const fs::path& whole : stem.relative_path()) {
+    const std::string part = shortened(whole);
     if (!part.empty() && part != "." && part != "..") safe /= part;
   }
   return safe.empty() ? "unnamed" : safe.string();
@@ -32,6 +40,7 @@ void Outputs::write(Record source, const Record& prediction) {
   for (int copy = 2; !is_frame && !stems_.insert(stem).second; ++copy)
     stem = fmt::format("{}-{}", wanted, copy);
   source.texts["stem"] = stem;
+  if (is_frame) source.texts["video"] = confined(source.text("video"));
   for (Writer& writer : writers_) writer.write(source, prediction);
 }
 

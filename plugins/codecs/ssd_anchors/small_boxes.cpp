@@ -51,16 +51,19 @@ std::vector<std::string> advise_on_small_boxes(const std::vector<common::Box>& b
   const auto grown = [&](int64_t pixels) {
     const double multiples =
         std::ceil(static_cast<double>(pixels) * growth / kInputMultiple - 1e-9);
-    return growth == 1 ? pixels : std::llround(multiples * kInputMultiple);
+    return std::llround(multiples * kInputMultiple);
   };
   const double first = std::max({wanted / unit, stride / (unit * growth), 0.001});
   const double last = std::clamp(sides.back() / unit, first, std::max(first, 0.95));
-  return {tk::concat(
-      small, " of the ", sides.size(), " boxes that were read are too small for any anchor: in an ",
-      "input of ", input.width, "x", input.height, " they are under ", std::ceil(least),
-      " pixels across, and the smallest anchor has ", std::round(anchor),
-      "; they will be learnt poorly, so try --set input_size=", grown(input.height), ",",
-      grown(input.width), " --set codec.scales=", scales_between(first, last, grids.size()))};
+  const std::string size =
+      growth == 1 ? ""
+                  : tk::concat(" --set input_size=", grown(input.height), ",", grown(input.width));
+  return {tk::concat(small, " of the ", sides.size(),
+                     " boxes that were read are too small for any anchor: in an ", "input of ",
+                     input.width, "x", input.height, " they are under ", std::ceil(least),
+                     " pixels across, and the smallest anchor has ", std::round(anchor),
+                     "; they will be learnt poorly, so try", size,
+                     " --set codec.scales=", scales_between(first, last, grids.size()))};
 }
 
 }  // namespace ssd

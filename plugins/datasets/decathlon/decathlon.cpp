@@ -55,7 +55,9 @@ common::Labels read_labels(const Json& listed, const std::string& file) {
     const bool by_value = single.is_string() && whole_number(key);
     const std::optional<int64_t> value = whole_number(by_value ? Json(key) : single);
     if (!value) throw tk::BadInput(file, ": the label '", key, "' needs a whole number from 0");
-    if (!names.emplace(*value, by_value ? single.get<std::string>() : key).second)
+    const std::string name(common::trim(by_value ? single.get<std::string>() : key));
+    if (name.empty()) throw tk::BadInput(file, ": the label ", *value, " needs a name");
+    if (!names.emplace(*value, name).second)
       throw tk::BadInput(file, ": two labels have the value ", *value);
   }
   common::Labels labels;
@@ -66,11 +68,18 @@ common::Labels read_labels(const Json& listed, const std::string& file) {
   return labels;
 }
 
-std::vector<std::string> read_modalities(const Json& root) {
+std::vector<std::string> read_modalities(const Json& root, const std::string& file) {
   std::map<int64_t, std::string> by_number;
   const Json listed = root.value("channel_names", root.value("modality", Json::object()));
-  for (const auto& [key, name] : listed.items())
-    by_number[whole_number(key).value_or(0)] = name.get<std::string>();
+  for (const auto& [key, name] : listed.items()) {
+    // A lone name has no key.
+    const std::optional<int64_t> number = listed.is_string() ? 0 : whole_number(key);
+    if (!number || !name.is_string()) {
+      throw tk::BadInput(file, ": the channel '", key,
+                         R"(' must be a number with a name, as "0": "CT")");
+    }
+    by_number[*number] = common::trim(name.get<std::string>());
+  }
   std::vector<std::string> modalities;
   modalities.reserve(by_number.size());
   for (const auto& [number, name] : by_number) modalities.push_back(name);
@@ -206,7 +215,7 @@ class Decathlon : public common::VolumeDataset {
     }
     common::Labels labels = read_labels(json.value("labels", Json()), file);
     if (const auto ignore = common::ignore_option(setup.options)) labels.ignore = ignore;
-    const std::vector<std::string> modalities = read_modalities(json);
+    const std::vector<std::string> modalities = read_modalities(json, file);
     const size_t channels = std::max<size_t>(modalities.size(), 1);
 
     // nnU-Net v1 lists its images without their channels' numbers, so those files do not exist.

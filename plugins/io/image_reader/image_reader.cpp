@@ -4,6 +4,7 @@
 
 #include "common/files.hpp"
 #include "common/opencv.hpp"
+#include "jpeg_check.hpp"
 #include "plain_jpeg.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -11,40 +12,37 @@ namespace {
 
 using Bytes = std::span<const unsigned char>;
 
-/// libjpeg decodes a file that was cut short without failing, and fills the rest with grey.
-bool is_truncated_jpeg(Bytes bytes) {
-  if (bytes.size() < 2 || bytes[0] != 0xFF || bytes[1] != 0xD8) return false;
-  for (size_t at = 2; at + 1 < bytes.size(); ++at) {
-    if (bytes[at] != 0xFF) continue;
-    const unsigned char marker = bytes[at + 1];
-    if (marker == 0xD9) return false;
-    // A segment is passed over whole, since it may hold a thumbnail with an end marker of its own.
-    const bool has_length = marker >= 0xC0 && marker != 0xFF && (marker < 0xD0 || marker > 0xD8);
-    if (has_length && at + 3 < bytes.size()) at += 1 + (bytes[at + 2] << 8 | bytes[at + 3]);
-  }
-  return true;
-}
+/// Scaled down, a deep image that stays below this is nearly black.
+constexpr double kDimPeak = 1 << 13;
 
 /// Deeper values are scaled down, unless they fit as they are, as those of a 16-bit mask do. Floats
 /// up to 1 are scaled up.
-cv::Mat to_eight_bits(cv::Mat pixels, tk::Record& record) {
+cv::Mat to_eight_bits(cv::Mat pixels, const std::string& path, tk::Record& record) {
   if (pixels.depth() == CV_8U) return pixels;
   const double peak = cv::norm(pixels, cv::NORM_INF);
   const bool is_float = pixels.depth() == CV_32F || pixels.depth() == CV_64F;
   const double gain = peak > 255 ? 1 / 257.0 : is_float && peak <= 1 ? 255 : 1;
   if (gain != 1 && peak > 0) record.set_text("rescaled", "true");
+  if (gain < 1 && peak < kDimPeak) {
+    tk::report_problem(
+        TK_WARNING, path,
+        tk::concat("its values reach only ", peak,
+                   " of 65535, so it is read as nearly black; scale it to 8 or 16 bits"));
+  }
   pixels.convertTo(pixels, CV_8U, gain);
   return pixels;
 }
 
 cv::Mat decode(const std::string& path, Bytes bytes) {
-  if (is_truncated_jpeg(bytes)) throw tk::BadInput(path, ": the JPEG file is cut short");
+  require_sound_jpeg(path, bytes);
   cv::Mat bgr;
   if (!bytes.empty() && bytes.size() <= INT_MAX) {
     try {
       bgr = cv::imdecode(cv::_InputArray(bytes.data(), static_cast<int>(bytes.size())),
                          cv::IMREAD_COLOR | cv::IMREAD_ANYDEPTH);
     } catch (const cv::Exception& error) {
+      if (error.err.find("CV_IO_MAX_IMAGE") != std::string::npos)
+        throw tk::BadInput(path, kImageTooLarge);
       throw tk::BadInput(path, ": the image cannot be decoded (", error.err, ")");
     }
   }
@@ -65,7 +63,8 @@ class ImageReader {
     }
     tk::Record record;
     tk::Tensor image = decode_plain_jpeg(bytes);
-    if (!image) image = common::from_bgr(to_eight_bits(decode(source.path, bytes), record));
+    if (!image)
+      image = common::from_bgr(to_eight_bits(decode(source.path, bytes), source.path, record));
     record.set("image", image, TK_ROLE_IMAGE, TK_BATCH_STACK);
     emit(record);
   }

@@ -13,7 +13,8 @@ from report import print_head, print_row
 
 IMAGES, OBJECTS, CLASSES = 118_000, 860_000, 80
 WIDTH, HEIGHT = 640, 480
-USUAL_IMAGES = 2_000
+USUAL_IMAGES = 1_000
+LINKS_A_FILE = 1_000
 
 
 def objects_of(images):
@@ -27,12 +28,15 @@ def objects_of(images):
 
 
 def link_images(folder, count):
-    """All are one grey picture."""
-    picture = folder.parent / "picture.pgm"
+    """All are black, and share their bytes on the disk."""
     folder.mkdir(parents=True)
-    picture.write_bytes(f"P5\n{WIDTH} {HEIGHT}\n255\n".encode() + bytes(WIDTH * HEIGHT))
     for image in range(count):
-        os.symlink(picture, f"{folder}/{image:012}.pgm")
+        path = folder / f"{image:012}.pgm"
+        if image % LINKS_A_FILE == 0:
+            path.write_bytes(f"P5\n{WIDTH} {HEIGHT}\n255\n".encode() + bytes(WIDTH * HEIGHT))
+            original = path
+        else:
+            os.link(original, path)
 
 
 def write_coco(root, objects):
@@ -72,7 +76,9 @@ def write_voc(root, objects):
             for label, x, y, w, h in own
         )
         name = f"<filename>{image:012}.pgm</filename>"
-        (root / f"Annotations/{image:012}.xml").write_text(f"<annotation>{name}{boxes}</annotation>")
+        (root / f"Annotations/{image:012}.xml").write_text(
+            f"<annotation>{name}{boxes}</annotation>"
+        )
 
 
 def write_yolo(root, objects):
