@@ -123,7 +123,7 @@ std::optional<fs::path> first_existing(const std::vector<fs::path>& roots,
                                        const std::vector<fs::path>& candidates) {
   for (const fs::path& candidate : candidates) {
     for (const fs::path& root : roots) {
-      const fs::path path = (root / candidate / "").lexically_normal().parent_path();
+      fs::path path = (root / candidate / "").lexically_normal().parent_path();
       if (std::error_code absent; fs::exists(path, absent)) return path;
     }
   }
