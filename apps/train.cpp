@@ -11,6 +11,7 @@
 #include "host/model/device.hpp"
 #include "host/pack/pack.hpp"
 #include "host/report/trace.hpp"
+#include "host/storage/staging.hpp"
 #include "host/train/remote_run.hpp"
 #include "host/train/resume.hpp"
 #include "host/weights/foreign.hpp"
@@ -122,7 +123,11 @@ void run(const Invocation& invocation) {
     return;
   }
   const Launch launch = Launch::from(recipe, device_count(recipe));
+  const fs::path folder = launch.rank == 0 ? place_run(invocation.session, out, resume) : fs::path();
   if (launch.spawns) {
+    // Here its progress shows, whichever rank would have come first.
+    ready_data(invocation.session, recipe);
+    share_fetches_with_children();
     supervise(invocation, launch);
     return;
   }
@@ -133,7 +138,7 @@ void run(const Invocation& invocation) {
   const Json result = train(
       invocation.session,
       {.recipe = recipe,
-       .out = launch.rank == 0 ? place_run(invocation.session, out, resume) : fs::path(),
+       .out = folder,
        .resume = resume,
        .limits = limits,
        .profile = arguments.has("prof"),

@@ -27,9 +27,8 @@ Setting parse_set(const std::string& text) {
 Json with_places_settled(Json user) {
   for (const char* key : {"/data/path", "/data/shards", "/weights", "/backbone", "/out"}) {
     const Json::json_pointer pointer(key);
-    if (!user.contains(pointer) || !user[pointer].is_string()) continue;
-    accept_address(user[pointer]);
-    user[pointer] = public_form(user[pointer]);
+    if (user.contains(pointer) && user[pointer].is_string())
+      user[pointer] = public_form(user[pointer]);
   }
   const Json& data = member(user, "data");
   if (member(data, "shards").is_string() && member(data, "path").is_null()) {

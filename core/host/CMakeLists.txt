@@ -6,7 +6,6 @@ find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
-find_package(ZLIB REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/recipe_schema.yaml" schema)
@@ -174,7 +173,7 @@ add_library(toolkit_host SHARED
 add_library(toolkit::host ALIAS toolkit_host)
 target_link_libraries(toolkit_host
   PUBLIC toolkit_host_headers
-  PRIVATE toolkit::nccl toolkit_host_plain "${XXHASH_LIBRARY}" ZLIB::ZLIB)
+  PRIVATE toolkit::nccl toolkit_host_plain "${XXHASH_LIBRARY}")
 target_link_options(toolkit_host PRIVATE "LINKER:-z,defs")
 target_precompile_headers(toolkit_host PRIVATE
   <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <nlohmann/json.hpp>)

@@ -70,10 +70,7 @@ std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, co
   for (const char* key : {"statistics", "skeleton", "sources"}) {
     if (trained.contains(key)) known[key] = trained[key];
   }
-  const std::string shards = recipe.text("data.shards");
-  const fs::path path =
-      shards.empty() ? staged(session, recipe.text("data.path"))
-                     : fs::path(to_display(pack_dataset(session, recipe, {shards})["folder"]));
+  const fs::path path = ready_data(session, recipe);
   const Json entry =
       is_packed(path) ? entry_for_packed(session, recipe, path) : recipe.at("dataset");
   auto dataset = std::make_unique<Dataset>(session, entry, path, known);

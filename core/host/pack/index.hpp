@@ -1,4 +1,4 @@
-// The index of a packed dataset. docs/storage.md gives the format, and the plugin `shards` reads
+// The index of a packed dataset. docs/shards.md gives the format, and the plugin `shards` reads
 // the samples.
 #pragma once
 

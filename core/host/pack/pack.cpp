@@ -46,6 +46,8 @@ class Packing {
     if (is_packed(source_)) throw InputError("{}: it is packed already", recipe.text("data.path"));
     if (std::error_code absent; fs::equivalent(source_, folder_, absent))
       throw InputError("{}: the shards need a folder of their own", folder_.string());
+    if (fs::is_regular_file(folder_))
+      throw InputError("{}: it is a file; name a folder for the shards", folder_.string());
   }
 
   /// Returns whether it had to write.
@@ -235,6 +237,12 @@ Json pack_dataset(Session& session, const Recipe& request, const PackRequest& pa
           {"splits", member(member(summary, "description"), "splits")},
           {"shards", member(summary, "shards").size()},
           {"bytes", bytes}};
+}
+
+fs::path ready_data(Session& session, const Recipe& recipe) {
+  const std::string shards = recipe.text("data.shards");
+  if (shards.empty()) return staged(session, recipe.text("data.path"));
+  return to_display(pack_dataset(session, recipe, {shards})["folder"]);
 }
 
 Json entry_for_packed(Session& session, const Recipe& recipe, const fs::path& folder) {

@@ -22,6 +22,10 @@ struct PackRequest {
 /// Returns {"out", "folder", "written", "format", "splits", "shards", "bytes"}; "folder" is local.
 Json pack_dataset(Session& session, const Recipe& request, const PackRequest& pack);
 
+/// The local path to read the recipe's data from. Remote data is fetched, and with `data.shards` it
+/// is packed.
+fs::path ready_data(Session& session, const Recipe& recipe);
+
 /// The entry that opens a packed dataset in the place of the recipe's. Throws if that asks for
 /// another format or options than it was packed with, and warns if its source has changed.
 Json entry_for_packed(Session& session, const Recipe& recipe, const fs::path& folder);

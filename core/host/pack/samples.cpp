@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include <zlib.h>
-
 #include "host/data/npy.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/data/splits.hpp"
@@ -30,26 +28,6 @@ struct EncodedSample {
 
 std::string_view memory_of(const at::Tensor& contiguous) {
   return {static_cast<const char*>(contiguous.const_data_ptr()), contiguous.nbytes()};
-}
-
-std::string gzip(const std::string& bytes) {
-  constexpr int kGzipWindow = 15 + 16;
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindow, 8,
-                   Z_DEFAULT_STRATEGY) != Z_OK) {
-    throw std::bad_alloc();
-  }
-  std::string packed(std::min(deflateBound(&stream, bytes.size()), kMostPackedBytes), '\0');
-  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
-  stream.avail_in = bytes.size();
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = packed.size();
-  const int status = deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  if (status != Z_STREAM_END) throw InputError("a field takes over 4 GiB, too much to pack");
-  packed.shrink_to_fit();
-  return packed;
 }
 
 /// WebDataset takes suffixes in lower case, and a tar header has room for 100 letters.

@@ -1,5 +1,6 @@
 #include "host/pack/shard_writer.hpp"
 
+#include <functional>
 #include <map>
 #include <memory>
 
@@ -17,33 +18,58 @@ namespace {
 constexpr size_t kTarBlock = 512;
 constexpr size_t kEndMarkBytes = 2 * kTarBlock;
 
+/// Makes an archive in memory.
+class Archive {
+ public:
+  /// `set_up` chooses the format, and returns whether it could.
+  explicit Archive(const std::function<bool(archive*)>& set_up) {
+    const auto append = [](archive* /*from*/, void* bytes, const void* data, size_t count) {
+      static_cast<std::string*>(bytes)->append(static_cast<const char*>(data), count);
+      return static_cast<la_ssize_t>(count);
+    };
+    require(set_up(writer_.get()) &&
+            archive_write_set_bytes_per_block(writer_.get(), 0) == ARCHIVE_OK &&
+            archive_write_open(writer_.get(), &bytes_, nullptr, append, nullptr) == ARCHIVE_OK);
+  }
+
+  void add(const std::string& name, std::string_view contents) {
+    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                              archive_entry_free);
+    archive_entry_set_pathname(entry.get(), name.c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_size(entry.get(), std::ssize(contents));
+    require(archive_write_header(writer_.get(), entry.get()) == ARCHIVE_OK);
+    while (!contents.empty()) {
+      const la_ssize_t taken = archive_write_data(writer_.get(), contents.data(), contents.size());
+      require(taken > 0);
+      contents.remove_prefix(taken);
+    }
+  }
+
+  std::string finish() {
+    require(archive_write_close(writer_.get()) == ARCHIVE_OK);
+    return std::move(bytes_);
+  }
+
+ private:
+  void require(bool done) const {
+    if (done) return;
+    const char* cause = archive_error_string(writer_.get());
+    throw Failure("cannot pack a sample: {}", cause != nullptr ? cause : "no detail");
+  }
+
+  std::string bytes_;
+  std::unique_ptr<archive, decltype(&archive_write_free)> writer_{archive_write_new(),
+                                                                  archive_write_free};
+};
+
 /// The members as a part of a tar file, without the mark that ends one.
 std::string to_tar(const std::string& key, const std::vector<Member>& members) {
-  size_t size = kEndMarkBytes;
-  for (const Member& member : members) size += member.bytes.size() + 2 * kTarBlock;
-  std::string bytes(size, '\0');
-  const std::unique_ptr<archive, decltype(&archive_write_free)> tar(archive_write_new(),
-                                                                    archive_write_free);
-  const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
-                                                                            archive_entry_free);
-  const auto require = [&](bool done) {
-    if (done) return;
-    const char* cause = archive_error_string(tar.get());
-    throw Failure("cannot make a tar record: {}", cause != nullptr ? cause : "no detail");
-  };
-  archive_write_set_format_ustar(tar.get());
-  archive_write_set_bytes_per_block(tar.get(), 0);
-  require(archive_write_open_memory(tar.get(), bytes.data(), bytes.size(), &size) == ARCHIVE_OK);
-  for (const Member& member : members) {
-    archive_entry_set_pathname(entry.get(), fmt::format("{}.{}", key, member.suffix).c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), std::ssize(member.bytes));
-    require(archive_write_header(tar.get(), entry.get()) == ARCHIVE_OK &&
-            archive_write_data(tar.get(), member.bytes.data(), member.bytes.size()) ==
-                std::ssize(member.bytes));
-  }
-  require(archive_write_close(tar.get()) == ARCHIVE_OK);
-  bytes.resize(size - kEndMarkBytes);
+  Archive tar([](archive* writer) { return archive_write_set_format_ustar(writer) == ARCHIVE_OK; });
+  for (const Member& member : members)
+    tar.add(fmt::format("{}.{}", key, member.suffix), member.bytes);
+  std::string bytes = tar.finish();
+  bytes.resize(bytes.size() - kEndMarkBytes);
   return bytes;
 }
 
@@ -55,6 +81,16 @@ std::string shard_prefix(std::string split) {
 }
 
 }  // namespace
+
+std::string gzip(std::string_view bytes) {
+  Archive packed([](archive* writer) {
+    return archive_write_set_format_raw(writer) == ARCHIVE_OK &&
+           archive_write_add_filter_gzip(writer) == ARCHIVE_OK &&
+           archive_write_set_options(writer, "gzip:!timestamp") == ARCHIVE_OK;
+  });
+  packed.add("data", bytes);
+  return packed.finish();
+}
 
 ShardWriter::ShardWriter(const Session& session, const fs::path& folder, uint64_t shard_bytes)
     : session_(session), folder_(folder), partial_(folder / ".partial"), shard_bytes_(shard_bytes) {

@@ -16,6 +16,9 @@ struct Member {
   std::string bytes;
 };
 
+/// The same bytes always give the same file.
+std::string gzip(std::string_view bytes);
+
 /// Where the files of one key are.
 struct ShardPlace {
   int64_t shard = 0;

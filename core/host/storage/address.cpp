@@ -131,8 +131,8 @@ Address::Address(const std::string& text) : Address(parse(text)) {
     return;
   }
   throw InputError(
-      "{}: the parameters of this address are not stored, as they may be credentials; give the "
-      "whole address again, with its flag",
+      "{}: an address's parameters may be credentials, so they are neither stored nor taken from a "
+      "file; give the whole address with its flag",
       this->text());
 }
 

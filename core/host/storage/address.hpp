@@ -15,8 +15,8 @@ bool is_remote(const std::string& text);
 /// An address without its parameters, and anything else as it is. Throws if it is malformed.
 std::string public_form(const std::string& text);
 
-/// Keeps the parameters of an address that the user gave, if the text is one. No others are ever
-/// used: they can name a command to run, so those in a stranger's checkpoint must not be.
+/// Keeps the parameters of an address that the user typed, if the text is one. No others are ever
+/// used: they can name a command to run, so those in a stranger's recipe or checkpoint must not be.
 void accept_address(const std::string& text);
 
 /// The message without the parameters of any accepted address that it quotes.

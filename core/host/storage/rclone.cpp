@@ -140,7 +140,12 @@ std::string complaint(const std::string& log, const Address& address) {
         address.name());
   }
   std::ranges::replace(message, '\n', ' ');
-  return std::string(trim(message.substr(0, kLongestComplaint)));
+  static const std::regex denied(R"(\b40[13]\b)");
+  const char* remedy = std::regex_search(message, denied) ? " (check the credentials)"
+                       : message.find("dial tcp") != std::string::npos
+                           ? " (check the endpoint and the network)"
+                           : "";
+  return std::string(trim(message.substr(0, kLongestComplaint))) + remedy;
 }
 
 Json parse_answer(const std::optional<std::string>& text, const Address& address) {

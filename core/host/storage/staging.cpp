@@ -1,6 +1,7 @@
 #include "host/storage/staging.hpp"
 
 #include <chrono>
+#include <cstdlib>
 #include <thread>
 
 #include <fcntl.h>
@@ -14,7 +15,10 @@ namespace {
 
 int64_t wall_clock() { return std::chrono::system_clock::now().time_since_epoch().count(); }
 
-const int64_t kProcessStart = wall_clock();
+constexpr const char* kStartVariable = "TOOLKIT_STARTED";
+
+/// That of the process which started this one, if it shares its fetches.
+const int64_t kProcessStart = parse_int(environment(kStartVariable)).value_or(wall_clock());
 
 /// What a fetch returned that ended while this process ran; otherwise empty.
 fs::path recent_result(const fs::path& note) {
@@ -95,6 +99,10 @@ fs::path fetch_once(Session& session, const Address& address, const std::string&
   return result;
 }
 
+void share_fetches_with_children() {
+  setenv(kStartVariable, std::to_string(kProcessStart).c_str(), /*overwrite=*/1);
+}
+
 fs::path staged(Session& session, const std::string& place, const Strings& choices) {
   if (!is_remote(place)) return place;
   const Address address(place);
@@ -114,8 +122,19 @@ Destination::Destination(Session& session, const std::string& place)
   if (!is_remote(place)) return;
   const Address& address = address_.emplace(place);
   Rclone(session).is_file(address);
-  local_ = local_counterpart(address);
-  fs::create_directories(local_.parent_path());
+  // A new folder, so that nothing older is uploaded over what is there.
+  std::string folder = "toolkit-out-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) {
+    throw InputError(
+        "{}: the results are written to the current folder first, which cannot be "
+        "done; change to another",
+        address.text());
+  }
+  local_ = fs::path(folder) / harmless(address.filename());
+}
+
+Destination::~Destination() {
+  if (std::error_code not_empty; address_) fs::remove(local_.parent_path(), not_empty);
 }
 
 void Destination::deliver() const {
@@ -125,6 +144,7 @@ void Destination::deliver() const {
   } catch (const Failure& error) {
     throw Failure("cannot upload to {}; the results are in {}", error.what(), local_.string());
   }
+  fs::remove_all(local_);
 }
 
 }  // namespace toolkit

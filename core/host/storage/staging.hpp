@@ -21,11 +21,15 @@ void wait_for_lock(const File& file, Session& session, const std::string& waitin
 fs::path fetch_once(Session& session, const Address& address, const std::string& purpose,
                     const std::function<fs::path(const fs::path& folder)>& fetch);
 
+/// Lets the processes that this one goes on to start take what it has fetched. It sets a variable,
+/// so no other thread may be running.
+void share_fetches_with_children();
+
 /// A local path as it is, and for an address an up-to-date copy of that file or folder. With
 /// `choices`, a folder stands for the first of those files that it has.
 fs::path staged(Session& session, const std::string& place, const Strings& choices = {});
 
-/// Where what is meant for the address is written first: runs/<remote>/<path>.
+/// The local folder of a run at that address: runs/<remote>/<path>.
 fs::path local_counterpart(const Address& address);
 
 /// A file or folder of results, which may be in object storage.
@@ -33,10 +37,13 @@ class Destination {
  public:
   /// Throws if the storage cannot be reached.
   Destination(Session& session, const std::string& place);
+  Destination(const Destination&) = delete;
+  Destination& operator=(const Destination&) = delete;
+  ~Destination();
 
   /// Where to write. Empty if `place` is.
   const fs::path& local() const { return local_; }
-  /// Uploads what was written, if it is to be.
+  /// Uploads what was written, if it is to be, and then removes the local copy.
   void deliver() const;
 
  private:

@@ -163,23 +163,28 @@ void Uploader::send_state(UploadState state) {
 /// rclone refuses a file that changes while it is read, so it reads copies.
 Uploader::Versions Uploader::set_aside_changes(const fs::path& outbox) const {
   Versions changes;
-  for (fs::recursive_directory_iterator entry(folder_), end; entry != end; ++entry) {
-    const fs::path& file = entry->path();
-    const fs::path name = file.lexically_relative(folder_);
-    if (file.filename().string().starts_with('.') || file.extension() == ".tmp" ||
-        name == UploadState::kFile) {
-      entry.disable_recursion_pending();
-      continue;
-    }
+  const auto add = [&](const fs::path& name) {
+    const fs::path file = folder_ / name;
     try {
-      if (!entry->is_regular_file()) continue;
-      const Version version{entry->file_size(), entry->last_write_time()};
+      if (!fs::is_regular_file(file)) return;
+      const Version version{fs::file_size(file), fs::last_write_time(file)};
       if (const auto sent = sent_.find(name); sent != sent_.end() && sent->second == version)
-        continue;
+        return;
       set_aside(file, outbox / name, version.second);
       changes[name] = version;
     } catch (const fs::filesystem_error&) {
       if (fs::exists(file)) throw;  // Otherwise it was pruned just now.
+    }
+  };
+  // It comes first, so that the logs and the best weights are not older than it.
+  add(RunFolder::kLast);
+  for (fs::recursive_directory_iterator entry(folder_), end; entry != end; ++entry) {
+    const fs::path name = entry->path().lexically_relative(folder_);
+    if (name.filename().string().starts_with('.') || name.extension() == ".tmp" ||
+        name == UploadState::kFile || name == RunFolder::kLast) {
+      entry.disable_recursion_pending();
+    } else {
+      add(name);
     }
   }
   return changes;

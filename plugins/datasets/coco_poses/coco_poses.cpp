@@ -5,6 +5,7 @@
 #include "common/locate.hpp"
 #include "common/poses.hpp"
 #include "common/skeleton.hpp"
+#include "common/sources.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -125,11 +126,15 @@ class CocoPoses {
     if (named.size() < 2 && setup.description["skeleton"])
       parts_ = {Skeleton::from(setup.description)};
     if (parts_.empty()) std::ranges::transform(named, std::back_inserter(parts_), Skeleton::load);
+    for (const std::string& name : named) {
+      if (fs::is_regular_file(name)) common::declare_source(setup, name);
+    }
 
     const auto first_joints = setup.options["first_joints"].list<int64_t>();
     std::vector<fs::path> listed;
     for (size_t i = 0; i < sources.size(); ++i) {
       const CocoFile file = common::read_coco_file(sources[i].annotations);
+      common::declare_source(setup, sources[i].annotations);
       if (parts_.empty()) parts_ = {skeleton_of(file, sources[i].annotations)};
       joints_ = Skeleton::join(parts_).size();
       add_file(sources[i], file,

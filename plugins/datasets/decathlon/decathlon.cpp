@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/pairs.hpp"
+#include "common/sources.hpp"
 #include "common/volume_dataset.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -235,6 +236,7 @@ class Decathlon : public common::VolumeDataset {
     const tk::Node given = setup.options["splits"];
     const fs::path folds = given ? fs::path(given.as<std::string>()) : root / "splits_final.json";
     if (given || fold > 0 || fs::exists(folds)) apply_fold(splits, folds, fold);
+    common::declare_source(setup, folds);
 
     for (size_t channel = 0; numbered && channels > 1 && channel < channels; ++channel)
       setup.describe["channel_suffixes"].append().assign(channel_suffix(channel));

@@ -1,4 +1,4 @@
-// What the index and the samples of a packed dataset share. docs/storage.md gives the format.
+// What the index and the samples of a packed dataset share. docs/shards.md gives the format.
 #pragma once
 
 #include <string>

@@ -3,6 +3,7 @@
 
 #include "common/detection_index.hpp"
 #include "common/locate.hpp"
+#include "common/sources.hpp"
 
 namespace {
 
@@ -84,6 +85,7 @@ class TextBoxes : public common::DetectionIndex {
     image_folders_ = {root, root / "images"};
     if (image_dir) image_folders_ = {root / image_dir.as<std::string>()};
     read_names(root / "classes.txt");
+    common::declare_source(setup, root / "classes.txt");
 
     const std::map<std::string, fs::path> lists = find_lists(setup.path);
     if (lists.empty())

@@ -4,6 +4,7 @@
 
 #include "common/detection_index.hpp"
 #include "common/locate.hpp"
+#include "common/sources.hpp"
 #include "layout.hpp"
 
 namespace {
@@ -95,9 +96,20 @@ class Yolo : public common::DetectionIndex {
     warn_of_unlisted();
     assign_ids(stems_);
     describe(setup);
+    if (setup.description["sources"]) declare_sources(setup);
   }
 
  private:
+  void declare_sources(const tk::Setup& setup) const {
+    std::set<fs::path> places;
+    for (const auto& [split, sources] : layout_.splits)
+      places.insert(sources.begin(), sources.end());
+    for (const auto& [path, image] : by_path_) {
+      if (const auto labels = yolo::under_labels(path)) places.insert(labels->parent_path());
+    }
+    for (const fs::path& place : places) common::declare_source(setup, place);
+  }
+
   /// Without names of its own, the dataset takes those that the run has fixed, by their order.
   void name_classes(const std::string& place) {
     auto& names = layout_.names;
