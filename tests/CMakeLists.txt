@@ -66,11 +66,13 @@ file(GLOB sources CONFIGURE_DEPENDS end_to_end/*_test.cpp)
 add_executable(end_to_end_tests ${sources} support/command_test.cpp)
 target_link_libraries(end_to_end_tests PRIVATE test_support)
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
-  PROPERTIES PROCESSORS 2)
+  TEST_FILTER "-Shards.*:Storage.*" PROPERTIES PROCESSORS 2)
+gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
+  TEST_FILTER "Shards.*:Storage.*")
 
-# These hold exported files against ONNX Runtime.
+# These hold exported files against ONNX Runtime, and shards against webdataset.
 foreach(suite command_test.Command models_test.Models operations_test.Operations
-    predictions_test.Predictions predictions_test.RealPhotos)
+    predictions_test.Predictions predictions_test.RealPhotos shards_test.WebDataset)
   string(REGEX REPLACE ".*[.]" "Export." name ${suite})
   add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/export/python.sh" -m unittest ${suite}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/export")
