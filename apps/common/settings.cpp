@@ -127,9 +127,10 @@ std::vector<Alias> plugin_aliases(const Invocation& invocation) {
     invocation.parse();
   } catch (const InputError&) {
     // Only now is it worth reading the checkpoint for its plugin's flags.
-    if (plugin.empty() && arguments.has("checkpoint"))
-      plugin =
-          plugin_of_checkpoint(fetch_weights(invocation.session, arguments.value("checkpoint")));
+    if (plugin.empty() && arguments.has("checkpoint")) {
+      const fs::path file = fetch_weights(invocation.session, arguments.value("checkpoint"));
+      plugin = plugin_of_checkpoint(invocation.session, file);
+    }
   }
   return plugin.empty() ? std::vector<Alias>()
                         : invocation.session.registry().plugin(plugin).manifest.aliases;

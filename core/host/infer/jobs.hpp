@@ -43,7 +43,7 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
                  const fs::path& out);
 
 /// The plugin that a checkpoint, or a run's folder, was trained with.
-std::string plugin_of_checkpoint(const fs::path& checkpoint);
+std::string plugin_of_checkpoint(Session& session, const fs::path& checkpoint);
 
 /// The parameters of a plugin's model at its defaults, or null if it has no model.
 Json count_parameters(Session& session, const std::string& plugin);

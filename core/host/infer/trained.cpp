@@ -106,8 +106,9 @@ std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequ
   return entries;
 }
 
-std::string plugin_of_checkpoint(const fs::path& checkpoint) {
-  return to_display(member(load_checkpoint(RunFolder::weights_at(checkpoint)).recipe, "plugin"));
+std::string plugin_of_checkpoint(Session& session, const fs::path& checkpoint) {
+  const Checkpoint loaded = load_any_checkpoint(session, RunFolder::weights_at(checkpoint));
+  return to_display(member(loaded.recipe, "plugin"));
 }
 
 Json count_parameters(Session& session, const std::string& plugin) {

@@ -83,12 +83,13 @@ void check_fit(Session& session, const Recipe& recipe, const Model& model, const
   const std::string counts = class_count_mismatch(file, model.description());
   const Json& classes = member(file.description, "classes");
   if (!fits && recipe.get<bool>("train.strict_weights")) {
-    throw InputError("{}: {}; to start the layers that differ afresh, add {}", origin,
-                     counts.empty()
-                         ? c10::str(misfit->name, " is ", file.model.at(misfit->name).sizes(),
-                                    " in the file and ", at::IntArrayRef(misfit->shape), " in the model")
-                         : counts,
-                     way_to_skip(recipe, session.registry()));
+    throw InputError(
+        "{}: {}; to start the layers that differ afresh, add {}", origin,
+        counts.empty()
+            ? c10::str(misfit->name, " is ", file.model.at(misfit->name).sizes(),
+                       " in the file and ", at::IntArrayRef(misfit->shape), " in the model")
+            : counts,
+        way_to_skip(recipe, session.registry()));
   }
   if (!fits && !counts.empty()) {
     session.reporter().warn(

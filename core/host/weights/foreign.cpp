@@ -5,6 +5,7 @@
 #include "host/components/kinds.hpp"
 #include "host/config/recipe.hpp"
 #include "host/loader/registry.hpp"
+#include "host/train/remote_run.hpp"
 #include "host/weights/pytorch.hpp"
 #include "toolkit/abi/weights.h"
 
@@ -42,16 +43,21 @@ bool starts_like_safetensors(const fs::path& path) {
   return start.ends_with(std::string("\0\0\0\0{", 5));
 }
 
+const ComponentInfo* importer_by_suffix(const Registry& registry, const std::string& place) {
+  const std::string name = lowercase(place);
+  for (const ComponentInfo* importer : registry.components("importer")) {
+    if (std::ranges::any_of(importer->suffixes, [&](const auto& it) { return name.ends_with(it); }))
+      return importer;
+  }
+  return nullptr;
+}
+
 /// The host's own formats go by their contents, since programs share suffixes.
 const ComponentInfo* importer_of(const Registry& registry, const fs::path& path) {
   std::error_code unreadable;
-  if (!fs::is_regular_file(path, unreadable)) return nullptr;
-  const std::string name = lowercase(path.string());
-  for (const ComponentInfo* importer : registry.components("importer")) {
-    if (std::ranges::any_of(importer->suffixes, [&](const auto& it) { return name.ends_with(it); }))
-      return is_pytorch_file(path) || starts_like_safetensors(path) ? nullptr : importer;
-  }
-  return nullptr;
+  const ComponentInfo* importer = importer_by_suffix(registry, path);
+  if (importer == nullptr || !fs::is_regular_file(path, unreadable)) return nullptr;
+  return is_pytorch_file(path) || starts_like_safetensors(path) ? nullptr : importer;
 }
 
 }  // namespace
@@ -82,10 +88,11 @@ Checkpoint load_any_checkpoint(Session& session, const fs::path& path) {
 
 Json with_imported_keys(Session& session, const Json& user) {
   const Json& weights = member(user, "weights");
-  const ComponentInfo* importer =
-      weights.is_string() ? importer_of(session.registry(), to_display(weights)) : nullptr;
+  if (importer_by_suffix(session.registry(), to_display(weights)) == nullptr) return user;
+  const fs::path file = fetch_weights(session, to_display(weights));
+  const ComponentInfo* importer = importer_of(session.registry(), file);
   if (importer == nullptr) return user;
-  const Json keys = WeightsImporter(session, importer->name).read(to_display(weights)).recipe;
+  const Json keys = WeightsImporter(session, importer->name).read(file).recipe;
   return member(keys, "plugin") == member(user, "plugin") ? overlay(keys, user) : user;
 }
 

@@ -1,17 +1,35 @@
+#include <set>
+
 #include "common/box_metric.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
 
+/// Those in the images that have an object and no crowd.
+std::vector<coco::Instance> in_plain_images(std::vector<coco::Instance> instances,
+                                            const std::vector<coco::Instance>& truths) {
+  std::set<int64_t> images;
+  for (const coco::Instance& truth : truths) images.insert(truth.image);
+  for (const coco::Instance& truth : truths) {
+    if (truth.crowd) images.erase(truth.image);
+  }
+  std::erase_if(instances, [&](const coco::Instance& it) { return !images.contains(it.image); });
+  return instances;
+}
+
 class CocoBbox : public common::BoxMetric {
  public:
-  using BoxMetric::BoxMetric;
+  explicit CocoBbox(const tk::Setup& setup)
+      : BoxMetric(setup), compat_images_(setup.options["compat_images"].as<bool>()) {}
 
  private:
   void score(const std::vector<coco::Instance>& truths,
              const std::vector<coco::Instance>& detections, const std::vector<std::string>& names,
              const tk::NodeWriter& results) const override {
-    const coco::Scores scores = coco::score(truths, detections, names.size());
+    const coco::Scores scores = compat_images_
+                                    ? coco::score(in_plain_images(truths, truths),
+                                                  in_plain_images(detections, truths), names.size())
+                                    : coco::score(truths, detections, names.size());
     for (const auto& [figure, value] : scores.overall) results.set(figure, value);
     for (size_t label = 0; label < names.size(); ++label) {
       for (const auto& [figure, value] : scores.per_class[label]) {
@@ -21,6 +39,8 @@ class CocoBbox : public common::BoxMetric {
       }
     }
   }
+
+  bool compat_images_;
 };
 
 }  // namespace
