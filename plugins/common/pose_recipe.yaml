@@ -49,4 +49,4 @@ aliases:
   flip-test: {switch: true, otherwise: {codec.flip_test: true}, help: average with the mirrored crop}
   oks-nms: {switch: true, otherwise: {codec.oks_nms: true}, help: drop duplicate poses by OKS}
   ppose-nms: {switch: true, otherwise: {codec.parametric_nms: true}, help: merge them by parametric pose NMS}
-  gpus: {key: device_index, help: the device's number; the CPU is 0}
+  gpus: {key: devices, values: {-1: {device: cpu}}, help: the same as --device-list; -1 is the CPU}

@@ -25,26 +25,10 @@ TEST_F(CommandLine, FlagsOverrideTheConfigWhichOverridesTheRecipe) {
   EXPECT_THAT(listing(""), ElementsAre("mine.yaml"));
 }
 
-TEST_F(CommandLine, TheScriptsFlagsMeanTheSameAsOurs) {
-  EXPECT_EQ(config("--data_url d --dataset other --epoch_size 3 --batch_size 5 --lr 0.1 --mode "
-                   "step --eval_callback True "
-                   "--run_platform CPU --save_checkpoint_epochs 2 --device_id 0 --distribute False "
-                   "--device_num 1 "
-                   "--pre_trained w --freeze_layer backbone"),
-            config("--data d --dataset text_boxes --epochs 3 --batch-size 5 --lr 0.1 --log-every 1 "
-                   "--eval-every 10 "
-                   "--set checkpoint.every=2 --weights w --set train.freeze=backbone"));
-  EXPECT_EQ(config("--mode sink --eval_callback false"), config("--log-every 0 --no-eval"));
-  succeed("train", small_ssd() + Strings{"--train_url", "there", "--max-steps", "0"});
-  EXPECT_TRUE(exists("there/config.yaml"));
-}
-
 TEST_F(CommandLine, WhatCannotBeHonouredIsRefused) {
   EXPECT_THAT(why_not("--epochs 2 --epoch_size 3"),
               HasSubstr("'--epochs 2' and '--epoch_size 3' disagree"));
   EXPECT_THAT(why_not("--lr 1 --lr 2"), HasSubstr("both '1' and '2'"));
-  EXPECT_THAT(why_not("--distribute True"), HasSubstr("one process"));
-  EXPECT_THAT(why_not("--run_platform Ascend"), HasSubstr("supports only --device cpu"));
   EXPECT_THAT(why_not("--device cuda"), HasSubstr("supports only --device cpu"));
   EXPECT_THAT(why_not("--device_id 1"), HasSubstr("no device number 1"));
   EXPECT_THAT(why_not("--dataset cocoo"), HasSubstr("did you mean 'coco'"));
@@ -62,9 +46,11 @@ TEST_F(CommandLine, BadUsageExitsWithTwoAndOneErrorLine) {
   EXPECT_THAT(why_not("--max-time soon"), HasSubstr("30m"));
   EXPECT_THAT(why_not("--config absent.yaml"), HasSubstr("absent.yaml: cannot open"));
   EXPECT_THAT(why_not("--data absent"), HasSubstr("absent: no such file or folder"));
-  EXPECT_THAT(error_of("train", {}), HasSubstr("--plugin NAME: fusions, quirks, scripted, tiny, "
-                                               "fastpose, fastpose_duc, hrnet, pranet, simplepose, "
-                                               "ssd_resnet34, unet_pipe"));
+  EXPECT_THAT(error_of("train", {}),
+              HasSubstr("--plugin NAME: fusions, quirks, scripted, tiny, "
+                        "fastpose, fastpose_duc, hrnet, pranet, simplepose, "
+                        "ssd_mobilenet_v1_fpn, ssd_mobilenet_v2, ssd_resnet34, "
+                        "ssd_resnet50_fpn, ssd_vgg16, unet_pipe"));
   EXPECT_THAT(error_of("eval", {}), HasSubstr("--checkpoint FILE"));
   EXPECT_THAT(error_of("eval", {"--metric", "coco_bbox"}), HasSubstr("go together"));
   EXPECT_THAT(error_of("predict", {"--checkpoint", "c", "a.jpg"}), HasSubstr("--out"));

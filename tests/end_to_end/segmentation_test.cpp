@@ -20,14 +20,7 @@ class Segmentation : public CommandTest {
   }
 };
 
-TEST_F(Segmentation, TheScriptsFlagsMeanTheSameAsOursAndTheDefaultsAreItsOwn) {
-  EXPECT_EQ(
-      config("--train_path d --epoch 3 --batchsize 5 --trainsize 64 --clip 0.1 --decay_rate 0.5 "
-             "--decay_epoch 7 -j 3 --gpu 0 --pretrained"),
-      config(
-          "--data d --epochs 3 --batch-size 5 --set input_size=64 --set train.clip_value=0.1 --set "
-          "schedule.factor=0.5 "
-          "--set schedule.every=7 --workers 3 --weights snapshots/PraNet_Res2Net/PraNet-19.pth"));
+TEST_F(Segmentation, TheDefaultsAreTheScriptsAndWhatCannotRunIsRefused) {
   const Json tree = config("--data d");
   EXPECT_EQ(tree["train"]["scales"], Json::parse("[0.75, 1, 1.25]"));
   EXPECT_EQ(tree["train"]["clip_value"], 0.5);

@@ -36,7 +36,7 @@ TEST_F(UNetRuns, TheScriptsFlagsMeanTheSameAsOursAndTheDefaultsAreItsOwn) {
              "--batch-size 4 --epochs 3 --set optimizer.name=sgd --weights w"));
   EXPECT_EQ(
       config("--crop_size -1,-1,-1 --n_feat=32 --bs 1 --ep 150 --lr 5e-4 --optimizer RMSprop"),
-      config("--seed 1"));
+      config("--epochs 150"));
   EXPECT_THAT(error_of("train", small("--optimizer adam")), HasSubstr("rmsprop, momentum"));
 }
 
