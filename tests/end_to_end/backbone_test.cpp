@@ -169,5 +169,69 @@ TEST_F(Backbone, AFileMustFitTheFlagThatItIsGivenTo) {
               HasSubstr("227 tensors taken, 12 skipped, 12 missing"));
 }
 
+class FineTuning : public CommandTest {
+ protected:
+  static std::string varint(size_t number) {
+    std::string bytes;
+    for (; number >= 128; number >>= 7) bytes += static_cast<char>(number | 128);
+    return bytes + static_cast<char>(number);
+  }
+  static std::string message(char key, const std::string& body) {
+    return key + varint(body.size()) + body;
+  }
+
+  /// A checkpoint's tensors in MindSpore's format, with its prefixes.
+  std::string as_ckpt(const std::string& file) const {
+    const std::string bytes = tensor_bytes(file);
+    const Json entries = header(file);
+    std::string ckpt;
+    for (const auto& [name, entry] : entries.items()) {
+      if (name == "__metadata__") continue;
+      std::string tensor;
+      for (const size_t size : entry["shape"]) tensor += '\x08' + varint(size);
+      const std::vector<size_t> range = entry["data_offsets"];
+      tensor +=
+          message('\x12', "Float32") + message('\x1A', bytes.substr(range[0], range[1] - range[0]));
+      const std::string theirs =
+          (name.starts_with("optimizer/") ? "moments.network." : "network.") +
+          name.substr(name.rfind('/') + 1);
+      ckpt += message('\x0A', message('\x0A', theirs) + message('\x12', tensor));
+    }
+    return ckpt;
+  }
+};
+
+TEST_F(FineTuning, ARunThatStartsAfterSomeEpochsEndsLikeAnUnbrokenOne) {
+  const auto tiny = [](const std::string& flags) {
+    return split("--plugin tiny --set model.plain=true --set checkpoint.every=1 " + flags, ' ');
+  };
+  succeed("train", tiny("--out whole"));
+  const std::string weights = "--weights whole/checkpoints/epoch-0001.safetensors ";
+  succeed("train", tiny(weights + "--set train.epochs_done=1 --out rest"));
+  EXPECT_EQ(events("rest", "step").front()["epoch"], 2);
+  EXPECT_TRUE(tensor_bytes("rest/last.safetensors") == tensor_bytes("whole/last.safetensors"));
+  EXPECT_THAT(error_of("train", tiny(weights + "--set train.epochs_done=3")),
+              HasSubstr("leaves none of 3"));
+}
+
+TEST_F(FineTuning, AMindSporeCheckpointBringsItsWeightsMomentumAndAnchors) {
+  const Strings ssd = small_ssd() + Strings{"--no-eval", "--max-steps"};
+  succeed("train", ssd + split("1 --out first", ' '));
+  scratch.write("ssd.ckpt", as_ckpt("first/last.safetensors"));
+  succeed("train",
+          ssd + split("0 --out second --pre_trained ssd.ckpt --pre_trained_epoch_size 1", ' '));
+  EXPECT_TRUE(tensor_bytes("second/last.safetensors") == tensor_bytes("first/last.safetensors"));
+  EXPECT_THAT(read("second/config.yaml"),
+              HasSubstr("steps: [7.0, 15.0, 30.0, 60.0, 100.0, 300.0]"));
+
+  scratch.write_image("a.png");
+  const Strings predict = split("--checkpoint ssd.ckpt a.png --out found", ' ');
+  EXPECT_THAT(error_of("predict", predict),
+              AllOf(HasSubstr("trained for 3 classes, and the model is built for 80"),
+                    HasSubstr("--set data.classes=")));
+  succeed("predict", predict + split("--set data.classes=a,b,c --batch_size 1", ' '));
+  EXPECT_THAT(error_of("train", {"--resume", "ssd.ckpt"}), HasSubstr("train.epochs_done=N"));
+}
+
 }  // namespace
 }  // namespace toolkit::test

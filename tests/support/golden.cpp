@@ -57,6 +57,7 @@ void expect_golden(Model& model, const Json& golden) {
       {}};
   expect_outputs(model.forward(batch, {}), golden["eval"], 1e-4);
 
+  if (!golden.contains("train")) return;
   const Record outputs = model.forward(batch, {.training = true});
   expect_outputs(outputs, golden["train"], 1e-2);
   at::Tensor total = tensor({0}, {});
