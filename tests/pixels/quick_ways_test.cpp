@@ -39,6 +39,7 @@ class QuickWays : public ::testing::Test {
     encoder.comp_info[0].h_samp_factor = between(1, 4);
     encoder.comp_info[0].v_samp_factor = between(1, 2);
     if (change != nullptr) change(encoder);
+    if (encoder.arith_code != FALSE) encoder.optimize_coding = FALSE;
     jpeg_start_compress(&encoder, TRUE);
     const int spread = (1 << between(0, 8)) - 1;
     Bytes row(encoder.image_width * encoder.input_components);

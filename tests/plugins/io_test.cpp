@@ -66,6 +66,13 @@ TEST_F(Io, AJpegHasTheSamePixelsWithAndWithoutExifData) {
   EXPECT_FALSE(plain[0].equal(plain[2]));
 }
 
+TEST_F(Io, AJpegThatOurHuffmanDecoderDeclinesIsReadAllTheSame) {
+  write("box_overlays", {"a.jpg"});
+  std::string jpeg = read_bytes(scratch / "out/overlays/a.jpg");
+  jpeg.insert(jpeg.size() - 2, "\xFF");  // The standard allows such padding before a marker.
+  EXPECT_TRUE(read(scratch.write("padded.jpg", jpeg)).equal(read(scratch / "out/overlays/a.jpg")));
+}
+
 TEST_F(Io, RealPhotosComeUprightAndInTheirColours) {
   SKIP_WITHOUT_REAL_DATA();
   const at::Tensor upright = read(real_data("formats/jpeg_exif/Landscape_1.jpg"));

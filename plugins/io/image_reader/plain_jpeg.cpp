@@ -1,7 +1,6 @@
 #include "plain_jpeg.hpp"
 
 #include <cstdio>
-#include <optional>
 #include <string_view>
 
 #include <jpeglib.h>
@@ -54,7 +53,9 @@ TK_VECTORIZED void split_row(const uint8_t* pixels, size_t width, uint8_t* __res
   }
 }
 
-tk::Tensor decode(std::span<const unsigned char> bytes, bool quickly) try {
+}  // namespace
+
+tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes) try {
   Decoder decoder;
   jpeg_mem_src(&decoder, bytes.data(), bytes.size());
   jpeg_save_markers(&decoder, kExifMarker, kExif.size());
@@ -62,8 +63,7 @@ tk::Tensor decode(std::span<const unsigned char> bytes, bool quickly) try {
   if (!is_plain(decoder)) return {};
   decoder.out_color_space = JCS_RGB;
   jpeg_start_decompress(&decoder);
-  std::optional<QuickHuffman> huffman;
-  if (quickly) huffman.emplace(decoder);
+  const QuickHuffman huffman(decoder);
 
   const size_t width = decoder.output_width;
   const size_t plane = width * decoder.output_height;
@@ -80,12 +80,6 @@ tk::Tensor decode(std::span<const unsigned char> bytes, bool quickly) try {
   return image.tensor();
 } catch (const Fault&) {
   return {};
-}
-
-}  // namespace
-
-tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes) try {
-  return decode(bytes, /*quickly=*/true);
 } catch (const QuickHuffman::Declined&) {
-  return decode(bytes, /*quickly=*/false);
+  return {};
 }

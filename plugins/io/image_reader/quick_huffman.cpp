@@ -120,8 +120,8 @@ class Table {
   std::array<Pair, kSize> pairs_{};
 };
 
-/// After `fill`, the highest 56 bits of `window` are the next of the stream. No pair takes more than
-/// 31, so there are always enough for a look-up, which therefore need not wait for `fill`.
+/// After `fill`, the highest 56 bits of `window` are the next of the stream. No pair takes more
+/// than 31, so there are always enough for a look-up, which therefore need not wait for `fill`.
 struct Bits {
   const uint8_t* next = nullptr;
   uint64_t window = 0;

@@ -31,8 +31,9 @@ Tap tap_for(int index, int from, int to, bool across) {
   if (across) place = std::clamp(place, 0.0F, static_cast<float>(from - 1));
   const int first = cvFloor(place);
   const float share = place - static_cast<float>(first);
-  return {{std::clamp(first, 0, from - 1), std::min(first + 1, from - 1)},
-          {cv::saturate_cast<int16_t>((1 - share) * 2048), cv::saturate_cast<int16_t>(share * 2048)}};
+  return {
+      {std::clamp(first, 0, from - 1), std::min(first + 1, from - 1)},
+      {cv::saturate_cast<int16_t>((1 - share) * 2048), cv::saturate_cast<int16_t>(share * 2048)}};
 }
 
 /// How to make 16 columns of the result, as two vectors of two windows each.
@@ -52,7 +53,8 @@ std::vector<Columns> plan_columns(int from, int to) {
     if (x % 4 == 0) columns.windows[window] = std::min(tap.pixels[0], from - kWindow);
     for (int i = 0; i < 2; ++i) {
       const int slot = 8 * window + 2 * (x % 4) + i;
-      columns.picks[slot] = static_cast<int16_t>(INT16_MIN + tap.pixels[i] - columns.windows[window]);
+      columns.picks[slot] =
+          static_cast<int16_t>(INT16_MIN + tap.pixels[i] - columns.windows[window]);
       columns.weights[slot] = tap.weights[i];
     }
   }
@@ -76,8 +78,9 @@ std::vector<Columns> plan_columns(int from, int to) {
 [[gnu::target("avx2")]] void blend_across(const uint8_t* row, const std::vector<Columns>& plan,
                                           int16_t* result) {
   for (const Columns& columns : plan) {
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(result),
-                        _mm256_packs_epi32(blend_half(row, columns, 0), blend_half(row, columns, 1)));
+    _mm256_storeu_si256(
+        reinterpret_cast<__m256i*>(result),
+        _mm256_packs_epi32(blend_half(row, columns, 0), blend_half(row, columns, 1)));
     result += kLanes;
   }
 }
