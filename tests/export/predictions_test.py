@@ -45,12 +45,15 @@ class PredictionTest(ExportTest):
 
 class Predictions(PredictionTest):
     def test_a_detector_gives_each_image_its_boxes_and_pads_the_rest(self):
-        network = self.train(f"--plugin ssd_resnet34 {SMALL} --set input_size=32,48", steps=6)
+        # At the usual rate, scores stay so close to the prior that rounding decides their order.
+        training = f"--plugin ssd_resnet34 {SMALL} --set input_size=32,48 --lr 0.15"
+        network = self.train(training, steps=6)
         images = pixels(3, 3, 32, 48)
         for i, image in enumerate(images):
             self.write_picture(f"{i}.png", image)
         every = self.results(f"{network} 0.png 1.png 2.png --score-threshold 0")
         scores = sorted({box["score"] for box in every})
+        self.assertGreater(np.ptp(scores), 1e-3)
         low, high = max(zip(scores[-60:-20], scores[-59:], strict=False), key=np.ptp)
         for flags, total in (
             ("--score-threshold 0", range(300, 301)),
