@@ -2,7 +2,7 @@
 
 #include <memory>
 
-struct jpeg_decompress_struct;
+struct jpeg_decompress_struct;  // NOLINT(readability-identifier-naming): libjpeg's name.
 
 /// Takes the place of libjpeg's Huffman decoder, where most of a photograph's decoding time goes.
 /// It gives the same coefficients sooner, by taking up to two of them from a table at once, with no
