@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <array>
+#include <cstddef>
 
-#include <ATen/ops/zeros.h>
+#include <ATen/ops/empty.h>
 
 #include "host/bridge/call.hpp"
 #include "host/bridge/tensors.hpp"
@@ -56,8 +58,10 @@ const tk_tensor_api kTensorApi{
         [](tk_context* context, tk_dtype dtype, const int64_t* shape, size_t rank,
            tk_tensor** tensor, void** data) {
           return guarded(context, [&] {
-            at::Tensor made = at::zeros(at::IntArrayRef(shape, rank), to_scalar_type(dtype));
+            at::Tensor made = at::empty(at::IntArrayRef(shape, rank), to_scalar_type(dtype));
             *data = made.mutable_data_ptr();
+            // As a memset, unlike at::zeros, this need not first read the memory into the cache.
+            std::fill_n(static_cast<std::byte*>(*data), made.nbytes(), std::byte{});
             *tensor = to_handle(std::move(made));
           });
         },
