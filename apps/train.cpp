@@ -123,7 +123,8 @@ void run(const Invocation& invocation) {
     return;
   }
   const Launch launch = Launch::from(recipe, device_count(recipe));
-  const fs::path folder = launch.rank == 0 ? place_run(invocation.session, out, resume) : fs::path();
+  const fs::path folder =
+      launch.rank == 0 ? place_run(invocation.session, out, resume) : fs::path();
   if (launch.spawns) {
     // Here its progress shows, whichever rank would have come first.
     ready_data(invocation.session, recipe);
@@ -132,19 +133,21 @@ void run(const Invocation& invocation) {
     return;
   }
   if (launch.rank == 0 && !recipe.get<bool>("precision.amp") &&
-      (arguments.has("amp-type") || (arguments.has("opt-level") && recipe.at("precision.level") != "O0"))) {
-    invocation.console.warn("without --amp, training is in float32 whatever --opt-level or --amp-type says");
+      (arguments.has("amp-type") ||
+       (arguments.has("opt-level") && recipe.at("precision.level") != "O0"))) {
+    invocation.console.warn(
+        "without --amp, training is in float32 whatever --opt-level or --amp-type says");
   }
-  const Json result = train(
-      invocation.session,
-      {.recipe = recipe,
-       .out = folder,
-       .resume = resume,
-       .limits = limits,
-       .profile = arguments.has("prof"),
-       .remote = is_remote(out) ? out : "",
-       .launch = launch,
-       .abandon = [&](const Error& error) { _exit(report_failure(invocation.console, error)); }});
+  const Json result = train(invocation.session, {.recipe = recipe,
+                                                 .out = folder,
+                                                 .resume = resume,
+                                                 .limits = limits,
+                                                 .profile = arguments.has("prof"),
+                                                 .remote = is_remote(out) ? out : "",
+                                                 .launch = launch,
+                                                 .abandon = [&](const Error& error) {
+                                                   _exit(report_failure(invocation.console, error));
+                                                 }});
   if (result.is_null()) return;
   invocation.console.print(arguments.has("json") ? to_text(result) + "\n"
                                                  : describe_result(result));

@@ -86,7 +86,8 @@ class Work {
     if (!learner_) learner_.emplace(network_.model(), world_, recipe_);
     const Stopwatch watch;
     const Moment moment{.training = true, .step = step, .key = RandomKey(0) / step};
-    const Terms terms = learner_->update(*loss_, batches_, moment, lr_).objective.settle({}).terms();
+    const Terms terms =
+        learner_->update(*loss_, batches_, moment, lr_).objective.settle({}).terms();
     return {{"seconds", watch.seconds()}, {"check", {terms.at(0).second}}};
   }
 

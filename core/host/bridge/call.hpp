@@ -27,7 +27,8 @@ struct Moment {
   int64_t epoch = 0;
   int64_t step = 0;
   RandomKey key{};
-  BatchStatistics* statistics = nullptr;  ///< For a forward pass that is not a whole step's only one.
+  BatchStatistics* statistics =
+      nullptr;  ///< For a forward pass that is not a whole step's only one.
 
   /// The same moment, with a random stream of its own.
   template <class Part>
@@ -48,10 +49,10 @@ struct Call : tk_context {
   RandomKey key;
   uint64_t draws = 0;
   std::string error;
-  ModelState* declaring = nullptr;    ///< Set while a model is created.
-  const ModelState* state = nullptr;  ///< Set in a forward pass.
+  ModelState* declaring = nullptr;        ///< Set while a model is created.
+  const ModelState* state = nullptr;      ///< Set in a forward pass.
   BatchStatistics* statistics = nullptr;  ///< May be set then too.
-  bool cancellable = true;            ///< Not inside a step, which must finish once it has begun.
+  bool cancellable = true;  ///< Not inside a step, which must finish once it has begun.
 };
 
 /// Runs `body` as a host function: an exception becomes a status and a message.

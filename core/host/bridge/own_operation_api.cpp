@@ -61,7 +61,8 @@ struct OwnFunction : torch::autograd::Function<OwnFunction> {
   static variable_list backward(AutogradContext* context, const variable_list& gradients) {
     const auto& use = static_cast<const Application&>(*context->saved_data["use"].toCapsule());
     const Record inputs = with_tensors(use.inputs, context->get_saved_variables());
-    const Record results = use.run(use.operation.backward, inputs, with_tensors(use.outputs, gradients));
+    const Record results =
+        use.run(use.operation.backward, inputs, with_tensors(use.outputs, gradients));
     variable_list ordered;
     for (const Field& input : inputs.fields) {
       const Field* found = results.find(input.name);

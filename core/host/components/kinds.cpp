@@ -176,9 +176,9 @@ Record Model::forward(const Record& batch, const Moment& moment) const {
     invoke(forward_call(moment), table_.forward, &batch, &outputs);
     settle_deferred();
   } else {
-    outputs = run_stages(stages_, 0, stages_.size(), batch, [&](size_t index, const Record& inputs) {
-      return run_stage(index, inputs, moment);
-    });
+    outputs = run_stages(
+        stages_, 0, stages_.size(), batch,
+        [&](size_t index, const Record& inputs) { return run_stage(index, inputs, moment); });
   }
   if (outputs.fields.empty()) throw Failure("{} gave no outputs", label());
   return outputs;

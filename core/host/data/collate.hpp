@@ -9,8 +9,8 @@ namespace toolkit {
 
 struct Batch {
   Record record;
-  Strings names;   ///< One for each sample.
-  Record first{};  ///< The first sample, as it was.
+  Strings names;           ///< One for each sample.
+  Record first{};          ///< The first sample, as it was.
   bool continues = false;  ///< It is a further micro-batch of the batch before it.
 
   int64_t size() const { return std::ssize(names); }

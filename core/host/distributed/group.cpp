@@ -20,7 +20,7 @@ at::Tensor framed(const Bytes& bytes, int64_t size) {
   at::Tensor row = at::zeros({size}, at::kByte);
   const int64_t length = std::ssize(bytes);
   std::memcpy(row.data_ptr(), &length, sizeof(length));
-  std::copy_n(bytes.begin(), std::min<int64_t>(length, size - sizeof(length)),
+  std::copy_n(bytes.begin(), std::min<int64_t>(length, size - int64_t{sizeof(length)}),
               row.data_ptr<uint8_t>() + sizeof(length));
   return row;
 }

@@ -16,7 +16,8 @@ struct Launch {
 
   /// From the recipe's `launch` and `parallel` keys, and from the variables of a launcher.
   /// `devices` is how many this machine has.
-  static Launch from(const Recipe& recipe, int64_t devices, const Variables& variables = environment);
+  static Launch from(const Recipe& recipe, int64_t devices,
+                     const Variables& variables = environment);
 
   int64_t rank = 0;
   int64_t size = 1;

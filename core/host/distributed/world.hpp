@@ -37,15 +37,16 @@ class World : public Reporter {
   /// The same ranks again, for gradients: NCCL cannot send both ways at once in one group.
   const Group& chain_back() const { return groups_->chain_back; }
 
-  /// Every rank runs `work`, in which any exchange is `vital`. If it throws on any, this throws that on all,
-  /// and the ranks are still in step.
+  /// Every rank runs `work`, in which any exchange is `vital`. If it throws on any, this throws
+  /// that on all, and the ranks are still in step.
   void together(const std::function<void()>& work);
   /// The same, but rank 0 finishes before the others begin.
   void leader_first(const std::function<void()>& work);
   /// Whether the exception being handled leaves the ranks able to make more exchanges.
   bool is_in_step() const { return !lifeline_ || (failed_together_ && !has_failed()); }
 
-  /// If `work` throws, ends the run on all ranks with that, or with an earlier cause, and throws it.
+  /// If `work` throws, ends the run on all ranks with that, or with an earlier cause, and throws
+  /// it.
   void vital(const std::function<void()>& work);
   bool has_failed() const { return lifeline_ && lifeline_->reason(); }
 

@@ -68,7 +68,8 @@ std::pair<onnx::Graph, InputForm> most_general_graph(Session& session, const Pas
 
 /// What a caller needs in order to prepare inputs and to read outputs.
 onnx::Metadata metadata_of(const Recipe& recipe, const Model& model, const InputForm& form,
-                           const Json& preprocessing, const std::optional<PredictionPath>& pipeline) {
+                           const Json& preprocessing,
+                           const std::optional<PredictionPath>& pipeline) {
   Json entries = model.description();
   for (const char* key : {"splits", "scoring_split", "class_weights", "backbone",
                           "backbone_aliases", "class_rows", "size_multiple"})

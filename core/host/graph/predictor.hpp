@@ -13,7 +13,8 @@ class Model;
 class Plan;
 
 /// A model's forward pass in eval mode, recorded once for each shape of input and then replayed.
-/// A model that cannot be recorded, or is on a GPU, is called as it is. Its weights must not change meanwhile.
+/// A model that cannot be recorded, or is on a GPU, is called as it is. Its weights must not change
+/// meanwhile.
 class Predictor {
  public:
   /// Without `replays` nothing is recorded, which is quicker for a single pass.

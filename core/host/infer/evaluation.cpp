@@ -10,7 +10,11 @@ namespace toolkit {
 
 Evaluation::Evaluation(Session& session, const Recipe& recipe, const Network& network,
                        const Dataset& dataset)
-    : session_(session), recipe_(recipe), network_(network), dataset_(dataset), alone_(session.reporter()) {
+    : session_(session),
+      recipe_(recipe),
+      network_(network),
+      dataset_(dataset),
+      alone_(session.reporter()) {
   const Json& description = network.model().description();
   if (!recipe.at("loss").is_null()) loss_.emplace(session, recipe.at("loss"), description);
   for (const Json& entry : recipe.entries("metrics"))
@@ -56,7 +60,8 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
   };
   inference.on_prediction = [&](const Record& source, const Record& prediction) {
     ++tallies.samples;
-    for (const Metric& metric : metrics_) tallies.records.push_back(metric.tally(source, prediction));
+    for (const Metric& metric : metrics_)
+      tallies.records.push_back(metric.tally(source, prediction));
     if (outputs != nullptr) outputs->write(source, prediction);
   };
   if (loss_ && detections == nullptr) {
@@ -66,7 +71,8 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
       tallies.losses.add_measures(loss.measure(network_outputs, batch.record), batch.size());
     };
   }
-  if (pipeline_ != nullptr) inference.forward = [&](const Record& batch) { return pipeline_->predict(batch); };
+  if (pipeline_ != nullptr)
+    inference.forward = [&](const Record& batch) { return pipeline_->predict(batch); };
   run_inference(session_, recipe_, SteadyNetwork(network_), inference);
   settle_problems(session_, skip_bad);
 }
@@ -91,16 +97,21 @@ Json Evaluation::run(const Subset& subset, int64_t count, const std::string& lab
   const Group& replicas = world_->replicas();
   const int64_t batch_size = inference_batch_size(recipe_);
   const auto first_of = [&, batches = (count + batch_size - 1) / batch_size](int64_t replica) {
-    return std::min(count, (batches * replica + replicas.size() - 1) / replicas.size() * batch_size);
+    return std::min(count,
+                    (batches * replica + replicas.size() - 1) / replicas.size() * batch_size);
   };
   Tallies own;
   const auto predict = [&] {
     const int64_t begin = first_of(replicas.rank());
     tally(own, subset, begin,
-          {.label = label, .count = first_of(replicas.rank() + 1) - begin, .load = {}, .on_prediction = {}},
+          {.label = label,
+           .count = first_of(replicas.rank() + 1) - begin,
+           .load = {},
+           .on_prediction = {}},
           outputs, detections);
   };
-  world_->together([&] { pipeline_ != nullptr ? pipeline_->with_predictions(predict) : predict(); });
+  world_->together(
+      [&] { pipeline_ != nullptr ? pipeline_->with_predictions(predict) : predict(); });
 
   Tallies all{own.losses.over(replicas), 0, {}};
   for (Message& share : replicas.gather({own.samples, std::move(own.records)})) {

@@ -36,7 +36,8 @@ class Evaluation {
  private:
   struct Tallies;
 
-  void tally(Tallies& tallies, const Subset& subset, int64_t begin, Inference inference, Outputs* outputs, const Detections* detections) const;
+  void tally(Tallies& tallies, const Subset& subset, int64_t begin, Inference inference,
+             Outputs* outputs, const Detections* detections) const;
   Json summarize(const Tallies& tallies, bool with_loss) const;
   Json run(const Subset& subset, int64_t count, const std::string& label, Outputs* outputs,
            const Detections* detections = nullptr) const;

@@ -26,6 +26,7 @@ using StageRunner = std::function<Record(size_t index, const Record& inputs)>;
 
 /// Runs the stages from `begin` to before `end`, letting a field go as soon as no later stage reads
 /// it. Returns the fields that are still needed, or after the last stage the model's outputs.
-Record run_stages(const std::vector<Stage>& stages, size_t begin, size_t end, Record batch, const StageRunner& run);
+Record run_stages(const std::vector<Stage>& stages, size_t begin, size_t end, Record batch,
+                  const StageRunner& run);
 
 }  // namespace toolkit

@@ -141,7 +141,7 @@ Record Pipeline::compute(int64_t segment, const Record& inputs, const Moment& mo
                           moment.training ? options_.precision : at::kFloat);
   if (segments_.size() == 1) return model_.forward(inputs, moment);
   const Segment& own = segments_[segment];
-  const Record live = run_stages(
+  Record live = run_stages(
       model_.stages(), own.begin, own.end, inputs,
       [&](size_t stage, const Record& read) { return model_.run_stage(stage, read, moment); });
   if (own.end == model_.stages().size()) return live;

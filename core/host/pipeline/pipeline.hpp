@@ -84,7 +84,8 @@ class Pipeline {
   Record compute(int64_t segment, const Record& inputs, const Moment& moment) const;
   Kept forward(int64_t segment, const Record& batch, const Moment& moment);
   Moment moment_of(const PipelineWork& work, int64_t micro_batch);
-  std::vector<Kept> forward_own(const PipelineWork& work, int64_t micro_batch, bool backward_is_next);
+  std::vector<Kept> forward_own(const PipelineWork& work, int64_t micro_batch,
+                                bool backward_is_next);
   void backward(int64_t segment, Kept kept, const PipelineWork& work, int64_t micro_batch);
   void propagate(int64_t segment, const Record& outputs);
   Record predict_own(const Record& batch);

@@ -12,9 +12,9 @@
 namespace toolkit {
 
 /// The training batches. A sample is a function of the seed, the epoch and its position alone, so
-/// neither the workers, the ranks nor the step at which feeding starts can change it. Of W replicas,
-/// number r takes the positions r, r + W and so on, and an epoch is filled up to a multiple of W
-/// with its first samples.
+/// neither the workers, the ranks nor the step at which feeding starts can change it. Of W
+/// replicas, number r takes the positions r, r + W and so on, and an epoch is filled up to a
+/// multiple of W with its first samples.
 class Feed {
  public:
   Feed(Session& session, const Recipe& recipe, const Dataset& dataset, const Subset& subset,

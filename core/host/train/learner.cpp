@@ -105,10 +105,10 @@ Objective Learner::accumulate(const Loss& loss, const std::vector<Batch>& batche
   for (int64_t next = 0; next < std::ssize(batches);) {
     const int64_t first = next;
     PipelineWork work;
-    do {
+    for (; next < std::ssize(batches) && (next == first || batches[next].continues); ++next) {
       work.inputs.push_back(copier_.copy(batches[next].record));
       work.moments.push_back(moment / next / "model");
-    } while (++next < std::ssize(batches) && batches[next].continues);
+    }
     work.objective = [&](int64_t micro_batch, const Record& outputs) {
       at::Tensor share = objective.share_of(first + micro_batch, outputs, work.inputs[micro_batch]);
       if (!scaler_) return share;

@@ -36,10 +36,10 @@ class Learner {
   void begin();
 
   /// Leaves the gradients of `batches`, summed over the replicas, and times the loss scale.
-  Objective accumulate(const Loss& loss, const std::vector<Batch>& batches, const Moment& moment,
+  Objective accumulate(const Loss& loss, const std::vector<Batch>& batches, const Moment& step,
                        bool with_measures = true);
-  Update update(const Loss& loss, const std::vector<Batch>& batches, const Moment& moment, double lr,
-                bool with_measures = true);
+  Update update(const Loss& loss, const std::vector<Batch>& batches, const Moment& moment,
+                double lr, bool with_measures = true);
 
   Pipeline& pipeline() { return pipeline_; }
   /// Null without one.

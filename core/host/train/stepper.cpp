@@ -14,9 +14,9 @@ namespace {
 constexpr int64_t kMostSkippedInARow = 32;
 
 std::string describe_compute(const World& world, const Recipe& recipe, at::Device device) {
-  const std::string each = device.is_cpu() ? fmt::format("{} CPU thread{}", recipe.text("threads"),
-                                                         recipe.at("threads") == 1 ? "" : "s")
-                                           : device.str();
+  std::string each = device.is_cpu() ? fmt::format("{} CPU thread{}", recipe.text("threads"),
+                                                   recipe.at("threads") == 1 ? "" : "s")
+                                     : device.str();
   if (world.all().size() == 1) return each;
   return fmt::format("{} processes, {}", world.all().size(),
                      device.is_cpu() ? "each with " + each : "this one on " + each);
@@ -271,6 +271,7 @@ StepReport Stepper::settle_step(const Unsettled& taken, int64_t step) {
 std::vector<StepReport> Stepper::settle() {
   const std::vector<Unsettled> steps = std::exchange(unsettled_, {});
   std::vector<StepReport> reports;
+  reports.reserve(steps.size());
   whole_ = false;
   for (const Unsettled& taken : steps)
     reports.push_back(settle_step(taken, step_ - std::ssize(steps) + std::ssize(reports) + 1));

@@ -12,7 +12,7 @@ WARM_UP, STEPS = 2, 3
 # What takes each plugin's small run on synthetic data to the size of its work.
 FULL_SIZE = {
     "ssd_resnet34": ["input_size=300", "dataset.size=300"],
-    "unet_pipe": ["dataset.size=64", "model.n_feat=32", "model.depth=4"],
+    "unet_pipe": ["dataset.size=64", "model.n_feat=32", "model.depth=4", "data.cache=0"],
     "pranet": ["input_size=352", "dataset.size=352"],
     "fastpose": ["input_size=256,192"],
 }
@@ -65,11 +65,15 @@ def measure_pipeline(options):
     idle = idle_mib(options)
     title = f"The U-Net in a pipeline, one thread a process; an idle one has {idle} MiB"
     print_head(title, "Partitions", "Samples/s", "Ratio", "Peak above idle, MiB", "Share")
+    two = [*PIPELINE, "--pipeline", 2]
+    interleaved = ["--set", "parallel.order=interleaved"]
     variants = {
         "1": PIPELINE,
-        "2, by time": [*PIPELINE, "--pipeline", 2],
-        "2, by size": [*PIPELINE, "--pipeline", 2, "--balance", "size"],
-        "2, interleaved": [*PIPELINE, "--pipeline", 2, "--set", "parallel.order=interleaved"],
+        "2, by time": two,
+        "2, by size": [*two, "--balance", "size"],
+        "1, interleaved": [*PIPELINE, *interleaved],
+        "2, interleaved, by time": [*two, *interleaved],
+        "2, interleaved, cut 24,6": [*two, *interleaved, "--set", "parallel.partitions=24,6"],
     }
     results = compare(options, "unet_pipe", variants)
     whole_rate, whole_peak = results["1"]

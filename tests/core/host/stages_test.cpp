@@ -12,8 +12,9 @@ TEST(Stages, EachSeesOnlyWhatItReadsAndAFieldIsFreedAfterItsLastReader) {
                    {}, "");
   at::Tensor skip;
   std::vector<size_t> holders;
-  const Record outputs =
-      run_stages(stages, 0, stages.size(), {{{"in", tensor({1}, {})}}, {}}, [&](size_t index, const Record& inputs) {
+  const Record outputs = run_stages(
+      stages, 0, stages.size(), {{{"in", tensor({1}, {})}}, {}},
+      [&](size_t index, const Record& inputs) {
         EXPECT_EQ(inputs.fields.size(), stages[index].reads.size());
         Record written;
         for (const std::string& name : stages[index].writes)
