@@ -106,6 +106,15 @@ TEST_F(Launchers, RanksThatDisagreeOrDoNotComeAreNamed) {
     EXPECT_EQ(rank->wait_for(60), 2);
     EXPECT_THAT(rank->errors(), HasSubstr("error: rank 1: its optimizer.lr is not rank 0's"));
   }
+  train(tiny + "--max-steps 1", "begun");
+  const std::map<std::string, std::string> differences{{"--recompute always", "parallel.recompute"},
+                                                       {"--set loss.use=uneven", "loss"},
+                                                       {"--resume begun", "step"}};
+  for (const auto& [flag, key] : differences) {
+    Process& other = launch({}, flags + " --rank 1 " + flag);
+    EXPECT_THAT(error_of("train", words(flags + " --rank 0")), HasSubstr("rank 1: its " + key));
+    EXPECT_EQ(other.wait_for(60), 2);
+  }
   EXPECT_THAT(error_of("train", words(flags + " --rank 0 --dist-timeout 1"), 1),
               HasSubstr("rank 1 of 2 did not come"));
   EXPECT_THAT(error_of("train", words(flags + " --rank 1 --dist-timeout 1"), 1),

@@ -68,7 +68,8 @@ TEST_F(Precisions, ALossScaleIsTakenOutBeforeClipping) {
 
 TEST_F(Precisions, AStepThatOverflowsChangesNothingButADynamicScale) {
   for (const std::string optimizer : {"sgd", "adam", "rmsprop"}) {
-    const std::string flags = overflowing + "--loss-scale -1 --set optimizer.name=" + optimizer;
+    const std::string flags =
+        overflowing + "--ema --loss-scale -1 --set optimizer.name=" + optimizer;
     train(flags + " --max-steps 1", optimizer);
     Values before = values(optimizer);
     EXPECT_THAT(succeed("train", {"--resume", optimizer, "--max-steps", "2"}).err,
@@ -82,6 +83,17 @@ TEST_F(Precisions, AStepThatOverflowsChangesNothingButADynamicScale) {
   EXPECT_THAT(train(overflowing + "--loss-scale 128", "static").err,
               HasSubstr("Step 2 was skipped"));
   EXPECT_EQ(scale_of("static"), 128);
+}
+
+TEST_F(Precisions, ALossThatIsNotFiniteNamesItsSamplesAndLeavesTheScale) {
+  EXPECT_THAT(train(overflowing + "--amp", "overflow").err, Not(HasSubstr("warning: the loss")));
+  EXPECT_THAT(
+      train("--plugin tiny --set loss.use=uneven --set loss.fault=nan --set loss.step=2 --amp",
+            "nan")
+          .err,
+      AllOf(HasSubstr("Step 2 was skipped"), HasSubstr("warning: the loss term 'positive' is nan"),
+            HasSubstr("on the samples")));
+  EXPECT_EQ(scale_of("nan"), 65536);
 }
 
 TEST_F(Precisions, AnOverflowInOnePartitionOrOfFloat16SkipsOnAllRanks) {

@@ -41,6 +41,12 @@ void await_all_ranks(const Launch& launch, const std::atomic<bool>& stop, c10d::
     throw InputError("rank {} expects {} processes, but another at {} expects {}", launch.rank,
                      size, launch.url(), first);
   }
+  const std::string partitions = std::to_string(launch.partitions);
+  if (const std::string first = store.compareSet("partitions", "", partitions);
+      first != partitions) {
+    throw InputError("rank {} has --pipeline {}, but another at {} has --pipeline {}", launch.rank,
+                     partitions, launch.url(), first);
+  }
   const auto key = [](int64_t rank) { return fmt::format("rank/{}", rank); };
   if (store.add(key(launch.rank), 1) > 1) {
     throw InputError(

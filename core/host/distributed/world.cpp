@@ -79,7 +79,7 @@ void World::together(const std::function<void()>& work) {
   }
   const std::vector<Json> reports = all().gather_all(own);
   for (const Json& report : reports) {
-    for (const std::string warning : leads() ? report["warnings"] : Json::array()) {
+    for (const std::string warning : leads() ? report.at("warnings") : Json::array()) {
       const std::lock_guard lock(warnings_mutex_);
       if (given_warnings_.insert(warning).second) reporter_.log(Level::kWarning, warning);
     }

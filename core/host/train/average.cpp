@@ -13,7 +13,7 @@ void WeightAverage::restart() {
   for (const auto& [name, average] : average_) average.copy_(model_.at(name));
 }
 
-void WeightAverage::update() {
+void WeightAverage::update(const at::Tensor& skipped) {
   std::vector<at::Tensor> averages;
   std::vector<at::Tensor> values;
   for (const auto& [name, average] : average_) {
@@ -24,7 +24,10 @@ void WeightAverage::update() {
       average.copy_(model_.at(name));
     }
   }
-  if (!averages.empty()) at::_foreach_lerp_(averages, values, 1 - decay_);
+  if (averages.empty()) return;
+  if (!skipped.defined()) return at::_foreach_lerp_(averages, values, 1 - decay_);
+  const at::Tensor weight = skipped.neg().add(1).mul(1 - decay_);
+  for (size_t i = 0; i < averages.size(); ++i) averages[i].lerp_(values[i], weight);
 }
 
 void WeightAverage::swap() {

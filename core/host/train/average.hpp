@@ -14,7 +14,8 @@ class WeightAverage {
   WeightAverage(const ModelState& state, double decay);
 
   void restart();
-  void update();
+  /// Does nothing where `skipped`, which may be undefined, is 1.
+  void update(const at::Tensor& skipped);
   /// Exchanges its values with the model's. A second call undoes it.
   void swap();
 

@@ -3,6 +3,7 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/_foreach_copy.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 
 namespace toolkit {
@@ -90,17 +91,25 @@ void Learner::begin() {
   if (average_) average_->restart();
 }
 
+void Learner::require_fit(const std::vector<Batch>& batches) {
+  if (!sync_norm_) return;
+  Json pattern = Json::array();
+  for (const Batch& batch : batches) pattern.push_back(batch.continues);
+  const std::vector<Json> patterns = world_.replicas().gather_all(pattern);
+  if (std::ranges::count(patterns, pattern) == std::ssize(patterns)) return;
+  world_.together([] {
+    throw InputError(
+        "--sync needs each batch cut into as many micro-batches on every rank, but they differ; "
+        "pass --micro-batches 1, or leave out --sync");
+  });
+}
+
 Objective Learner::accumulate(const Loss& loss, const std::vector<Batch>& batches,
                               const Moment& step, bool with_measures) {
   const int64_t replica = world_.replicas().rank();
   const Moment moment = replica == 0 ? step : step / "replica" / replica;
   Objective objective;
   if (pipeline_.is_last()) objective = {loss, batches, moment, world_.replicas(), with_measures};
-  if (sync_norm_) {
-    const std::vector<Json> counts = world_.replicas().gather_all(batches.size());
-    if (std::ranges::count(counts, counts.front()) != std::ssize(counts))
-      throw InputError("--sync needs as many micro-batches on every rank, but they differ");
-  }
 
   for (int64_t next = 0; next < std::ssize(batches);) {
     const int64_t first = next;
@@ -130,12 +139,15 @@ Update Learner::update(const Loss& loss, const std::vector<Batch>& batches, cons
 
   const at::NoGradGuard no_grad;
   if (scaler_) {
-    const at::Tensor overflows = scaler_->unscale(optimizer_.gradients());
-    if (objectives_.defined())
-      overflows.add_(std::exchange(objectives_, {}).isfinite().logical_not());
-    world_.all().sum(overflows);
-    update.skipped = overflows.clamp_max(1);
-    scaler_->update(update.skipped);
+    const at::Tensor overflow = scaler_->unscale(optimizer_.gradients());
+    const at::Tensor bad_loss =
+        objectives_.defined()
+            ? std::exchange(objectives_, {}).isfinite().logical_not().to(at::kFloat).view({})
+            : overflow.new_zeros({});
+    const at::Tensor faults = at::stack({overflow, bad_loss});
+    world_.all().sum(faults);
+    update.skipped = faults.sum().clamp_max(1);
+    scaler_->update(faults[0].gt(0), faults[1].gt(0));
     update.scale = scaler_->scale().clone();
   }
   optimizer_.step(lr, update.skipped);
@@ -152,7 +164,7 @@ Update Learner::update(const Loss& loss, const std::vector<Batch>& batches, cons
     }
     buffers.write(rows);
   }
-  if (average_) average_->update();
+  if (average_) average_->update(update.skipped);
   return update;
 }
 

@@ -35,6 +35,8 @@ class Learner {
   /// Once the first weights are in the model: takes the first replica's, and starts their average.
   void begin();
 
+  /// Throws on all ranks, which stay in step, if they cannot train on their `batches` together.
+  void require_fit(const std::vector<Batch>& batches);
   /// Leaves the gradients of `batches`, summed over the replicas, and times the loss scale.
   Objective accumulate(const Loss& loss, const std::vector<Batch>& batches, const Moment& step,
                        bool with_measures = true);

@@ -92,18 +92,19 @@ at::Tensor Objective::share_of(size_t index, const Record& outputs, const Record
   return total;
 }
 
-void Objective::require_finite() const {
+std::string Objective::fault() const {
   for (const Part& part : parts_) {
     for (const Field& sum : part.sums.fields) {
       const auto value = sum.tensor.item<double>();
       if (std::isfinite(value)) continue;
-      throw Failure(
+      return fmt::format(
           "the loss term '{}' is {} at step {} (epoch {}), on the samples {}; look at them, or "
           "try a lower --lr or --set train.clip_norm=10",
           sum.name, std::isnan(value) ? "nan" : "inf", moment_.step + 1, moment_.epoch + 1,
           join(part.names));
     }
   }
+  return "";
 }
 
 LossTotals Objective::settle(const Group& all) const {

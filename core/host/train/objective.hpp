@@ -49,8 +49,8 @@ class Objective {
 
   /// All the ranks call it.
   LossTotals settle(const Group& all) const;
-  /// Throws, naming step, term and samples, if a term of this rank's is not finite.
-  void require_finite() const;
+  /// Names step, term and samples if a term of this rank's is not finite; otherwise "".
+  std::string fault() const;
 
  private:
   struct Part {

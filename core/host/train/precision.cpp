@@ -58,13 +58,13 @@ at::Tensor LossScaler::unscale(const std::vector<at::Tensor>& gradients) const {
   return overflow;
 }
 
-void LossScaler::update(const at::Tensor& overflow) {
-  const at::Tensor skipped = overflow.gt(0);
-  unskipped_.add_(1).masked_fill_(skipped, 0);
+void LossScaler::update(const at::Tensor& overflow, const at::Tensor& bad_loss) {
+  const at::Tensor too_large = overflow.logical_and(bad_loss.logical_not());
+  unskipped_.add_(bad_loss.logical_not()).masked_fill_(too_large, 0);
   if (!dynamic_) return;
   const at::Tensor grows = unskipped_.ge(kStepsToDouble);
   const at::Tensor larger = scale_.mul(2).clamp_max(kLargestScale);
-  scale_.copy_(at::where(skipped, scale_.div(2), at::where(grows, larger, scale_)));
+  scale_.copy_(at::where(too_large, scale_.div(2), at::where(grows, larger, scale_)));
   unskipped_.masked_fill_(grows, 0);
 }
 

@@ -30,8 +30,9 @@ class LossScaler {
   const at::Tensor& scale() const { return scale_; }
   /// Divides the gradients by the scale. Returns 1 if any is not finite and else 0, in float32.
   at::Tensor unscale(const std::vector<at::Tensor>& gradients) const;
-  /// A dynamic scale halves at an `overflow`, and doubles after 2,000 steps without one.
-  void update(const at::Tensor& overflow);
+  /// A dynamic scale halves at an `overflow`, and doubles after 2,000 steps without one. A step
+  /// whose loss was not finite even unscaled says nothing of the scale, and does not count.
+  void update(const at::Tensor& overflow, const at::Tensor& bad_loss);
 
   /// Under apex's names.
   Tensors state() const;

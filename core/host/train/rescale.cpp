@@ -16,7 +16,8 @@ int64_t scaled_size(int64_t size, double scale, int64_t multiple) {
 }
 
 Batch rescale(Batch batch, double scale, int64_t multiple) {
-  if (scale == 1) return batch;
+  // A partition in the middle of a pipeline gets no fields.
+  if (scale == 1 || batch.record.fields.empty()) return batch;
   const auto image = std::ranges::find(batch.record.fields, TK_ROLE_IMAGE, &Field::role);
   if (image == batch.record.fields.end() || image->tensor.dim() != 4) {
     throw InputError("train.scales needs batches of two-dimensional images");

@@ -194,8 +194,9 @@ Record Stepper::take_step() {
     settle_problems(session_, recipe_.get<bool>("data.skip_bad"));
   });
 
-  whole_ = false;
   batches = learner_->pipeline().share(std::move(batches));
+  learner_->require_fit(batches);
+  whole_ = false;
   taken.report.lr = phase_->schedule.rate(timeline_.locate(step_).even_step());
   update(*phase_, batches, taken);
   ++step_;
@@ -248,9 +249,14 @@ StepReport Stepper::settle_step(const Unsettled& taken, int64_t step) {
     }
     const bool skipped = update.skipped.defined() && update.skipped.item<float>() > 0;
     skipped_in_a_row_ = skipped ? skipped_in_a_row_ + 1 : 0;
-    if (!std::isfinite(terms.front().second) &&
-        (!skipped || skipped_in_a_row_ >= kMostSkippedInARow))
-      world_.together([&] { update.objective.require_finite(); });
+    if (!std::isfinite(terms.front().second)) {
+      world_.together([&] {
+        const std::string fault = update.objective.fault();
+        if (fault.empty()) return;
+        if (!skipped || skipped_in_a_row_ >= kMostSkippedInARow) throw Failure("{}", fault);
+        session_.reporter().warn("{}", fault);
+      });
+    }
     if (update.scale.defined()) report.loss_scale = update.scale.item<double>();
     if (!skipped) continue;
     ++report.skipped;

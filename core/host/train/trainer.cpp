@@ -25,6 +25,24 @@ Tensors gathered(const Group& chain, const Tensors& own) {
   return all;
 }
 
+/// In a recipe, every path is absolute.
+Json without_paths(Json tree) {
+  if (tree.is_string() && tree.get<std::string>().starts_with('/')) return "a path";
+  if (!tree.is_structured()) return tree;
+  for (Json& value : tree) value = without_paths(std::move(value));
+  return tree;
+}
+
+/// The recipe, less what may differ from machine to machine.
+Json shared_settings(const Recipe& recipe) {
+  Json tree = without_paths(recipe.tree());
+  for (const char* key : {"threads", "workers", "device", "device_index", "devices", "launch"})
+    tree.erase(key);
+  tree["parallel"].erase("nproc");
+  tree["data"].erase("cache");
+  return tree;
+}
+
 /// A gradient can overflow while the loss is still finite.
 void require_finite(const Tensors& weights, int64_t step) {
   for (const auto& [name, tensor] : weights) {
@@ -50,6 +68,10 @@ Trainer::Trainer(Session& session, World& world, const Recipe& recipe, const Dat
       stepper_(session, world, recipe, dataset, plan.train, placed_on(device, network_)) {}
 
 void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin) {
+  // Before the exchanges whose number and sizes depend on these.
+  require_same({{"samples", plan_.fingerprint()},
+                {"step", checkpoint ? checkpoint->progress["step"] : Json("none")}});
+  require_same(shared_settings(recipe_));
   stepper_.set_up();
   evaluation_.share_out(world_, stepper_.learner().pipeline());
   if (checkpoint) {
@@ -60,7 +82,6 @@ void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::stri
       stepper_.skip_done_epochs(load_first_weights(session_, recipe_, network_.model()));
     });
   }
-  require_same_run();
   if (!checkpoint) stepper_.learner().begin();
 }
 
@@ -80,13 +101,7 @@ void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
 }
 
 /// Ranks that were started by hand may have been given different flags, data or checkpoints.
-void Trainer::require_same_run() {
-  Json own{{"samples", plan_.fingerprint()}, {"step", step()}};
-  for (const char* key : {"seed", "input_size", "model", "train", "optimizer", "schedule", "phases",
-                          "precision", "ema", "parallel", "eval", "checkpoint", "log"}) {
-    own[key] = recipe_.at(key);
-  }
-  own["parallel"].erase("nproc");  // Machines may differ in that.
+void Trainer::require_same(const Json& own) {
   const Json first = world_.all().gather_all(own).front();
   world_.together([&] {
     if (const Strings keys = changed_keys(first, own); !keys.empty()) {
@@ -195,8 +210,8 @@ void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
     if (due["save"]) save_last();
     const Record sample = stepper_.take_step();
     if (stepper_.should_settle()) log_steps();
-    if (writer_ && is_due(step(), recipe_.get<int64_t>("log.pictures")))
-      writer_->draw_sample(step(), sample, network_.model().description());
+    if (is_due(step(), recipe_.get<int64_t>("log.pictures")))
+      write([&] { writer_->draw_sample(step(), sample, network_.model().description()); });
   }
   log_steps();
   if (writer_) writer_->log().close_epoch();
@@ -209,10 +224,17 @@ void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
 
 void Trainer::log_steps() {
   const std::vector<StepReport> reports = stepper_.settle();
-  int64_t number = step() - std::ssize(reports);
-  for (const StepReport& report : reports) {
-    if (writer_) writer_->log().step(++number, report);
-  }
+  if (reports.empty()) return;
+  write([&] {
+    int64_t number = step() - std::ssize(reports);
+    for (const StepReport& report : reports) writer_->log().step(++number, report);
+  });
+}
+
+void Trainer::write(const std::function<void()>& work) {
+  world_.together([&] {
+    if (writer_) work();
+  });
 }
 
 void Trainer::finish_epoch() {
@@ -233,7 +255,7 @@ void Trainer::validate() {
     for (const auto& [name, value] : averaged["metrics"].items())
       logged["metrics"]["ema_" + name] = value;
   });
-  if (writer_) writer_->log().evaluation(step(), logged);
+  write([&] { writer_->log().evaluation(step(), logged); });
   with_snapshot(Contents::kWeights,
                 [&](const Checkpoint& weights) { writer_->offer(scores, weights); });
   with_average([&] {
@@ -281,8 +303,7 @@ void Trainer::with_snapshot(Contents contents, const std::function<void(const Ch
     checkpoint.model = gathered(world_.chain(), network_.model().state().tensors());
     if (resumable) checkpoint.training = gathered(world_.chain(), stepper_.learner().state());
   }
-  world_.together([&] {
-    if (!writer_) return;
+  write([&] {
     require_finite(checkpoint.model, step());
     use(checkpoint);
   });

@@ -42,7 +42,7 @@ class Trainer {
   bool validates() const { return plan_.val.size() > 0 && recipe_.get<bool>("eval.enabled"); }
 
   void restore(const Checkpoint& checkpoint, const std::string& origin);
-  void require_same_run();
+  void require_same(const Json& own);
   void loop(const Limits& limits, const Stopwatch& clock);
   void log_steps();
   void finish_epoch();
@@ -51,6 +51,8 @@ class Trainer {
   void save_on_leaving();
   void report_partitions(int64_t steps);
 
+  /// Runs `work` on the rank that writes. If it fails, the ranks can still save a checkpoint.
+  void write(const std::function<void()>& work);
   /// Runs `work` with the averaged weights in the model.
   void with_average(const std::function<void()>& work);
   /// Gathers the partitions' state on rank 0, and calls `use` there.

@@ -46,6 +46,10 @@ Uploader::Uploader(Session& session, fs::path folder, Address address)
 
 Uploader::~Uploader() {
   try {
+    if (thread_.joinable()) {
+      reporter_.info("Uploading what is left; if that is cut short, --resume {} sends the rest",
+                     folder_.string());
+    }
     finish();
   } catch (...) {
     reporter_.log(Level::kWarning, current_error().what());

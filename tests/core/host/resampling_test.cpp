@@ -32,6 +32,8 @@ TEST(Rescaling, FieldsFollowTheirRolesWithCornersAligned) {
   EXPECT_THAT(numbers(scaled, "b"), Near({0, 0, 2, 2}));
   EXPECT_THAT(numbers(scaled, "plain"), Near({0, 6}));
   EXPECT_THAT(numbers(rescale(batch, 1, 32).record, "a"), Near({0, 6}));
+  // As in the middle of a pipeline.
+  EXPECT_TRUE(rescale({}, 2, 1).record.fields.empty());
 }
 
 TEST(MappingBack, ResamplesAMapAsPyTorchsInterpolateDoes) {
