@@ -142,7 +142,7 @@ Update Learner::update(const Loss& loss, const std::vector<Batch>& batches, cons
     const at::Tensor overflow = scaler_->unscale(optimizer_.gradients());
     const at::Tensor bad_loss =
         objectives_.defined()
-            ? std::exchange(objectives_, {}).isfinite().logical_not().to(at::kFloat).view({})
+            ? std::exchange(objectives_, {}).isfinite().logical_not().sum(at::kFloat)
             : overflow.new_zeros({});
     const at::Tensor faults = at::stack({overflow, bad_loss});
     world_.all().sum(faults);
