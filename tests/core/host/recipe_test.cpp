@@ -96,7 +96,14 @@ TEST_F(Recipes, EveryShippedRecipeResolves) {
   for (const fs::path& file : fs::directory_iterator(TOOLKIT_SOURCE_FOLDER "/data/recipes")) {
     Json tree = yaml(read_text(file));
     tree["data"]["path"] = "/data";
-    EXPECT_NO_THROW(Recipe::for_plugin(tree["plugin"], tree, registry)) << file;
+    // One that names no plugin is for every SSD.
+    Strings plugins = registry.plugins_with_recipes();
+    std::erase_if(plugins, [&](const std::string& name) {
+      return tree.contains("plugin") ? tree["plugin"] != name : !name.starts_with("ssd_");
+    });
+    EXPECT_THAT(plugins, Not(IsEmpty())) << file;
+    for (const std::string& plugin : plugins)
+      EXPECT_NO_THROW(Recipe::for_plugin(plugin, tree, registry)) << file << plugin;
     ++count;
   }
   EXPECT_GT(count, 0);
