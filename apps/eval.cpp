@@ -12,7 +12,9 @@ Flags network_side() {
              {"data", "PATH", "the dataset (default: the one that it was trained on)", "data.path"},
              {"split", "NAME", "the split to score (default: the one it was validated on)"},
              {"out", "DIR", "also write the predictions there"},
-             {"overlay", "", "with --out: also draw them"}} +
+             {"overlay", "", "with --out: also draw them"},
+             {"report", "",
+              "write report.html and samples.csv: in the PATH that follows, in --out, or here"}} +
          dataset_flags() + compute_flags();
 }
 
@@ -38,9 +40,17 @@ Json score_prediction_files(const Invocation& invocation, const Arguments& argum
                      arguments.value("predictions"));
 }
 
+/// "" if none is asked for.
+fs::path report_file(const Arguments& arguments, const fs::path& out) {
+  if (!arguments.has("report")) return {};
+  const fs::path place = arguments.positional().empty() ? out : fs::path(arguments.positional()[0]);
+  if (is_remote(place)) throw InputError("--report takes a local path; to upload it, use --out");
+  return lowercase(place.extension()) == ".html" ? place : place / "report.html";
+}
+
 void run(const Invocation& invocation) {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
-  arguments.allow_positional(0);
+  arguments.allow_positional(arguments.has("report") ? 1 : 0);
   if (arguments.has("overlay") && !arguments.has("out"))
     throw InputError("--overlay needs --out DIR");
   const bool from_files =
@@ -49,7 +59,8 @@ void run(const Invocation& invocation) {
   const Json scores =
       from_files ? score_prediction_files(invocation, arguments)
                  : evaluate(invocation.session, network_source(invocation, arguments),
-                            arguments.value("split"), {out.local(), arguments.has("overlay")});
+                            arguments.value("split"), {out.local(), arguments.has("overlay")},
+                            report_file(arguments, out.local()));
   invocation.console.print(arguments.has("json") ? to_text(scores) + "\n"
                                                  : format_score_table(scores));
   out.deliver();
@@ -61,7 +72,8 @@ void run(const Invocation& invocation) {
 int main(int argc, char** argv) {
   using namespace toolkit::app;
   return run_command(
-      {"Usage: toolkit-eval --checkpoint FILE [--data PATH] [--split NAME] [FLAG...]\n"
+      {"Usage: toolkit-eval --checkpoint FILE [--data PATH] [--split NAME] [--report [PATH]] "
+       "[FLAG...]\n"
        "       toolkit-eval --metric NAME --truth PATH --predictions PATH [--json]\n\n"
        "Scores a trained network on a dataset, or predictions that any program wrote.",
        network_side() + file_side() + recipe_flags() +

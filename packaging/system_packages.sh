@@ -9,8 +9,8 @@ declare -A groups=(
     libfmt-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
     libopencv-videoio-dev libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
     libarchive-dev libgdcm-dev libgloo-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
-    nlohmann-json3-dev zlib1g-dev"
-  [test]="binutils iproute2 libgmock-dev libgtest-dev openmpi-bin procps"
+    libjs-chart.js nlohmann-json3-dev zlib1g-dev"
+  [test]="binutils clang-22 iproute2 libclang-rt-22-dev libgmock-dev libgtest-dev openmpi-bin procps"
   [lint]="clang-format-19 clang-tidy-22 shellcheck"
   [python]="python3 python3-venv"
 )

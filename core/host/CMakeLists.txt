@@ -12,6 +12,16 @@ toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/recipe_schema.yaml" s
 file(CONFIGURE OUTPUT generated/recipe_schema.hpp @ONLY
   CONTENT "#pragma once\ninline constexpr const char* kRecipeSchema = @schema@;\n")
 
+# Reports carry their style and their scripts within them.
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+toolkit_string_literal("${CHART_JS}" library)
+toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/report/page.css" style)
+toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/report/page.js" script)
+file(CONFIGURE OUTPUT generated/page_files.hpp @ONLY CONTENT "#pragma once
+inline constexpr const char* kChartLibrary = @library@;
+inline constexpr const char* kPageStyle = @style@;
+inline constexpr const char* kPageScript = @script@;\n")
+
 add_library(toolkit_host_headers INTERFACE)
 target_include_directories(toolkit_host_headers INTERFACE "${PROJECT_SOURCE_DIR}/core")
 target_link_libraries(toolkit_host_headers INTERFACE
@@ -56,8 +66,11 @@ add_library(toolkit_host_plain OBJECT
   pack/index.cpp
   pack/shard_writer.cpp
   pipeline/plan.cpp
+  report/history.cpp
   report/log_file.cpp
   report/meters.cpp
+  report/page.cpp
+  report/report.cpp
   report/scores.cpp
   report/tensorboard.cpp
   report/trace.cpp
@@ -127,6 +140,7 @@ add_library(toolkit_host SHARED
   infer/outputs.cpp
   infer/predict.cpp
   infer/raw.cpp
+  infer/review.cpp
   infer/sources.cpp
   infer/trained.cpp
   infer/windows.cpp
@@ -152,6 +166,7 @@ add_library(toolkit_host SHARED
   pipeline/pipeline.cpp
   train/average.cpp
   train/best.cpp
+  train/fallback.cpp
   train/feed.cpp
   train/learner.cpp
   train/objective.cpp

@@ -8,7 +8,8 @@ add_library(plugin_common STATIC
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers)
 
-add_library(plugin_coco_file STATIC box_metric.cpp coco_file.cpp coco_layout.cpp coco_scoring.cpp)
+add_library(plugin_coco_file STATIC
+  box_metric.cpp box_review.cpp coco_file.cpp coco_layout.cpp coco_scoring.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
 # For the plugins that use vectorized.hpp.

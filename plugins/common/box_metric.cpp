@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "common/box_review.hpp"
 #include "common/coco_file.hpp"
 #include "common/objects.hpp"
 
@@ -24,6 +25,21 @@ void add_instances(const tk::Record& record, int64_t image, size_t classes,
                          object.area, object.score, object.crowd, object.difficult});
   }
 }
+
+struct Gathered {
+  Gathered(const std::vector<tk::Record>& tallies, size_t classes) {
+    for (int64_t image = 0; image < std::ssize(tallies); ++image) {
+      tk::Record found;
+      for (const char* name : {"boxes", "labels", "scores"})
+        found.set(name, tallies[image][kFound + name]);
+      add_instances(tallies[image], image, classes, truths);
+      add_instances(found, image, classes, detections);
+    }
+  }
+
+  std::vector<Instance> truths;
+  std::vector<Instance> detections;
+};
 
 template <class Item>
 Indices index_by_id(const std::vector<Item>& items) {
@@ -77,16 +93,26 @@ void BoxMetric::tally(const tk::Record& truth, const tk::Record& prediction,
 
 void BoxMetric::summarize(const std::vector<tk::Record>& tallies,
                           const tk::NodeWriter& results) const {
-  std::vector<Instance> truths;
-  std::vector<Instance> detections;
-  for (int64_t image = 0; image < std::ssize(tallies); ++image) {
-    tk::Record found;
-    for (const char* name : {"boxes", "labels", "scores"})
-      found.set(name, tallies[image][kFound + name]);
-    add_instances(tallies[image], image, names_.size(), truths);
-    add_instances(found, image, names_.size(), detections);
+  const Gathered all(tallies, names_.size());
+  score(all.truths, all.detections, names_, results);
+}
+
+void BoxMetric::score_sample(const tk::Record& tally, const tk::NodeWriter& results) const {
+  const Gathered own({tally}, names_.size());
+  for (const auto& [figure, value] :
+       coco::score(own.truths, own.detections, names_.size()).overall) {
+    if (figure != "AP" && figure != "AP50" && figure != "AR100") continue;
+    const tk::NodeWriter score = results[figure];
+    if (value >= 0) score.assign(value);
   }
-  score(truths, detections, names_, results);
+  results.set("objects", own.truths.size());
+  results.set("detections", own.detections.size());
+}
+
+void BoxMetric::review(const std::vector<tk::Record>& tallies,
+                       const tk::NodeWriter& findings) const {
+  Gathered all(tallies, names_.size());
+  review_boxes(all.truths, std::move(all.detections), names_, findings);
 }
 
 void BoxMetric::score_files(const std::string& truth_path, const std::string& predictions_path,

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/coco_scoring.hpp"
-#include "toolkit/sdk/plugin.hpp"
+#include "toolkit/sdk/review.hpp"
 
 namespace common {
 
@@ -20,6 +20,8 @@ class BoxMetric {
   void summarize(const std::vector<tk::Record>& tallies, const tk::NodeWriter& results) const;
   void score_files(const std::string& truth_path, const std::string& predictions_path,
                    const tk::NodeWriter& results) const;
+  void score_sample(const tk::Record& tally, const tk::NodeWriter& results) const;
+  void review(const std::vector<tk::Record>& tallies, const tk::NodeWriter& findings) const;
 
  private:
   /// Every label is an index into `names`.

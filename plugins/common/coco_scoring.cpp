@@ -68,17 +68,6 @@ double threshold(size_t index) {
   return index + 1 == kThresholds ? 0.95 : 0.5 + static_cast<double>(index) * ((0.95 - 0.5) / 9);
 }
 
-double overlap(const Instance& found, const Instance& truth) {
-  const double width =
-      std::min(found.x + found.width, truth.x + truth.width) - std::max(found.x, truth.x);
-  const double height =
-      std::min(found.y + found.height, truth.y + truth.height) - std::max(found.y, truth.y);
-  if (width <= 0 || height <= 0) return 0;
-  const double shared = width * height;
-  const double own = found.width * found.height;
-  return shared / (truth.crowd ? own : own + truth.width * truth.height - shared);
-}
-
 /// For a truth without labelled joints, distances are to a box of three times its size.
 double keypoint_similarity(const Instance& found, const Instance& truth,
                            const std::vector<double>& sigmas) {
@@ -217,6 +206,17 @@ Figures score_class(const Protocol& protocol, std::map<int64_t, Cell>& images) {
 }
 
 }  // namespace
+
+double overlap(const Instance& found, const Instance& truth) {
+  const double width =
+      std::min(found.x + found.width, truth.x + truth.width) - std::max(found.x, truth.x);
+  const double height =
+      std::min(found.y + found.height, truth.y + truth.height) - std::max(found.y, truth.y);
+  if (width <= 0 || height <= 0) return 0;
+  const double shared = width * height;
+  const double own = found.width * found.height;
+  return shared / (truth.crowd ? own : own + truth.width * truth.height - shared);
+}
 
 Scores score(const std::vector<Instance>& truths, const std::vector<Instance>& detections,
              size_t classes) {

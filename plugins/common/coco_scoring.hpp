@@ -23,6 +23,9 @@ struct Instance {
   std::vector<double> keypoints{};  ///< x, y and visibility of each.
 };
 
+/// Intersection over union; for a crowd, over the detection's own area.
+double overlap(const Instance& found, const Instance& truth);
+
 /// The figures in their standard order. One without any truth to measure is -1.
 using Figures = std::vector<std::pair<std::string, double>>;
 

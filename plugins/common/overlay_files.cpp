@@ -1,13 +1,28 @@
 #include "common/overlay_files.hpp"
 
+#include <opencv2/imgproc.hpp>
+
 #include "common/picture.hpp"
 
 namespace common {
+namespace {
+
+cv::Mat fitted(const tk::Record& source, const cv::Mat& picture) {
+  constexpr double kLongestSideInReports = 960;
+  const double scale = kLongestSideInReports / std::max(picture.cols, picture.rows);
+  if (scale >= 1 || source.text("purpose") != "report") return picture;
+  const auto scaled = [&](int size) { return std::max(1, cvRound(size * scale)); };
+  cv::Mat small;
+  cv::resize(picture, small, {scaled(picture.cols), scaled(picture.rows)}, 0, 0, cv::INTER_AREA);
+  return small;
+}
+
+}  // namespace
 
 void OverlayFiles::write(const tk::Record& source, const cv::Mat& picture) {
   const std::string name = source.text("video");
   if (name.empty()) {
-    write_picture(folder_ / (source.text("stem") + ".jpg"), picture);
+    write_picture(folder_ / (source.text("stem") + ".jpg"), fitted(source, picture));
     return;
   }
   if (std::exchange(name_, name) != name) {

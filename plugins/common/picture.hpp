@@ -20,6 +20,12 @@ inline cv::Mat picture_of(const tk::Record& sample) {
   return to_bgr(image);
 }
 
+/// Whether the source has a truth to draw. In a preview, the sample is its own prediction.
+inline bool has_own(const tk::Record& source, const tk::Record& prediction, const char* field) {
+  return source.has(field) &&
+         (!prediction.has(field) || source[field].handle() != prediction[field].handle());
+}
+
 /// In the format of the path's suffix.
 inline void write_picture(const fs::path& path, const cv::Mat& picture) {
   std::vector<unsigned char> bytes;

@@ -65,6 +65,20 @@ void File::write(std::string_view bytes) const {
   }
 }
 
+void File::append(std::string_view bytes) const {
+  const uint64_t before = size();
+  try {
+    write(bytes);
+  } catch (const Error&) {
+    std::ignore = ::ftruncate(descriptor_, static_cast<off_t>(before));
+    throw;
+  }
+}
+
+void File::truncate(uint64_t size) const {
+  if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail("shorten");
+}
+
 void File::sync() const {
   // Some file systems cannot sync a folder.
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("sync");
@@ -85,10 +99,28 @@ AtomicFile::~AtomicFile() {
   fs::remove(temporary_.path(), ignored);
 }
 
+fs::path AtomicFile::target_of(const fs::path& temporary) {
+  const std::string thread = temporary.stem().extension();
+  if (temporary.extension() != ".tmp" || thread.empty() || !parse_int(thread.substr(1))) return {};
+  return temporary.parent_path() / temporary.stem().stem();
+}
+
 void AtomicFile::commit() {
   temporary_.sync();
   fs::rename(temporary_.path(), path_);
   File(fs::absolute(path_).parent_path(), O_RDONLY | O_DIRECTORY).sync();
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::string name = fs::temp_directory_path() / "toolkit-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr)
+    throw Failure("{}: cannot create it: {}", name, std::generic_category().message(errno));
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
 }
 
 std::string read_bytes(const fs::path& path) {

@@ -21,6 +21,9 @@ class File {
   uint64_t size() const;
   void read(uint64_t offset, void* data, size_t count) const;
   void write(std::string_view bytes) const;
+  /// Adds all the bytes or, as on a full disk, none. The file was opened with O_APPEND.
+  void append(std::string_view bytes) const;
+  void truncate(uint64_t size) const;
   void sync() const;
   /// Takes an exclusive lock until the file is closed, unless another process has it.
   bool try_lock() const;
@@ -41,12 +44,29 @@ class AtomicFile {
   /// Without a commit, leaves the old file as it was.
   ~AtomicFile();
 
+  /// If the path is named like a temporary file, the one that it was to replace; otherwise empty.
+  static fs::path target_of(const fs::path& temporary);
+
   const File& temporary() const { return temporary_; }
   void commit();
 
  private:
   fs::path path_;
   File temporary_;
+};
+
+/// A new folder of this user's own, which lasts as long as the object.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
 };
 
 std::string read_bytes(const fs::path& path);

@@ -82,6 +82,17 @@ bool is_within(const std::string& name, const Strings& scopes) {
   });
 }
 
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_./:+,@-").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + "'";
+}
+
 std::string join_some(const Strings& parts, size_t most) {
   if (parts.size() <= most) return join(parts);
   const Strings shown(parts.begin(), parts.begin() + static_cast<std::ptrdiff_t>(most));

@@ -20,6 +20,9 @@ std::string join(const Strings& parts, std::string_view separator = ", ");
 /// Whether a dotted name is one of `scopes`, or below one.
 bool is_within(const std::string& name, const Strings& scopes);
 
+/// As one word of a command that we print for the user to paste.
+std::string shell_word(const std::string& text);
+
 /// "a, b, c and 4 more".
 std::string join_some(const Strings& parts, size_t most = 3);
 

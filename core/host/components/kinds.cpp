@@ -2,9 +2,17 @@
 
 #include "host/bridge/nodes.hpp"
 #include "host/ops/deferred.hpp"
+#include "toolkit/abi/review.h"
 
 namespace toolkit {
 namespace {
+
+std::vector<const Record*> pointers_to(const std::vector<Record>& records) {
+  std::vector<const Record*> pointers;
+  pointers.reserve(records.size());
+  for (const Record& record : records) pointers.push_back(&record);
+  return pointers;
+}
 
 std::string chosen(const Json& entry, std::string_view kind) {
   if (!entry.contains("use")) throw InputError("the recipe names no {0}; set {0}.use", kind);
@@ -233,12 +241,32 @@ Record Metric::tally(const Record& truth, const Record& prediction) const {
 }
 
 Json Metric::summarize(const std::vector<Record>& tallies) const {
-  std::vector<const Record*> pointers;
-  pointers.reserve(tallies.size());
-  for (const Record& tally : tallies) pointers.push_back(&tally);
   Json results = Json::object();
-  invoke(call(), table_.summarize, pointers.data(), pointers.size(), to_node(results));
+  invoke(call(), table_.summarize, pointers_to(tallies).data(), tallies.size(), to_node(results));
   return results;
+}
+
+Json Metric::score_sample(const Record& tally) const {
+  const auto* const table = extension<tk_review>(TK_REVIEW_EXTENSION);
+  Json results = Json::object();
+  if (table != nullptr && table->score_sample != nullptr) {
+    invoke(call(), table->score_sample, &tally, to_node(results));
+    return results;
+  }
+  try {
+    return summarize({tally});
+  } catch (const Error& error) {
+    if (error.status() == TK_CANCELLED) throw;
+    return results;  // Some scores are defined only for several samples.
+  }
+}
+
+Json Metric::review(const std::vector<Record>& tallies) const {
+  const auto* const table = extension<tk_review>(TK_REVIEW_EXTENSION);
+  Json findings = Json::object();
+  if (table != nullptr && table->review != nullptr)
+    invoke(call(), table->review, pointers_to(tallies).data(), tallies.size(), to_node(findings));
+  return findings;
 }
 
 Json Metric::score_files(const std::string& truth, const std::string& predictions) const {

@@ -110,6 +110,9 @@ class Metric : public Instance {
   Record tally(const Record& truth, const Record& prediction) const;
   Json summarize(const std::vector<Record>& tallies) const;
   Json score_files(const std::string& truth, const std::string& predictions) const;
+  /// These two serve for any metric, whether it has the extension or not.
+  Json score_sample(const Record& tally) const;
+  Json review(const std::vector<Record>& tallies) const;
 
  private:
   const tk_metric& table_;

@@ -106,6 +106,7 @@ checkpoint.minutes: {type: float, default: 15, min: 0, help: "also write last.sa
 
 log.every: {type: int, default: 10, min: 0, help: "steps between log lines; 0 logs only an epoch's last"}
 log.pictures: {type: int, default: 0, min: 0, help: "steps between pictures of a training sample, under samples/ in the run's folder; 0 draws none"}
+log.report: {type: bool, default: true, help: "write report.html, and refresh it at each validation"}
 log.tensorboard: {type: bool, default: true, help: write TensorBoard events}
 
 detector.source: {type: path, help: "what finds the boxes that the network looks into: a detector's checkpoint, or a JSON file of boxes"}

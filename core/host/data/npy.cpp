@@ -5,6 +5,7 @@
 #include <ATen/ops/empty.h>
 
 #include "host/base/error.hpp"
+#include "host/base/shape.hpp"
 #include "host/base/text.hpp"
 
 namespace toolkit {
@@ -56,13 +57,11 @@ at::Tensor parse_npy(const fs::path& path, std::string_view bytes) {
   const auto width = static_cast<int64_t>(c10::elementSize(type->second));
 
   std::vector<int64_t> shape;
-  int64_t size = width;
   for (const std::string& part : split(value_of(path, header, "shape", '(', ')'), ',')) {
-    if (part.empty()) continue;
-    shape.push_back(parse_int(part).value_or(-1));
-    if (shape.back() < 0 || __builtin_mul_overflow(size, shape.back(), &size))
-      refuse(path, "its shape is not valid");
+    if (!part.empty()) shape.push_back(parse_int(part).value_or(-1));
   }
+  const int64_t size = element_count(shape).value_or(-1) * width;
+  if (size < 0) refuse(path, "its shape is not valid");
   if (static_cast<uint64_t>(size) > bytes.size() - start) refuse(path, "it is cut short");
 
   const bool column_major = value_of(path, header, "fortran_order", ':', ',') == "True";

@@ -4,7 +4,10 @@
 #include "host/infer/evaluation.hpp"
 #include "host/infer/trained.hpp"
 #include "host/loader/registry.hpp"
+#include "host/report/history.hpp"
+#include "host/report/report.hpp"
 #include "host/report/scores.hpp"
+#include "host/train/run_folder.hpp"
 
 namespace toolkit {
 namespace {
@@ -86,10 +89,44 @@ Subset choose_subset(const Dataset& dataset, const Recipe& recipe, const Trained
   return subset;
 }
 
+fs::path table_beside(const fs::path& report) {
+  return report.filename() == RunFolder::kReport
+             ? report.parent_path() / "samples.csv"
+             : fs::path(report).replace_extension(".samples.csv");
+}
+
+/// Before the scoring, which may take hours. Only an earlier report of this kind is replaced.
+void prepare_report(const fs::path& file) {
+  const fs::path table = table_beside(file);
+  if (fs::exists(file) != fs::exists(table)) {
+    throw InputError(
+        "{}: --report would replace it; name another folder or .html file after that flag",
+        (fs::exists(file) ? file : table).string());
+  }
+  if (file.has_parent_path()) fs::create_directories(file.parent_path());
+  const AtomicFile writable(file);
+}
+
+/// A checkpoint that is still in its run's folder gets that run's curves.
+void write_report(const fs::path& file, const TrainedNetwork& trained, Report report,
+                  Reporter& reporter) {
+  if (const Json& step = member(trained.checkpoint().progress, "step"); !step.is_null())
+    report.summary.push_back(fmt::format("The weights are from step {}.", to_text(step)));
+  if (const std::optional<fs::path> run = RunFolder::of_checkpoint(trained.origin())) {
+    History history(*run / RunFolder::kMetrics);
+    history.catch_up();
+    report.curves = history.charts(trained.recipe().text("eval.select"));
+  }
+  const fs::path table = table_beside(file);
+  write_atomically(file, to_html(report));
+  write_atomically(table, to_csv(report.review));
+  reporter.info("Wrote {} and {}", file.string(), table.string());
+}
+
 }  // namespace
 
 Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
-              const OutputRequest& output) {
+              const OutputRequest& output, const fs::path& report) {
   TrainedNetwork trained(session, source);
   const Recipe recipe = recipe_for_data(session, trained, source.user);
   Json known = trained.description();
@@ -111,10 +148,27 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
   const auto detections = Detections::for_subset(
       session, recipe, *dataset, subset,
       subset.split == "val" || subset.split == recipe.text("data.val_split"));
+  if (!report.empty()) prepare_report(report);
+  Review review(session, recipe, network.model().description(), /*with_scores=*/true);
   Json scores = Evaluation(session, recipe, network, *dataset)
-                    .score(subset, outputs ? &*outputs : nullptr, detections.get());
+                    .score(subset, {.outputs = outputs ? &*outputs : nullptr,
+                                    .detections = detections.get(),
+                                    .review = report.empty() ? nullptr : &review});
   if (outputs) outputs->finish();
   scores["split"] = held_out ? "val" : subset.split;
+  if (report.empty()) return scores;
+  const std::string data = recipe.text("data.path");
+  write_report(
+      report, trained,
+      {.title = fmt::format("{}: {}", recipe.text("plugin"), trained.origin()),
+       .summary = {fmt::format("Scored on {} samples {} '{}', of {}.", to_text(scores["samples"]),
+                               held_out ? "that training held out of" : "of the split",
+                               subset.split, data.empty() ? "synthetic data" : data)},
+       .recipe = recipe.tree(),
+       .description = dataset->description(),
+       .scores = scores,
+       .review = review.result()},
+      session.reporter());
   return scores;
 }
 

@@ -26,13 +26,15 @@ void Evaluation::share_out(World& world, Pipeline& pipeline) {
   if (world.chain().size() > 1) pipeline_ = &pipeline;
 }
 
-Json Evaluation::score(const Subset& subset, Outputs* outputs, const Detections* detections) const {
-  Json scores = run(subset, subset.size(), "Evaluating", detections == nullptr ? outputs : nullptr);
+Json Evaluation::score(const Subset& subset, const Extras& extras) const {
+  const auto& [outputs, detections, review] = extras;
+  Json scores = run(subset, subset.size(), "Evaluating",
+                    {.outputs = detections == nullptr ? outputs : nullptr, .review = review});
   if (scores["samples"] == 0)
     throw InputError("the split '{}' has no sample to score", subset.split);
   if (detections == nullptr) return scores;
   const Json second =
-      run(subset, subset.size(), "Evaluating in the detector's boxes", outputs, detections);
+      run(subset, subset.size(), "Evaluating in the detector's boxes", {outputs, detections});
   for (const auto& [name, value] : second["metrics"].items())
     scores["metrics"]["det_" + name] = value;
   scores["note"] =
@@ -41,7 +43,7 @@ Json Evaluation::score(const Subset& subset, Outputs* outputs, const Detections*
 }
 
 Json Evaluation::rehearse(const Subset& subset) const {
-  return run(subset, std::min(subset.size(), inference_batch_size(recipe_)), "", nullptr);
+  return run(subset, std::min(subset.size(), inference_batch_size(recipe_)), "", {});
 }
 
 struct Evaluation::Tallies {
@@ -51,7 +53,8 @@ struct Evaluation::Tallies {
 };
 
 void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, Inference inference,
-                       Outputs* outputs, const Detections* detections) const {
+                       const Extras& extras) const {
+  const Detections* const detections = extras.detections;
   const bool skip_bad = recipe_.get<bool>("data.skip_bad");
   inference.load = [&](int64_t index) {
     std::optional<Record> source = load_sample(session_, dataset_, subset, begin + index, skip_bad);
@@ -62,7 +65,10 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
     ++tallies.samples;
     for (const Metric& metric : metrics_)
       tallies.records.push_back(metric.tally(source, prediction));
-    if (outputs != nullptr) outputs->write(source, prediction);
+    if (extras.review != nullptr)
+      extras.review->add(source, prediction, metrics_,
+                         std::span(tallies.records).last(metrics_.size()));
+    if (extras.outputs != nullptr) extras.outputs->write(source, prediction);
   };
   if (loss_ && detections == nullptr) {
     inference.on_batch = [&, &loss = *loss_](const Batch& batch, const Record& network_outputs) {
@@ -77,9 +83,9 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
   settle_problems(session_, skip_bad);
 }
 
-Json Evaluation::summarize(const Tallies& tallies, bool with_loss) const {
+Json Evaluation::summarize(const Tallies& tallies, const Extras& extras) const {
   Json scores{{"metrics", Json::object()}, {"samples", tallies.samples}};
-  if (with_loss) {
+  if (loss_ && extras.detections == nullptr) {
     for (const auto& [name, value] : tallies.losses.terms()) scores["metrics"][name] = value;
   }
   for (size_t metric = 0; metric < metrics_.size(); ++metric) {
@@ -87,12 +93,13 @@ Json Evaluation::summarize(const Tallies& tallies, bool with_loss) const {
     for (size_t i = metric; i < tallies.records.size(); i += metrics_.size())
       own.push_back(tallies.records[i]);
     add_results(scores, metrics_[metric].summarize(own));
+    if (extras.review != nullptr) extras.review->add_findings(metrics_[metric], own);
   }
   return scores;
 }
 
 Json Evaluation::run(const Subset& subset, int64_t count, const std::string& label,
-                     Outputs* outputs, const Detections* detections) const {
+                     const Extras& extras) const {
   // Each replica takes whole batches, the same ones that a single process would make.
   const Group& replicas = world_->replicas();
   const int64_t batch_size = inference_batch_size(recipe_);
@@ -108,19 +115,22 @@ Json Evaluation::run(const Subset& subset, int64_t count, const std::string& lab
            .count = first_of(replicas.rank() + 1) - begin,
            .load = {},
            .on_prediction = {}},
-          outputs, detections);
+          extras);
   };
   world_->together(
       [&] { pipeline_ != nullptr ? pipeline_->with_predictions(predict) : predict(); });
 
   Tallies all{own.losses.over(replicas), 0, {}};
-  for (Message& share : replicas.gather({own.samples, std::move(own.records)})) {
-    all.samples += share.note.get<int64_t>();
+  const Json note{{"samples", own.samples},
+                  {"review", extras.review != nullptr ? extras.review->take() : Json()}};
+  for (Message& share : replicas.gather({note, std::move(own.records)})) {
+    all.samples += share.note["samples"].get<int64_t>();
+    if (extras.review != nullptr) extras.review->merge(share.note["review"]);
     std::ranges::move(share.records, std::back_inserter(all.records));
   }
   Json scores;
   world_->together([&] {
-    if (world_->leads()) scores = summarize(all, loss_ && detections == nullptr);
+    if (world_->leads()) scores = summarize(all, extras);
   });
   return world_->all().gather_all(scores).front();
 }

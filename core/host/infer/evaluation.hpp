@@ -8,6 +8,7 @@
 #include "host/distributed/world.hpp"
 #include "host/infer/detections.hpp"
 #include "host/infer/outputs.hpp"
+#include "host/infer/review.hpp"
 #include "host/model/network.hpp"
 
 namespace toolkit {
@@ -25,11 +26,17 @@ class Evaluation {
   /// predicts a share of the samples, through its `pipeline`. There can then be no outputs.
   void share_out(World& world, Pipeline& pipeline);
 
-  /// {"metrics", "samples"} and what else the metrics give. Every sample counts once. With
-  /// `detections` it is scored again in those boxes, under names that begin with "det_", and those
-  /// predictions are the ones that are written.
-  Json score(const Subset& subset, Outputs* outputs = nullptr,
-             const Detections* detections = nullptr) const;
+  /// What to do besides scoring. Any may be null.
+  struct Extras {
+    Outputs* outputs = nullptr;
+    /// Each sample is scored again in these boxes, under names that begin with "det_", and those
+    /// predictions are the ones that are written.
+    const Detections* detections = nullptr;
+    Review* review = nullptr;  ///< Of all ranks' samples on rank 0, and without the detections.
+  };
+
+  /// {"metrics", "samples"} and what else the metrics give. Every sample counts once.
+  Json score(const Subset& subset, const Extras& extras) const;
   /// The same for the first batch, quietly.
   Json rehearse(const Subset& subset) const;
 
@@ -37,10 +44,10 @@ class Evaluation {
   struct Tallies;
 
   void tally(Tallies& tallies, const Subset& subset, int64_t begin, Inference inference,
-             Outputs* outputs, const Detections* detections) const;
-  Json summarize(const Tallies& tallies, bool with_loss) const;
-  Json run(const Subset& subset, int64_t count, const std::string& label, Outputs* outputs,
-           const Detections* detections = nullptr) const;
+             const Extras& extras) const;
+  Json summarize(const Tallies& tallies, const Extras& extras) const;
+  Json run(const Subset& subset, int64_t count, const std::string& label,
+           const Extras& extras) const;
 
   Session& session_;
   const Recipe& recipe_;

@@ -25,8 +25,9 @@ struct OutputRequest {
 
 /// Scores a split. If none is named, that is the one the network was validated on; for other data,
 /// the first of "val" and "test" that exists, or the only one. Warns if it was trained on.
+/// Unless `report` is empty, writes that HTML file, and beside it a CSV file of the samples.
 Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
-              const OutputRequest& output);
+              const OutputRequest& output, const fs::path& report = {});
 
 /// Scores predictions that any program wrote.
 Json score_files(Session& session, const Json& metric, const fs::path& truth,

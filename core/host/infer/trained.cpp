@@ -4,6 +4,7 @@
 #include "host/loader/registry.hpp"
 #include "host/model/device.hpp"
 #include "host/model/network.hpp"
+#include "host/train/fallback.hpp"
 #include "host/train/run_folder.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/load.hpp"
@@ -40,6 +41,12 @@ Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
   return tree;
 }
 
+Checkpoint load_or_offer_another(Session& session, const fs::path& file) try {
+  return load_any_checkpoint(session, file);
+} catch (const InputError& error) {
+  offer_fallback(file, error, "--checkpoint");
+}
+
 void take_average(Checkpoint& checkpoint, const std::string& origin) {
   if (checkpoint.progress.contains("ema")) return;  // Its weights are the average.
   for (auto& [name, tensor] : checkpoint.model) {
@@ -60,7 +67,7 @@ TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source)
                                         ? fs::path(to_display(source.user["weights"]))
                                         : source.checkpoint)),
       checkpoint_(source.checkpoint.empty() ? load_any_weights(session, origin_)
-                                            : load_any_checkpoint(session, origin_)),
+                                            : load_or_offer_another(session, origin_)),
       recipe_(claim_compute(
           {merged_recipe(checkpoint_, source, session.registry()), session.registry()},
           session.registry())) {
@@ -107,7 +114,7 @@ std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequ
 }
 
 std::string plugin_of_checkpoint(Session& session, const fs::path& checkpoint) {
-  const Checkpoint loaded = load_any_checkpoint(session, RunFolder::weights_at(checkpoint));
+  const Checkpoint loaded = load_or_offer_another(session, RunFolder::weights_at(checkpoint));
   return to_display(member(loaded.recipe, "plugin"));
 }
 

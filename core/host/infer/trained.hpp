@@ -15,6 +15,8 @@ class TrainedNetwork {
   TrainedNetwork(Session& session, const NetworkSource& source);
 
   const Recipe& recipe() const { return recipe_; }
+  /// The file of weights.
+  const std::string& origin() const { return origin_; }
   /// Its recipe is null if the weights are bare.
   const Checkpoint& checkpoint() const { return checkpoint_; }
 

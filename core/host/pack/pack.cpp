@@ -273,9 +273,9 @@ Json entry_for_packed(Session& session, const Recipe& recipe, const fs::path& fo
                             fs::exists(source, gone) &&
                             !is_unchanged(session, origin, source, folder)) {
     session.reporter().warn(
-        "{0} has changed since it was packed; toolkit-data pack {0} --out {1} "
+        "{0} has changed since it was packed; toolkit-data pack {1} --out {2} "
         "brings the shards up to date",
-        source.string(), recipe.text("data.path"));
+        source.string(), shell_word(source), shell_word(recipe.text("data.path")));
   }
   return entry;
 }

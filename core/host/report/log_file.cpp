@@ -11,7 +11,7 @@ namespace toolkit {
 
 void LogFile::open(const fs::path& path) {
   const std::lock_guard lock(mutex_);
-  file_.emplace(path, O_WRONLY | O_CREAT | O_APPEND).write(std::exchange(unwritten_, ""));
+  file_.emplace(path, O_WRONLY | O_CREAT | O_APPEND).append(std::exchange(unwritten_, ""));
 }
 
 void LogFile::note(const std::string& message) {
@@ -20,7 +20,7 @@ void LogFile::note(const std::string& message) {
       fmt::format("{:%Y-%m-%d %H:%M:%S} {}\n", fmt::localtime(std::time(nullptr)), message);
   if (!file_) return;
   try {
-    file_->write(unwritten_);
+    file_->append(unwritten_);
     unwritten_.clear();
   } catch (const Error&) {
     return;  // The text waits for the next message.

@@ -33,6 +33,13 @@ void add_results(Json& scores, const Json& results) {
   }
 }
 
+bool is_lower_better(const std::string& name, const Json& scores, const Recipe& recipe) {
+  const std::string better = recipe.text("eval.better");
+  if (name == recipe.text("eval.select") && better != "auto") return better == "lower";
+  return name.ends_with("loss") ||
+         std::ranges::count(scores.value("lower_is_better", Strings()), name) != 0;
+}
+
 std::string format_score_line(const Json& scores) {
   Strings parts;
   for (const auto& [name, value] : member(scores, "metrics").items()) {

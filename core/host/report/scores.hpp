@@ -3,12 +3,15 @@
 
 #include <string>
 
-#include "host/base/json.hpp"
+#include "host/config/recipe.hpp"
 
 namespace toolkit {
 
 /// Adds one metric's results to `scores`.
 void add_results(Json& scores, const Json& results);
+
+/// Whether the score of that name, among `scores`, improves by falling.
+bool is_lower_better(const std::string& name, const Json& scores, const Recipe& recipe);
 
 /// "loss 1.2345  AP 0.5012 ...".
 std::string format_score_line(const Json& scores);

@@ -66,7 +66,7 @@ void EventFile::add(int64_t step, const std::string& group, const Terms& scalars
 }
 
 void EventFile::append(const std::string& event) {
-  file_.write(with_checksum(little_endian<uint64_t>(event.size())) + with_checksum(event));
+  file_.append(with_checksum(little_endian<uint64_t>(event.size())) + with_checksum(event));
 }
 
 }  // namespace toolkit

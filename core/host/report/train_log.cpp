@@ -32,12 +32,23 @@ StepReport combined(const std::vector<StepReport>& steps) {
   return total;
 }
 
+/// A kill or a power cut may have left half a line.
+void drop_torn_line(const File& file) {
+  uint64_t end = file.size();
+  for (char last = 0; end > 0; --end) {
+    file.read(end - 1, &last, 1);
+    if (last == '\n') break;
+  }
+  if (end != file.size()) file.truncate(end);
+}
+
 }  // namespace
 
 TrainLog::TrainLog(TrainLogOptions options, Reporter& reporter)
     : options_(std::move(options)),
       reporter_(reporter),
-      lines_(options_.folder / "metrics.jsonl", O_WRONLY | O_CREAT | O_APPEND) {
+      lines_(options_.folder / "metrics.jsonl", O_RDWR | O_CREAT | O_APPEND) {
+  drop_torn_line(lines_);
   if (options_.tensorboard) events_.emplace(options_.folder);
 }
 
@@ -88,7 +99,7 @@ void TrainLog::write_pending() {
   for (size_t i = 1; i < total.terms.size(); ++i) {
     line["terms"][total.terms[i].first] = total.terms[i].second;
   }
-  lines_.write(to_text(line) + "\n");
+  lines_.append(to_text(line) + "\n");
 
   Terms scalars = total.terms;
   scalars.emplace_back("lr", total.lr);
@@ -111,7 +122,7 @@ void TrainLog::evaluation(int64_t step, const Json& scores) {
                  format_score_line(scores));
   Json line{{"event", "eval"}, {"step", step}, {"epoch", epoch_of(step)}};
   line.update(scores);
-  lines_.write(to_text(line) + "\n");
+  lines_.append(to_text(line) + "\n");
 
   Terms scalars;
   for (const auto& [name, value] : scores["metrics"].items()) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "host/base/error.hpp"
+#include "host/report/scores.hpp"
 
 namespace toolkit {
 namespace {
@@ -42,11 +43,8 @@ Json& BestCheckpoints::stored(const fs::path& file) {
 
 void BestCheckpoints::offer(const Json& scores, const Checkpoint& weights) {
   const std::string select = recipe_.text("eval.select");
-  const std::string better = recipe_.text("eval.better");
   const auto is_lower = [&](const std::string& name) {
-    if (name == select && better != "auto") return better == "lower";
-    return name.ends_with("loss") ||
-           std::ranges::count(scores.value("lower_is_better", Strings()), name) != 0;
+    return is_lower_better(name, scores, recipe_);
   };
   offer_to(folder_.path() / RunFolder::kBest, select, scores["metrics"], is_lower(select), weights);
 

@@ -23,8 +23,8 @@ bool is_same_run(const UploadState& local, const Address& address, const UploadS
 
 [[noreturn]] void refuse_occupied(const Address& address) {
   throw InputError(
-      "{0}: it holds another run; choose another --out, or continue that one with --resume {0}",
-      address.text());
+      "{0}: it holds another run; choose another --out, or continue that one with --resume {1}",
+      address.text(), shell_word(address.text()));
 }
 
 /// Brings the local folder up to the remote one.
@@ -102,8 +102,8 @@ void require_same_run(const fs::path& folder, const Address& address,
   const UploadState local = UploadState::of(folder);
   if (!is_same_run(local, address, *remote)) refuse_occupied(address);
   if (remote->saves > local.saves) {
-    throw InputError("{0}: the run has gone on since {1} was written; continue with --resume {0}",
-                     address.text(), folder.string());
+    throw InputError("{0}: the run has gone on since {1} was written; continue with --resume {2}",
+                     address.text(), folder.string(), shell_word(address.text()));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "host/distributed/launch.hpp"
 #include "host/model/device.hpp"
+#include "host/train/fallback.hpp"
 
 namespace toolkit {
 namespace {
@@ -54,11 +55,16 @@ Json fitted_to_launch(Json tree, const Json& stored, const Json& user, const Reg
 
 Checkpoint load_resumable(const fs::path& resume) {
   const fs::path file = fs::is_directory(resume) ? resume / RunFolder::kLast : resume;
-  if (!fs::exists(file)) {
-    throw InputError("{}: no such file; --resume takes a run's folder, or a checkpoint in it",
-                     file.string());
+  Checkpoint checkpoint;
+  try {
+    if (!fs::exists(file)) {
+      throw InputError("{}: no such file; --resume takes a run's folder, or a checkpoint in it",
+                       file.string());
+    }
+    checkpoint = load_checkpoint(file);
+  } catch (const InputError& error) {
+    offer_fallback(file, error, "--resume");
   }
-  Checkpoint checkpoint = load_checkpoint(file);
   if (!checkpoint.progress.value("resumable", false)) {
     throw InputError("{}: it has no training state; resume from {}, or start anew with --weights",
                      file.string(), RunFolder::kLast);

@@ -12,9 +12,10 @@
 namespace toolkit {
 namespace {
 
-constexpr std::array kOwnNames{RunFolder::kLast,        RunFolder::kBest,       RunFolder::kConfig,
-                               RunFolder::kLog,         RunFolder::kSplit,      "metrics.jsonl",
-                               RunFolder::kCheckpoints, RunFolder::kBestByClass};
+constexpr std::array kOwnNames{
+    RunFolder::kLast,     RunFolder::kBest,    RunFolder::kConfig,      RunFolder::kLog,
+    RunFolder::kSplit,    RunFolder::kMetrics, RunFolder::kCheckpoints, RunFolder::kBestByClass,
+    RunFolder::kPrevious, RunFolder::kReport};
 constexpr std::string_view kPeriodicPrefix = "epoch-";
 
 fs::path created(fs::path folder) {
@@ -48,6 +49,15 @@ RunFolder::RunFolder(const fs::path& path, Use use)
         path.string());
   }
   if (use == Use::kNew) require_free(path);
+  // What a killed process was writing.
+  std::error_code absent;
+  for (const fs::path below : {"", kCheckpoints, kBestByClass}) {
+    for (const fs::path& file : fs::directory_iterator(path / below, absent)) {
+      const fs::path target = AtomicFile::target_of(file);
+      if (below.empty() ? is_own_name(target.filename()) : target.extension() == ".safetensors")
+        fs::remove(file);
+    }
+  }
 }
 
 RunFolder::~RunFolder() = default;
@@ -69,8 +79,8 @@ void RunFolder::require_free(const fs::path& path) {
     if (fs::exists(path / name)) {
       throw InputError(
           "{0}: it holds another run ({1}); choose another --out, or continue that one "
-          "with --resume {0}",
-          path.string(), name);
+          "with --resume {2}",
+          path.string(), name, shell_word(path));
     }
   }
 }
@@ -99,6 +109,12 @@ fs::path RunFolder::weights_at(const fs::path& path) {
   }
   throw InputError("{}: it is no run's folder, as it has no {}; name a file in it", path.string(),
                    kLast);
+}
+
+void RunFolder::keep_last() const {
+  std::error_code ignored;
+  fs::remove(path_ / kPrevious, ignored);
+  fs::create_hard_link(path_ / kLast, path_ / kPrevious, ignored);
 }
 
 fs::path RunFolder::periodic(int64_t epochs) const {

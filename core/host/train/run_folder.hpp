@@ -38,12 +38,17 @@ class RunFolder {
   static constexpr const char* kConfig = "config.yaml";
   static constexpr const char* kLog = "train.log";
   static constexpr const char* kSplit = "split.json";
+  static constexpr const char* kMetrics = "metrics.jsonl";
+  static constexpr const char* kReport = "report.html";
+  static constexpr const char* kPrevious = "previous.safetensors";
   static constexpr const char* kLast = "last.safetensors";
   static constexpr const char* kBest = "best.safetensors";
   static constexpr const char* kCheckpoints = "checkpoints";
   static constexpr const char* kBestByClass = "best_per_class";
 
   const fs::path& path() const { return path_; }
+  /// Lets the last checkpoint live on as the previous one, if the file system has hard links.
+  void keep_last() const;
   /// Where the checkpoint after that many epochs goes.
   fs::path periodic(int64_t epochs) const;
   /// Where the best checkpoint of a class goes; `number` counts from 1.

@@ -1,6 +1,8 @@
 #include "host/train/run_writer.hpp"
 
+#include "host/distributed/launch.hpp"
 #include "host/infer/outputs.hpp"
+#include "host/report/page.hpp"
 
 namespace toolkit {
 
@@ -10,14 +12,17 @@ RunWriter::RunWriter(Session& session, const Recipe& recipe, const RunFolder& fo
       recipe_(recipe),
       folder_(folder),
       log_(std::move(log), session.reporter()),
-      best_(folder, recipe, session.reporter()) {}
+      best_(folder, recipe, session.reporter()),
+      history_(folder.path() / RunFolder::kMetrics) {}
 
-void RunWriter::save_last(const Checkpoint& checkpoint) const {
+void RunWriter::save_last(const Checkpoint& checkpoint) {
+  if (has_saved_last_) folder_.keep_last();
   save_checkpoint(folder_.path() / RunFolder::kLast, checkpoint);
+  has_saved_last_ = true;
   folder_.last_was_saved();
 }
 
-void RunWriter::save_epoch(int64_t epochs, const Checkpoint& checkpoint) const {
+void RunWriter::save_epoch(int64_t epochs, const Checkpoint& checkpoint) {
   if (is_due(epochs, recipe_.get<int64_t>("checkpoint.every"))) {
     save_checkpoint(folder_.periodic(epochs), checkpoint);
     if (const auto keep = recipe_.get<int64_t>("checkpoint.keep"); keep > 0)
@@ -49,11 +54,28 @@ void RunWriter::draw_sample(int64_t step, Record sample, const Json& description
   outputs.finish();
 }
 
+void RunWriter::write_report(Report report) try {
+  const std::string select = recipe_.text("eval.select");
+  const Json& best = best_.progress();
+  if (const Json& score = member(member(best, "metrics"), select); score.is_number()) {
+    report.summary.push_back(fmt::format("{} is from step {}, with {} {}.", RunFolder::kBest,
+                                         to_text(best["step"]), select, format_figure(score)));
+  }
+  report.title = fmt::format("{}: {}", recipe_.text("plugin"), folder_.path().string());
+  report.recipe = without_launch(recipe_);
+  history_.catch_up();
+  report.curves = history_.charts(select);
+  write_atomically(folder_.path() / RunFolder::kReport, to_html(report));
+} catch (...) {
+  session_.reporter().warn("{} was not refreshed: {}", RunFolder::kReport, current_error().what());
+}
+
 Json RunWriter::result(int64_t step, bool finished) {
   Json result{{"out", folder_.path().string()},
               {"step", step},
               {"finished", finished},
               {"last", (folder_.path() / RunFolder::kLast).string()}};
+  if (has_report()) result["report"] = (folder_.path() / RunFolder::kReport).string();
   const Json best = best_is_stale_ ? Json() : best_.progress();
   if (!best.is_null()) result["best"] = (folder_.path() / RunFolder::kBest).string();
   if (best.contains("metrics")) result["metrics"] = best["metrics"];

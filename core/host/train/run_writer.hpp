@@ -2,6 +2,8 @@
 
 #include "host/components/session.hpp"
 #include "host/data/record.hpp"
+#include "host/report/history.hpp"
+#include "host/report/report.hpp"
 #include "host/report/train_log.hpp"
 #include "host/train/best.hpp"
 
@@ -13,17 +15,20 @@ class RunWriter {
   RunWriter(Session& session, const Recipe& recipe, const RunFolder& folder, TrainLogOptions log);
 
   TrainLog& log() { return log_; }
-  bool has_last() const { return fs::exists(folder_.path() / RunFolder::kLast); }
 
-  void save_last(const Checkpoint& checkpoint) const;
+  void save_last(const Checkpoint& checkpoint);
   /// As the last one, and if one is due after that many epochs as a periodic one.
-  void save_epoch(int64_t epochs, const Checkpoint& checkpoint) const;
+  void save_epoch(int64_t epochs, const Checkpoint& checkpoint);
   void offer(const Json& scores, const Checkpoint& weights) { best_.offer(scores, weights); }
   /// For a run that stops without having scored these weights.
   void offer_unscored(const Checkpoint& weights);
 
   /// The newest hundred are kept.
   void draw_sample(int64_t step, Record sample, const Json& description) const;
+
+  /// Adds the title, the recipe, the curves and the best score. A failure is only a warning.
+  void write_report(Report report);
+  bool has_report() const { return fs::exists(folder_.path() / RunFolder::kReport); }
 
   /// See `train`.
   Json result(int64_t step, bool finished);
@@ -34,7 +39,9 @@ class RunWriter {
   const RunFolder& folder_;
   TrainLog log_;
   BestCheckpoints best_;
-  bool best_is_stale_ = false;  ///< Later weights were not validated.
+  History history_;
+  bool has_saved_last_ = false;  ///< An earlier process's may be damaged.
+  bool best_is_stale_ = false;   ///< Later weights were not validated.
 };
 
 /// Whether something that is done every `period`, or with 0 never, is done at `count`.

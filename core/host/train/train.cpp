@@ -131,7 +131,12 @@ Json run_rank(Session& session, World& world, const TrainRequest& request, at::D
           RunFolder::Use::kNew);
     }
     folder->start_uploads(session, request.remote);
+  });
+  const bool saved = trainer->secure(folder ? &*folder : nullptr);
+  world.together([&] {
+    if (!folder) return;
     describe_run(*folder, inputs->recipe, inputs->plan, log);
+    if (saved) folder->last_was_saved();
   });
   Json result = trainer->run(folder ? &*folder : nullptr, request.limits, clock);
   if (const std::string remote = folder ? folder->finish_uploads() : ""; !remote.empty())

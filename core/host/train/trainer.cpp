@@ -130,6 +130,15 @@ void Trainer::rehearse() {
   world_.together([&] { BestCheckpoints::require_scores(recipe_, scores); });
 }
 
+bool Trainer::secure(const RunFolder* folder) {
+  if (!world_.all().any(folder != nullptr && !fs::exists(folder->path() / RunFolder::kLast)))
+    return false;
+  with_snapshot(Contents::kResumable, [&](const Checkpoint& checkpoint) {
+    save_checkpoint(folder->path() / RunFolder::kLast, checkpoint);
+  });
+  return true;
+}
+
 Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch& clock) {
   if (folder != nullptr) {
     const at::Device device = network_.model().state().device();
@@ -145,20 +154,28 @@ Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch
   }
   const std::string how_to_resume =
       "continue with: toolkit-train --resume " +
-      to_display(world_.all().gather_all(folder != nullptr ? folder->path().string() : "").front());
+      shell_word(world_.all().gather_all(folder != nullptr ? folder->path().string() : "").front());
   const int64_t first_step = step();
   try {
-    // From here on the folder can be resumed, whatever happens.
-    if (world_.all().any(writer_ && !writer_->has_last())) save_last();
     loop(limits, clock);
   } catch (...) {
     const Error error = current_error();
-    if (stepper_.is_whole() && world_.is_in_step()) save_on_leaving();
-    if (writer_) writer_->log().close_epoch();
-    if (error.status() != TK_CANCELLED) throw;
+    try {
+      if (stepper_.is_whole() && world_.is_in_step()) save_on_leaving();
+      if (writer_) writer_->log().close_epoch();
+    } catch (...) {
+      if (error.status() == TK_CANCELLED) throw;
+      world_.warn("the latest steps could not be saved: {}", current_error().what());
+    }
+    write_report();
+    if (error.status() != TK_CANCELLED) {
+      world_.info("Once the fault is mended, {}", how_to_resume);
+      throw;
+    }
     throw Cancelled("interrupted after step {} of {}; {}", step(), total_steps(), how_to_resume);
   }
 
+  if (!validates() || validated_step_ != step()) write_report();
   report_partitions(step() - first_step);
   const bool finished = step() == total_steps();
   if (finished) {
@@ -168,6 +185,26 @@ Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch
                 how_to_resume);
   }
   return writer_ ? writer_->result(step(), finished) : Json();
+}
+
+void Trainer::write_report() {
+  if (!writer_ || !recipe_.get<bool>("log.report")) return;
+  // An earlier process's is up to date, and has a validation to show.
+  if (scores_.is_null() && step() > 0 && validated_step_ == step() && writer_->has_report()) return;
+  const std::string data = recipe_.text("data.path");
+  Strings summary{fmt::format("Step {} of {}, training on {} samples of {}.", format_count(step()),
+                              format_count(total_steps()), format_count(plan_.train.size()),
+                              data.empty() ? "synthetic data" : data)};
+  if (!scores_.is_null()) {
+    summary.push_back(
+        fmt::format("The scores and pictures are of {} validation samples at step {}.",
+                    format_count(scores_["samples"]), format_count(validated_step_)));
+  }
+  writer_->write_report({.title = "",
+                         .summary = summary,
+                         .description = dataset_.description(),
+                         .scores = scores_,
+                         .review = review_});
 }
 
 void Trainer::report_partitions(int64_t steps) {
@@ -214,7 +251,7 @@ void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
       write([&] { writer_->draw_sample(step(), sample, network_.model().description()); });
   }
   log_steps();
-  if (writer_) writer_->log().close_epoch();
+  write([&] { writer_->log().close_epoch(); });
   if (step() > 0 && validates() && validated_step_ != step()) {
     validate();
     saved_step_.reset();
@@ -233,7 +270,7 @@ void Trainer::log_steps() {
 
 void Trainer::write(const std::function<void()>& work) {
   world_.together([&] {
-    if (writer_) work();
+    if (world_.leads()) work();
   });
 }
 
@@ -246,12 +283,14 @@ void Trainer::finish_epoch() {
 }
 
 void Trainer::validate() {
-  const auto score = [&] { return evaluation_.score(plan_.val, nullptr, detections_.get()); };
-  const Json scores = score();
+  Review review(session_, recipe_, network_.model().description(), /*with_scores=*/false);
+  const Json scores =
+      evaluation_.score(plan_.val, {.detections = detections_.get(),
+                                    .review = recipe_.get<bool>("log.report") ? &review : nullptr});
   Json logged = scores;
   Json averaged;
   with_average([&] {
-    averaged = score();
+    averaged = evaluation_.score(plan_.val, {.detections = detections_.get()});
     for (const auto& [name, value] : averaged["metrics"].items())
       logged["metrics"]["ema_" + name] = value;
   });
@@ -263,6 +302,9 @@ void Trainer::validate() {
                   [&](const Checkpoint& weights) { writer_->offer(averaged, weights); });
   });
   validated_step_ = step();
+  scores_ = logged;
+  review_ = review.result();
+  write_report();
 }
 
 void Trainer::save_last() {

@@ -26,6 +26,10 @@ class Trainer {
   /// Loads a batch of each phase and validates on one, to meet now what would fail hours in.
   void rehearse();
 
+  /// Gives rank 0's `folder` a checkpoint, and returns true, unless it has one. With that as its
+  /// first file, a folder is at all times either free or can be resumed.
+  bool secure(const RunFolder* folder);
+
   /// Only rank 0 has a `folder`, and a result; see `train` for that. `clock` is what
   /// `limits.seconds` is held against.
   Json run(const RunFolder* folder, const Limits& limits, const Stopwatch& clock);
@@ -49,6 +53,7 @@ class Trainer {
   void validate();
   void save_last();
   void save_on_leaving();
+  void write_report();
   void report_partitions(int64_t steps);
 
   /// Runs `work` on the rank that writes. If it fails, the ranks can still save a checkpoint.
@@ -71,6 +76,8 @@ class Trainer {
 
   int64_t closed_step_ = 0;     ///< Where an epoch's validation and checkpoint were last finished.
   int64_t validated_step_ = 0;  ///< Where the last validation was.
+  Json scores_;                 ///< Its scores and review, if this process made it.
+  Json review_;
   std::optional<int64_t> saved_step_;
   Stopwatch since_saved_;
 };

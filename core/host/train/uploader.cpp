@@ -48,7 +48,7 @@ Uploader::~Uploader() {
   try {
     if (thread_.joinable()) {
       reporter_.info("Uploading what is left; if that is cut short, --resume {} sends the rest",
-                     folder_.string());
+                     shell_word(folder_));
     }
     finish();
   } catch (...) {
@@ -82,9 +82,9 @@ void Uploader::finish() {
     return;
   }
   throw Failure(
-      "cannot upload to {0}; nothing is lost: the run is in {1}, and toolkit-train --resume {1} "
+      "cannot upload to {0}; nothing is lost: the run is in {1}, and toolkit-train --resume {2} "
       "uploads it",
-      failure_, folder_.string());
+      failure_, folder_.string(), shell_word(folder_));
 }
 
 void Uploader::work() {
@@ -185,7 +185,7 @@ Uploader::Versions Uploader::set_aside_changes(const fs::path& outbox) const {
   for (fs::recursive_directory_iterator entry(folder_), end; entry != end; ++entry) {
     const fs::path name = entry->path().lexically_relative(folder_);
     if (name.filename().string().starts_with('.') || name.extension() == ".tmp" ||
-        name == UploadState::kFile || name == RunFolder::kLast) {
+        name == UploadState::kFile || name == RunFolder::kLast || name == RunFolder::kPrevious) {
       entry.disable_recursion_pending();
     } else {
       add(name);

@@ -30,6 +30,7 @@ std::string checksum(const Safetensors& contents) {
   }
   for (const auto& [name, tensor] : contents.tensors) {
     add(name);
+    add(type_name(tensor));
     add(fmt::format("{}", fmt::join(tensor.sizes(), ",")));
     add(bytes_of(tensor.cpu().contiguous()));
   }
@@ -66,7 +67,8 @@ Checkpoint load_checkpoint_or_weights(const fs::path& path) {
   Safetensors contents =
       is_pytorch_file(path) ? Safetensors{read_pytorch_file(path), {}} : read_safetensors(path);
   Checkpoint checkpoint;
-  if (!contents.metadata.contains(kFormatKey)) {
+  // Either key marks it, since the other may be what is damaged.
+  if (!contents.metadata.contains(kFormatKey) && !contents.metadata.contains(kChecksumKey)) {
     checkpoint.model = unwrapped(std::move(contents.tensors));
     return checkpoint;
   }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "host/base/error.hpp"
+#include "host/base/shape.hpp"
 #include "host/weights/pickle.hpp"
 #include "host/weights/zip.hpp"
 
@@ -105,18 +106,22 @@ at::Tensor rebuild(const std::string& name, const Value& call, const Storages& s
   const std::vector<int64_t> sizes = integers(call.item(2, Kind::kList));
   const std::vector<int64_t> strides = integers(call.item(3, Kind::kList));
 
-  valid = valid && offset >= 0 && sizes.size() == strides.size();
+  const int64_t count = element_count(sizes).value_or(-1);
+  valid = valid && count >= 0 && offset >= 0 && sizes.size() == strides.size();
   int64_t last = offset;
-  int64_t count = 1;
   for (size_t i = 0; valid && i < sizes.size(); ++i) {
     int64_t span = 0;
-    valid = sizes[i] >= 0 && strides[i] >= 0 && !__builtin_mul_overflow(count, sizes[i], &count) &&
-            !__builtin_mul_overflow(sizes[i] - 1, strides[i], &span) &&
+    valid = strides[i] >= 0 &&
+            !__builtin_mul_overflow(std::max<int64_t>(sizes[i] - 1, 0), strides[i], &span) &&
             !__builtin_add_overflow(last, span, &last);
   }
   if (!valid || (count > 0 && last >= storage->second.numel())) {
     throw InputError("'{}' reaches outside its data", name);
   }
+  constexpr int64_t kMostRepeated = 1 << 24;
+  if (count > std::max(storage->second.numel(), kMostRepeated))
+    throw InputError("'{}' is a small tensor that is expanded to {} elements", name, count);
+  if (count == 0) return storage->second.new_empty(sizes);
   return storage->second.as_strided(sizes, strides, offset);
 }
 

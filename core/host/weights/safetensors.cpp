@@ -8,6 +8,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/json.hpp"
+#include "host/base/shape.hpp"
 
 namespace toolkit {
 namespace {
@@ -47,18 +48,15 @@ struct Entry {
 }
 
 Entry parse_entry(const fs::path& path, const std::string& name, const nlohmann::json& fields) {
-  const auto type_name = fields.at("dtype").get<std::string>();
-  const auto* const type = std::ranges::find(kTypes, type_name, &TypeName::first);
-  if (type == kTypes.end()) refuse(path, fmt::format("'{}' has the type {}", name, type_name));
+  const auto code = fields.at("dtype").get<std::string>();
+  const auto* const type = std::ranges::find(kTypes, code, &TypeName::first);
+  if (type == kTypes.end()) refuse(path, fmt::format("'{}' has the type {}", name, code));
   const auto& offsets = fields.at("data_offsets");
   Entry entry{name, type->second, fields.at("shape"), offsets.at(0), offsets.at(1)};
 
-  uint64_t bytes = c10::elementSize(entry.dtype);
-  bool valid = entry.begin <= entry.end;
-  for (const int64_t size : entry.shape) {
-    valid = valid && size >= 0 && !__builtin_mul_overflow(bytes, size, &bytes);
-  }
-  if (!valid || bytes != entry.end - entry.begin) {
+  const std::optional<int64_t> count = element_count(entry.shape);
+  if (!count || entry.begin > entry.end ||
+      *count * c10::elementSize(entry.dtype) != entry.end - entry.begin) {
     refuse(path, fmt::format("the shape and the offsets of '{}' disagree", name));
   }
   return entry;
@@ -115,6 +113,13 @@ Safetensors read_safetensors(const fs::path& path) {
   return contents;
 }
 
+std::string_view type_name(const at::Tensor& tensor) {
+  const auto* const type = std::ranges::find(kTypes, tensor.scalar_type(), &TypeName::second);
+  if (type == kTypes.end())
+    throw Failure("safetensors cannot hold the type {}", c10::toString(tensor.scalar_type()));
+  return type->first;
+}
+
 void write_safetensors(const fs::path& path, const Safetensors& contents) {
   // Wide types come first, so that every tensor is aligned for a reader that maps the file.
   std::vector<std::pair<std::string, at::Tensor>> ordered(contents.tensors.begin(),
@@ -126,9 +131,7 @@ void write_safetensors(const fs::path& path, const Safetensors& contents) {
   if (!contents.metadata.empty()) tree[kMetadataKey] = contents.metadata;
   uint64_t offset = 0;
   for (const auto& [name, tensor] : ordered) {
-    const auto* const type = std::ranges::find(kTypes, tensor.scalar_type(), &TypeName::second);
-    if (type == kTypes.end()) throw Failure("safetensors cannot hold the type of '{}'", name);
-    tree[name] = {{"dtype", type->first},
+    tree[name] = {{"dtype", type_name(tensor)},
                   {"shape", tensor.sizes().vec()},
                   {"data_offsets", {offset, offset + tensor.nbytes()}}};
     offset += tensor.nbytes();

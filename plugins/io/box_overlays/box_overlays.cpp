@@ -52,12 +52,21 @@ class BoxOverlays {
     const bool scored = prediction.has("scores");
     std::vector<Object> objects = common::read_objects(prediction);
     common::require_labels_below(objects, names_.size());
-    std::erase_if(objects,
-                  [&](const Object& object) { return scored && object.score <= score_threshold_; });
     std::ranges::stable_sort(objects, {}, &Object::score);  // The best end up on top.
+    std::vector<Object> truths;
+    if (common::has_own(source, prediction, "boxes")) truths = common::read_objects(source);
+    std::erase_if(truths, [](const Object& truth) { return truth.crowd; });
+    // A report also shows what a network finds that is not yet sure of itself.
+    const size_t least = source.text("purpose") == "report" ? truths.size() : 0;
+    const size_t sure = std::ranges::count_if(
+        objects, [&](const Object& object) { return !scored || object.score > score_threshold_; });
+    objects.erase(objects.begin(), objects.end() - static_cast<int64_t>(std::min(
+                                                       objects.size(), std::max(sure, least))));
 
     cv::Mat picture = common::picture_of(source);
     const double zoom = std::max(1.0, std::max(picture.cols, picture.rows) / 800.0);
+    for (const Object& truth : truths)
+      cv::rectangle(picture, to_rect(truth.box), cv::Scalar::all(255), cvRound(2 * zoom));
     for (const Object& object : objects) {
       cv::rectangle(picture, to_rect(object.box), class_color(object.label),
                     cvRound(object.ignored() ? zoom : 2 * zoom));

@@ -32,10 +32,7 @@ class MaskOverlays {
     const tk::Tensor labels = prediction.has("mask_logits")
                                   ? sigmoid(prediction["mask_logits"]) > score_threshold_
                                   : ids_of(prediction["mask"]);
-    // In a preview, the sample is its own prediction.
-    const bool has_truth =
-        source.has("mask") &&
-        (!prediction.has("mask") || source["mask"].handle() != prediction["mask"].handle());
+    const bool has_truth = common::has_own(source, prediction, "mask");
     const tk::Tensor truth = has_truth ? ids_of(source["mask"]) : tk::Tensor();
     files_.write(source, draw(source, labels, truth));
   }

@@ -28,6 +28,9 @@ class PoseOverlays {
 
   void write(const tk::Record& source, const tk::Record& prediction) {
     cv::Mat picture = common::picture_of(source);
+    if (common::has_own(source, prediction, "keypoints")) {
+      for (const common::Pose& pose : common::read_poses(source)) draw_truth(picture, pose);
+    }
     for (const common::Pose& pose : common::read_poses(prediction)) draw(picture, pose);
     files_.write(source, picture);
   }
@@ -35,6 +38,22 @@ class PoseOverlays {
   void finish() { files_.finish(); }
 
  private:
+  void draw_truth(cv::Mat& picture, const common::Pose& pose) const {
+    const int stroke = std::max(1, std::max(picture.cols, picture.rows) / 640);
+    const auto labelled = [&](int64_t j) {
+      return j < std::ssize(pose.joints) && pose.joints[j].weight > 0;
+    };
+    const auto at = [&](int64_t j) { return pixel_at(pose.joints[j].x, pose.joints[j].y); };
+    for (const auto& [a, b] : skeleton_.limbs) {
+      if (labelled(a) && labelled(b))
+        cv::line(picture, at(a), at(b), cv::Scalar::all(255), stroke, cv::LINE_AA);
+    }
+    for (int64_t j = 0; j < skeleton_.size(); ++j) {
+      if (labelled(j))
+        cv::circle(picture, at(j), stroke + 1, cv::Scalar::all(255), cv::FILLED, cv::LINE_AA);
+    }
+  }
+
   void draw(cv::Mat& picture, const common::Pose& pose) const {
     const common::Box& box = pose.box;
     const int stroke = std::max(1, cvRound(std::min<double>(box.height(), picture.rows) / 150));

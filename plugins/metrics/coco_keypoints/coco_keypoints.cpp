@@ -2,7 +2,9 @@
 #include "common/coco_scoring.hpp"
 #include "common/poses.hpp"
 #include "common/skeleton.hpp"
+#include "joint_errors.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/review.hpp"
 
 namespace {
 
@@ -70,11 +72,12 @@ Skeleton with_sigmas(const Skeleton& skeleton) {
 class CocoKeypoints {
  public:
   explicit CocoKeypoints(const tk::Setup& setup) {
-    if (setup.options["skeleton"]) {
-      sigmas_ = with_sigmas(Skeleton::load(setup.options["skeleton"].as<std::string>())).sigmas;
-    } else if (setup.description.size() > 0) {
-      sigmas_ = with_sigmas(Skeleton::from(setup.description)).sigmas;
-    }
+    if (!setup.options["skeleton"] && setup.description.size() == 0) return;
+    const Skeleton skeleton = with_sigmas(
+        setup.options["skeleton"] ? Skeleton::load(setup.options["skeleton"].as<std::string>())
+                                  : Skeleton::from(setup.description));
+    sigmas_ = skeleton.sigmas;
+    names_ = skeleton.names;
   }
 
   void tally(const tk::Record& truth, const tk::Record& prediction, tk::Record& tally) const {
@@ -98,6 +101,14 @@ class CocoKeypoints {
     for (const auto& [name, value] : score_keypoints(truths, found, sigmas_))
       results.set(name, value);
     results.set("note", "with ground-truth boxes");
+  }
+
+  void score_sample(const tk::Record& tally, const tk::NodeWriter& results) const {
+    errors_of({tally}).write_scores(results);
+  }
+
+  void review(const std::vector<tk::Record>& tallies, const tk::NodeWriter& findings) const {
+    errors_of(tallies).write_table(names_, findings["tables"].append());
   }
 
   void score_files(const std::string& truth_path, const std::string& predictions_path,
@@ -124,9 +135,17 @@ class CocoKeypoints {
   }
 
  private:
+  JointErrors errors_of(const std::vector<tk::Record>& tallies) const {
+    JointErrors errors(sigmas_);
+    for (const tk::Record& tally : tallies)
+      errors.add(common::read_poses(tally, "truth."), common::read_poses(tally, "found."));
+    return errors;
+  }
+
   std::vector<double> sigmas_;
+  std::vector<std::string> names_;
 };
 
 }  // namespace
 
-TK_PLUGIN(tk::metric<CocoKeypoints>("coco_keypoints"))
+TK_PLUGIN(tk::with_review<CocoKeypoints>(tk::metric<CocoKeypoints>("coco_keypoints")))

@@ -4,6 +4,7 @@
 #include "common/masks.hpp"
 #include "measures.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/review.hpp"
 
 namespace {
 
@@ -96,6 +97,21 @@ class MaskScores {
                 std::lround(average(tallies, "empty")[0] * static_cast<double>(tallies.size())));
   }
 
+  void review(const std::vector<tk::Record>& tallies, const tk::NodeWriter& findings) const {
+    const tk::NodeWriter chart = findings["charts"].append();
+    chart.set("title",
+              stretch_ ? "The threshold, on maps that are spread over 0 to 1" : "The threshold");
+    chart.set("x", "threshold");
+    chart.set("y", "mean over the samples");
+    for (const auto& [name, label] :
+         {std::pair{"Dice", "Dice"}, {"IoU", "IoU"}, {"Sen", "sensitivity"}}) {
+      const std::vector<double> curve = average(tallies, name);
+      for (size_t level = 0; level < curve.size(); ++level)
+        chart["lines"][label].append().assign(
+            std::array{static_cast<double>(level) / 255, curve[level]});
+    }
+  }
+
   void score_files(const std::string& truth, const std::string& predictions,
                    const tk::NodeWriter& results) const {
     const auto masks = images_in(common::child_folder(truth, "mask").value_or(truth), "--truth");
@@ -153,4 +169,4 @@ class MaskScores {
 
 }  // namespace
 
-TK_PLUGIN(tk::metric<MaskScores>("mask_scores"))
+TK_PLUGIN(tk::with_review<MaskScores>(tk::metric<MaskScores>("mask_scores")))

@@ -109,4 +109,4 @@ class VocMap : public common::BoxMetric {
 
 }  // namespace
 
-TK_PLUGIN(tk::metric<VocMap>("voc_map"))
+TK_PLUGIN(tk::with_review<VocMap>(tk::metric<VocMap>("voc_map")))
