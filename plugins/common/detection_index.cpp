@@ -136,7 +136,7 @@ void DetectionIndex::assign_ids(const Stems& stems) {
 }
 
 void DetectionIndex::warn_of_unlisted() const {
-  std::vector<fs::path> paths;
+  std::vector<std::string> paths;
   paths.reserve(images_.size());
   for (const ImagePointer& image : images_) paths.push_back(image->path);
   common::warn_of_unlisted(paths);

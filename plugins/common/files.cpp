@@ -6,10 +6,12 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
+#include <memory>
 #include <set>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/locale/encoding_utf.hpp>
+#include <dirent.h>
 
 #include "toolkit/sdk/context.hpp"
 
@@ -22,7 +24,14 @@ constexpr size_t kSpareBytes = 64;
 bool is_utf8(const std::string& bytes) {
   namespace utf = boost::locale::utf;
   const auto is_wide = [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; };
-  for (auto at = bytes.begin(); (at = std::find_if(at, bytes.end(), is_wide)) != bytes.end();) {
+  // Most files are ASCII throughout, which eight bytes at a time shows sooner.
+  size_t plain = 0;
+  for (uint64_t word = 0; plain + sizeof(word) <= bytes.size(); plain += sizeof(word)) {
+    std::memcpy(&word, &bytes[plain], sizeof(word));
+    if ((word & 0x8080808080808080) != 0) break;
+  }
+  for (auto at = bytes.begin() + static_cast<int64_t>(plain);
+       (at = std::find_if(at, bytes.end(), is_wide)) != bytes.end();) {
     const utf::code_point point = utf::utf_traits<char>::decode(at, bytes.end());
     if (point == utf::illegal || point == utf::incomplete) return false;
   }
@@ -64,14 +73,23 @@ bool is_clutter(const std::string& name) {
          name == "desktop.ini";
 }
 
-std::vector<fs::path> visible_entries(const fs::path& folder, bool folders) {
+/// A std::filesystem::path for each of 100,000 entries would take most of the time.
+std::vector<std::string> visible_names(const fs::path& folder, bool folders) {
+  const auto close = [](DIR* open) { closedir(open); };
+  const std::unique_ptr<DIR, decltype(close)> listing(opendir(folder.c_str()));
   std::vector<std::string> names;
   std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(folder, absent)) {
-    std::string name = entry.path().filename();
-    if (!is_clutter(name) && entry.is_directory(absent) == folders)
-      names.push_back(std::move(name));
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    const bool is_folder = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN
+                               ? fs::is_directory(folder / entry->d_name, absent)
+                               : entry->d_type == DT_DIR;
+    if (is_folder == folders && !is_clutter(entry->d_name)) names.emplace_back(entry->d_name);
   }
+  return names;
+}
+
+std::vector<fs::path> visible_entries(const fs::path& folder, bool folders) {
+  std::vector<std::string> names = visible_names(folder, folders);
   std::ranges::sort(names);
   std::vector<fs::path> entries;
   entries.reserve(names.size());
@@ -133,6 +151,10 @@ std::vector<fs::path> files_in(const fs::path& folder, std::string_view suffix) 
   std::erase_if(files,
                 [&](const fs::path& file) { return !lowercase(file.string()).ends_with(suffix); });
   return files;
+}
+
+std::vector<std::string> file_names_in(const fs::path& folder) {
+  return visible_names(folder, false);
 }
 
 std::vector<fs::path> folders_in(const fs::path& folder) { return visible_entries(folder, true); }

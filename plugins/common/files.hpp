@@ -28,6 +28,8 @@ std::vector<fs::path> files_in(const fs::path& folder, std::string_view suffix);
 
 /// The folders in a folder, sorted, without hidden ones.
 std::vector<fs::path> folders_in(const fs::path& folder);
+/// The names of what `files_in` gives, in any order.
+std::vector<std::string> file_names_in(const fs::path& folder);
 
 /// "val" for its other spellings, "train" for "training" and "test" for "testing".
 std::string standard_split_name(const std::string& name);

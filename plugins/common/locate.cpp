@@ -105,17 +105,21 @@ std::vector<fs::path> locate_files(const std::vector<std::string>& names,
   return paths;
 }
 
-void warn_of_unlisted(const std::vector<fs::path>& listed) {
-  std::map<std::string, std::unordered_set<std::string>> by_folder;
-  for (const fs::path& path : listed) by_folder[path.parent_path()].insert(path.filename());
-  for (const auto& [folder, names] : by_folder) {
-    std::vector<fs::path> left = files_in(folder, "");
-    std::erase_if(left, [&known = names](const fs::path& file) {
-      return known.contains(file.filename()) || !is_image_file(file);
+void warn_of_unlisted(const std::vector<std::string>& listed) {
+  std::map<std::string_view, std::unordered_set<std::string_view>> by_folder;
+  for (const std::string_view path : listed) {
+    const size_t name = path.rfind('/') + 1;
+    by_folder[path.substr(0, name)].insert(path.substr(name));
+  }
+  for (const auto& [with_slash, names] : by_folder) {
+    const fs::path folder = fs::path(with_slash).parent_path();
+    std::vector<std::string> left = file_names_in(folder);
+    std::erase_if(left, [&known = names](const std::string& name) {
+      return known.contains(name) || !is_image_file(name);
     });
     if (left.empty()) continue;
     tk::report_problem(TK_WARNING, folder,
-                       tk::concat(left.size(), " images, such as ", left[0].filename().string(),
+                       tk::concat(left.size(), " images, such as ", std::ranges::min(left),
                                   ", are listed nowhere, and are not used"));
   }
 }

@@ -18,6 +18,6 @@ std::vector<fs::path> locate_files(const std::vector<std::string>& names,
                                    const std::vector<fs::path>& folders, const std::string& place);
 
 /// Warns of the images that lie in the same folders as `listed`, but are not among them.
-void warn_of_unlisted(const std::vector<fs::path>& listed);
+void warn_of_unlisted(const std::vector<std::string>& listed);
 
 }  // namespace common

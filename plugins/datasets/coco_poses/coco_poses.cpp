@@ -144,7 +144,7 @@ class CocoPoses {
         setup.describe.set("classes",
                            std::vector{posed_category(file, sources[i].annotations).first.name});
     }
-    common::warn_of_unlisted(listed);
+    common::warn_of_unlisted({listed.begin(), listed.end()});
     Skeleton::join(parts_).describe(setup.describe);
     setup.describe.set("channels", 3);
     for (const auto& [split, entries] : splits_)

@@ -61,23 +61,6 @@ std::map<std::string, common::Pair> bare_splits(const fs::path& root) {
   return splits;
 }
 
-Layout bare_layout(const fs::path& root) {
-  Layout layout{{}, root};
-  std::vector<fs::path> lists{root / "classes.txt", root / "obj.names"};
-  for (const auto& [split, folders] : bare_splits(root)) {
-    layout.splits[split] = {folders.image};
-    lists.push_back(folders.mask / "classes.txt");
-  }
-  if (layout.splits.empty())
-    throw tk::BadInput(root.string(), ": it has no data.yaml, and no images/ with labels/*.txt");
-  const auto list = std::ranges::find_if(lists, [](const auto& file) { return fs::exists(file); });
-  if (list == lists.end()) return layout;
-  for (const std::string& name : common::read_lines(*list)) {
-    if (!name.empty()) layout.names.emplace(layout.names.size(), name);
-  }
-  return layout;
-}
-
 int64_t count_of(const YAML::Node& node, const fs::path& file) {
   const double number = common::parse_number(node.Scalar()).value_or(-1);
   if (number >= 0 && number <= kMostClasses && number == std::trunc(number))
@@ -116,6 +99,29 @@ void read_classes(const YAML::Node& yaml, const fs::path& file, Layout& layout) 
   }
   if (const YAML::Node shape = yaml["kpt_shape"]; shape && shape.IsSequence() && shape.size() == 2)
     layout.keypoint_numbers = count_of(shape[0], file) * count_of(shape[1], file);
+}
+
+Layout bare_layout(const fs::path& root) {
+  Layout layout{{}, root};
+  std::vector<fs::path> lists{root / "classes.txt", root / "obj.names"};
+  for (const auto& [split, folders] : bare_splits(root)) {
+    layout.splits[split] = {folders.image};
+    lists.push_back(folders.mask / "classes.txt");
+  }
+  if (layout.splits.empty())
+    throw tk::BadInput(root.string(), ": it has no data.yaml, and no images/ with labels/*.txt");
+  // A data.yaml that names no split may still name the classes.
+  for (const fs::path& file : common::files_in(root, "")) {
+    if (is_yaml(file) && has_usual_name(file))
+      read_classes(common::read_yaml_map(file), file, layout);
+  }
+  if (!layout.names.empty()) return layout;
+  const auto list = std::ranges::find_if(lists, [](const auto& file) { return fs::exists(file); });
+  if (list == lists.end()) return layout;
+  for (const std::string& name : common::read_lines(*list)) {
+    if (!name.empty()) layout.names.emplace(layout.names.size(), name);
+  }
+  return layout;
 }
 
 /// The first of `candidates` that exists below one of `roots`.
