@@ -25,6 +25,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   endif()
 endif()
 
+if(TOOLKIT_SANITIZED_HOST)
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  # Clang warns of what libstdc++ 12's own stable_sort calls.
+  add_compile_options(-Wno-deprecated-declarations)
+  add_link_options(-fsanitize=address,undefined -shared-libsan)
+endif()
+
 include(packaging/cmake/LibTorch.cmake)
 include(core/sdk/cmake/ToolkitPlugin.cmake)
 
@@ -35,4 +42,7 @@ add_subdirectory(apps)
 if(TOOLKIT_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(TOOLKIT_SANITIZED_HOST)
+  add_subdirectory(tests/sanitized)
 endif()

@@ -28,6 +28,29 @@ add_test(NAME Launchers.TwoHostsTrainAndNoticeACutLink
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/two_hosts.sh" "${PROJECT_BINARY_DIR}")
 set_tests_properties(Launchers.TwoHostsTrainAndNoticeACutLink PROPERTIES SKIP_RETURN_CODE 77)
 
+add_test(NAME Faults.AFullDiskLeavesACheckpointThatResumes
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/full_disk.sh" "${PROJECT_BINARY_DIR}")
+set_tests_properties(Faults.AFullDiskLeavesACheckpointThatResumes PROPERTIES SKIP_RETURN_CODE 77)
+
+# These need the preset "sanitized" built too.
+function(add_sanitized_test name script)
+  add_test(NAME Sanitized.${name}
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/sanitized/${script}" "${PROJECT_BINARY_DIR}" ${ARGN})
+  set_tests_properties(Sanitized.${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+add_sanitized_test(Loader run.sh end_to_end_tests "Plugins.*")
+add_sanitized_test(Abi run.sh unit_tests "Sdk.*:Manifests.*:Stages.*:Feeding.*")
+add_sanitized_test(Weights run.sh unit_tests "Weights.*:Pickles.*:PyTorchFiles.*:MindSporeFiles.*:Npy.*:Properties.*-*AShell*")
+add_sanitized_test(Labels run.sh unit_tests "Coco.*:Voc.*:Yolo.*:TextBoxes.*:Datasets.*:User*:Groups.*:Yaml.*:Text.*")
+foreach(target ckpt jpeg labels manifest npy pickle safetensors shards)
+  add_sanitized_test(Seeds.${target} fuzz.sh ${target} -runs=0)
+endforeach()
+
+# So that it is linted.
+add_library(fuzz_targets OBJECT sanitized/fuzz.cpp)
+target_link_libraries(fuzz_targets PRIVATE toolkit_host_headers)
+target_compile_definitions(fuzz_targets PRIVATE TOOLKIT_PLUGIN_FOLDER="")
+
 add_library(test_support STATIC support/scratch.cpp support/volume_files.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC toolkit::host GTest::gmock GTest::gtest_main)
@@ -65,6 +88,8 @@ gtest_discover_tests(pixel_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 file(GLOB sources CONFIGURE_DEPENDS end_to_end/*_test.cpp)
 add_executable(end_to_end_tests ${sources} support/command_test.cpp)
 target_link_libraries(end_to_end_tests PRIVATE test_support)
+set_source_files_properties(support/command_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS TOOLKIT_LIBTORCH_FOLDER="${LIBTORCH_ROOT}")
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
   TEST_FILTER "-Shards.*:Storage.*" PROPERTIES PROCESSORS 2)
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120

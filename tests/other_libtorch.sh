@@ -9,7 +9,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 other=build/other-libtorch
 
 LIBTORCH_ROOT=$root cmake --preset release -B "$other" -DTOOLKIT_TESTS=ON --log-level=WARNING
-cmake --build "$other" --parallel "$(nproc)" --target toolkit-{data,eval,export,plugins,predict,train} unit_tests end_to_end_tests mock_device
+cmake --build "$other" --parallel "$(nproc)" --target toolkit-{data,eval,export,plugins,predict,train} unit_tests end_to_end_tests \
+  pixel_tests mock_device
 mkdir -p "$other/lib/toolkit"
 cp -r build/lib/toolkit/plugins "$other/lib/toolkit/"
 cp -r build/tests/plugins/{*.so,broken} "$other/tests/plugins/"

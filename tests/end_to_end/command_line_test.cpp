@@ -29,7 +29,11 @@ TEST_F(CommandLine, WhatCannotBeHonouredIsRefused) {
   EXPECT_THAT(why_not("--epochs 2 --epoch_size 3"),
               HasSubstr("'--epochs 2' and '--epoch_size 3' disagree"));
   EXPECT_THAT(why_not("--lr 1 --lr 2"), HasSubstr("both '1' and '2'"));
-  EXPECT_THAT(why_not("--device cuda"), HasSubstr("supports only --device cpu"));
+  const Outcome no_gpu =
+      run("train", {"--plugin", "tiny", "--device", "cuda"}, {"CUDA_VISIBLE_DEVICES="});
+  EXPECT_EQ(no_gpu.status, 2);
+  EXPECT_THAT(no_gpu.err, HasSubstr(is_cuda_build() ? "supports cpu and cuda, but finds no GPU"
+                                                    : "supports only --device cpu"));
   EXPECT_THAT(why_not("--device_id 1"), HasSubstr("no device number 1"));
   EXPECT_THAT(why_not("--dataset cocoo"), HasSubstr("did you mean 'coco'"));
   EXPECT_THAT(why_not("--dataset voc"), HasSubstr("pass --data"));

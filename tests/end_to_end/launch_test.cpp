@@ -15,10 +15,10 @@ class Launchers : public ScalingTest {
   /// toolkit-train in the scratch folder, after `before`: variables, and then perhaps a launcher.
   Process& launch(const Strings& before, const std::string& flags) {
     return started_.emplace_back(ProcessOptions{
-        .arguments =
-            Strings{"env", "-i", "-C", scratch.path(), "PATH=" + environment("PATH"),
-                    "HOME=" + scratch.path(), "TOOLKIT_PLUGIN_PATH=" TOOLKIT_FIXTURE_FOLDER} +
-            before + Strings{TOOLKIT_COMMAND_FOLDER "/toolkit-train"} + words(flags),
+        .arguments = Strings{"env", "-i", "-C", scratch.path(), "PATH=" + environment("PATH"),
+                             "HOME=" + scratch.path(),
+                             std::string("TOOLKIT_PLUGIN_PATH=") + TOOLKIT_FIXTURE_FOLDER} +
+                     before + Strings{TOOLKIT_COMMAND_FOLDER "/toolkit-train"} + words(flags),
         .capture = true});
   }
 

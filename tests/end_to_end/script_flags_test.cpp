@@ -23,11 +23,6 @@ struct Script {
 
 std::ostream& operator<<(std::ostream& out, const Script& script) { return out << script.plugin; }
 
-Rows operator+(Rows first, const Rows& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 const Script kSsd{
     "ssd_resnet34",
     "--data_url --train_url --mindrecord_url --run_online --eval_callback --run_platform "

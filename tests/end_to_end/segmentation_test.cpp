@@ -27,7 +27,9 @@ TEST_F(Segmentation, TheDefaultsAreTheScriptsAndWhatCannotRunIsRefused) {
   EXPECT_EQ(tree["optimizer"]["name"], "adam");
   EXPECT_EQ(tree["optimizer"]["weight_decay"], 0);
   EXPECT_THAT(error_of("train", small("--trainsize 500")), HasSubstr("480 or 512"));
-  EXPECT_THAT(error_of("train", small("--device npu")), HasSubstr("supports only --device cpu"));
+  EXPECT_THAT(error_of("train", small("--device npu")),
+              HasSubstr(is_cuda_build() ? "supports --device cpu and --device cuda"
+                                        : "supports only --device cpu"));
   EXPECT_THAT(error_of("train", small("--resume absent.pth.tar")),
               HasSubstr("absent.pth.tar: no such file"));
   EXPECT_THAT(error_of("train", small("--backbone auto --set model.backbone=resnet50")),

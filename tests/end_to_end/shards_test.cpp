@@ -223,7 +223,7 @@ TEST_F(Shards, AreMadeOnceByProcessesThatStartTogether) {
   std::deque<Process> packers;
   for (int i = 0; i < 3; ++i) {
     packers.emplace_back(
-        ProcessOptions{.arguments = {TOOLKIT_COMMAND_FOLDER "/toolkit-data", "pack",
+        ProcessOptions{.arguments = {fs::path(TOOLKIT_COMMAND_FOLDER) / "toolkit-data", "pack",
                                      scratch / "data", "--out", scratch / "packed", "--json"},
                        .environment = {{"XDG_CACHE_HOME", scratch / "cache"}},
                        .capture = true});

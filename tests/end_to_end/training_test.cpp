@@ -43,7 +43,8 @@ TEST_F(Training, TheRunFolderHoldsItsRecipeLogsAndCheckpoints) {
   EXPECT_EQ(outcome.out, "run/best.safetensors\n");
   EXPECT_THAT(listing("run"),
               ElementsAre("best.safetensors", "config.yaml", HasSubstr("events.out.tfevents."),
-                          "last.safetensors", "metrics.jsonl", "train.log"));
+                          "last.safetensors", "metrics.jsonl", "previous.safetensors",
+                          "report.html", "train.log"));
   EXPECT_THAT(read("run/train.log"), AllOf(HasSubstr("Training on 22 samples"),
                                            HasSubstr("Epoch 2/2\t[5/6]\teta: 0:00:00")));
   EXPECT_THAT(outcome.err, Not(HasSubstr("\r")));

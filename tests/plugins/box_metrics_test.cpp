@@ -64,6 +64,39 @@ TEST_F(CocoBbox, PrecisionIsInterpolatedAtAHundredAndOneRecalls) {
   EXPECT_EQ(score("AR1"), 0.5);
 }
 
+TEST_F(CocoBbox, TheReviewHasCurvesTheBestThresholdAndWhatWasTakenForWhat) {
+  // Of three a's, one is found, one is taken for a b and one is found only faintly. The b is found.
+  const Numbers boxes{0, 0, 10, 10, 20, 0, 30, 10, 40, 0, 50, 10, 60, 0, 70, 10};
+  Record prediction = found({0,  0,  10, 10, 20, 0,  30, 10, 60, 0,  70, 10, 0,  50, 9,  59,
+                             20, 50, 29, 59, 40, 50, 49, 59, 60, 50, 69, 59, 40, 0,  50, 10},
+                            {0.9, 0.8, 0.705, 0.305, 0.3, 0.3, 0.3, 0.1});
+  prediction.set({"labels", tensor({0, 1, 1, 0, 0, 0, 0, 0}, {8}, at::kLong)});
+  add(boxes_sample(1, 1, boxes, {0, 0, 0, 1}), prediction);
+  const Json review = metric.review(tallies);
+
+  // From 0.31 to 0.70 there are two hits in three detections: F1 = 2 * 2 / (3 + 4).
+  EXPECT_EQ(review["notes"][0],
+            "Suggested: --score-threshold 0.51, which gives the best F1 on these samples, 0.57, "
+            "with a precision of 0.67 and a recall of 0.5.");
+  EXPECT_EQ(review["tables"][0]["rows"],
+            yaml("[[a, 1, 1, 1], [b, 0, 1, 0], [(nothing), 0, 0, 0]]"));
+  for (const char* name : {"a", "b"}) {
+    double area = 0;
+    for (const Json& point : review["charts"][0]["lines"][name])
+      area += point[1].get<double>() / 101;
+    EXPECT_NEAR(area, metric.summarize(tallies)["per_class"][name]["AP50"], 1e-12);
+  }
+}
+
+TEST_F(CocoBbox, ASampleWithoutObjectsHasNoScoreOfItsOwn) {
+  add(one_box, found({0, 0, 10, 7.2}, {0.9}));
+  add(boxes_sample(1, 1, {}, {}), found({0, 0, 10, 10}, {0.9}));
+  EXPECT_EQ(metric.score_sample(tallies[0]),
+            yaml("{AP: 0.5, AP50: 1, AR100: 0.5, objects: 1, detections: 1}"));
+  EXPECT_TRUE(metric.score_sample(tallies[1])["AP"].is_null());
+  EXPECT_EQ(metric.review(tallies)["tables"][0]["rows"][2], yaml("[(nothing), 1, 0, 0]"));
+}
+
 TEST_F(CocoBbox, ADetectionOnAnImageWithoutObjectsCountsAgainstIt) {
   add(one_box, found({0, 0, 10, 10}, {0.5}));
   add(boxes_sample(1, 1, {}, {}), found({0, 0, 10, 10}, {0.9}));

@@ -20,9 +20,9 @@ class Io : public HostTest {
     Record prediction = boxes_sample(1, 1, {20, 30, 70.5, 60}, {1});
     prediction.set({"scores", tensor({score}, {1})});
     for (const std::string& name : names) {
-      outputs.write(
-          {{*source.find("image")}, {{"name", name}, {"stem", fs::path(name).replace_extension()}}},
-          prediction);
+      source.texts["name"] = name;
+      source.texts["stem"] = fs::path(name).replace_extension();
+      outputs.write(source, prediction);
     }
     outputs.finish();
   }
@@ -111,6 +111,16 @@ TEST_F(Io, AnOverlayMarksTheBoxsEdgeAndLeavesTheRest) {
   EXPECT_GT(change("sure.jpg", 70), 50);
   EXPECT_LT(change("sure.jpg", 45), 5);
   EXPECT_LT(change("unsure.jpg", 20), 5);
+
+  // With one true box, a report also shows the best detection, however unsure.
+  source.set({"boxes", tensor({45, 30, 60, 60}, {1, 4}), TK_ROLE_BOXES});
+  source.set({"labels", tensor({0}, {1}, at::kLong), TK_ROLE_PER_OBJECT});
+  write("box_overlays", {"truth.jpg"}, 0.1);
+  source.texts["purpose"] = "report";
+  write("box_overlays", {"report.jpg"}, 0.1);
+  EXPECT_GT(change("truth.jpg", 45), 50);
+  EXPECT_LT(change("truth.jpg", 20), 5);
+  EXPECT_GT(change("report.jpg", 20), 50);
 }
 
 TEST_F(Io, NamesNeitherCollideNorLeadOutOfTheFolder) {

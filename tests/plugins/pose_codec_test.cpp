@@ -147,6 +147,22 @@ TEST_F(Poses, TheMetricGivesTheTenFiguresOfPycocotools) {
       Near({.860890, .993145, .910891, .775578, .937252, .875, 1, .916667, .78, .942857}, 1e-6));
 }
 
+TEST_F(Poses, APersonIsHeldAgainstTheNearestPredictionForTheReport) {
+  const Metric metric(session, {{"use", "coco_keypoints"}}, task);
+  const at::Tensor joints = field(person(), "keypoints");
+  joints[0].select(1, 2).slice(0, 1).zero_();  // Only the nose is labelled, whose sigma is 0.026.
+  const Record tally =
+      metric.tally({{{"truth.keypoints", joints}, {"truth.areas", tensor({10000}, {1})}}, {}},
+                   crowd({30, 4}, {0.9, 0.5}));
+  const double similarity = std::exp(-4.0 * 4 / (2 * 10000 * std::pow(2 * 0.026, 2)));
+  EXPECT_NEAR(metric.score_sample(tally)["OKS"], similarity, 1e-6);
+  const Json rows = metric.review({tally})["tables"][0]["rows"];
+  EXPECT_EQ(rows[0][0], "nose");
+  EXPECT_NEAR(rows[0][2], similarity, 1e-6);
+  EXPECT_EQ(rows[0][3], 4);
+  EXPECT_EQ(rows[1], yaml("[left_eye, 0]"));
+}
+
 TEST_F(Poses, TheTruthSurvivesCroppingEncodingAFlipTestAndMappingBack) {
   SKIP_WITHOUT_REAL_DATA();
   const auto dataset = open("use: coco_poses", real_data("coco"));

@@ -83,6 +83,13 @@ TEST_F(Yolo, WithoutAYamlFileNamesComeFromAListTheRunOrTheNumbers) {
   EXPECT_THAT(problems(), IsEmpty());
 }
 
+TEST_F(Yolo, AYamlFileWithoutSplitsStillNamesTheClasses) {
+  add("images/a.jpg");
+  scratch.write("data.yaml", "names: [cat, dog]");
+  open();
+  expect_the_dog("train", "images/a.jpg");
+}
+
 TEST_F(Yolo, AnEmptyOrAbsentLabelFileMeansAnImageWithoutObjects) {
   add("images/train/a.jpg");
   add("images/train/b.jpg", "");

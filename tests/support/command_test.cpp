@@ -24,17 +24,18 @@ uint64_t header_length(const std::string& bytes) {
 
 }  // namespace
 
-Strings operator+(Strings first, const Strings& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 pid_t CommandTest::start(const std::string& command, const Strings& arguments,
                          const Strings& variables) const {
   Strings words = Strings{TOOLKIT_COMMAND_FOLDER "/toolkit-" + command} + arguments;
   // The first of two settings of a variable counts.
   Strings settings = variables + Strings{"HOME=" + home_.path(), "HF_HUB_OFFLINE=1",
                                          "TOOLKIT_PLUGIN_PATH=" TOOLKIT_FIXTURE_FOLDER};
+  if (!environment("TOOLKIT_TEST_PLUGINS").empty()) {
+    // The sanitized host looks for the bundled plugins beside itself, where only some are.
+    settings.back() += ":" TOOLKIT_PLUGIN_FOLDER;
+    for (const char* name : {"LD_PRELOAD", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "LSAN_OPTIONS"})
+      settings.push_back(fmt::format("{}={}", name, environment(name)));
+  }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, scratch.path().c_str());
@@ -103,6 +104,8 @@ Strings CommandTest::listing(const std::string& folder) const {
   std::ranges::sort(names);
   return names;
 }
+
+bool is_cuda_build() { return fs::exists(TOOLKIT_LIBTORCH_FOLDER "/lib/libtorch_cuda.so"); }
 
 Strings small_ssd() {
   return split(

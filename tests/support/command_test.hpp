@@ -9,7 +9,11 @@
 
 namespace toolkit::test {
 
-Strings operator+(Strings first, const Strings& second);
+template <class Item>
+std::vector<Item> operator+(std::vector<Item> first, const std::vector<Item>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
 
 struct Outcome {
   int status = 0;  ///< Negative if a signal ended the process.
@@ -51,6 +55,8 @@ class CommandTest : public ::testing::Test {
  private:
   Scratch home_;
 };
+
+bool is_cuda_build();
 
 /// A run of SSD-ResNet34 that takes a moment: three steps an epoch on 12 small synthetic images.
 Strings small_ssd();

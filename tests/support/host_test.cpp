@@ -40,6 +40,13 @@ Record boxes_sample(int64_t width, int64_t height, const Numbers& corners, const
 
 Json yaml(const std::string& text) { return parse_yaml(text, "the test"); }
 
+std::vector<fs::path> plugin_folders() {
+  std::vector<fs::path> folders{TOOLKIT_FIXTURE_FOLDER, TOOLKIT_PLUGIN_FOLDER};
+  if (const fs::path first = environment("TOOLKIT_TEST_PLUGINS"); !first.empty())
+    folders.insert(folders.begin(), first);
+  return folders;
+}
+
 void HostTest::log(Level level, const std::string& message) {
   const std::lock_guard lock(mutex_);
   messages.push_back(level == Level::kWarning ? "warning: " + message : message);

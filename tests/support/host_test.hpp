@@ -29,6 +29,9 @@ Record boxes_sample(int64_t width, int64_t height, const Numbers& corners, const
 
 Json yaml(const std::string& text);
 
+/// Sanitized plugins, in TOOLKIT_TEST_PLUGINS, come first.
+std::vector<fs::path> plugin_folders();
+
 /// A host with the bundled plugins and the tests' own, whose messages are kept.
 class HostTest : public ::testing::Test, public Reporter {
  public:
@@ -43,7 +46,7 @@ class HostTest : public ::testing::Test, public Reporter {
   Scratch scratch;
   Strings messages;
   std::atomic<bool> stop = false;
-  Registry registry{{TOOLKIT_FIXTURE_FOLDER, TOOLKIT_PLUGIN_FOLDER}};
+  Registry registry{plugin_folders()};
   Session session{registry, *this, stop};
 
  private:

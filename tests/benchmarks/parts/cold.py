@@ -28,7 +28,7 @@ def measure(options):
             "theirs": peer("torch_cold", weights, source, options.threads),
         }
         times = {name: [] for name in commands}
-        for name in in_turn(commands, min(options.rounds, 3)):
+        for name in in_turn(commands, options.rounds):
             times[name].append(run(commands[name])[0])
         ours, theirs = map(statistics.median, times.values())
         print_row(f"`{work.plugin}`", f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")

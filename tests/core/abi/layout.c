@@ -3,6 +3,7 @@
 #include "toolkit/abi.h"
 #include "toolkit/abi/advice.h"
 #include "toolkit/abi/graph.h"
+#include "toolkit/abi/review.h"
 #include "toolkit/abi/weights.h"
 
 #define PIN(type, member, offset) \
@@ -34,6 +35,10 @@ PIN(tk_dataset, name, 24);
 
 PIN(tk_advice, struct_size, 0);
 PIN(tk_advice, advise, 8);
+
+PIN(tk_review, struct_size, 0);
+PIN(tk_review, score_sample, 8);
+PIN(tk_review, review, 16);
 
 PIN(tk_graph, struct_size, 0);
 PIN(tk_graph, apply, 8);
