@@ -19,7 +19,7 @@ Flags network_side() {
 }
 
 Flags file_side() {
-  return {{"metric", "NAME", "score a file of predictions with this metric"},
+  return {{"metric", "NAME", "score a file of predictions with this metric, and run no network"},
           {"truth", "PATH", "with --metric: the annotations"},
           {"predictions", "PATH", "with --metric: what to score"}};
 }

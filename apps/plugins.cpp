@@ -1,7 +1,10 @@
 #include "common/command.hpp"
 #include "common/help.hpp"
 #include "common/settings.hpp"
+#include "host/conformance/conformance.hpp"
 #include "host/loader/registry.hpp"
+#include "plugins/reports.hpp"
+#include "plugins/scaffold.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -54,6 +57,7 @@ void info(const Invocation& invocation, const std::string& name, bool as_json) {
   if (as_json) {
     Json description = describe(file);
     if (!parameters.is_null()) description["parameters"] = parameters;
+    if (fs::exists(file.weights())) description["weights"] = file.weights();
     invocation.console.print(to_text(description) + "\n");
     return;
   }
@@ -70,21 +74,107 @@ void info(const Invocation& invocation, const std::string& name, bool as_json) {
     }
     text += format_rows(component.kind, rows);
   }
+  if (fs::exists(file.weights()))
+    text += fmt::format("\nIt carries trained weights: {}\n", file.weights().string());
   if (!manifest.recipe.is_null()) {
     text += fmt::format("\nFor its whole recipe: toolkit-train --plugin {} --help\n", name);
   }
   invocation.console.print(text);
 }
 
+std::vector<fs::path> search_path(const Arguments& arguments) {
+  const Strings extra = arguments.values("plugin-path");
+  return plugin_search_path({extra.begin(), extra.end()});
+}
+
+Isolation isolation(const Invocation& invocation, const Arguments& arguments) {
+  Strings command = invocation.words;
+  command.insert(command.begin(), fs::read_symlink("/proc/self/exe"));
+  return {command,
+          arguments.has("timeout") ? static_cast<double>(arguments.number("timeout", 1)) : 120};
+}
+
+void check(const Invocation& invocation, const Arguments& arguments, const fs::path& file) {
+  if (!fs::is_regular_file(file)) {
+    throw InputError("{}: no such file; name a plugin's .so file, which toolkit-plugins info shows",
+                     file.string());
+  }
+  const Strings data = arguments.values("data");
+  const Json report = check_plugin(
+      invocation.session, {.file = file,
+                           .search_path = search_path(arguments),
+                           .data = {data.begin(), data.end()},
+                           .user = user_recipe(invocation.session, arguments, invocation.flags),
+                           .isolation = isolation(invocation, arguments)});
+  if (report.is_null()) return;
+  invocation.console.print(arguments.has("json") ? to_text(report) + "\n" : format_checks(report));
+  for (const Json& entry : report["checks"]) {
+    if (entry["status"] != "failed") continue;
+    throw InputError("{}: it fails the check '{}': {}", file.string(), to_display(entry["check"]),
+                     to_display(entry["detail"]));
+  }
+}
+
+void doctor(const Invocation& invocation, const Arguments& arguments) {
+  const Json report =
+      diagnose(invocation.session, search_path(arguments), isolation(invocation, arguments));
+  if (report.is_null()) return;
+  invocation.console.print(arguments.has("json") ? to_text(report) + "\n"
+                                                 : format_diagnosis(report));
+  if (const Json& problems = report["problems"]; !problems.empty()) {
+    throw InputError("{}: this plugin cannot be used: {}", to_display(problems[0]["path"]),
+                     to_display(problems[0]["reason"]));
+  }
+}
+
+void create(const Invocation& invocation, const Arguments& arguments, const std::string& kind,
+            const std::string& name) {
+  const fs::path folder = arguments.has("out") ? arguments.value("out") : name;
+  const Strings files = write_project(kind, name, folder);
+  for (const PluginFile& file : invocation.session.registry().plugins()) {
+    if (file.manifest.name == name)
+      invocation.console.warn("it has the name of {}, and one will hide the other",
+                              file.path.string());
+  }
+  invocation.console.print(
+      arguments.has("json")
+          ? to_text({{"folder", folder}, {"files", files}}) + "\n"
+          : fmt::format(
+                "Wrote {} to {}. To build and test it:\n"
+                "  cd {} && cmake -B build && cmake --build build && ctest --test-dir build\n",
+                join(files), folder.string(), shell_word(folder)));
+}
+
+/// Throws for a flag that is another action's.
+void allow_flags(const Invocation& invocation, const Arguments& arguments, Strings allowed) {
+  allowed.insert(allowed.end(), {"json", "plugin-path"});
+  for (const Flag& flag : invocation.flags) {
+    if (arguments.has(flag.name) && std::ranges::count(allowed, flag.name) == 0)
+      throw InputError("{} does not go with {}", flag.spelling(), arguments.positional().front());
+  }
+}
+
 void run(const Invocation& invocation) {
   const Arguments arguments = invocation.parse();
   const Strings& words = arguments.positional();
-  if (words == Strings{"list"}) {
+  const auto is = [&](const char* action, size_t operands, const Strings& flags = {}) {
+    if (words.size() != operands + 1 || words[0] != action) return false;
+    allow_flags(invocation, arguments, flags);
+    return true;
+  };
+  if (is("list", 0)) {
     list(invocation, arguments.has("json"));
-  } else if (words.size() == 2 && words[0] == "info") {
+  } else if (is("info", 1)) {
     info(invocation, words[1], arguments.has("json"));
+  } else if (is("check", 1, {"plugin", "data", "config", "set", "timeout"})) {
+    check(invocation, arguments, words[1]);
+  } else if (is("new", 2, {"out"})) {
+    create(invocation, arguments, words[1], words[2]);
+  } else if (is("doctor", 0, {"timeout"})) {
+    doctor(invocation, arguments);
   } else {
-    throw InputError("say what to do: toolkit-plugins list, or toolkit-plugins info NAME");
+    throw InputError(
+        "say what to do: toolkit-plugins list, info NAME, check FILE, new KIND NAME or doctor");
   }
 }
 
@@ -93,9 +183,24 @@ void run(const Invocation& invocation) {
 
 int main(int argc, char** argv) {
   return toolkit::app::run_command(
-      {"Usage: toolkit-plugins list [--json]         every plugin on the search path\n"
-       "       toolkit-plugins info NAME [--json]    its components and their options",
-       {{"json", "", "print the result as JSON"}},
+      {"Usage: toolkit-plugins list [FLAG...]\n"
+       "       toolkit-plugins info NAME [FLAG...]\n"
+       "       toolkit-plugins check FILE [FLAG...]\n"
+       "       toolkit-plugins new KIND NAME [FLAG...]\n"
+       "       toolkit-plugins doctor [FLAG...]\n\n"
+       "Lists, describes, tests and starts plugins. 'list' shows those on the search path, and "
+       "'info'\n"
+       "the components and options of one. 'check' runs the conformance suite on a library. 'new'\n"
+       "writes a project for a model, loss, dataset, transform, codec, metric, reader, writer or\n"
+       "importer. 'doctor' shows the build, the devices, the search path, and what does not load.",
+       {{"json", "", "print the result as JSON"},
+        {"out", "DIR", "new: the project's folder (default: NAME)"},
+        {"plugin", "NAME", "check: the plugin in whose recipe to try it (default: any that suits)",
+         "plugin"},
+        {"data", "PATH", "check: what to try it on; may be repeated"},
+        {"config", "FILE", "check: a YAML file of recipe keys"},
+        {"set", "KEY=VALUE", "check: set one recipe key; may be repeated"},
+        {"timeout", "SECONDS", "check and doctor: how long one step may take (default: 120)"}},
        toolkit::app::run},
       argc, argv);
 }

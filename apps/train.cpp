@@ -109,7 +109,8 @@ void run(const Invocation& invocation) {
   // Aliases and --config can name the folder too, but it is no part of the recipe.
   const std::string out = member(user, "out").is_null() ? "" : to_display(user["out"]);
   user.erase("out");
-  const bool only_pack = user.erase("only_pack") != 0;
+  const bool only_pack = to_display(member(user, "only_pack")) == "true";
+  user.erase("only_pack");
   const fs::path resume = fetch_run(invocation.session, arguments.value("resume"));
   if (resume.empty()) user = with_imported_keys(invocation.session, user);
   const Recipe recipe = resume.empty() ? Recipe::for_plugin(plugin, user, registry)

@@ -8,3 +8,5 @@ target_include_directories(toolkit_sdk INTERFACE sdk/include)
 target_link_libraries(toolkit_sdk INTERFACE toolkit::abi)
 
 add_subdirectory(host)
+add_subdirectory(embed)
+include(sdk/cmake/BuildTreeSdk.cmake)

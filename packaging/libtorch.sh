@@ -22,20 +22,49 @@ mkdir -p "$cache"
 exec 9>"$cache/libtorch.lock"
 flock 9
 
-# An install counts only once its .complete file exists, so an interrupted one is redone.
-install_from_conda() {
-  local client
+# Usage: conda_create PREFIX PACKAGE...
+conda_create() {
+  local prefix=$1 client
+  shift
   for client in micromamba mamba conda; do
     command -v "$client" >/dev/null || continue
-    echo "Installing LibTorch $version with $client into $conda_prefix" >&2
-    rm -rf "$conda_prefix"
-    if "$client" create -q -y -p "$conda_prefix" --override-channels -c conda-forge \
-      "libtorch=$version.*=cpu_mkl*" >&2; then
-      touch "$conda_prefix/.complete"
-      return
-    fi
+    echo "Installing LibTorch $version with $client into $prefix" >&2
+    rm -rf "$prefix"
+    "$client" create -q -y -p "$prefix" --override-channels -c conda-forge "$@" >&2 && return
     echo "warning: $client could not install LibTorch" >&2
   done
+  return 1
+}
+
+# An install counts only once its .complete file exists, so an interrupted one is redone.
+install_from_conda() {
+  if conda_create "$conda_prefix" "libtorch=$version.*=cpu_mkl*"; then touch "$conda_prefix/.complete"; fi
+}
+
+# Copies the licences of a prefix's packages out of conda's package cache, or fails if it lost one.
+copy_licenses_of() {
+  local record cached kept=$conda_prefix/licenses
+  rm -rf "$kept.tmp"
+  mkdir "$kept.tmp"
+  for record in "$1"/conda-meta/*.json; do
+    cached=$(sed -n 's/.*"extracted_package_dir": "\(.*\)".*/\1/p' "$record")
+    [[ -d $cached/info ]] || return 1
+    [[ -d $cached/info/licenses ]] || continue
+    cp -rL "$cached/info/licenses" "$kept.tmp/$(basename "$record" .json)" || return 1
+  done
+  mv "$kept.tmp" "$kept"
+}
+
+# Installed trees carry the licences, which conda leaves in a cache that may be cleaned at any time.
+# If it has been, installing the same packages elsewhere fills it again.
+keep_licenses() {
+  copy_licenses_of "$conda_prefix" && return
+  local packages again=$conda_prefix-again
+  mapfile -t packages < <(basename -s .json "$conda_prefix"/conda-meta/*.json |
+    sed -E 's/-([^-]+)-([^-]+)$/=\1=\2/')
+  { conda_create "$again" "${packages[@]}" && copy_licenses_of "$again"; } ||
+    echo "warning: LibTorch's licences are gone; before ./run deb, delete $conda_prefix" >&2
+  rm -rf "$again"
 }
 
 install_from_wheel() {
@@ -52,6 +81,7 @@ installed || install_from_conda
 installed || install_from_wheel
 
 if [[ -e $conda_prefix/.complete ]]; then
+  [[ -d $conda_prefix/licenses ]] || keep_licenses
   echo "$conda_prefix"
 else
   realpath "$venv"/lib/python3*/site-packages/torch

@@ -17,9 +17,10 @@ target_link_libraries(OpenCV::Video INTERFACE "${OPENCV_videoio_LIBRARY}" OpenCV
 
 add_subdirectory(common)
 
-# Each folder <kind>/<name> builds the plugin <name>.
+# Each folder <kind>/<name> builds the plugin <name>. The examples are projects of their own.
 add_custom_target(toolkit_bundled_plugins)
 file(GLOB manifests CONFIGURE_DEPENDS */*/manifest.yaml)
+list(FILTER manifests EXCLUDE REGEX "/examples/[^/]*/[^/]*$")
 foreach(manifest IN LISTS manifests)
   cmake_path(GET manifest PARENT_PATH folder)
   cmake_path(GET folder FILENAME name)

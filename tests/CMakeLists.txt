@@ -15,14 +15,11 @@ target_link_libraries(step_benchmark PRIVATE toolkit_app)
 
 add_library(abi_layout OBJECT core/abi/layout.c)
 target_link_libraries(abi_layout PRIVATE toolkit::abi)
+target_include_directories(abi_layout PRIVATE "${PROJECT_SOURCE_DIR}/core/embed/include")
 target_compile_options(abi_layout PRIVATE -pedantic-errors)
 
 add_test(NAME Architecture.DependenciesPointOneWay
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/architecture.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
-
-add_test(NAME Docs.ThePluginExampleWorks
-  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/tutorial.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
-set_tests_properties(Docs.ThePluginExampleWorks PROPERTIES PROCESSORS 2)
 
 add_test(NAME Launchers.TwoHostsTrainAndNoticeACutLink
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/two_hosts.sh" "${PROJECT_BINARY_DIR}")
@@ -87,13 +84,13 @@ gtest_discover_tests(pixel_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 # These run the commands.
 file(GLOB sources CONFIGURE_DEPENDS end_to_end/*_test.cpp)
 add_executable(end_to_end_tests ${sources} support/command_test.cpp)
-target_link_libraries(end_to_end_tests PRIVATE test_support)
+target_link_libraries(end_to_end_tests PRIVATE test_support toolkit::toolkit)
 set_source_files_properties(support/command_test.cpp PROPERTIES
   COMPILE_DEFINITIONS TOOLKIT_LIBTORCH_FOLDER="${LIBTORCH_ROOT}")
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
-  TEST_FILTER "-Shards.*:Storage.*" PROPERTIES PROCESSORS 2)
+  TEST_FILTER "-Shards.*:Storage.*:Conformance*" PROPERTIES PROCESSORS 2)
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
-  TEST_FILTER "Shards.*:Storage.*")
+  TEST_FILTER "Shards.*:Storage.*:Conformance*" NO_PRETTY_VALUES)
 
 # These hold exported files against ONNX Runtime, and shards against webdataset.
 foreach(suite command_test.Command models_test.Models operations_test.Operations
@@ -104,3 +101,4 @@ foreach(suite command_test.Command models_test.Models operations_test.Operations
   set_tests_properties(${name} PROPERTIES PROCESSORS 2
     ENVIRONMENT "TOOLKIT_BUILD=${PROJECT_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "OK [(]skipped")
 endforeach()
+

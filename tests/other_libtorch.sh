@@ -10,8 +10,8 @@ other=build/other-libtorch
 
 LIBTORCH_ROOT=$root cmake --preset release -B "$other" -DTOOLKIT_TESTS=ON --log-level=WARNING
 cmake --build "$other" --parallel "$(nproc)" --target toolkit-{data,eval,export,plugins,predict,train} unit_tests end_to_end_tests \
-  pixel_tests mock_device
+  pixel_tests mock_device torch_module_plugin
 mkdir -p "$other/lib/toolkit"
 cp -r build/lib/toolkit/plugins "$other/lib/toolkit/"
-cp -r build/tests/plugins/{*.so,broken} "$other/tests/plugins/"
-ctest --test-dir "$other" --output-on-failure "$@"
+cp -rn build/tests/plugins/{*.so,broken,apart} "$other/tests/plugins/"
+ctest --test-dir "$other" --output-on-failure -E '^(Architecture|Authors|Frozen|Installed)' "$@"

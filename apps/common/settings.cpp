@@ -9,20 +9,6 @@
 namespace toolkit::app {
 namespace {
 
-Setting parse_set(const std::string& text) {
-  const size_t equals = text.find('=');
-  const std::string key(trim(text.substr(0, equals)));
-  if (equals == std::string::npos || key.empty()) {
-    throw InputError("--set {}: give KEY=VALUE, such as --set optimizer.name=adamw", text);
-  }
-  const std::string value = text.substr(equals + 1);
-  if (trim(value).empty())
-    throw InputError("--set {}: the value is empty; to unset a key, give null", text);
-  // Anything but a map stays text, for the option that takes it to parse.
-  if (value.starts_with('{')) return {key, parse_yaml(value, "--set " + key), "--set " + text};
-  return {key, parse_scalar(value).is_null() ? Json() : Json(value), "--set " + text};
-}
-
 /// Leaves no credentials in the recipe, and lets shards without a source be the data.
 Json with_places_settled(Json user) {
   for (const char* key : {"/data/path", "/data/shards", "/weights", "/backbone", "/out"}) {
@@ -65,7 +51,7 @@ Flags compute_flags() {
 
 Flags network_flags() {
   return {{"checkpoint", "FILE", "a checkpoint, or a run's folder for its best one"},
-          {"plugin", "NAME", "with --weights: the plugin whose network they are for"},
+          {"plugin", "NAME", "the plugin whose network --weights are for, or that carries its own"},
           {"weights", "FILE", "with --plugin: a safetensors or PyTorch file", "weights"},
           {"ema", "", "take the checkpoint's moving average of the weights"},
           {"batch-size", "N", "samples in each forward pass", "eval.batch_size"},
@@ -115,7 +101,7 @@ Json user_recipe(Session& session, const Arguments& arguments, const Flags& flag
     if (!arguments.has(alias.flag)) continue;
     std::ranges::move(alias.translate(arguments.value(alias.flag)), std::back_inserter(settings));
   }
-  for (const std::string& text : arguments.values("set")) settings.push_back(parse_set(text));
+  for (const std::string& text : arguments.values("set")) settings.push_back(parse_setting(text));
   return with_places_settled(overlay(config_file(session, arguments), to_tree(settings)));
 }
 
@@ -153,11 +139,9 @@ NetworkSource network_source(const Invocation& invocation, const Arguments& argu
     if (!member(user, "weights").is_string()) throw InputError("--cfg needs --weights FILE");
     return {"", user["plugin"], user, arguments.has("ema")};
   }
-  const bool bare = arguments.has("plugin") && member(user, "weights").is_string();
   const bool partly_bare = arguments.has("plugin") || arguments.has("weights");
-  if (arguments.has("checkpoint") ? partly_bare : !bare) {
+  if (arguments.has("checkpoint") ? partly_bare : !arguments.has("plugin"))
     throw InputError("give either --checkpoint FILE, or both --plugin NAME and --weights FILE");
-  }
   return {checkpoint, arguments.value("plugin"), std::move(user), arguments.has("ema")};
 }
 

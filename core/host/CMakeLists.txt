@@ -44,6 +44,7 @@ add_library(toolkit_host_plain OBJECT
   config/phases.cpp
   config/recipe.cpp
   config/yaml.cpp
+  conformance/isolation.cpp
   data/groups.cpp
   distributed/launch.cpp
   distributed/sockets.cpp
@@ -93,6 +94,7 @@ target_precompile_headers(toolkit_host_plain PRIVATE <filesystem> <fmt/format.h>
 
 add_library(toolkit_host SHARED
   bridge/host_table.cpp
+  bridge/libtorch_api.cpp
   bridge/operation_api.cpp
   bridge/own_operation_api.cpp
   bridge/record_api.cpp
@@ -101,6 +103,13 @@ add_library(toolkit_host SHARED
   components/kinds.cpp
   components/session.cpp
   config/import.cpp
+  conformance/behaviour.cpp
+  conformance/conformance.cpp
+  conformance/doctor.cpp
+  conformance/gradients.cpp
+  conformance/placement.cpp
+  conformance/scene.cpp
+  conformance/subject.cpp
   data/collate.cpp
   data/inspect.cpp
   data/npy.cpp
@@ -189,11 +198,12 @@ add_library(toolkit::host ALIAS toolkit_host)
 target_link_libraries(toolkit_host
   PUBLIC toolkit_host_headers
   PRIVATE toolkit::nccl toolkit_host_plain "${XXHASH_LIBRARY}")
+set_target_properties(toolkit_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/toolkit")
 target_link_options(toolkit_host PRIVATE "LINKER:-z,defs")
 target_precompile_headers(toolkit_host PRIVATE
   <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <nlohmann/json.hpp>)
 
 # c10d's headers include those of LibTorch's C++ front end, which nothing else may come to need.
-file(GLOB distributed_sources distributed/*.cpp)
+file(GLOB distributed_sources bridge/libtorch_api.cpp distributed/*.cpp)
 set_source_files_properties(${distributed_sources} PROPERTIES
   COMPILE_OPTIONS "-isystem;${LIBTORCH_ROOT}/include/torch/csrc/api/include")

@@ -1,7 +1,7 @@
 # PraNet on a few hundred Kvasir-SEG images, on a CPU. docs/results.md has its scores.
 #   toolkit-train --plugin pranet --config data/recipes/kvasir.yaml --data PATH/TO/KVASIR
 plugin: pranet
-model: {backbone: resnet50}
+model: {trunk: resnet50}
 input_size: [224, 224]
 
 # The set is small, so all of it is trained on, and the last weights are the result.

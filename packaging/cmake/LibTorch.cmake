@@ -7,11 +7,11 @@ if(NOT EXISTS "${LIBTORCH_ROOT}/lib/libtorch_cpu.so")
 endif()
 
 file(STRINGS "${LIBTORCH_ROOT}/include/torch/headeronly/version.h" version_lines
-  REGEX "#define TORCH_VERSION_(MAJOR|MINOR) ")
+  REGEX "#define TORCH_VERSION_(MAJOR|MINOR|PATCH) ")
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
-list(JOIN version_parts "." LIBTORCH_VERSION)
-if(LIBTORCH_VERSION VERSION_LESS 2.13)
-  message(FATAL_ERROR "${LIBTORCH_ROOT} holds LibTorch ${LIBTORCH_VERSION}; 2.13 or newer is needed.")
+list(JOIN version_parts "." toolkit_LIBTORCH_VERSION)
+if(toolkit_LIBTORCH_VERSION VERSION_LESS 2.13)
+  message(FATAL_ERROR "${LIBTORCH_ROOT} holds LibTorch ${toolkit_LIBTORCH_VERSION}; 2.13 or newer is needed.")
 endif()
 
 # LibTorch's include/ also holds other libraries, such as a newer fmt, that would shadow the

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/coco_scoring.hpp"
-#include "toolkit/sdk/review.hpp"
+#include "toolkit/sdk.hpp"
 
 namespace common {
 

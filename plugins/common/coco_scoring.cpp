@@ -8,6 +8,8 @@
 #include <map>
 #include <span>
 
+#include "common/joint_similarity.hpp"
+
 namespace coco {
 namespace {
 
@@ -85,7 +87,7 @@ double keypoint_similarity(const Instance& found, const Instance& truth,
     };
     const double square =
         std::pow(gap(0, truth.x, truth.width), 2) + std::pow(gap(1, truth.y, truth.height), 2);
-    total += std::exp(-square / (8 * sigmas[j] * sigmas[j] * (truth.area + 0x1p-52)));
+    total += common::joint_similarity(square, sigmas[j], truth.area);
     ++count;
   }
   return total / count;

@@ -57,7 +57,7 @@ DetectionIndex::DetectionIndex(const tk::Setup& setup, fs::path root)
       overhang_(setup.options["overhang"].as<double>()),
       classes_(setup.description["classes"].list<std::string>()),
       classes_fixed_(!classes_.empty()) {
-  if (setup.path.empty()) throw tk::BadInput("this dataset format reads files; pass --data PATH");
+  data_path(setup.path);
   for (const std::string& name : classes_) {
     if (!labels_.emplace(name, labels_.size()).second)
       throw tk::BadInput("data.classes has '", name, "' twice");

@@ -180,6 +180,16 @@ std::map<std::string, fs::path> split_folders(const fs::path& root) {
   return folders;
 }
 
+bool is_background(std::string name) {
+  std::erase(name, '_');
+  return lowercase(name) == "background" || lowercase(name) == "bg";
+}
+
+fs::path data_path(const std::string& given) {
+  if (given.empty()) throw tk::BadInput("this dataset format reads files; pass --data PATH");
+  return given;
+}
+
 bool is_image_file(const fs::path& path) {
   static const std::set<std::string> suffixes{".jpg",  ".jpeg", ".jfif", ".png", ".bmp", ".tif",
                                               ".tiff", ".webp", ".ppm",  ".pgm", ".gif"};

@@ -11,6 +11,12 @@ namespace common {
 
 namespace fs = std::filesystem;
 
+/// A dataset's path. Throws if none was given.
+fs::path data_path(const std::string& given);
+
+/// Whether a list of classes means none by this name.
+bool is_background(std::string name);
+
 std::string read_bytes(const fs::path& path);
 
 /// As UTF-8, without a byte-order mark, and with a line feed at the end of each line. UTF-16 is

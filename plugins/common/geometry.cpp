@@ -86,4 +86,14 @@ void keep_objects(tk::Record& sample, const std::vector<int64_t>& rows) {
   }
 }
 
+void require_input_multiple(const tk::Node& description, int64_t stride) {
+  const Size size = parse_size(description["input_size"], "input_size");
+  for (const int64_t side : {size.height, size.width}) {
+    if (side % stride == 0) continue;
+    const int64_t below = side / stride * stride;
+    throw tk::BadInput("input_size must be a multiple of ", stride, ", and ", side, " is not; use ",
+                       below > 0 ? tk::concat(below, " or ") : "", below + stride);
+  }
+}
+
 }  // namespace common

@@ -46,4 +46,7 @@ void move_geometry(tk::Record& sample, const AxisMap& map);
 /// Keeps those rows of every field that has one for each object.
 void keep_objects(tk::Record& sample, const std::vector<int64_t>& rows);
 
+/// Throws, with the nearest sizes that would do, unless those of the input are multiples of it.
+void require_input_multiple(const tk::Node& description, int64_t stride);
+
 }  // namespace common

@@ -38,11 +38,6 @@ void for_each_run(const tk::Tensor& tensor, const std::string& file, const Visit
   }
 }
 
-bool is_background(const std::string& name) {
-  const std::string word = lowercase(name);
-  return word == "background" || word == "bg" || word == "_background_" || word == "__background__";
-}
-
 /// The lines that are neither blank nor comments, by their numbers.
 std::map<size_t, std::string> entries_of(const fs::path& file) {
   std::map<size_t, std::string> entries;

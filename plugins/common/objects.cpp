@@ -51,6 +51,8 @@ tk::Tensor to_tensor(const std::vector<Box>& boxes) {
 }
 
 std::vector<Object> read_objects(const tk::Record& record) {
+  if (!record.has("boxes"))
+    throw tk::BadInput("it needs boxes, and the data has none; for masks, use pranet or unet_pipe");
   std::vector<Object> objects;
   for (const Box& box : to_boxes(record["boxes"]))
     objects.push_back({.box = box, .area = box.area()});

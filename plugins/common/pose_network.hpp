@@ -11,10 +11,7 @@ namespace common {
 /// How many maps to give. Checks the input's size, and describes the option's skeleton if nothing
 /// else has described one.
 inline int64_t settle_pose_task(const tk::Setup& setup) {
-  const Size size = parse_size(setup.description["input_size"], "input_size");
-  if (size.height % 32 != 0 || size.width % 32 != 0)
-    throw tk::BadInput("input_size must be multiples of 32, such as 256,192; not ", size.height,
-                       ",", size.width);
+  require_input_multiple(setup.description, 32);
   if (!setup.description["skeleton"]) {
     if (setup.description["splits"])
       throw tk::BadInput("it needs poses, and the data has none; try --dataset coco_poses");

@@ -82,9 +82,12 @@ class Trunk {
     return trunk;
   }
 
+  /// For weights that were trained with other padding than torchvision's.
+  void set_pooling(Layer pool) { pool_ = std::move(pool); }
+
   /// The stages' outputs: 256, 512, 1024 and 2048 channels, at strides 4, 8, 16 and 32.
   std::array<tk::Tensor, 4> operator()(const tk::Tensor& image) const {
-    tk::Tensor x = max_pool2d(relu(stem_(image)), {.kernel = 3, .padding = {1, 1}});
+    tk::Tensor x = pool_(relu(stem_(image)));
     std::array<tk::Tensor, 4> outputs;
     for (size_t stage = 0; stage < stages_.size(); ++stage) {
       for (const Layer& block : stages_[stage]) x = block(x);
@@ -95,6 +98,9 @@ class Trunk {
 
  private:
   Layer stem_;
+  Layer pool_ = [](const tk::Tensor& x) {
+    return max_pool2d(x, {.kernel = 3, .stride = 2, .padding = {1, 1}});
+  };
   std::array<std::vector<Layer>, 4> stages_;
 };
 

@@ -50,8 +50,9 @@ inline SsdStyle backbone_style(const tk::Setup& setup, const tk::nn::BatchNormOp
 
 /// Over 3x3 cells at stride 2.
 inline tk::Tensor ssd_max_pool(const tk::Tensor& x, bool same_padding) {
-  if (!same_padding) return max_pool2d(x, {.kernel = 3, .padding = {1, 1}});
-  return max_pool2d(x, {.kernel = 3, .padding = {x.size(2) % 2, x.size(3) % 2}, .ceil_mode = true});
+  if (!same_padding) return max_pool2d(x, {.kernel = 3, .stride = 2, .padding = {1, 1}});
+  return max_pool2d(
+      x, {.kernel = 3, .stride = 2, .padding = {x.size(2) % 2, x.size(3) % 2}, .ceil_mode = true});
 }
 
 struct UnitShape {

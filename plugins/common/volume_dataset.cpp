@@ -45,9 +45,7 @@ void move_last_to_test(VolumeSplits& splits, int64_t count) {
 
 }  // namespace
 
-VolumeDataset::VolumeDataset(const tk::Setup& setup) {
-  if (setup.path.empty()) throw tk::BadInput("this dataset format reads files; pass --data PATH");
-}
+VolumeDataset::VolumeDataset(const tk::Setup& setup) { data_path(setup.path); }
 
 void VolumeDataset::index(const tk::Setup& setup, VolumeSplits splits, Labels labels,
                           const std::vector<std::string>& modalities) {

@@ -22,7 +22,9 @@ class Devices : public ScalingTest {
     EXPECT_NEAR(events("mock", "eval").at(0)["metrics"]["loss"], loss, 1e-4 * loss);
   }
 
-  const Strings preloaded{"LD_PRELOAD=" TOOLKIT_FIXTURE_FOLDER "/preloaded/mock_device.so"};
+  // LD_PRELOAD cannot name a path with a space in it.
+  const Strings preloaded{"LD_PRELOAD=mock_device.so",
+                          "LD_LIBRARY_PATH=" TOOLKIT_FIXTURE_FOLDER "/preloaded"};
 };
 
 TEST_F(Devices, SsdDoesNotWaitBetweenLogLines) { expect_training_without_waits("ssd_resnet34"); }

@@ -29,7 +29,7 @@ TEST_F(Pipelines, PartitionsMatchOneProcessInEveryRecomputationMode) {
 TEST_F(Pipelines, TheyValidateClipAndCombineWithReplicas) {
   const std::string flags = unet +
                             "--micro-batches 2 --nproc 2 --sync --set train.clip_norm=0.01 --set "
-                            "parallel.order=interleaved ";
+                            "parallel.order=1f1b ";
   train(flags + "--pipeline 1", "whole");
   const std::string said = train(flags + "--pipeline 2 --balance size", "split").err;
   expect_close("split", "whole", 1e-5);

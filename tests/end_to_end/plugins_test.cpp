@@ -26,6 +26,13 @@ TEST_F(Plugins, EachKindOfBrokenPluginGivesAClearError) {
   }
   EXPECT_THAT(error_of("train", with_broken + Strings{"--plugin", "null_function"}),
               HasSubstr("lacks a function"));
+  EXPECT_THAT(error_of("train", with_broken + Strings{"--plugin", "short_table"}),
+              HasSubstr("model 'short_table' has a wrong struct_size"));
+}
+
+TEST_F(Plugins, OneFromNewerHeadersLoadsIfItsManifestNeedsNoMore) {
+  EXPECT_THAT(error_of("train", with_broken + Strings{"--plugin", "newer_headers"}, 1),
+              HasSubstr("thrown across"));
 }
 
 TEST_F(Plugins, ATruncatedFileIsRefusedWhereverItIsCut) {

@@ -32,7 +32,7 @@ TEST_F(Segmentation, TheDefaultsAreTheScriptsAndWhatCannotRunIsRefused) {
                                         : "supports only --device cpu"));
   EXPECT_THAT(error_of("train", small("--resume absent.pth.tar")),
               HasSubstr("absent.pth.tar: no such file"));
-  EXPECT_THAT(error_of("train", small("--backbone auto --set model.backbone=resnet50")),
+  EXPECT_THAT(error_of("train", small("--backbone auto --set model.trunk=resnet50")),
               HasSubstr("hf:timm/resnet50.a1_in1k"));
 }
 

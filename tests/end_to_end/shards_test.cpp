@@ -83,8 +83,11 @@ class Shards : public CommandTest {
     bytes.at(at) ^= 1;
     scratch.write(file, bytes);
   }
-  static std::string first_format(const std::string& name) {
-    return "--data " TOOLKIT_SOURCE_FOLDER "/tests/fixtures/shards_format_1/" + name;
+  /// Through a link, since flags are split at spaces and the checkout's path may have one.
+  std::string first_format(const std::string& name) const {
+    fs::create_symlink(TOOLKIT_SOURCE_FOLDER "/tests/fixtures/shards_format_1/" + name,
+                       scratch / "old");
+    return "--data old";
   }
 };
 

@@ -17,14 +17,14 @@ fi
 folders=(apps core plugins tests)
 mapfile -t sources < <(find "${folders[@]}" -name '*.c' -o -name '*.cpp' | sort)
 mapfile -t headers < <(find "${folders[@]}" -name '*.h' -o -name '*.hpp' -o -name '*.inc')
-mapfile -t scripts < <(find packaging tests -name '*.sh')
+mapfile -t scripts < <(find packaging plugins tests -name '*.sh')
 
 if [[ ${2:-} == --fix ]]; then
   clang-format-19 -i "${sources[@]}" "${headers[@]}"
   "$ruff" format -q --no-cache tests
 fi
 clang-format-19 --dry-run --Werror "${sources[@]}" "${headers[@]}"
-shellcheck run .ci/run "${scripts[@]}"
+shellcheck run .ci/run packaging/completion/* "${scripts[@]}"
 "$ruff" format -q --no-cache --check tests
 "$ruff" check -q --no-cache tests
 
@@ -39,7 +39,7 @@ ninja -C build -t deps >build/lint/dependencies.txt
 declare -A units
 for source in "${sources[@]}"; do
   case $source in
-    core/host/*.cpp | apps/common/*.cpp | tests/*_test.cpp) units[${source%/*}]+="$source " ;;
+    core/host/*.cpp | core/embed/*.cpp | apps/common/*.cpp | tests/*_test.cpp) units[${source%/*}]+="$source " ;;
     *) units[$source]=$source ;;
   esac
 done

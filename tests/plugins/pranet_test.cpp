@@ -12,7 +12,7 @@ class PraNet : public HostTest {
  protected:
   Model model(const std::string& backbone, int64_t size = 352) {
     return {session,
-            {{"use", "pranet"}, {"backbone", backbone}},
+            {{"use", "pranet"}, {"trunk", backbone}},
             {{"channels", 3}, {"input_size", {size}}}};
   }
 };

@@ -36,7 +36,7 @@ TEST_F(VolumeData, NnUnetsChannelsFoldsTestSetAndIgnoreLabelAreRead) {
   scratch.write(
       "splits_final.json",
       R"([{"train": ["c1", "c2"], "val": ["c3"]}, {"train": ["c2", "c3"], "val": ["c1"]}])");
-  const auto dataset = open("fold: 1");
+  const auto dataset = open("splits_entry: 1");
   const Json& description = dataset->description();
   EXPECT_EQ(description["classes"], yaml("[liver, tumour]"));
   EXPECT_EQ(description["channel_suffixes"], yaml("['_0000', '_0001']"));
@@ -49,7 +49,7 @@ TEST_F(VolumeData, NnUnetsChannelsFoldsTestSetAndIgnoreLabelAreRead) {
   EXPECT_THAT(numbers(sample, "mask"), Near({0, 1, 2, 255}));
   EXPECT_EQ(problems(), "");
 
-  EXPECT_THAT(refusal([&] { open("fold: 2"); }), HasSubstr("it has no fold 2"));
+  EXPECT_THAT(refusal([&] { open("splits_entry: 2"); }), HasSubstr("it has no fold 2"));
   fs::remove(scratch / "imagesTr/c2_0001.nii");
   open();
   EXPECT_THAT(problems(), HasSubstr("labelsTr/c2.nii: imagesTr has no c2_0001"));

@@ -2,6 +2,7 @@
 # functions take the place of those.
 set(host "${PROJECT_SOURCE_DIR}/core/host")
 file(GLOB sources "${host}/bridge/*.cpp" "${host}/components/*.cpp" "${host}/loader/*.cpp")
+list(FILTER sources EXCLUDE REGEX libtorch_api)
 foreach(name base/files base/parse_json base/text config/alias config/option config/yaml data/groups
     data/npy ops/arguments weights/checkpoint weights/pickle weights/pytorch weights/safetensors weights/zip)
   list(APPEND sources "${host}/${name}.cpp")
@@ -14,6 +15,9 @@ add_library(sanitized_host SHARED ${sources})
 target_link_libraries(sanitized_host
   PUBLIC toolkit_host_headers "${TOOLKIT_SANITIZED_HOST}" "${XXHASH_LIBRARY}"
   PRIVATE Boost::filesystem LibArchive::LibArchive yaml-cpp)
+# Clang 19 warns of the parentheses that a fold expression needs, when it has one operand.
+target_compile_options(sanitized_host PRIVATE -Wno-parentheses-equality)
+set_target_properties(sanitized_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/toolkit")
 target_precompile_headers(sanitized_host PRIVATE
   <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <nlohmann/json.hpp>)
 

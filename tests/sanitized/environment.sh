@@ -6,7 +6,7 @@ if [[ ! -x $sanitized/bin/fuzz ]]; then
   echo "Skipped: there is no build in $sanitized; ./run test makes it"
   exit 77
 fi
-runtime=$(clang-22 --print-file-name=libclang_rt.asan-x86_64.so)
+runtime=$(clang-19 --print-file-name=libclang_rt.asan-x86_64.so)
 export LD_LIBRARY_PATH=${runtime%/*}
 # nlohmann's ordered map has eight more bytes of padding under Clang than under GCC.
 export ASAN_OPTIONS=new_delete_type_mismatch=0:external_symbolizer_path=/usr/bin/addr2line

@@ -6,7 +6,7 @@ set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/environment.sh" "$1"
 
 # LD_PRELOAD cannot name a path with a space in it.
-LD_LIBRARY_PATH+=:$sanitized/lib
+LD_LIBRARY_PATH+=:$sanitized/lib/toolkit
 preloaded=(env "LD_PRELOAD=${runtime##*/} libsanitized_host.so" "TOOLKIT_TEST_PLUGINS=$sanitized/lib/toolkit/plugins")
 
 bindings=$("${preloaded[@]}" LD_DEBUG=bindings "$1/bin/toolkit-plugins" list 2>&1 | grep read_elf_section)

@@ -30,14 +30,15 @@ class ScalingTest : public CommandTest {
   /// From random weights a deep ResNet is chaotic: a change of rounding alone moves PraNet's first
   /// gradient by 2%. These flags start it with weak residual branches, as trained ones have.
   std::string calm_start(const std::string& plugin) const {
-    if (plugin != "pranet" && plugin != "fastpose") return "";
+    if (plugin == "unet_pipe") return "";
+    const char* last_norm = plugin == "ssd_resnet34" ? "bn2.weight" : "bn3.weight";
     train(small_run(plugin) + "--no-eval --max-steps 0", "first");
     std::string bytes = tensor_bytes("first/last.safetensors");
     Json entries = header("first/last.safetensors");
     entries.erase("__metadata__");
     constexpr float kWeak = 0.05F;
     for (const auto& [name, entry] : entries.items()) {
-      if (!name.ends_with("bn3.weight") || name.find('/') != std::string::npos) continue;
+      if (!name.ends_with(last_norm) || name.find('/') != std::string::npos) continue;
       for (size_t at = entry["data_offsets"][0]; at < entry["data_offsets"][1]; at += sizeof(kWeak))
         std::memcpy(&bytes[at], &kWeak, sizeof(kWeak));
     }

@@ -1,6 +1,5 @@
 #include "support/scratch.hpp"
 
-#include <cstdlib>
 #include <fstream>
 
 namespace toolkit::test {
@@ -19,19 +18,8 @@ std::string message_of(const std::function<void()>& body) {
 
 }  // namespace
 
-Scratch::Scratch() {
-  std::string pattern = fs::temp_directory_path() / "toolkit-test-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw Failure("cannot create {}", pattern);
-  path_ = pattern;
-}
-
-Scratch::~Scratch() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 std::string Scratch::write(const std::string& name, const std::string& contents) const {
-  const fs::path file = path_ / name;
+  const fs::path file = *this / name;
   fs::create_directories(file.parent_path());
   std::ofstream(file, std::ios::binary) << contents;
   return file;

@@ -25,13 +25,8 @@ using ::testing::Pointwise;
 /// A folder that lasts as long as the object.
 class Scratch {
  public:
-  Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-
-  std::string path() const { return path_; }
-  std::string operator/(const std::string& name) const { return path_ / name; }
+  std::string path() const { return folder_.path(); }
+  std::string operator/(const std::string& name) const { return folder_.path() / name; }
 
   /// Each creates the folders above the file, and returns its path.
   std::string write(const std::string& name, const std::string& contents) const;
@@ -39,7 +34,7 @@ class Scratch {
   std::string write_image(const std::string& name, int width = 100, int height = 80) const;
 
  private:
-  fs::path path_;
+  TemporaryFolder folder_;
 };
 
 /// The message of the InputError that `body` throws; a test failure if it throws none.

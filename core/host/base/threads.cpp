@@ -46,14 +46,15 @@ void set_compute_threads(int64_t count) {
   at::set_num_threads(static_cast<int>(count));
 }
 
-void compute_on_this_thread_only() {
+void set_own_compute_threads(int64_t count) {
   // LibTorch would otherwise apply the process-wide count at this thread's first operation.
   // Its library and ours each remember separately whether that has happened.
   at::internal::lazy_init_num_threads();
   at::get_num_threads();
   // Looked up, not linked: each LibTorch brings an OpenMP runtime of its own.
   for (const char* name : {"omp_set_num_threads", "MKL_Set_Num_Threads_Local"}) {
-    if (void* function = dlsym(RTLD_DEFAULT, name)) reinterpret_cast<void (*)(int)>(function)(1);
+    if (void* function = dlsym(RTLD_DEFAULT, name))
+      reinterpret_cast<void (*)(int)>(function)(static_cast<int>(count));
   }
 }
 

@@ -13,7 +13,8 @@ bool is_bound_to_some_cores();
 /// Sets how many threads each tensor operation uses, for the whole process.
 void set_compute_threads(int64_t count);
 
-/// Makes tensor operations on the calling thread run on it alone.
-void compute_on_this_thread_only();
+/// The same for the operations that the calling thread starts.
+void set_own_compute_threads(int64_t count);
+inline void compute_on_this_thread_only() { set_own_compute_threads(1); }
 
 }  // namespace toolkit

@@ -72,6 +72,7 @@ const tk_host& host_table();
 
 // The parts of that table, each defined in the file of its name.
 extern const tk_context_api kContextApi;
+extern const tk_libtorch_api kLibTorchApi;
 extern const tk_node_api kNodeApi;
 extern const tk_operation_api kOperationApi;
 extern const tk_own_operation_api kOwnOperationApi;

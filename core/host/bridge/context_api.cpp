@@ -8,7 +8,8 @@ Call::Call(Session& owner, const Moment& moment)
                  .host = &host_table(),
                  .epoch = moment.epoch,
                  .step = moment.step,
-                 .mode = moment.training ? TK_MODE_TRAIN : TK_MODE_EVAL},
+                 .mode = moment.training ? TK_MODE_TRAIN : TK_MODE_EVAL,
+                 .reserved = 0},
       session(owner),
       key(moment.key) {}
 

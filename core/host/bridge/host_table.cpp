@@ -1,4 +1,6 @@
 #include "host/bridge/call.hpp"
+#include "host/bridge/handles.hpp"
+#include "host/bridge/sized.hpp"
 #include "host/components/session.hpp"
 #include "host/data/record.hpp"
 
@@ -7,13 +9,19 @@ namespace {
 
 tk_status read(tk_context* context, const tk_source* source, tk_record* record) {
   return guarded(context, [&] {
-    Record contents = Call::of(context).session.read(*source);
+    Record contents =
+        Call::of(context).session.read(sized_copy(*source, "a tk_source", &tk_source::path));
     for (Field& field : contents.fields) record->set(std::move(field));
     for (auto& [key, value] : contents.texts) record->texts[key] = std::move(value);
   });
 }
 
 }  // namespace
+
+OwnedHandles& owned_handles() {
+  static OwnedHandles counts;
+  return counts;
+}
 
 const tk_host& host_table() {
   static const tk_host table{
@@ -28,6 +36,7 @@ const tk_host& host_table() {
       .state = &kStateApi,
       .read = read,
       .extension = [](const char* id) -> const void* {
+        if (std::string_view(id) == TK_LIBTORCH_EXTENSION) return &kLibTorchApi;
         return std::string_view(id) == TK_OWN_OPERATION_EXTENSION ? &kOwnOperationApi : nullptr;
       }};
   return table;

@@ -1,6 +1,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "host/bridge/call.hpp"
+#include "host/bridge/sized.hpp"
 #include "host/data/record.hpp"
 #include "host/graph/recorder.hpp"
 #include "host/model/device.hpp"
@@ -14,7 +15,8 @@ using torch::autograd::variable_list;
 /// One use of an operation. Its records only name the tensors, which autograd keeps.
 struct Application : torch::CustomClassHolder {
   Application(const tk_own_operation& own, Call& call)
-      : operation(own),
+      : operation(sized_copy(own, "an own operation", &tk_own_operation::name,
+                             &tk_own_operation::forward, &tk_own_operation::backward)),
         session(call.session),
         moment{call.mode == TK_MODE_TRAIN, call.epoch, call.step, call.key / "own"} {}
 
@@ -28,7 +30,7 @@ struct Application : torch::CustomClassHolder {
     return results;
   }
 
-  const tk_own_operation& operation;
+  const tk_own_operation operation;
   Session& session;
   Moment moment;
   Record inputs;
@@ -80,10 +82,6 @@ const tk_own_operation_api kOwnOperationApi{
     .apply = [](tk_context* context, const tk_own_operation* operation, const tk_record* inputs,
                 tk_record* outputs) {
       return guarded(context, [&] {
-        if (operation->struct_size < sizeof(tk_own_operation) || operation->forward == nullptr ||
-            operation->backward == nullptr) {
-          throw Failure("an own operation has a wrong struct_size, or lacks a function");
-        }
         const auto use = c10::make_intrusive<Application>(*operation, Call::of(context));
         if (Recorder* recorder = Recorder::active()) {
           const Record results = recorder->inline_own(

@@ -1,4 +1,6 @@
 #include "host/bridge/call.hpp"
+#include "host/bridge/handles.hpp"
+#include "host/bridge/sized.hpp"
 #include "host/bridge/tensors.hpp"
 #include "host/data/record.hpp"
 
@@ -6,7 +8,7 @@ namespace toolkit {
 namespace {
 
 bool expose(const Field* field, tk_field* out) {
-  if (field == nullptr) return false;
+  if (field == nullptr || !is_sized(*out)) return false;
   out->name = field->name.c_str();
   out->tensor = borrow_handle(field->tensor);
   out->role = field->role;
@@ -36,9 +38,14 @@ const tk_record_api kRecordApi{
         [](tk_context* context, const tk_record* original, tk_record** record) {
           return guarded(context, [&] {
             *record = original != nullptr ? new Record(*original) : new Record();
+            ++owned_handles().records;
           });
         },
-    .destroy = [](tk_record* record) { delete record; },
+    .destroy =
+        [](tk_record* record) {
+          if (record != nullptr) --owned_handles().records;
+          delete record;
+        },
     .size = [](const tk_record* record) { return record->fields.size(); },
     .at =
         [](const tk_record* record, size_t index, tk_field* field) {
@@ -46,8 +53,11 @@ const tk_record_api kRecordApi{
         },
     .find = [](const tk_record* record, const char* name,
                tk_field* field) { return expose(record->find(name), field); },
-    .set = [](tk_context* context, tk_record* record,
-              const tk_field* field) { return guarded(context, [&] { set(*record, *field); }); },
+    .set =
+        [](tk_context* context, tk_record* record, const tk_field* field) {
+          return guarded(context,
+                         [&] { set(*record, sized_copy(*field, "a tk_field", &tk_field::name)); });
+        },
     .erase =
         [](tk_record* record, const char* name) {
           if (const Field* field = record->find(name)) {

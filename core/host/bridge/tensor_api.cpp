@@ -5,6 +5,7 @@
 #include <ATen/ops/empty.h>
 
 #include "host/bridge/call.hpp"
+#include "host/bridge/handles.hpp"
 #include "host/bridge/tensors.hpp"
 #include "host/graph/recorder.hpp"
 #include "host/ops/deferred.hpp"
@@ -38,6 +39,12 @@ const at::TensorImpl& impl(const tk_tensor* handle) {
 
 }  // namespace
 
+tk_tensor* to_handle(at::Tensor tensor) {
+  if (!tensor.defined()) return nullptr;
+  ++owned_handles().tensors;
+  return reinterpret_cast<tk_tensor*>(tensor.unsafeReleaseTensorImpl());
+}
+
 at::Tensor from_handle(tk_tensor* handle) { return settled(from_handle_as_is(handle)); }
 
 at::Tensor from_handle_as_is(tk_tensor* handle) {
@@ -50,6 +57,13 @@ at::ScalarType to_scalar_type(tk_dtype dtype) {
     if (ours == dtype) return theirs;
   }
   throw Failure("{} is not a tk_dtype", dtype);
+}
+
+tk_dtype to_dtype(at::ScalarType type) {
+  for (const auto& [ours, theirs] : kTypes) {
+    if (theirs == type) return ours;
+  }
+  return 0;
 }
 
 const tk_tensor_api kTensorApi{
@@ -82,14 +96,11 @@ const tk_tensor_api kTensorApi{
         },
     .release =
         [](tk_tensor* tensor) {
-          if (tensor != nullptr) Reference::reclaim(impl(tensor)).reset();
+          if (tensor == nullptr) return;
+          --owned_handles().tensors;
+          Reference::reclaim(impl(tensor)).reset();
         },
-    .dtype = [](const tk_tensor* tensor) -> tk_dtype {
-      for (const auto& [ours, theirs] : kTypes) {
-        if (impl(tensor).dtype() == theirs) return ours;
-      }
-      return 0;
-    },
+    .dtype = [](const tk_tensor* tensor) { return to_dtype(impl(tensor).dtype().toScalarType()); },
     .rank = [](const tk_tensor* tensor) { return impl(tensor).sizes().size(); },
     .shape = [](const tk_tensor* tensor) { return impl(tensor).sizes().data(); },
 };

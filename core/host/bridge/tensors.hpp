@@ -14,10 +14,7 @@ inline tk_tensor* borrow_handle(const at::Tensor& tensor) {
 }
 
 /// An owned handle; null for an undefined tensor.
-inline tk_tensor* to_handle(at::Tensor tensor) {
-  return tensor.defined() ? reinterpret_cast<tk_tensor*>(tensor.unsafeReleaseTensorImpl())
-                          : nullptr;
-}
+tk_tensor* to_handle(at::Tensor tensor);
 
 /// A new reference to the tensor behind a handle. Throws for null.
 at::Tensor from_handle(tk_tensor* handle);
@@ -25,5 +22,7 @@ at::Tensor from_handle(tk_tensor* handle);
 at::Tensor from_handle_as_is(tk_tensor* handle);
 
 at::ScalarType to_scalar_type(tk_dtype dtype);
+/// 0 for a type that tk_dtype does not name.
+tk_dtype to_dtype(at::ScalarType type);
 
 }  // namespace toolkit

@@ -17,7 +17,7 @@ Instance::~Instance() {
 std::string Instance::label() const { return fmt::format("{} '{}'", info_.kind, info_.name); }
 
 void Instance::create(const Json& entry, Json& description, const std::string& path,
-                      ModelState* declaring) {
+                      ModelState* declaring, const Moment& moment) {
   Json options = Json::object();
   for (const Option& option : info_.options) {
     options[option.name] = option.coerce(member(entry, option.name), option.name);
@@ -25,7 +25,7 @@ void Instance::create(const Json& entry, Json& description, const std::string& p
   if (component_.create != nullptr) {
     Json draft = description;
     const tk_setup setup{sizeof(tk_setup), to_node(options), to_node(draft), path.c_str()};
-    Call context = call();
+    Call context = call(moment);
     context.declaring = declaring;
     check(context, [&] { return component_.create(&context, &setup, &self_); });
     description = std::move(draft);

@@ -1,13 +1,20 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "host/base/json.hpp"
 #include "host/bridge/call.hpp"
+#include "host/bridge/sized.hpp"
 #include "host/components/session.hpp"
 #include "host/loader/manifest.hpp"
 
 namespace toolkit {
+
+/// A component's table is malformed. Like any plugin that cannot be used, that is bad input.
+struct BrokenTable : InputError {
+  using InputError::InputError;
+};
 
 /// A component's loaded code, and once created, its state.
 class Instance {
@@ -24,23 +31,22 @@ class Instance {
  protected:
   /// `entry` holds options; those that it lacks take their defaults.
   void create(const Json& entry, Json& description, const std::string& path = "",
-              ModelState* declaring = nullptr);
+              ModelState* declaring = nullptr, const Moment& moment = {});
 
   /// The table of this kind. Throws if it is too short, or lacks a `required` function.
   template <class Table, class... Members>
-  const Table& functions(Members... required) const {
-    const auto& table = *static_cast<const Table*>(component_.functions);
-    if (table.struct_size < sizeof(Table) || (... || (table.*required == nullptr))) {
-      throw InputError("{} has a wrong struct_size, or lacks a function that it needs", label());
-    }
-    return table;
+  Table functions(Members... required) const {
+    return sized_copy<BrokenTable>(*static_cast<const Table*>(component_.functions), label(),
+                                   required...);
   }
 
-  /// The table of an optional ability, or null.
-  template <class Table>
-  const Table* extension(const char* id) const {
-    return component_.extension == nullptr ? nullptr
-                                           : static_cast<const Table*>(component_.extension(id));
+  /// The same for an optional ability.
+  template <class Table, class... Members>
+  std::optional<Table> extension(const char* id, Members... required) const {
+    const void* table = component_.extension == nullptr ? nullptr : component_.extension(id);
+    if (table == nullptr) return std::nullopt;
+    return sized_copy<BrokenTable>(*static_cast<const Table*>(table),
+                                   fmt::format("{} of {}", id, label()), required...);
   }
 
   /// Calls `function(self, context, arguments...)`, and throws if it fails.
@@ -64,7 +70,7 @@ class Instance {
 
   Session& session_;
   const ComponentInfo& info_;
-  const tk_component& component_;
+  const tk_component component_;
   void* self_ = nullptr;
   bool created_ = false;
 };

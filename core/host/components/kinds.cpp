@@ -2,17 +2,9 @@
 
 #include "host/bridge/nodes.hpp"
 #include "host/ops/deferred.hpp"
-#include "toolkit/abi/review.h"
 
 namespace toolkit {
 namespace {
-
-std::vector<const Record*> pointers_to(const std::vector<Record>& records) {
-  std::vector<const Record*> pointers;
-  pointers.reserve(records.size());
-  for (const Record& record : records) pointers.push_back(&record);
-  return pointers;
-}
 
 std::string chosen(const Json& entry, std::string_view kind) {
   if (!entry.contains("use")) throw InputError("the recipe names no {0}; set {0}.use", kind);
@@ -153,21 +145,17 @@ Record Codec::refine(Record prediction) const {
   return prediction;
 }
 
-Model::Model(Session& session, const Json& entry, Json description)
+Model::Model(Session& session, const Json& entry, Json description, int64_t seed)
     : Instance(session, "model", chosen(entry, "model")),
       table_(functions<tk_model>()),
-      stage_table_(extension<tk_stages>(TK_STAGES_EXTENSION)),
+      stage_table_(extension<tk_stages>(TK_STAGES_EXTENSION, &tk_stages::describe, &tk_stages::run)
+                       .value_or(tk_stages{})),
       description_(std::move(description)) {
-  if (stage_table_ == nullptr) {
-    functions<tk_model>(&tk_model::forward);
-  } else if (stage_table_->struct_size < sizeof(tk_stages) || stage_table_->describe == nullptr ||
-             stage_table_->run == nullptr) {
-    throw InputError("the stages of {} have a wrong struct_size, or lack a function", label());
-  }
-  create(entry, description_, "", &state_);
-  if (stage_table_ == nullptr) return;
+  if (stage_table_.run == nullptr) functions<tk_model>(&tk_model::forward);
+  create(entry, description_, "", &state_, {.key = RandomKey(seed) / "create"});
+  if (stage_table_.run == nullptr) return;
   Json described = Json::array();
-  invoke(call(), stage_table_->describe, to_node(described));
+  invoke(call(), stage_table_.describe, to_node(described));
   stages_ = parse_stages(described, state_, label());
 }
 
@@ -194,8 +182,7 @@ Record Model::forward(const Record& batch, const Moment& moment) const {
 
 Record Model::run_stage(size_t index, const Record& inputs, const Moment& moment) const {
   Record outputs;
-  invoke(forward_call(moment / stages_.at(index).name), stage_table_->run, index, &inputs,
-         &outputs);
+  invoke(forward_call(moment / stages_.at(index).name), stage_table_.run, index, &inputs, &outputs);
   settle_deferred();
   return outputs;
 }
@@ -247,9 +234,9 @@ Json Metric::summarize(const std::vector<Record>& tallies) const {
 }
 
 Json Metric::score_sample(const Record& tally) const {
-  const auto* const table = extension<tk_review>(TK_REVIEW_EXTENSION);
+  const auto table = extension<tk_review>(TK_REVIEW_EXTENSION);
   Json results = Json::object();
-  if (table != nullptr && table->score_sample != nullptr) {
+  if (table && table->score_sample != nullptr) {
     invoke(call(), table->score_sample, &tally, to_node(results));
     return results;
   }
@@ -262,9 +249,9 @@ Json Metric::score_sample(const Record& tally) const {
 }
 
 Json Metric::review(const std::vector<Record>& tallies) const {
-  const auto* const table = extension<tk_review>(TK_REVIEW_EXTENSION);
+  const auto table = extension<tk_review>(TK_REVIEW_EXTENSION);
   Json findings = Json::object();
-  if (table != nullptr && table->review != nullptr)
+  if (table && table->review != nullptr)
     invoke(call(), table->review, pointers_to(tallies).data(), tallies.size(), to_node(findings));
   return findings;
 }

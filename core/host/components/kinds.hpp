@@ -20,7 +20,7 @@ class Reader : public Instance {
   void read_each(const tk_source& source, const std::function<void(const Record&)>& take) const;
 
  private:
-  const tk_reader& table_;
+  const tk_reader table_;
 };
 
 /// A dataset's code alone, for asking it about a path.
@@ -30,7 +30,7 @@ class DatasetFormat : public Instance {
   bool recognizes(const std::string& path) const;
 
  protected:
-  const tk_dataset& table_;
+  const tk_dataset table_;
 };
 
 class Dataset : public DatasetFormat {
@@ -54,7 +54,7 @@ class Transform : public Instance {
   std::vector<Record> apply(const Record& sample, const Moment& moment) const;
 
  private:
-  const tk_transform& table_;
+  const tk_transform table_;
 };
 
 class Codec : public Instance {
@@ -65,13 +65,13 @@ class Codec : public Instance {
   Record refine(Record prediction) const;
 
  private:
-  const tk_codec& table_;
+  const tk_codec table_;
 };
 
 class Model : public Instance {
  public:
   /// The state is declared, but not yet initialised.
-  Model(Session& session, const Json& entry, Json description);
+  Model(Session& session, const Json& entry, Json description, int64_t seed = 0);
 
   /// With what the model added.
   const Json& description() const { return description_; }
@@ -86,8 +86,8 @@ class Model : public Instance {
  private:
   Call forward_call(const Moment& moment) const;
 
-  const tk_model& table_;
-  const tk_stages* stage_table_;
+  const tk_model table_;
+  const tk_stages stage_table_;  ///< All null without stages.
   std::vector<Stage> stages_;
   Json description_;
   ModelState state_;
@@ -101,7 +101,7 @@ class Loss : public Instance {
   Record count(const Record& batch, const Moment& moment) const;
 
  private:
-  const tk_loss& table_;
+  const tk_loss table_;
 };
 
 class Metric : public Instance {
@@ -115,7 +115,7 @@ class Metric : public Instance {
   Json review(const std::vector<Record>& tallies) const;
 
  private:
-  const tk_metric& table_;
+  const tk_metric table_;
 };
 
 class Writer : public Instance {
@@ -125,7 +125,7 @@ class Writer : public Instance {
   void finish();
 
  private:
-  const tk_writer& table_;
+  const tk_writer table_;
 };
 
 class Importer : public Instance {
@@ -134,7 +134,7 @@ class Importer : public Instance {
   Json convert(const Json& document) const;
 
  private:
-  const tk_importer& table_;
+  const tk_importer table_;
 };
 
 }  // namespace toolkit

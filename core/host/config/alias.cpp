@@ -23,22 +23,19 @@ std::vector<Setting> Alias::translate(const std::string& value) const {
       settings.push_back({name, prefix + value, origin});
   }
   if (meaning != nullptr || !key.empty()) return settings;
-  if (!refusal.empty()) throw InputError("{}: {}", origin, refusal);
   throw InputError("{}: the value must be one of {}", origin, join(accepted));
 }
 
 std::vector<Alias> parse_aliases(const Json& declarations) {
   std::vector<Alias> aliases;
   for (const auto& [flag, declaration] : declarations.items()) {
-    require_known_keys(declaration,
-                       {"help", "key", "values", "otherwise", "refusal", "prefix", "switch"},
+    require_known_keys(declaration, {"help", "key", "values", "otherwise", "prefix", "switch"},
                        fmt::format("alias '{}'", flag));
     aliases.push_back({.flag = flag,
                        .help = declaration.value("help", ""),
                        .key = declaration.value("key", ""),
                        .values = member(declaration, "values"),
                        .otherwise = member(declaration, "otherwise"),
-                       .refusal = declaration.value("refusal", ""),
                        .prefix = declaration.value("prefix", ""),
                        .is_switch = declaration.value("switch", false)});
   }

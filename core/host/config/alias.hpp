@@ -17,7 +17,6 @@ struct Alias {
       key;         ///< Takes the flag's value, unless that is one of `values`. Commas part several.
   Json values;     ///< From a value, in any letter case, to a map of keys and what they become.
   Json otherwise;  ///< The same map, for any other value.
-  std::string refusal;  ///< Why any other value cannot be honoured.
 
   std::string prefix;      ///< Goes before the value that `key` takes.
   bool is_switch = false;  ///< It takes no value, and means `otherwise`.

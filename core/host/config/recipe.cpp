@@ -179,6 +179,20 @@ const Options& host_options() {
   return options;
 }
 
+Setting parse_setting(const std::string& text) {
+  const size_t equals = text.find('=');
+  const std::string key(trim(text.substr(0, equals)));
+  if (equals == std::string::npos || key.empty()) {
+    throw InputError("--set {}: give KEY=VALUE, such as --set optimizer.name=adamw", text);
+  }
+  const std::string value = text.substr(equals + 1);
+  if (trim(value).empty())
+    throw InputError("--set {}: the value is empty; to unset a key, give null", text);
+  // Anything but a map stays text, for the option that takes it to parse.
+  if (value.starts_with('{')) return {key, parse_yaml(value, "--set " + key), "--set " + text};
+  return {key, parse_scalar(value).is_null() ? Json() : Json(value), "--set " + text};
+}
+
 Json to_tree(const std::vector<Setting>& settings) {
   Json tree = Json::object();
   for (auto setting = settings.begin(); setting != settings.end(); ++setting) {

@@ -29,6 +29,9 @@ struct Setting {
   std::string origin;  ///< The flag, as typed.
 };
 
+/// KEY=VALUE, as --set takes it.
+Setting parse_setting(const std::string& text);
+
 /// The tree that `settings` spell out. Two that disagree about a key are an error.
 Json to_tree(const std::vector<Setting>& settings);
 

@@ -52,7 +52,7 @@ parallel.sync_norm: {type: bool, default: false, help: take batch norm's statist
 parallel.pipeline: {type: int, default: 1, min: 1, max: 1024, help: processes that each replica's stages are split over}
 parallel.micro_batches: {type: int, default: 0, min: 0, max: 1000000, help: "pieces that a batch is cut into; 0 is 4 in a pipeline, and else 1"}
 parallel.recompute: {type: string, default: auto, choices: [auto, always, except_last, never], help: "repeat forward passes instead of keeping them; auto is except_last in a pipeline, and else never"}
-parallel.order: {type: string, default: fill_drain, choices: [fill_drain, interleaved], help: "all micro-batches forward and then backward, or each backward as early as can be"}
+parallel.order: {type: string, default: fill_drain, choices: [fill_drain, 1f1b], help: "all micro-batches forward and then backward, or each backward as early as can be"}
 parallel.deferred_norm: {type: bool, default: false, help: "move batch norm's running statistics once a batch, not once a micro-batch"}
 parallel.balance: {type: string, default: time, choices: [time, size], help: what the partitions are to be even in}
 parallel.partitions: {type: int_list, min: 1, help: "each partition's number of stages, in the place of a balance"}

@@ -80,5 +80,15 @@ struct tk_sink {
 };
 
 namespace toolkit {
+
 using Record = tk_record;
+
+/// As the ABI takes several records.
+inline std::vector<const Record*> pointers_to(const std::vector<Record>& records) {
+  std::vector<const Record*> pointers;
+  pointers.reserve(records.size());
+  for (const Record& record : records) pointers.push_back(&record);
+  return pointers;
 }
+
+}  // namespace toolkit

@@ -9,7 +9,6 @@
 #include "host/data/open.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/model/network.hpp"
-#include "toolkit/abi/advice.h"
 
 namespace toolkit {
 namespace {
@@ -27,12 +26,7 @@ class Adviser : public Instance {
                                      const Dataset& dataset) {
     if (recipe.at("model").is_null() || recipe.at("codec").is_null()) return nullptr;
     auto adviser = std::make_unique<Adviser>(session, recipe.text("codec.use"));
-    const tk_advice* table = adviser->table_;
-    if (table == nullptr) return nullptr;
-    if (table->struct_size < sizeof(tk_advice) || table->advise == nullptr) {
-      throw InputError("the advice of {} has a wrong struct_size, or lacks its function",
-                       adviser->label());
-    }
+    if (adviser->table_.advise == nullptr) return nullptr;
     Json description = Model(session, recipe.at("model"), dataset.description()).description();
     adviser->transforms_ = std::make_unique<Transforms>(session, recipe, description);
     adviser->create(recipe.at("codec"), description);
@@ -40,7 +34,9 @@ class Adviser : public Instance {
   }
 
   Adviser(Session& session, const std::string& name)
-      : Instance(session, "codec", name), table_(extension<tk_advice>(TK_ADVICE_EXTENSION)) {}
+      : Instance(session, "codec", name),
+        table_(
+            extension<tk_advice>(TK_ADVICE_EXTENSION, &tk_advice::advise).value_or(tk_advice{})) {}
 
   std::vector<Record> labels_of(const Record& source) const {
     std::vector<Record> samples = transforms_->apply(source, {});
@@ -49,16 +45,13 @@ class Adviser : public Instance {
   }
 
   Json advise(const std::vector<Record>& samples) const {
-    std::vector<const Record*> pointers;
-    pointers.reserve(samples.size());
-    for (const Record& sample : samples) pointers.push_back(&sample);
     Json warnings = Json::array();
-    invoke(call(), table_->advise, pointers.data(), pointers.size(), to_node(warnings));
+    invoke(call(), table_.advise, pointers_to(samples).data(), samples.size(), to_node(warnings));
     return warnings;
   }
 
  private:
-  const tk_advice* table_;
+  tk_advice table_;
   std::unique_ptr<Transforms> transforms_;
 };
 

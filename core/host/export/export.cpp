@@ -107,7 +107,7 @@ Json export_onnx(Session& session, const NetworkSource& source, const ExportRequ
     throw InputError("a network is exported on the CPU; the file then runs on any device");
   require_filters_in_codec(trained.recipe(), source.user);
   const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
-  Model model(session, recipe.at("model"), trained.description());
+  Model model(session, recipe.at("model"), trained.description(), recipe.get<int64_t>("seed"));
   trained.move_into(model);
 
   std::optional<PredictionPath> pipeline;

@@ -21,23 +21,20 @@ Record mirrored(Record batch) {
 template <class Kind>
 WithGraph<Kind>::WithGraph(Session& session, const Json& entry, const Json& description)
     : Kind(session, entry, description),
-      graph_(this->template extension<tk_graph>(TK_GRAPH_EXTENSION)) {
-  if (has_graph() && (graph_->struct_size < sizeof(tk_graph) || graph_->apply == nullptr))
-    throw InputError("the graph of {} has a wrong struct_size, or lacks a function", this->label());
-}
+      graph_(this->template extension<tk_graph>(TK_GRAPH_EXTENSION, &tk_graph::apply)
+                 .value_or(tk_graph{})) {}
 
 template <class Kind>
 Record WithGraph<Kind>::apply_graph(const Record& inputs) const {
   Record outputs;
-  this->invoke(this->call(), graph_->apply, &inputs, &outputs);
+  this->invoke(this->call(), graph_.apply, &inputs, &outputs);
   if (outputs.fields.empty()) throw Failure("the graph of {} gave no outputs", this->label());
   return outputs;
 }
 
 template <class Kind>
 void WithGraph<Kind>::restore_graph(const Record& inputs, Record& predictions) const {
-  if (graph_->restore != nullptr)
-    this->invoke(this->call(), graph_->restore, &inputs, &predictions);
+  if (graph_.restore != nullptr) this->invoke(this->call(), graph_.restore, &inputs, &predictions);
 }
 
 template class WithGraph<Transform>;

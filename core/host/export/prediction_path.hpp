@@ -6,7 +6,6 @@
 
 #include "host/components/kinds.hpp"
 #include "host/config/recipe.hpp"
-#include "toolkit/abi/graph.h"
 
 namespace toolkit {
 
@@ -16,12 +15,12 @@ class WithGraph : public Kind {
  public:
   WithGraph(Session& session, const Json& entry, const Json& description);
 
-  bool has_graph() const { return graph_ != nullptr; }
+  bool has_graph() const { return graph_.apply != nullptr; }
   Record apply_graph(const Record& inputs) const;
   void restore_graph(const Record& inputs, Record& predictions) const;
 
  private:
-  const tk_graph* graph_;
+  tk_graph graph_;
 };
 
 /// As much of a recipe's way from images to predictions as can be recorded.

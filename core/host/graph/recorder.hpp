@@ -33,12 +33,12 @@ class Recorder {
   /// Runs a plugin's own operation as the calls that it makes.
   Record inline_own(const std::string& name, const std::function<Record()>& forward);
 
+  [[noreturn]] void refuse(const std::string& reason);
   /// A refusal counts even if the plugin caught it.
   void throw_if_refused() const;
   Recording finish(const Record& outputs);
 
  private:
-  [[noreturn]] void refuse(const std::string& reason);
   at::Tensor add_symbol(const Value& value);
   int value_of(const at::Tensor& tensor);
   Operand operand_of(const c10::IValue& argument);

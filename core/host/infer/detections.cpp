@@ -181,7 +181,8 @@ Detections::Rows Detections::find(const Record& source) const {
     if (rows != listed_.end()) matched_ = true;
     return rows == listed_.end() ? Rows() : rows->second;
   }
-  const Record found = predict_one(detector_->steady, {{*source.image()}, source.texts});
+  const Record found = predict_one(detector_->session, detector_->recipe, detector_->steady,
+                                   {{*source.image()}, source.texts});
   const auto column = [&](const char* name) {
     if (found.find(name) == nullptr)
       throw InputError("--detector: that network predicts no {}", name);

@@ -41,9 +41,11 @@ class Detections {
   using Rows = std::vector<float>;
 
   struct Detector {
-    Detector(Session& session, const Recipe& recipe, const Json& description)
-        : network(session, recipe, description) {}
+    Detector(Session& owner, const Recipe& settings, const Json& description)
+        : session(owner), recipe(settings), network(owner, settings, description) {}
 
+    Session& session;
+    Recipe recipe;
     Network network;
     SteadyNetwork steady{network};
   };

@@ -23,6 +23,9 @@ struct Item {
     for (const Record& sample : samples) total += sample.bytes();
     return total;
   }
+  bool needs_windows(const WindowPolicy& policy) const {
+    return !samples.empty() && !policy.window_for(samples.front()).empty();
+  }
   /// Of the first sample's image; empty without one.
   Sizes shape() const {
     const Field* image = samples.empty() ? nullptr : samples.front().image();
@@ -135,14 +138,21 @@ int64_t inference_batch_size(const Recipe& recipe) {
   return size > 0 ? size : recipe.get<int64_t>("train.batch_size");
 }
 
-Record predict_one(const SteadyNetwork& steady, const Record& source) {
+Record predict_one(Session& session, const Recipe& recipe, const SteadyNetwork& steady,
+                   const Record& source) {
   const at::NoGradGuard no_grad;
+  const Item item{source, steady.network.prepare(source, Moment() / int64_t{0}, false)};
   Record result;
-  run_batch(
-      steady, {{source, steady.network.prepare(source, {}, false)}}, 1,
-      {.label = "",
-       .load = {},
-       .on_prediction = [&](const Record& /*source*/, const Record& found) { result = found; }});
+  const Inference inference{
+      .label = "", .load = {}, .on_prediction = [&](const Record& /*source*/, const Record& found) {
+        result = found;
+      }};
+  const WindowPolicy policy(recipe, steady.network.model().description());
+  if (item.needs_windows(policy)) {
+    run_windows(session, steady, policy, item, inference);
+  } else {
+    run_batch(steady, {item}, inference_batch_size(recipe), inference);
+  }
   return result;
 }
 
@@ -176,7 +186,7 @@ void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& 
     loader.set_capacity(std::min(batch_size + workers, kPrefetchBytes / (item.bytes() + 1)));
     // Padding to a neighbour's size would make a prediction depend on that neighbour.
     if (!item.samples.empty() && std::exchange(shape, item.shape()) != item.shape()) flush();
-    if (!item.samples.empty() && !policy.window_for(item.samples.front()).empty()) {
+    if (item.needs_windows(policy)) {
       flush();
       run_windows(session, steady, policy, item, inference);
     } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&

@@ -41,8 +41,9 @@ struct SteadyNetwork {
 
 int64_t inference_batch_size(const Recipe& recipe);
 
-/// The prediction for one source, whole and on the calling thread. Thread-safe.
-Record predict_one(const SteadyNetwork& steady, const Record& source);
+/// The prediction for one source, on the calling thread. Thread-safe.
+Record predict_one(Session& session, const Recipe& recipe, const SteadyNetwork& steady,
+                   const Record& source);
 
 /// The one way from sources to predictions, in bounded memory.
 void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& steady,

@@ -10,11 +10,12 @@
 
 namespace toolkit {
 
-/// A trained network: a checkpoint, or a plugin's recipe with a file of weights.
+/// A trained network: a checkpoint, or a plugin with a file of weights or with those that it
+/// carries.
 struct NetworkSource {
   fs::path checkpoint;
   std::string plugin;
-  Json user;  ///< The user's changes to the recipe. With `plugin`, they name the weights.
+  Json user;  ///< The user's changes to the recipe. With `plugin`, they may name the weights.
   bool averaged = false;  ///< Take the moving average of the weights, which a checkpoint may hold.
 };
 

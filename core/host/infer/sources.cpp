@@ -88,7 +88,7 @@ Record Sources::read(int64_t index) const {
     source.set({source.image()->name, at::cat(images), TK_ROLE_IMAGE, TK_BATCH_STACK});
     stem.resize(stem.size() - channel_suffixes_.front().size());
   }
-  require_fit(source);
+  require_fit(source, description_);
   source.texts["name"] = file.name.string();
   source.texts["stem"] = stem;
   return source;
@@ -111,7 +111,7 @@ void Sources::read_frames(int64_t index,
         texts["path"] = file.path;
         texts["video"] = file.name;
         texts["name"] = texts["stem"] = fmt::format("{}/{:06}", file.name.string(), count++);
-        require_fit(frames.back());
+        require_fit(frames.back(), description_);
         if (frames.size() == kFramesAtOnce) take(std::exchange(frames, {}));
         const int64_t total = parse_int(frame.text("frame_count")).value_or(0);
         session_.reporter().progress({"Frames of " + file.name.string(), count, total});
@@ -119,20 +119,19 @@ void Sources::read_frames(int64_t index,
   if (!frames.empty()) take(frames);
 }
 
-void Sources::require_fit(const Record& source) const {
+void require_fit(const Record& source, const Json& description) {
   if (source.image() == nullptr) return;
   const at::Tensor& image = source.image()->tensor;
-  if (const int64_t axes = description_.value("axes", 2); image.dim() - 1 != axes) {
+  if (const int64_t axes = description.value("axes", 2); image.dim() - 1 != axes) {
     throw InputError("{}: it is {}D, but the network is {}D", source.text("path"), image.dim() - 1,
                      axes);
   }
-  const int64_t channels = description_.value("channels", image.size(0));
+  const int64_t channels = description.value("channels", image.size(0));
   if (channels == image.size(0)) return;
+  const Strings suffixes = description.value("channel_suffixes", Strings());
   throw InputError("{}: its channel count is {}, but the network takes {}{}", source.text("path"),
                    image.size(0), channels,
-                   channel_suffixes_.empty()
-                       ? ""
-                       : ", from files whose stems end in " + join(channel_suffixes_));
+                   suffixes.empty() ? "" : ", from files whose stems end in " + join(suffixes));
 }
 
 }  // namespace toolkit

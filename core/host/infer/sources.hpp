@@ -10,6 +10,9 @@
 
 namespace toolkit {
 
+/// Throws, naming its text "path", unless the source has the axes and the channels of the network.
+void require_fit(const Record& source, const Json& description);
+
 /// What is to be predicted for, among some files and folders. If the description has
 /// "channel_suffixes", the files whose stems differ only in those are one source.
 class Sources {
@@ -33,7 +36,6 @@ class Sources {
   std::string suffix_of(const fs::path& file) const;
   /// The files of all channels, if `file` is the first's; otherwise only itself.
   std::vector<fs::path> channel_files(const fs::path& file) const;
-  void require_fit(const Record& source) const;
 
   Session& session_;
   std::vector<InputFile> files_;

@@ -41,6 +41,18 @@ Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
   return tree;
 }
 
+fs::path file_of(const NetworkSource& source, const Registry& registry) {
+  if (!source.checkpoint.empty()) return source.checkpoint;
+  if (const Json& given = member(source.user, "weights"); given.is_string())
+    return to_display(given);
+  const fs::path carried = registry.plugin(source.plugin).weights();
+  if (fs::exists(carried)) return carried;
+  throw InputError(
+      "the plugin '{}' carries no weights; give either --checkpoint FILE, or both --plugin NAME "
+      "and --weights FILE",
+      source.plugin);
+}
+
 Checkpoint load_or_offer_another(Session& session, const fs::path& file) try {
   return load_any_checkpoint(session, file);
 } catch (const InputError& error) {
@@ -63,9 +75,7 @@ void take_average(Checkpoint& checkpoint, const std::string& origin) {
 
 TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source)
     : session_(session),
-      origin_(RunFolder::weights_at(source.checkpoint.empty()
-                                        ? fs::path(to_display(source.user["weights"]))
-                                        : source.checkpoint)),
+      origin_(RunFolder::weights_at(file_of(source, session.registry()))),
       checkpoint_(source.checkpoint.empty() ? load_any_weights(session, origin_)
                                             : load_or_offer_another(session, origin_)),
       recipe_(claim_compute(

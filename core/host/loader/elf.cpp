@@ -31,6 +31,21 @@ std::string contents(const File& file, const Elf64_Shdr& section) {
   return {bytes.begin(), bytes.end()};
 }
 
+/// The names of those entries of a dynamic table for which `name_of` gives an offset.
+template <class Entry, class NameOf>
+Strings names_in(const fs::path& library, std::string_view table, const NameOf& name_of) {
+  const std::string entries = read_elf_section(library, table);
+  const std::string names = read_elf_section(library, ".dynstr");
+  Strings found;
+  for (size_t at = 0; at + sizeof(Entry) <= entries.size(); at += sizeof(Entry)) {
+    Entry entry{};
+    std::memcpy(&entry, entries.data() + at, sizeof(entry));
+    if (const uint64_t offset = name_of(entry); offset != 0 && offset < names.size())
+      found.emplace_back(names.c_str() + offset);
+  }
+  return found;
+}
+
 }  // namespace
 
 std::string read_elf_section(const fs::path& library, std::string_view section) {
@@ -56,6 +71,20 @@ std::string read_elf_section(const fs::path& library, std::string_view section) 
     }
   }
   throw InputError("it has no {} section; a plugin embeds its manifest with TK_MANIFEST", section);
+}
+
+Strings exported_symbols(const fs::path& library) {
+  return names_in<Elf64_Sym>(library, ".dynsym", [](const Elf64_Sym& symbol) {
+    // An absolute symbol only names a version.
+    const bool defined = symbol.st_shndx != SHN_UNDEF && symbol.st_shndx != SHN_ABS;
+    return defined && ELF64_ST_BIND(symbol.st_info) != STB_LOCAL ? symbol.st_name : 0;
+  });
+}
+
+Strings needed_libraries(const fs::path& library) {
+  return names_in<Elf64_Dyn>(library, ".dynamic", [](const Elf64_Dyn& entry) {
+    return entry.d_tag == DT_NEEDED ? entry.d_un.d_val : 0;
+  });
 }
 
 }  // namespace toolkit

@@ -5,12 +5,12 @@
 #include <boost/dll/shared_library.hpp>
 #include <dlfcn.h>
 
-#include "host/base/error.hpp"
+#include "host/bridge/sized.hpp"
 
 namespace toolkit {
 namespace {
 
-const tk_plugin& enter(const fs::path& path, const tk_host& host) {
+tk_plugin enter(const fs::path& path, const tk_host& host) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
 
@@ -29,23 +29,18 @@ const tk_plugin& enter(const fs::path& path, const tk_host& host) {
   }
   const tk_plugin* plugin = library.get<decltype(tk_plugin_entry)>("tk_plugin_entry")(&host);
   if (plugin == nullptr) throw InputError("its tk_plugin_entry returned null");
-  require_abi(plugin->abi_major, plugin->abi_minor);
-  if (plugin->struct_size < sizeof(tk_plugin) || plugin->components == nullptr) {
-    throw InputError("its tk_plugin has no components, or a wrong struct_size");
-  }
-  return *plugin;
+  if (plugin->abi_major != TK_ABI_MAJOR) require_abi(plugin->abi_major, plugin->abi_minor);
+  return sized_copy(*plugin, "its tk_plugin", &tk_plugin::components);
 }
 
 }  // namespace
 
-const tk_component& load_component(const PluginFile& file, const ComponentInfo& component,
-                                   const tk_host& host) try {
+tk_component load_component(const PluginFile& file, const ComponentInfo& component,
+                            const tk_host& host) try {
   for (const auto* entry = enter(file.path, host).components; *entry != nullptr; ++entry) {
-    const tk_component& candidate = **entry;
-    if (candidate.struct_size < sizeof(tk_component) || candidate.kind == nullptr ||
-        candidate.name == nullptr || candidate.functions == nullptr) {
-      throw InputError("one of its tk_component structs is incomplete");
-    }
+    const tk_component candidate =
+        sized_copy(**entry, "one of its tk_component structs", &tk_component::kind,
+                   &tk_component::name, &tk_component::functions);
     if (component.kind == candidate.kind && component.name == candidate.name) return candidate;
   }
   throw InputError("its manifest declares the {} '{}', but its code has none", component.kind,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <torch/headeronly/version.h>
+
 #include "host/base/error.hpp"
 #include "host/config/yaml.hpp"
 
@@ -22,10 +24,11 @@ SeriesMark parse_series(const Json& entry) {
 }
 
 ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
-  require_known_keys(entry,
-                     {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay",
-                      "description", "series", "axes", "frames", "keys", "deterministic"},
-                     "a component in its manifest");
+  require_known_keys(
+      entry,
+      {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay", "description",
+       "series", "axes", "frames", "keys", "deterministic", "exact_gradient"},
+      "a component in its manifest");
   ComponentInfo component{.plugin = plugin,
                           .kind = required_text(entry, "kind"),
                           .name = required_text(entry, "name"),
@@ -39,14 +42,15 @@ ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
                           .axes = entry.value("axes", 2),
                           .frames = entry.value("frames", false),
                           .keys = entry.value("keys", Strings()),
-                          .deterministic = entry.value("deterministic", false)};
+                          .deterministic = entry.value("deterministic", false),
+                          .exact_gradient = entry.value("exact_gradient", true)};
   const Strings kinds{"reader", "dataset", "transform", "codec",   "model",
                       "loss",   "metric",  "writer",    "importer"};
   if (std::ranges::count(kinds, component.kind) == 0) {
     throw InputError("its component '{}' is of the unknown kind '{}'; the kinds are {}",
                      component.name, component.kind, join(kinds));
   }
-  for (const char* reserved : {"use", "when", "before"}) {
+  for (const char* reserved : {"use", "when", "before", "after"}) {
     if (find_option(component.options, reserved) != nullptr) {
       throw InputError("its component '{}' has an option '{}', a name that recipes reserve",
                        component.name, reserved);
@@ -69,6 +73,10 @@ void require_abi(const Json& version) {
 
 }  // namespace
 
+std::string libtorch_version() {
+  return fmt::format("{}.{}.{}", TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR, TORCH_VERSION_PATCH);
+}
+
 void require_abi(int64_t major, int64_t minor) {
   if (major == TK_ABI_MAJOR && minor <= TK_ABI_MINOR) return;
   throw InputError(
@@ -82,16 +90,23 @@ Manifest parse_manifest(const std::string& yaml) try {
   // First, since a newer ABI may have keys that are unknown here.
   require_abi(member(tree, "abi"));
   require_known_keys(
-      tree, {"name", "version", "summary", "abi", "components", "recipe", "demo", "aliases"},
+      tree,
+      {"name", "version", "summary", "abi", "libtorch", "components", "recipe", "demo", "aliases"},
       "its manifest");
   Manifest manifest{.name = required_text(tree, "name"),
                     .version = required_text(tree, "version"),
                     .summary = tree.value("summary", ""),
                     .abi = tree["abi"],
+                    .libtorch = tree.value("libtorch", ""),
                     .components = {},
                     .recipe = member(tree, "recipe"),
                     .demo = member(tree, "demo"),
                     .aliases = parse_aliases(member(tree, "aliases"))};
+  if (!manifest.libtorch.empty() && manifest.libtorch != libtorch_version()) {
+    throw InputError(
+        "it links LibTorch {}, and this toolkit has {}; rebuild it with this one's SDK",
+        manifest.libtorch, libtorch_version());
+  }
   for (const Json& entry : member(tree, "components")) {
     manifest.components.push_back(parse_component(manifest.name, entry));
   }

@@ -31,6 +31,7 @@ struct ComponentInfo {
   bool frames;          ///< A reader's: it gives a record for each frame of a video.
   Strings keys;         ///< An importer's: the top-level keys by which its documents are known.
   bool deterministic;   ///< A transform's: it depends on nothing but the sample and its options.
+  bool exact_gradient;  ///< A model's or a loss's: false if it is not the true one, on purpose.
 };
 
 /// What a plugin says of itself. docs/plugins.md gives the schema.
@@ -39,6 +40,7 @@ struct Manifest {
   std::string version;
   std::string summary;
   std::string abi;
+  std::string libtorch;  ///< The version that it links, or "".
   std::vector<ComponentInfo> components;
   Json recipe;
   Json demo;
@@ -47,6 +49,9 @@ struct Manifest {
 
 /// Throws if the text is not a valid manifest, or needs an ABI that this host lacks.
 Manifest parse_manifest(const std::string& yaml);
+
+/// The version that the host was built with, as "2.13.0".
+std::string libtorch_version();
 
 /// Throws unless this host can run a plugin that needs that version.
 void require_abi(int64_t major, int64_t minor);

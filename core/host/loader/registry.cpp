@@ -14,7 +14,7 @@ namespace {
 fs::path installed_plugin_folder() {
   Dl_info library{};
   if (dladdr(reinterpret_cast<const void*>(&installed_plugin_folder), &library) == 0) return {};
-  return fs::weakly_canonical(library.dli_fname).parent_path() / "toolkit" / "plugins";
+  return fs::weakly_canonical(library.dli_fname).parent_path() / "plugins";
 }
 
 PluginFile examine(const fs::path& path) {
@@ -32,6 +32,7 @@ PluginFile examine(const fs::path& path) {
 std::vector<fs::path> libraries_in(const fs::path& folder) {
   std::vector<fs::path> paths;
   std::error_code absent;
+  if (fs::is_regular_file(folder, absent)) return {folder};
   for (const auto& entry : fs::directory_iterator(folder, absent)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
     if (entry.path().extension() == ".so" && !hidden) paths.push_back(entry.path());
@@ -71,7 +72,7 @@ Registry::Registry(const std::vector<fs::path>& folders) {
       const bool hidden = std::ranges::any_of(plugins_, [&](const PluginFile& found) {
         return found.manifest.name == file.manifest.name;
       });
-      if (!hidden) plugins_.push_back(std::move(file));
+      (hidden ? hidden_ : plugins_).push_back(std::move(file));
     }
   }
 }

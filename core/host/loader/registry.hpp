@@ -12,6 +12,9 @@ struct PluginFile {
   fs::path path;
   Manifest manifest;    ///< With a problem, only its name is set, from the file's.
   std::string problem;  ///< Why the plugin cannot be used, or "".
+
+  /// Where its package may keep trained weights: NAME.safetensors beside NAME.so.
+  fs::path weights() const { return fs::path(path).replace_extension(".safetensors"); }
 };
 
 /// `extra`, then TOOLKIT_PLUGIN_PATH, the user's data folder and the installation's folder.
@@ -21,10 +24,13 @@ std::vector<fs::path> plugin_search_path(const std::vector<fs::path>& extra);
 /// one name, the first found hides the other.
 class Registry {
  public:
+  /// A file in the place of a folder stands for itself.
   explicit Registry(const std::vector<fs::path>& folders);
 
   /// Broken ones too.
   const std::vector<PluginFile>& plugins() const { return plugins_; }
+  /// Those that an earlier one of the same name hides.
+  const std::vector<PluginFile>& hidden() const { return hidden_; }
   Strings plugins_with_recipes() const;
   std::vector<const ComponentInfo*> components(const std::string& kind) const;
 
@@ -37,6 +43,7 @@ class Registry {
   std::string broken_note() const;
 
   std::vector<PluginFile> plugins_;
+  std::vector<PluginFile> hidden_;
 };
 
 }  // namespace toolkit

@@ -3,7 +3,7 @@
 namespace toolkit {
 
 Network::Network(Session& session, const Recipe& recipe, const Json& description)
-    : model_(session, recipe.at("model"), description),
+    : model_(session, recipe.at("model"), description, recipe.get<int64_t>("seed")),
       transforms_(session, recipe, model_.description()),
       flip_test_(recipe.at("codec.flip_test") == true) {
   if (!recipe.at("codec").is_null())

@@ -13,6 +13,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/random.hpp"
+#include "host/bridge/sized.hpp"
 #include "host/bridge/tensors.hpp"
 
 namespace toolkit {
@@ -25,6 +26,7 @@ std::string parent_of(const std::string& name) {
 
 at::Tensor initial_value(const Slot& slot, RandomKey key) {
   at::Tensor value = at::empty(slot.shape, slot.dtype);
+  if (slot.first.defined()) return value.copy_(slot.first);
   const at::Generator generator = at::detail::createCPUGenerator(key.draw());
   switch (slot.initializer) {
     case TK_INIT_UNIFORM:
@@ -47,6 +49,7 @@ at::Tensor initial_value(const Slot& slot, RandomKey key) {
 
 /// Convolutions follow their weights' layout, and are faster with the channels last.
 at::MemoryFormat layout_of(const Slot& slot) {
+  if (slot.first.defined()) return at::MemoryFormat::Contiguous;
   if (slot.shape.size() == 4) return at::MemoryFormat::ChannelsLast;
   return slot.shape.size() == 5 ? at::MemoryFormat::ChannelsLast3d : at::MemoryFormat::Contiguous;
 }
@@ -67,7 +70,8 @@ bool matches(const Slot& slot, const std::string& pattern) {
 
 }  // namespace
 
-const Slot& ModelState::declare(const tk_declaration& declaration) {
+const Slot& ModelState::declare(const tk_declaration& given, const at::Tensor& first) {
+  const tk_declaration declaration = sized_copy(given, "a tk_declaration", &tk_declaration::name);
   Slot slot{.name = declaration.name,
             .backbone_name = std::nullopt,
             .shape = {declaration.shape, declaration.shape + declaration.rank},
@@ -77,7 +81,8 @@ const Slot& ModelState::declare(const tk_declaration& declaration) {
             .initializer = declaration.initializer,
             .a = declaration.a,
             .b = declaration.b,
-            .pattern = {declaration.pattern, declaration.pattern + declaration.pattern_size}};
+            .pattern = {declaration.pattern, declaration.pattern + declaration.pattern_size},
+            .first = first};
   if (declaration.backbone_name != nullptr) slot.backbone_name = declaration.backbone_name;
 
   const auto require = [&](bool holds, std::string_view rule) {
@@ -95,6 +100,7 @@ const Slot& ModelState::declare(const tk_declaration& declaration) {
               (!slot.pattern.empty() &&
                c10::multiply_integers(slot.shape) % std::ssize(slot.pattern) == 0),
           "its pattern must fit it a whole number of times");
+  require(!first.defined() || first.sizes() == slot.shape, "its first values have another shape");
 
   const Slot& stored = slots_.emplace_back(std::move(slot));
   by_name_[stored.name] = &stored;

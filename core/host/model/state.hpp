@@ -25,6 +25,8 @@ struct tk_slot {
   double b;
   std::vector<double> pattern;
 
+  at::Tensor first{};  ///< If defined, it takes the initialiser's place, and its layout is kept.
+
   at::Tensor value{};  ///< Undefined until the state is initialised.
   bool frozen = false;
 };
@@ -37,7 +39,7 @@ using Tensors = std::map<std::string, at::Tensor>;
 /// A model's parameters and buffers, in the order of their declaration.
 class ModelState {
  public:
-  const Slot& declare(const tk_declaration& declaration);
+  const Slot& declare(const tk_declaration& given, const at::Tensor& first = {});
 
   /// Both take effect at the next `initialize`. Only the tensors below `scopes` are then held, and
   /// the others left undefined; without any scopes, all are.

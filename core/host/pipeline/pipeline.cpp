@@ -38,8 +38,8 @@ PipelineOptions PipelineOptions::from(const Recipe& recipe) {
   return {.recompute = recompute == "never"    ? Recompute::kNever
                        : recompute == "always" ? Recompute::kAlways
                                                : Recompute::kExceptLast,
-          .order = recipe.text("parallel.order") == "interleaved" ? PipelineOrder::kInterleaved
-                                                                  : PipelineOrder::kFillDrain,
+          .order = recipe.text("parallel.order") == "1f1b" ? PipelineOrder::kOneForwardOneBackward
+                                                           : PipelineOrder::kFillDrain,
           .sync_norm = recipe.get<bool>("parallel.sync_norm"),
           .deferred_norm = recipe.get<bool>("parallel.deferred_norm")};
 }

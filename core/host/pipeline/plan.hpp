@@ -12,8 +12,8 @@ namespace toolkit {
 std::vector<int64_t> balance(std::span<const double> costs, int64_t blocks);
 
 enum class PipelineOrder : uint8_t {
-  kFillDrain,    ///< All forward passes, and then the backward passes from last to first.
-  kInterleaved,  ///< A backward pass as early as the partitions after this one allow.
+  kFillDrain,              ///< All forward passes, and then the backward passes from last to first.
+  kOneForwardOneBackward,  ///< A backward pass as early as the partitions after this one allow.
 };
 
 struct Pass {

@@ -6,6 +6,7 @@
 
 #include "host/base/text.hpp"
 #include "host/report/scores.hpp"
+#include "host/train/run_folder.hpp"
 
 namespace toolkit {
 namespace {
@@ -47,7 +48,7 @@ void drop_torn_line(const File& file) {
 TrainLog::TrainLog(TrainLogOptions options, Reporter& reporter)
     : options_(std::move(options)),
       reporter_(reporter),
-      lines_(options_.folder / "metrics.jsonl", O_RDWR | O_CREAT | O_APPEND) {
+      lines_(options_.folder / RunFolder::kMetrics, O_RDWR | O_CREAT | O_APPEND) {
   drop_torn_line(lines_);
   if (options_.tensorboard) events_.emplace(options_.folder);
 }

@@ -65,7 +65,8 @@ void Stepper::describe() const {
                 format_count(state.parameter_count()),
                 frozen > 0 ? fmt::format(", {} frozen", format_count(frozen)) : "", first.epochs,
                 phases_.size() > 1 ? fmt::format("in {} phases", phases_.size())
-                                   : fmt::format("of {} steps", first.steps_per_epoch),
+                                   : fmt::format("of {} step{}", first.steps_per_epoch,
+                                                 first.steps_per_epoch == 1 ? "" : "s"),
                 describe_compute(world_, recipe_, state.device()));
   if (const std::string text = Precision::from(recipe_, state.device()).text(); !text.empty())
     reporter.info("{}", text);

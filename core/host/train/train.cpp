@@ -24,9 +24,8 @@ void describe_data(const Recipe& recipe, const Dataset& dataset, const SplitPlan
                    Reporter& reporter) {
   const std::string path = recipe.text("data.path");
   if (path.empty()) {
-    reporter.info(
-        "No --data was given, so this is a small run on the built-in synthetic dataset '{}'",
-        dataset.info().name);
+    reporter.info("No --data was given, so this runs on the built-in synthetic dataset '{}'",
+                  dataset.info().name);
   } else {
     reporter.info("Reading {} as {}", path, dataset.info().name);
   }

@@ -7,7 +7,6 @@
 #include "host/loader/registry.hpp"
 #include "host/train/remote_run.hpp"
 #include "host/weights/pytorch.hpp"
-#include "toolkit/abi/weights.h"
 
 namespace toolkit {
 namespace {
@@ -18,9 +17,8 @@ class WeightsImporter : public Importer {
 
   /// Its recipe has only the keys that the importer sets.
   Checkpoint read(const fs::path& path) const {
-    const auto* table = extension<tk_weights>(TK_WEIGHTS_EXTENSION);
-    if (table == nullptr || table->struct_size < sizeof(tk_weights) || table->read == nullptr)
-      throw InputError("{} lists suffixes, but lacks {}", label(), TK_WEIGHTS_EXTENSION);
+    const auto table = extension<tk_weights>(TK_WEIGHTS_EXTENSION, &tk_weights::read);
+    if (!table) throw InputError("{} lists suffixes, but lacks {}", label(), TK_WEIGHTS_EXTENSION);
     Record record;
     invoke(call(), table->read, path.c_str(), &record);
 

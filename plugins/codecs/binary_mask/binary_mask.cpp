@@ -1,5 +1,4 @@
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -49,4 +48,4 @@ class BinaryMask {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_graph<BinaryMask>(tk::codec<BinaryMask>("binary_mask")))
+TK_PLUGIN(tk::codec<BinaryMask>("binary_mask"))

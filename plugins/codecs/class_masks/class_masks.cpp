@@ -1,5 +1,4 @@
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -32,7 +31,7 @@ class ClassMasks {
   }
 
   void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
-    predictions.set("mask", to(argmax(logits_of(outputs, 1), 1), TK_UINT8), TK_ROLE_MASK);
+    predictions.set("mask", to(argmax(logits_of(outputs, 1), 1, true), TK_UINT8), TK_ROLE_MASK);
   }
 
  private:
@@ -50,4 +49,4 @@ class ClassMasks {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_graph<ClassMasks>(tk::codec<ClassMasks>("class_masks")))
+TK_PLUGIN(tk::codec<ClassMasks>("class_masks"))

@@ -1,6 +1,6 @@
 #include "batch_decoding.hpp"
 
-#include "toolkit/sdk/graph.hpp"
+#include "toolkit/sdk.hpp"
 
 namespace heatmaps {
 namespace {
@@ -19,7 +19,7 @@ Tensor is_inner(const Tensor& cells, int64_t count) {
 Tensor refined_peak_cells(const Tensor& maps) {
   const int64_t width = maps.size(3);
   const Tensor rows = as_rows(maps);
-  const Tensor highest = argmax(rows, 2);  // [B, J, 1]
+  const Tensor highest = argmax(rows, 2, true);  // [B, J, 1]
   const Tensor score = gather(rows, 2, highest);
   const Tensor cell = highest * to(score > 0, TK_INT64);
   const Tensor y = floor_divide(cell, width);
@@ -38,7 +38,7 @@ Tensor expected_cells(const Tensor& maps, common::MapNorm norm) {
     return unsqueeze(sum(sum(p, {other}) * common::cell_numbers(p.size(axis)), {2}), 2);
   };
   const Tensor rows = as_rows(maps);
-  const Tensor peak = sigmoid(gather(rows, 2, argmax(rows, 2)));
+  const Tensor peak = sigmoid(gather(rows, 2, argmax(rows, 2, true)));
   return tk::cat(
       {expected(3, 2), expected(2, 3), norm == common::MapNorm::kSigmoid ? peak : 0 * peak + 1}, 2);
 }

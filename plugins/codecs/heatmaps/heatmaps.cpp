@@ -4,7 +4,6 @@
 #include "common/skeleton.hpp"
 #include "suppression.hpp"
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -195,4 +194,4 @@ class Heatmaps {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_graph<Heatmaps>(tk::codec<Heatmaps>("heatmaps")))
+TK_PLUGIN(tk::codec<Heatmaps>("heatmaps"))

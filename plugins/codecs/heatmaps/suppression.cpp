@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "common/joint_similarity.hpp"
+
 namespace heatmaps {
 namespace {
 
@@ -27,10 +29,12 @@ double mean_joint(const Pose& pose, double least = -HUGE_VAL) {
 }
 
 double oks(const Pose& a, const Pose& b, const std::vector<double>& sigmas) {
-  const double area = (a.area + b.area) / 2 + 0x1p-52;
+  const double area = (a.area + b.area) / 2;
   double total = 0;
-  for (size_t j = 0; j < sigmas.size(); ++j)
-    total += std::exp(-std::pow(distance(a.joints[j], b.joints[j]) / sigmas[j], 2) / (8 * area));
+  for (size_t j = 0; j < sigmas.size(); ++j) {
+    const double gap = distance(a.joints[j], b.joints[j]);
+    total += common::joint_similarity(gap * gap, sigmas[j], area);
+  }
   return total / static_cast<double>(sigmas.size());
 }
 

@@ -4,8 +4,6 @@
 #include "common/objects.hpp"
 #include "small_boxes.hpp"
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/advice.hpp"
-#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -239,5 +237,4 @@ class SsdAnchors {
 
 }  // namespace
 
-TK_PLUGIN(
-    tk::with_advice<SsdAnchors>(tk::with_graph<SsdAnchors>(tk::codec<SsdAnchors>("ssd_anchors"))))
+TK_PLUGIN(tk::codec<SsdAnchors>("ssd_anchors"))

@@ -31,16 +31,17 @@ struct Entry {
 
 std::vector<CocoSource> choose_sources(const tk::Setup& setup) {
   const fs::path root = common::coco_root(setup.path);
-  const auto files = setup.options["train"].list<std::string>();
+  const auto files = setup.options["train_annotations"].list<std::string>();
   const auto folders = setup.options["train_images"].list<std::string>();
-  if (files.empty() && !setup.options["val"]) return common::find_coco_sources(setup.path, kPrefix);
+  if (files.empty() && !setup.options["val_annotations"])
+    return common::find_coco_sources(setup.path, kPrefix);
   if (files.size() != folders.size())
-    throw tk::BadInput("dataset.train_images needs a folder for each of dataset.train");
+    throw tk::BadInput("dataset.train_images needs a folder for each of dataset.train_annotations");
   std::vector<CocoSource> sources;
   sources.reserve(files.size() + 1);
   for (size_t i = 0; i < files.size(); ++i)
     sources.push_back({"train", root / files[i], {root / folders[i]}});
-  if (const tk::Node val = setup.options["val"]) {
+  if (const tk::Node val = setup.options["val_annotations"]) {
     const tk::Node folder = setup.options["val_images"];
     sources.push_back(
         {"val", root / val.as<std::string>(), {folder ? root / folder.as<std::string>() : root}});
@@ -112,8 +113,8 @@ class CocoPoses {
            common::find_coco_sources(path, "instances_").empty();
   }
 
-  explicit CocoPoses(const tk::Setup& setup) : root_(common::coco_root(setup.path)) {
-    if (setup.path.empty()) throw tk::BadInput("this dataset format reads files; pass --data PATH");
+  explicit CocoPoses(const tk::Setup& setup)
+      : root_(common::coco_root(common::data_path(setup.path))) {
     const std::vector<CocoSource> sources = present_sources(setup);
     is_lone_file_ = sources.size() == 1 && sources[0].split == "train";
     if (is_lone_file_) setup.describe.set("scoring_split", kWholeImages);

@@ -11,8 +11,8 @@ components:
     summary: annotations/person_keypoints_SPLIT.json, or SPLIT/_annotations.coco.json, or the files named below
     options:
       skeleton: {type: string_list, help: "coco17, halpe26, mpii16 or a file; several are joined. By default the annotations decide"}
-      train: {type: string_list, help: "annotation files to train on, from the data's folder"}
+      train_annotations: {type: string_list, help: "annotation files to train on, from the data's folder"}
       train_images: {type: string_list, help: the folder of images for each}
       first_joints: {type: int_list, min: 0, help: "for each, where its skeleton begins among those joined; by default 0"}
-      val: {type: string, help: the annotation file to validate on}
+      val_annotations: {type: string, help: the annotation file to validate on}
       val_images: {type: string, help: its folder of images}

@@ -232,7 +232,7 @@ class Decathlon : public common::VolumeDataset {
     if (!common::volumes_by_stem(root / "labelsTs").empty())
       splits["test"] = paired_cases(root, "Ts", channels);
 
-    const auto fold = setup.options["fold"].as<size_t>();
+    const auto fold = setup.options["splits_entry"].as<size_t>();
     const tk::Node given = setup.options["splits"];
     const fs::path folds = given ? fs::path(given.as<std::string>()) : root / "splits_final.json";
     if (given || fold > 0 || fs::exists(folds)) apply_fold(splits, folds, fold);

@@ -10,7 +10,7 @@ components:
     overlay: mask_overlays
     summary: dataset.json with imagesTr/ and labelsTr/, and perhaps labelsTs/ and splits_final.json
     options:
-      fold: {type: int, default: 0, min: 0, help: "the entry of splits_final.json, from 0, that gives train and val"}
+      splits_entry: {type: int, default: 0, min: 0, help: "the entry of splits_final.json, from 0, that gives train and val"}
       splits: {type: path, help: "splits_final.json, if it is not beside dataset.json"}
       test_last: {type: int, default: 0, min: 0, help: "take this many cases, the last by number, from train as the split test"}
       ignore: {type: int, help: the label value that counts for no loss or score}

@@ -21,8 +21,7 @@ class ImageMasks {
  public:
   static bool recognize(const std::string& path) { return !find_splits(path).empty(); }
 
-  explicit ImageMasks(const tk::Setup& setup) : root_(setup.path) {
-    if (root_.empty()) throw tk::BadInput("this dataset format reads files; pass --data PATH");
+  explicit ImageMasks(const tk::Setup& setup) : root_(common::data_path(setup.path)) {
     std::vector<fs::path> masks;
     for (const auto& [split, folders] : find_splits(root_)) {
       splits_[split] = pair_by_stem(folders, common::images_by_stem(folders.image),

@@ -36,8 +36,7 @@ class Shards {
   }
 
   explicit Shards(const tk::Setup& setup) {
-    if (setup.path.empty()) throw tk::BadInput("this dataset format reads files; pass --data PATH");
-    index_ = shards::read_index(setup.path);
+    index_ = shards::read_index(common::data_path(setup.path));
     shards::reading([&] { return setup.path + "/" + shards::kIndexFile; },
                     [&] { describe(setup); });
   }

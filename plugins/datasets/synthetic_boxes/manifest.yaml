@@ -6,7 +6,6 @@ summary: generated images of shapes on clutter
 components:
   - kind: dataset
     name: synthetic_boxes
-    other_names: [synthetic]
     overlay: box_overlays
     summary: one to four ellipses, rectangles and triangles, each class in its own range of hues
     options:

@@ -56,11 +56,6 @@ std::map<std::string, fs::path> find_lists(const fs::path& path) {
   return lists;
 }
 
-bool is_background(std::string name) {
-  std::erase(name, '_');
-  return common::lowercase(name) == "background";
-}
-
 fs::path root_of(const fs::path& path) {
   return fs::is_directory(path) ? path : path.parent_path();
 }
@@ -105,7 +100,7 @@ class TextBoxes : public common::DetectionIndex {
     if (fs::exists(file)) {
       names_ = common::read_lines(file);
       std::erase(names_, "");
-      if (!names_.empty() && first_label_ == 1 && is_background(names_[0])) {
+      if (!names_.empty() && first_label_ == 1 && common::is_background(names_[0])) {
         names_.erase(names_.begin());
       }
     } else if (!std::ranges::all_of(classes(), [](const auto& name) {

@@ -149,7 +149,7 @@ void convert_data(const Node& document, const NodeWriter& recipe) {
   for (const Node& set : sets) {
     const auto first = value_or<int64_t>(set["MASK_ID"], 0);
     by_first_joint[first] = skeleton_for(set);
-    recipe["dataset"]["train"].append().assign(path(set, "ANN"));
+    recipe["dataset"]["train_annotations"].append().assign(path(set, "ANN"));
     recipe["dataset"]["train_images"].append().assign(path(set, "IMG_PREFIX"));
     recipe["dataset"]["first_joints"].append().assign(first);
   }
@@ -170,7 +170,7 @@ void convert_data(const Node& document, const NodeWriter& recipe) {
   }
   recipe["data"].set("path", root.string());
   if (val) {
-    recipe["dataset"].set("val", path(val, "ANN"));
+    recipe["dataset"].set("val_annotations", path(val, "ANN"));
     recipe["dataset"].set("val_images", path(val, "IMG_PREFIX"));
   }
   if (const std::string boxes = text_of(document["DATASET"]["TEST"]["DET_FILE"]); !boxes.empty())

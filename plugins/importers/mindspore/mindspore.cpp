@@ -4,7 +4,6 @@
 
 #include "ckpt.hpp"
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/weights.hpp"
 
 namespace {
 
@@ -85,4 +84,4 @@ struct MindSpore {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_weights<MindSpore>(tk::importer<MindSpore>("mindspore")))
+TK_PLUGIN(tk::importer<MindSpore>("mindspore"))

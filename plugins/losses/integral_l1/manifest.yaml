@@ -6,4 +6,5 @@ summary: integral regression of joints
 components:
   - kind: loss
     name: integral_l1
+    exact_gradient: false
     summary: the L1 distance of each map's mean from its joint, with AlphaPose's symmetric gradient; needs codec.integral

@@ -45,4 +45,4 @@ class CocoBbox : public common::BoxMetric {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_review<CocoBbox>(tk::metric<CocoBbox>("coco_bbox")))
+TK_PLUGIN(tk::metric<CocoBbox>("coco_bbox"))

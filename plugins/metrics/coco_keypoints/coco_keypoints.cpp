@@ -4,7 +4,6 @@
 #include "common/skeleton.hpp"
 #include "joint_errors.hpp"
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/review.hpp"
 
 namespace {
 
@@ -148,4 +147,4 @@ class CocoKeypoints {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_review<CocoKeypoints>(tk::metric<CocoKeypoints>("coco_keypoints")))
+TK_PLUGIN(tk::metric<CocoKeypoints>("coco_keypoints"))

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/joint_similarity.hpp"
+
 using common::Pose;
 
 std::vector<JointErrors::Error> JointErrors::compare(const Pose& truth, const Pose& found) const {
@@ -13,8 +15,7 @@ std::vector<JointErrors::Error> JointErrors::compare(const Pose& truth, const Po
     if (truth.joints[j].weight <= 0) continue;
     const double pixels =
         std::hypot(found.joints[j].x - truth.joints[j].x, found.joints[j].y - truth.joints[j].y);
-    errors[j] = {pixels,
-                 std::exp(-std::pow(pixels / sigmas_[j], 2) / (8 * (truth.area + 0x1p-52)))};
+    errors[j] = {pixels, common::joint_similarity(pixels * pixels, sigmas_[j], truth.area)};
   }
   return errors;
 }

@@ -4,7 +4,6 @@
 #include "common/masks.hpp"
 #include "measures.hpp"
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/review.hpp"
 
 namespace {
 
@@ -169,4 +168,4 @@ class MaskScores {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_review<MaskScores>(tk::metric<MaskScores>("mask_scores")))
+TK_PLUGIN(tk::metric<MaskScores>("mask_scores"))

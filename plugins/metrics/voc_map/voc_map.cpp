@@ -99,8 +99,10 @@ class VocMap : public common::BoxMetric {
       all_points += all;
       eleven_points += eleven;
     }
-    results.set("mAP", classes > 0 ? all_points / classes : -1);
-    results.set("mAP07", classes > 0 ? eleven_points / classes : -1);
+    for (const auto& [name, total] : {std::pair("mAP", all_points), {"mAP07", eleven_points}}) {
+      const tk::NodeWriter mean = results[name];  // Null without any truth.
+      if (classes > 0) mean.assign(total / classes);
+    }
   }
 
   double iou_;
@@ -109,4 +111,4 @@ class VocMap : public common::BoxMetric {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_review<VocMap>(tk::metric<VocMap>("voc_map")))
+TK_PLUGIN(tk::metric<VocMap>("voc_map"))

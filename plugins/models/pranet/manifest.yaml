@@ -8,7 +8,7 @@ components:
     name: pranet
     summary: four maps of logits, from coarse to fine
     options:
-      backbone: {type: string, default: res2net50, choices: [res2net50, resnet50], help: the trunk's architecture}
+      trunk: {type: string, default: res2net50, choices: [res2net50, resnet50], help: the backbone's architecture}
     description: {input_size: [352, 352], channels: 3, classes: [foreground]}
 
 recipe:

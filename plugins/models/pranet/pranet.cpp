@@ -112,22 +112,11 @@ struct ReverseAttention {
   }
 };
 
-void require_valid_size(const tk::Node& input_size) {
-  const common::Size size = common::parse_size(input_size, "input_size");
-  for (const int64_t side : {size.height, size.width}) {
-    if (side % kStride == 0) continue;
-    const int64_t below = side / kStride * kStride;
-    throw tk::BadInput("input_size must be a multiple of ", kStride, ", and ", side,
-                       " is not; use ", below > 0 ? tk::concat(below, " or ") : "",
-                       below + kStride);
-  }
-}
-
 common::Trunk make_trunk(const tk::Setup& setup) {
-  require_valid_size(setup.description["input_size"]);
+  common::require_input_multiple(setup.description, kStride);
   const Scope scope = (Scope() / "resnet").backbone();
   const auto channels = setup.description["channels"].as<int64_t>();
-  const bool plain = setup.options["backbone"].as<std::string>() == "resnet50";
+  const bool plain = setup.options["trunk"].as<std::string>() == "resnet50";
   setup.describe.set("backbone", plain ? "hf:timm/resnet50.a1_in1k" : "hf:timm/res2net50d.in1k");
   return plain ? common::resnet50(scope, channels) : common::res2net50(scope, channels);
 }

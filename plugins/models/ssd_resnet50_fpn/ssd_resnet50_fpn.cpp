@@ -2,8 +2,8 @@
 // sizes in comments are for a 640x640 input.
 #include <array>
 #include <optional>
-#include <vector>
 
+#include "common/resnet.hpp"
 #include "common/ssd_heads.hpp"
 #include "common/ssd_pyramid.hpp"
 
@@ -21,13 +21,13 @@ struct Bottleneck {
   SsdUnit expand;
   std::optional<SsdUnit> shortcut;
 
-  Bottleneck(const Scope& s, int64_t in, int64_t out, int64_t stride, const SsdStyle& style)
-      : reduce(s / "conv1", s / "bn1", {in, out / 4}, style),
-        spatial(s / "conv2", s / "bn2", {out / 4, out / 4, 3, stride}, style),
-        expand(s / "conv3", s / "bn3", {out / 4, out}, from_zero(style)) {
-    if (in == out) return;
+  Bottleneck(const Scope& s, const common::BlockShape& shape, const SsdStyle& style)
+      : reduce(s / "conv1", s / "bn1", {shape.in, shape.planes}, style),
+        spatial(s / "conv2", s / "bn2", {shape.planes, shape.planes, 3, shape.stride}, style),
+        expand(s / "conv3", s / "bn3", {shape.planes, 4 * shape.planes}, from_zero(style)) {
+    if (!shape.first) return;
     const Scope down = s.child("down_sample_layer", "downsample");
-    shortcut = {down / 0, down / 1, {in, out, 1, stride}, style};
+    shortcut = {down / 0, down / 1, {shape.in, 4 * shape.planes, 1, shape.stride}, style};
   }
 
   static SsdStyle from_zero(SsdStyle style) {
@@ -49,34 +49,20 @@ class ResNet50 {
       : ResNet50((scope / "resnet").backbone(), setup.description["channels"].as<int64_t>(),
                  common::backbone_style(setup, common::kSlowestNorm)) {}
 
-  std::array<Tensor, 3> operator()(Tensor x) const {
-    x = common::ssd_max_pool(relu(stem_(x)), same_padding_);  // [B, 64, 160, 160]
-    std::array<Tensor, 3> outputs;
-    for (size_t stage = 0; stage < stages_.size(); ++stage) {
-      for (const Bottleneck& block : stages_[stage]) x = block(x);
-      if (stage >= 1) outputs[stage - 1] = x;  // [B, 512, 80, 80], then 40 and 20
-    }
-    return outputs;
+  std::array<Tensor, 3> operator()(const Tensor& image) const {
+    const std::array<Tensor, 4> stages = trunk_(image);
+    return {stages[1], stages[2], stages[3]};  // [B, 512, 80, 80], then 40 and 20
   }
 
  private:
   ResNet50(const Scope& s, int64_t channels, const SsdStyle& style)
-      : same_padding_(style.same_padding),
-        stem_(s / "conv1", s / "bn1", {channels, 64, 7, 2}, style) {
-    constexpr std::array kDepths{3, 4, 6, 3};
-    int64_t in = 64;
-    for (size_t stage = 0; stage < stages_.size(); ++stage) {
-      const int64_t out = int64_t{256} << stage;
-      for (int64_t i = 0; i < kDepths[stage]; ++i, in = out) {
-        stages_[stage].emplace_back(s / tk::concat("layer", stage + 1) / i, in, out,
-                                    i == 0 && stage > 0 ? 2 : 1, style);
-      }
-    }
+      : trunk_(common::Trunk::of<Bottleneck>(
+            s, SsdUnit(s / "conv1", s / "bn1", {channels, 64, 7, 2}, style), {3, 4, 6, 3}, style)) {
+    trunk_.set_pooling(
+        [same = style.same_padding](const Tensor& x) { return common::ssd_max_pool(x, same); });
   }
 
-  bool same_padding_;
-  SsdUnit stem_;
-  std::array<std::vector<Bottleneck>, 4> stages_;
+  common::Trunk trunk_;
 };
 
 using SsdResNet50Fpn = common::Ssd<common::SsdPyramid<ResNet50>, common::TowerHead>;

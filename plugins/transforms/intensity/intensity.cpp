@@ -3,7 +3,6 @@
 
 #include "common/grid.hpp"
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -150,4 +149,4 @@ class Intensity {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_graph<Intensity>(tk::transform<Intensity>("intensity")))
+TK_PLUGIN(tk::transform<Intensity>("intensity"))

@@ -6,6 +6,7 @@ summary: turns pixels into the network's floats
 components:
   - kind: transform
     name: normalize
+    deterministic: true
     summary: (pixel / scale - mean) / std, for each channel
     options:
       mean: {type: float_list, default: [0.485, 0.456, 0.406], help: "by default, ImageNet's"}

@@ -1,6 +1,5 @@
 #include "common/vectorized.hpp"
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -76,4 +75,4 @@ class Normalize {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_graph<Normalize>(tk::transform<Normalize>("normalize")))
+TK_PLUGIN(tk::transform<Normalize>("normalize"))

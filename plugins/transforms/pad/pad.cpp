@@ -1,7 +1,6 @@
 #include "common/geometry.hpp"
 #include "common/regrid.hpp"
 #include "toolkit/sdk.hpp"
-#include "toolkit/sdk/graph.hpp"
 
 namespace {
 
@@ -65,4 +64,4 @@ class Pad {
 
 }  // namespace
 
-TK_PLUGIN(tk::with_graph<Pad>(tk::transform<Pad>("pad")))
+TK_PLUGIN(tk::transform<Pad>("pad"))

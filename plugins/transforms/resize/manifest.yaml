@@ -6,6 +6,7 @@ summary: stretches a sample to the network's input size
 components:
   - kind: transform
     name: resize
+    deterministic: true
     summary: to input_size, bilinear, aspect ratio not kept
     options:
       antialias: {type: bool, default: false, help: "widen the filter when shrinking, as Pillow does; OpenCV does not"}

@@ -66,14 +66,14 @@ def measure_pipeline(options):
     title = f"The U-Net in a pipeline, one thread a process; an idle one has {idle} MiB"
     print_head(title, "Partitions", "Samples/s", "Ratio", "Peak above idle, MiB", "Share")
     two = [*PIPELINE, "--pipeline", 2]
-    interleaved = ["--set", "parallel.order=interleaved"]
+    early = ["--set", "parallel.order=1f1b"]
     variants = {
         "1": PIPELINE,
         "2, by time": two,
         "2, by size": [*two, "--balance", "size"],
-        "1, interleaved": [*PIPELINE, *interleaved],
-        "2, interleaved, by time": [*two, *interleaved],
-        "2, interleaved, cut 24,6": [*two, *interleaved, "--set", "parallel.partitions=24,6"],
+        "1, 1F1B": [*PIPELINE, *early],
+        "2, 1F1B, by time": [*two, *early],
+        "2, 1F1B, cut 24,6": [*two, *early, "--set", "parallel.partitions=24,6"],
     }
     results = compare(options, "unet_pipe", variants)
     whole_rate, whole_peak = results["1"]

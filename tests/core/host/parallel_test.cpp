@@ -51,8 +51,8 @@ TEST(PipelineOrders, DrainLastToFirstOrAsEarlyAsPossible) {
     return text;
   };
   EXPECT_EQ(spelled(PipelineOrder::kFillDrain, 0), "F0 F1 F2 B2 B1 B0 ");
-  EXPECT_EQ(spelled(PipelineOrder::kInterleaved, 0), "F0 B0 F1 B1 F2 B2 ");
-  EXPECT_EQ(spelled(PipelineOrder::kInterleaved, 1), "F0 F1 B0 F2 B1 B2 ");
+  EXPECT_EQ(spelled(PipelineOrder::kOneForwardOneBackward, 0), "F0 B0 F1 B1 F2 B2 ");
+  EXPECT_EQ(spelled(PipelineOrder::kOneForwardOneBackward, 1), "F0 F1 B0 F2 B1 B2 ");
 }
 
 class Launches : public HostTest {

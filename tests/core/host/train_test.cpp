@@ -46,6 +46,7 @@ class Optimizers : public ::testing::Test {
   Optimizers() {
     const std::vector<int64_t> shape{1, 2, 1, 2};
     tk_declaration declaration{};
+    declaration.struct_size = sizeof(declaration);
     declaration.name = "decayed";
     declaration.shape = shape.data();
     declaration.rank = 4;

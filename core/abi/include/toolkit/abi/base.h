@@ -5,7 +5,8 @@
  *  - A pointer is borrowed for the length of the call, and not null, unless its comment says
  *    otherwise. An "owned" one must be given back through the table that made it.
  *  - A struct that starts with `struct_size` grows only at its end, and is passed only by pointer.
- *    Whoever fills it sets that member to sizeof the struct.
+ *    Whoever fills it sets that member to sizeof the struct. A member that lies beyond it counts
+ *    as zero. Such a struct never ends in padding, which would hide a new member.
  *  - No exception or longjmp crosses. A call that fails leaves its outputs untouched.
  *  - [any-thread]: may run on several threads at once. [serial]: never runs at the same time as
  *    another call on the same object, though the thread may differ from call to call.
@@ -25,7 +26,8 @@
 #define TK_END_DECLS
 #endif
 
-/* A host loads a plugin of its own major version and of a minor version no newer than its own. */
+/* A host loads a plugin of its own major version whose manifest needs no newer minor version than
+ * its own. Newer headers can therefore build a plugin for older hosts. */
 #define TK_ABI_MAJOR 1
 #define TK_ABI_MINOR 0
 

@@ -7,7 +7,8 @@
 TK_BEGIN_DECLS
 
 /* If a codec has an option "flip_test" and that is true, the host also runs the model on mirrored
- * images, and adds each output to those of `decode` as it is, under the name "<name>.mirrored". */
+ * images, and adds each output to those of `decode` as it is, under the name "<name>.mirrored".
+ * Options named "score_threshold" and "classes" are set by the flags of those names. */
 typedef struct tk_codec {
   size_t struct_size;
 

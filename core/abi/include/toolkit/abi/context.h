@@ -19,6 +19,7 @@ struct tk_context {
   int64_t epoch;       /* from 0 */
   int64_t step;        /* optimiser steps finished so far */
   tk_mode mode;
+  uint32_t reserved; /* 0 */
 };
 
 /* All [any-thread], each with its own context. */

@@ -44,7 +44,7 @@ typedef struct tk_component {
 typedef struct tk_plugin {
   size_t struct_size;
   uint32_t abi_major;                    /* TK_ABI_MAJOR */
-  uint32_t abi_minor;                    /* TK_ABI_MINOR */
+  uint32_t abi_minor;                    /* TK_ABI_MINOR; the manifest's is what counts */
   const tk_component* const* components; /* ends with null */
 } tk_plugin;
 

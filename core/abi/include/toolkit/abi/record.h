@@ -46,7 +46,8 @@ typedef struct tk_record_api {
   void (*destroy)(tk_record* record);
 
   size_t (*size)(const tk_record* record);
-  /* Each fills `field`, whose struct_size the caller sets, or returns false if there is none. */
+  /* Each fills `field`, whose struct_size the caller sets, or returns false if there is none or
+   * that size is wrong. */
   bool (*at)(const tk_record* record, size_t index, tk_field* field);
   bool (*find)(const tk_record* record, const char* name, tk_field* field);
 

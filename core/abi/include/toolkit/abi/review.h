@@ -20,11 +20,14 @@ typedef struct tk_review {
                             tk_node* results);
 
   /* Fills the map `findings` with any of these lists. All text is shown as it is.
-   *   "notes":  sentences
-   *   "charts": {title, x, y, lines: {NAME: [[x, y], ...]}}, where x and y name the axes;
-   * optionally "shown", how many of the lines are visible at first "tables": {title, columns:
-   * [NAME, ...], rows: [[NAME, value, ...], ...]}; optionally a "note", and "shaded": true for a
-   * matrix of counts May be null. [serial] */
+   *
+   * - "notes": sentences.
+   * - "charts": {title, x, y, lines: {NAME: [[x, y], ...]}}, where x and y name the axes, and
+   *   optionally "shown", how many of the lines are visible at first.
+   * - "tables": {title, columns: [NAME, ...], rows: [[NAME, value, ...], ...]}, and optionally a
+   *   "note", and "shaded": true for a matrix of counts.
+   *
+   * May be null. [serial] */
   tk_status (*review)(void* self, tk_context* context, const tk_record* const* tallies,
                       size_t count, tk_node* findings);
 } tk_review;

@@ -38,6 +38,7 @@ typedef struct tk_declaration {
   const double* pattern;
   size_t pattern_size;
   tk_initializer initializer;
+  uint32_t reserved; /* 0 */
 } tk_declaration;
 
 typedef struct tk_state_api {

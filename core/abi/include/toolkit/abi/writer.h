@@ -6,6 +6,7 @@
 
 TK_BEGIN_DECLS
 
+/* Options named "score_threshold" and "classes" are set by the flags of those names. */
 typedef struct tk_writer {
   size_t struct_size;
 

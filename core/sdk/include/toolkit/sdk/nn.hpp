@@ -35,7 +35,7 @@ struct ConvOptions {
   std::optional<Sizes> padding{};  ///< By default, what keeps the size at stride 1.
   Sizes dilation = 1;
   int64_t groups = 1;
-  bool bias = false;
+  bool bias = false;  ///< Unlike PyTorch's, since a norm mostly follows.
   size_t axes = 2;
   bool transposed = false;
   std::optional<Init> weight_init{};

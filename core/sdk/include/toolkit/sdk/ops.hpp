@@ -129,16 +129,16 @@ inline Tensor softmax(const Tensor& x, int64_t dimension) {
 inline Tensor log_softmax(const Tensor& x, int64_t dimension) {
   return detail::call<"aten::log_softmax.int">(x, dimension);
 }
-/// The first index of the largest value; the dimension stays, with size 1.
-inline Tensor argmax(const Tensor& x, int64_t dimension) {
-  return detail::call<"aten::argmax">(x, dimension, true);
+/// The first index of the largest value.
+inline Tensor argmax(const Tensor& x, int64_t dimension, bool keep_dimension = false) {
+  return detail::call<"aten::argmax">(x, dimension, keep_dimension);
 }
 
 // Networks and losses
 
 struct PoolOptions {
   int64_t kernel = 2;
-  int64_t stride = 2;
+  int64_t stride = kernel;
   Shape padding{0, 0};
   bool ceil_mode = false;
   bool count_padding = true;  ///< For averages.
@@ -178,6 +178,34 @@ inline Tensor one_hot(const Tensor& labels, int64_t classes) {
 /// Per element, without a reduction.
 inline Tensor smooth_l1(const Tensor& x, const Tensor& target, double beta) {
   return detail::call<"aten::smooth_l1_loss">(x, target, 0, beta);
+}
+
+// Decoding, without reading numbers
+
+inline Tensor sign(const Tensor& x) { return detail::call<"aten::sign">(x); }
+/// Rounded down.
+inline Tensor floor_divide(const Tensor& x, int64_t divisor) {
+  return detail::call<"aten::div.Tensor_mode">(x, divisor, "floor");
+}
+inline Tensor gather(const Tensor& x, int64_t dimension, const Tensor& index) {
+  return detail::call<"aten::gather">(x, dimension, index);
+}
+/// The largest values, in order, and their indices.
+inline std::vector<Tensor> topk(const Tensor& x, int64_t count, int64_t dimension) {
+  static const Operation operation("aten::topk");
+  return operation.results(2, x, count, dimension);
+}
+
+struct SuppressOptions {
+  double score_threshold;
+  double iou_threshold;
+  int64_t most_per_class;
+};
+/// Greedy non-maximum suppression within each class. For boxes [B, N, 4] and scores [B, N, C],
+/// whether each score is kept.
+inline Tensor suppress(const Tensor& boxes, const Tensor& scores, const SuppressOptions& options) {
+  return detail::call<"toolkit::suppress">(boxes, scores, options.score_threshold,
+                                           options.iou_threshold, options.most_per_class);
 }
 
 }  // namespace tk

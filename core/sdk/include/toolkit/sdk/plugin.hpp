@@ -9,9 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "toolkit/sdk/node.hpp"
-#include "toolkit/sdk/record.hpp"
-#include "toolkit/sdk/stage.hpp"
+#include "toolkit/sdk/extensions.hpp"
 
 namespace tk {
 
@@ -32,7 +30,8 @@ struct Source {
 namespace detail {
 
 template <class T>
-tk_component component(const char* kind, const char* name, const void* functions) {
+tk_component component(const char* kind, const char* name, const void* functions,
+                       const void* (*extension)(const char*) = nullptr) {
   return {.struct_size = sizeof(tk_component),
           .kind = kind,
           .name = name,
@@ -51,21 +50,7 @@ tk_component component(const char* kind, const char* name, const void* functions
                 });
               },
           .destroy = [](void* self) { delete static_cast<T*>(self); },
-          .extension = nullptr};
-}
-
-template <class T>
-const T& shared(void* self) {
-  return *static_cast<const T*>(self);
-}
-
-/// Runs `body(component, record)` as a callback that fills `output`.
-template <class T, class Body>
-tk_status fill(void* self, tk_context* context, tk_record* output, const Body& body) {
-  return guarded(context, [&] {
-    Record record = Record::borrow(output);
-    body(shared<T>(self), record);
-  });
+          .extension = extension};
 }
 
 class Plugin {
@@ -134,6 +119,8 @@ tk_component dataset(const char* name) {
 }
 
 /// void apply(Record sample, const Sink& emit) const;
+/// void apply_graph(const Record& inputs, Record& outputs) const;      optional: abi/graph.h
+/// void restore_graph(const Record& inputs, Record& predictions) const;    likewise
 template <class T>
 tk_component transform(const char* name) {
   static const tk_transform functions{
@@ -144,12 +131,14 @@ tk_component transform(const char* name) {
           detail::shared<T>(self).apply(Record(original), Sink(sink));
         });
       }};
-  return detail::component<T>("transform", name, &functions);
+  return detail::component<T>("transform", name, &functions, detail::graph_extension<T>);
 }
 
 /// void encode(Record& sample) const;
 /// void decode(const Record& sample, const Record& outputs, Record& prediction) const;
 /// void refine(Record& prediction) const;                              optional
+/// void apply_graph(const Record& outputs, Record& predictions) const;    optional: abi/graph.h
+/// std::vector<std::string> advise(const std::vector<Record>&) const;     optional: abi/advice.h
 template <class T>
 tk_component codec(const char* name) {
   static const tk_codec functions{
@@ -170,7 +159,7 @@ tk_component codec(const char* name) {
                                  if constexpr (requires { &T::refine; }) it.refine(record);
                                });
       }};
-  return detail::component<T>("codec", name, &functions);
+  return detail::component<T>("codec", name, &functions, detail::codec_extension<T>);
 }
 
 /// void forward(const Record& batch, Record& outputs) const;
@@ -189,9 +178,7 @@ tk_component model(const char* name) {
     }
     return table;
   }();
-  tk_component component = detail::component<T>("model", name, &functions);
-  if constexpr (requires { &T::stages; }) component.extension = detail::stages_extension<T>;
-  return component;
+  return detail::component<T>("model", name, &functions, detail::stages_extension<T>);
 }
 
 /// void sum(const Record& outputs, const Record& batch, Record& sums) const;
@@ -232,6 +219,8 @@ tk_component loss(const char* name) {
 /// void summarize(const std::vector<Record>& tallies, const NodeWriter& results) const;
 /// void score_files(const std::string& truth, const std::string& predictions,
 ///                  const NodeWriter& results) const;                  optional
+/// void score_sample(const Record& tally, const NodeWriter& results) const;  optional: abi/review.h
+/// void review(const std::vector<Record>& tallies, const NodeWriter& findings) const;    likewise
 template <class T>
 tk_component metric(const char* name) {
   static const tk_metric functions = [] {
@@ -246,10 +235,7 @@ tk_component metric(const char* name) {
     table.summarize = [](void* self, tk_context* context, const tk_record* const* tallies,
                          size_t count, tk_node* results) {
       return detail::guarded(context, [&] {
-        std::vector<Record> records;
-        records.reserve(count);
-        for (size_t i = 0; i < count; ++i) records.push_back(Record::borrow(tallies[i]));
-        detail::shared<T>(self).summarize(records, NodeWriter(results));
+        detail::shared<T>(self).summarize(detail::borrow_all(tallies, count), NodeWriter(results));
       });
     };
     if constexpr (requires { &T::score_files; }) {
@@ -262,7 +248,7 @@ tk_component metric(const char* name) {
     }
     return table;
   }();
-  return detail::component<T>("metric", name, &functions);
+  return detail::component<T>("metric", name, &functions, detail::review_extension<T>);
 }
 
 /// void write(const Record& source, const Record& prediction);
@@ -285,6 +271,7 @@ tk_component writer(const char* name) {
 }
 
 /// void convert(const Node& document, const NodeWriter& recipe) const;
+/// void read_weights(const std::string& path, Record& tensors) const;    optional: abi/weights.h
 template <class T>
 tk_component importer(const char* name) {
   static const tk_importer functions{
@@ -293,7 +280,7 @@ tk_component importer(const char* name) {
         return detail::guarded(
             context, [&] { detail::shared<T>(self).convert({document, ""}, NodeWriter(recipe)); });
       }};
-  return detail::component<T>("importer", name, &functions);
+  return detail::component<T>("importer", name, &functions, detail::weights_extension<T>);
 }
 
 }  // namespace tk

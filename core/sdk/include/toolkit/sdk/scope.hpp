@@ -87,7 +87,8 @@ class Scope {
         .b = init.b,
         .pattern = init.values.data(),
         .pattern_size = init.values.size(),
-        .initializer = init.kind};
+        .initializer = init.kind,
+        .reserved = 0};
     const tk_slot* slot = nullptr;
     check(host().state->declare(context(), &declaration, &slot));
     return Slot(slot);

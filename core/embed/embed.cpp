@@ -1,0 +1,190 @@
+#include "toolkit/embed.h"
+
+#include "host/base/threads.hpp"
+#include "host/bridge/sized.hpp"
+#include "host/bridge/tensors.hpp"
+#include "host/infer/detections.hpp"
+#include "host/infer/filters.hpp"
+#include "host/infer/sources.hpp"
+#include "host/infer/trained.hpp"
+#include "host/loader/registry.hpp"
+#include "input.hpp"
+
+namespace toolkit::embed {
+namespace {
+
+std::string& last_error() {
+  thread_local std::string message;
+  return message;
+}
+
+template <class Body>
+tk_status status_of(const Body& body) noexcept {
+  try {
+    body();
+    return TK_OK;
+  } catch (...) {
+    const Error error = current_error();
+    last_error() = error.what();
+    return error.status();
+  }
+}
+
+Strings strings_of(const char* const* list) {
+  Strings strings;
+  for (; list != nullptr && *list != nullptr; ++list) strings.emplace_back(*list);
+  return strings;
+}
+
+std::vector<fs::path> search_path_of(const tk_network_options& options) {
+  const Strings folders = strings_of(options.plugin_path);
+  return plugin_search_path({folders.begin(), folders.end()});
+}
+
+NetworkSource source_of(const tk_network_options& options) {
+  std::vector<Setting> settings;
+  for (const std::string& text : strings_of(options.settings))
+    settings.push_back(parse_setting(text));
+  NetworkSource source{options.checkpoint != nullptr ? options.checkpoint : "",
+                       options.plugin != nullptr ? options.plugin : "", to_tree(settings)};
+  if (source.checkpoint.empty() == source.plugin.empty())
+    throw InputError("the options must name either a checkpoint or a plugin");
+  return source;
+}
+
+/// Throws for the settings that act only on files.
+void require_usable(const Recipe& recipe, const Json& user) {
+  const fs::path detector = recipe.text("detector.source");
+  if (lowercase(detector.extension()) == ".json")
+    throw InputError("detector.source must be a checkpoint here; give known boxes with each input");
+  for (const auto& [name, value] : member(user, "predict").items()) {
+    if (value.is_null() || recipe.at("codec").contains(name)) continue;
+    if (name != "score_threshold" || detector.empty())
+      throw InputError("predict.{} acts only on this network's writers, and none runs here", name);
+  }
+}
+
+class CallbackReporter : public Reporter {
+ public:
+  explicit CallbackReporter(const tk_network_options& options)
+      : log_(options.log), data_(options.log_data) {}
+
+  void log(Level level, const std::string& message) override {
+    if (log_ == nullptr || level == Level::kProgress) return;
+    const std::lock_guard lock(mutex_);
+    log_(data_, level == Level::kWarning ? TK_WARNING : TK_INFO, message.c_str());
+  }
+  void progress(const Progress& /*progress*/) override {}
+
+ private:
+  decltype(tk_network_options::log) log_;
+  void* data_;
+  std::mutex mutex_;
+};
+
+/// toolkit-predict's way from a source to its prediction, kept open.
+class OpenNetwork {
+ public:
+  OpenNetwork(const tk_network_options& options, const NetworkSource& source)
+      : registry_(search_path_of(options)),
+        reporter_(options),
+        session_(registry_, reporter_, never_),
+        trained_(session_, source),
+        recipe_(with_prediction_filters(trained_.recipe(), source.user, registry_)),
+        network_(session_, recipe_, trained_.description()) {
+    require_usable(recipe_, source.user);
+    trained_.move_into(network_.model());
+    steady_ = std::make_unique<SteadyNetwork>(network_);
+    detections_ = Detections::for_inputs(session_, recipe_, description());
+  }
+
+  const Json& description() const { return network_.model().description(); }
+
+  Record predict(const tk_input& input) const {
+    set_own_compute_threads(recipe_.get<int64_t>("threads"));
+    Record source = source_from(input);
+    require_fit(source, description());
+    if (input.boxes != nullptr && !description().contains("skeleton"))
+      throw InputError("boxes are for networks that look into them, as those for poses do");
+    if (input.boxes == nullptr && detections_) source = detections_->attach(source);
+    Record prediction = predict_one(session_, recipe_, *steady_, source);
+    for (Field& field : prediction.fields) field.tensor = field.tensor.contiguous();
+    return prediction;
+  }
+
+ private:
+  Registry registry_;
+  CallbackReporter reporter_;
+  std::atomic<bool> never_ = false;
+  mutable Session session_;
+  TrainedNetwork trained_;
+  Recipe recipe_;
+  Network network_;
+  std::unique_ptr<SteadyNetwork> steady_;
+  std::unique_ptr<Detections> detections_;
+};
+
+}  // namespace
+}  // namespace toolkit::embed
+
+using namespace toolkit;
+using namespace toolkit::embed;
+
+struct tk_network {
+  OpenNetwork open;
+  std::string description = to_text(open.description());
+  Strings classes = open.description().value("classes", Strings());
+};
+
+struct tk_prediction {
+  Record record;
+};
+
+const char* tk_last_error() { return last_error().c_str(); }
+
+tk_status tk_network_open(const tk_network_options* options, tk_network** network) {
+  return status_of([&] {
+    if (options == nullptr || network == nullptr)
+      throw InputError("tk_network_open: an argument is null");
+    const tk_network_options whole = sized_copy<InputError>(*options, "the tk_network_options");
+    // Opening sets the process's threads and kernels.
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    *network = new tk_network{{whole, source_of(whole)}};
+  });
+}
+
+void tk_network_close(tk_network* network) { delete network; }
+
+const char* tk_network_class(const tk_network* network, size_t index) {
+  return index < network->classes.size() ? network->classes[index].c_str() : nullptr;
+}
+
+const char* tk_network_description(const tk_network* network) {
+  return network->description.c_str();
+}
+
+tk_status tk_network_predict(const tk_network* network, const tk_input* input,
+                             tk_prediction** prediction) {
+  return status_of([&] {
+    if (network == nullptr || input == nullptr || prediction == nullptr)
+      throw InputError("tk_network_predict: an argument is null");
+    *prediction =
+        new tk_prediction{network->open.predict(sized_copy<InputError>(*input, "the tk_input"))};
+  });
+}
+
+void tk_prediction_free(tk_prediction* prediction) { delete prediction; }
+
+bool tk_prediction_at(const tk_prediction* prediction, size_t index, tk_array* array) {
+  if (!is_sized(*array)) last_error() = "the tk_array has a wrong struct_size";
+  if (!is_sized(*array) || index >= prediction->record.fields.size()) return false;
+  const Field& field = prediction->record.fields[index];
+  array->name = field.name.c_str();
+  array->data = field.tensor.const_data_ptr();
+  array->shape = field.tensor.sizes().data();
+  array->rank = field.tensor.sizes().size();
+  array->dtype = to_dtype(field.tensor.scalar_type());
+  array->reserved = 0;
+  return true;
+}

@@ -1,0 +1,2 @@
+NETWORK: pranet
+SOLVER: {RATE: 0.002, EPOCHS: 3}

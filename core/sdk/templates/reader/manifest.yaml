@@ -1,0 +1,9 @@
+name: my_plugin
+version: 0.1.0
+abi: "1.0"
+summary: reads grey pictures that are written as rows of digits
+
+components:
+  - kind: reader
+    name: my_plugin
+    suffixes: [.digits]
