@@ -38,6 +38,7 @@ include(core/sdk/cmake/ToolkitPlugin.cmake)
 add_subdirectory(core)
 add_subdirectory(plugins)
 add_subdirectory(apps)
+include(packaging/cmake/Install.cmake)
 
 if(TOOLKIT_TESTS)
   enable_testing()

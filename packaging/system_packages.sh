@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages of the named groups that are missing.
-# Usage: system_packages.sh GROUP...     (build, test, lint, python)
+# Usage: system_packages.sh GROUP...     (build, test, lint, deb, python)
 set -euo pipefail
 
 declare -A groups=(
@@ -10,8 +10,10 @@ declare -A groups=(
     libopencv-videoio-dev libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
     libarchive-dev libgdcm-dev libgloo-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
     libjs-chart.js nlohmann-json3-dev zlib1g-dev"
-  [test]="binutils clang-22 iproute2 libclang-rt-22-dev libgmock-dev libgtest-dev openmpi-bin procps"
+  [test]="binutils clang-19 iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev openmpi-bin procps
+    dpkg-dev file groff-base make pkgconf rustc"
   [lint]="clang-format-19 clang-tidy-22 shellcheck"
+  [deb]="debhelper dpkg-dev"
   [python]="python3 python3-venv"
 )
 

@@ -102,3 +102,5 @@ foreach(suite command_test.Command models_test.Models operations_test.Operations
     ENVIRONMENT "TOOLKIT_BUILD=${PROJECT_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "OK [(]skipped")
 endforeach()
 
+add_subdirectory(authors)
+add_subdirectory(packaging)
