@@ -103,4 +103,5 @@ foreach(suite command_test.Command models_test.Models operations_test.Operations
 endforeach()
 
 add_subdirectory(authors)
+add_subdirectory(frozen)
 add_subdirectory(packaging)
