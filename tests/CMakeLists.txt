@@ -104,4 +104,5 @@ endforeach()
 
 add_subdirectory(authors)
 add_subdirectory(frozen)
+add_subdirectory(manual)
 add_subdirectory(packaging)

@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Runs a page's ```sh blocks in order, in a folder that has the data that the manual speaks of.
+# Usage: follow.sh PAGE BUILD_FOLDER
+set -euo pipefail
+here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+page=$(realpath "$1")
+bin=$(realpath "$2")/bin
+folder=$(mktemp -d -t 'the manual.XXXXXX')
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+export HF_HUB_OFFLINE=1 XDG_CACHE_HOME=$folder/cache XDG_DATA_HOME=$folder/share
+unset TOOLKIT_PLUGIN_PATH
+"$here/make_data.sh"
+
+fail() {
+  echo "error: $page: $*" >&2
+  exit 1
+}
+
+# Usage: value_of FLAG ARGUMENT...
+value_of() {
+  local flag=$1
+  while shift && (($#)); do
+    if [[ $1 == "$flag" ]]; then echo "$2"; fi
+  done
+}
+
+# Usage: run COMMAND ARGUMENT...
+run() {
+  local out
+  out=$(value_of --out "$@")
+  echo "+ $*"
+  "$bin/$1" "${@:2}" || fail "$1 exited with $?"
+  echo "$1" >>commands_run
+  [[ -z $out || -n $(find "$out" -type f -size +0) ]] || fail "$1 wrote nothing to $out"
+  [[ " $* " != *" --overlay "* ]] || compgen -G "$out/overlays/*.jpg" >/dev/null || fail "$1 drew nothing"
+}
+
+# These stand in for the commands. They only add flags, which make a run short and small.
+toolkit-train() {
+  local flags=(--max-steps 1 --backbone none --threads 1)
+  case $(value_of --plugin "$@") in
+    unet_pipe) flags+=(--set model.n_feat=2) ;;
+    pranet) flags+=(--set input_size=32 --set train.scales=1) ;;
+    *) flags+=(--set input_size=64) ;;
+  esac
+  [[ -n $(value_of --data "$@") ]] || flags+=(--set dataset.val=2 --set dataset.test=2)
+  run toolkit-train "$@" "${flags[@]}"
+}
+toolkit-eval() {
+  [[ -n $(value_of --metric "$@") ]] || set -- "$@" --threads 1
+  run toolkit-eval "$@"
+}
+toolkit-predict() { run toolkit-predict "$@" --threads 1; }
+toolkit-export() { run toolkit-export "$@"; }
+toolkit-data() { run toolkit-data "$@"; }
+
+awk '/^```/ { inside = $0 == "```sh"; next } inside' "$page" >commands.sh
+# shellcheck source=/dev/null
+source commands.sh
+
+for command in toolkit-data toolkit-train toolkit-predict; do
+  grep -sqx "$command" commands_run || fail "no sh block runs $command"
+done
+
+# What the text says is in a command's --out, such as `runs/first/report.html`, must be there.
+while read -r path; do
+  while read -r out; do
+    [[ $path != "$out"/* || -e $path ]] || fail "the commands do not make $path"
+  done < <(grep -oP -- '--out \K\S+' commands.sh)
+done < <(grep -oP '\x60\K[\w./]+(?=\x60)' "$page")
