@@ -34,8 +34,7 @@ void list(const Invocation& invocation, bool as_json) {
   for (const PluginFile& file : invocation.session.registry().plugins()) {
     all.push_back(describe(file));
     if (!file.problem.empty()) {
-      invocation.console.warn("{}: this plugin cannot be used: {}", file.path.string(),
-                              file.problem);
+      invocation.console.warn("{}", UnusablePlugin(file.path, file.problem).what());
     } else if (!file.manifest.components.empty()) {
       by_kind[file.manifest.components.front().kind].emplace_back(
           file.manifest.name + " " + file.manifest.version, file.manifest.summary);
@@ -82,11 +81,6 @@ void info(const Invocation& invocation, const std::string& name, bool as_json) {
   invocation.console.print(text);
 }
 
-std::vector<fs::path> search_path(const Arguments& arguments) {
-  const Strings extra = arguments.values("plugin-path");
-  return plugin_search_path({extra.begin(), extra.end()});
-}
-
 Isolation isolation(const Invocation& invocation, const Arguments& arguments) {
   Strings command = invocation.words;
   command.insert(command.begin(), fs::read_symlink("/proc/self/exe"));
@@ -102,7 +96,6 @@ void check(const Invocation& invocation, const Arguments& arguments, const fs::p
   const Strings data = arguments.values("data");
   const Json report = check_plugin(
       invocation.session, {.file = file,
-                           .search_path = search_path(arguments),
                            .data = {data.begin(), data.end()},
                            .user = user_recipe(invocation.session, arguments, invocation.flags),
                            .isolation = isolation(invocation, arguments)});
@@ -116,15 +109,12 @@ void check(const Invocation& invocation, const Arguments& arguments, const fs::p
 }
 
 void doctor(const Invocation& invocation, const Arguments& arguments) {
-  const Json report =
-      diagnose(invocation.session, search_path(arguments), isolation(invocation, arguments));
+  const Json report = diagnose(invocation.session, isolation(invocation, arguments));
   if (report.is_null()) return;
   invocation.console.print(arguments.has("json") ? to_text(report) + "\n"
                                                  : format_diagnosis(report));
-  if (const Json& problems = report["problems"]; !problems.empty()) {
-    throw InputError("{}: this plugin cannot be used: {}", to_display(problems[0]["path"]),
-                     to_display(problems[0]["reason"]));
-  }
+  if (const Json& problems = report["problems"]; !problems.empty())
+    throw UnusablePlugin(to_display(problems[0]["path"]), to_display(problems[0]["reason"]));
 }
 
 void create(const Invocation& invocation, const Arguments& arguments, const std::string& kind,

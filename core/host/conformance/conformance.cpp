@@ -131,8 +131,8 @@ Json check_plugin(Session& session, const ConformanceRequest& request) {
   for (const fs::path& path : request.data) {
     if (!fs::exists(path)) throw InputError("--data {}: no such file or folder", path.string());
   }
-  std::vector<fs::path> places{fs::absolute(request.file)};
-  places.insert(places.end(), request.search_path.begin(), request.search_path.end());
+  std::vector<fs::path> places = session.registry().folders();
+  places.insert(places.begin(), fs::absolute(request.file));
   const Registry registry(places);
   if (const Json& plugin = member(request.user, "plugin"); plugin.is_string())
     registry.plugin(plugin);

@@ -12,18 +12,16 @@ namespace toolkit {
 
 struct ConformanceRequest {
   fs::path file;
-  std::vector<fs::path> search_path;  ///< For the components that it is tried with.
-  std::vector<fs::path> data;         ///< A component is checked on the first that it accepts.
-  Json user;                          ///< Changes to the recipe, which may name its "plugin".
+  std::vector<fs::path> data;  ///< A component is checked on the first that it accepts.
+  Json user;                   ///< Changes to the recipe, which may name its "plugin".
   Isolation isolation;
 };
 
 /// {"plugin", "passed", "checks": [{"component", "check", "status", "detail"}]}. It has passed if
-/// no check failed.
+/// no check failed. The session's plugins give the components that it is tried with.
 Json check_plugin(Session& session, const ConformanceRequest& request);
 
 /// {"libtorch", "devices", "search_path", "loadable", "shadowed", "problems"}.
-Json diagnose(Session& session, const std::vector<fs::path>& search_path,
-              const Isolation& isolation);
+Json diagnose(Session& session, const Isolation& isolation);
 
 }  // namespace toolkit

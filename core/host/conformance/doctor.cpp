@@ -57,8 +57,12 @@ Json describe_shadows(const Registry& registry) {
 
 Verdict try_to_load(const PluginFile& file, const Registry& registry) {
   if (!file.problem.empty()) return Verdict::failed(file.problem);
-  for (const ComponentInfo& component : file.manifest.components)
-    load_component(file, component, host_table());
+  try {
+    for (const ComponentInfo& component : file.manifest.components)
+      load_component(file, component, host_table());
+  } catch (const UnusablePlugin& error) {
+    return Verdict::failed(error.reason);
+  }
   if (file.manifest.recipe.is_null()) return {};
   try {
     Recipe::for_plugin(file.manifest.name, Json::object(), registry);
@@ -70,8 +74,7 @@ Verdict try_to_load(const PluginFile& file, const Registry& registry) {
 
 }  // namespace
 
-Json diagnose(Session& session, const std::vector<fs::path>& search_path,
-              const Isolation& isolation) {
+Json diagnose(Session& session, const Isolation& isolation) {
   const Registry& registry = session.registry();
   std::vector<IsolatedStep> steps;
   for (const PluginFile& file : registry.plugins())
@@ -82,15 +85,10 @@ Json diagnose(Session& session, const std::vector<fs::path>& search_path,
   Json problems = Json::array();
   for (size_t i = 0; i < steps.size(); ++i) {
     if ((*verdicts)[i].status == Verdict::Status::kPassed) continue;
-    const fs::path& path = registry.plugins()[i].path;
-    std::string reason = (*verdicts)[i].detail;
-    if (const std::string start = path.string() + ": this plugin cannot be used: ";
-        reason.starts_with(start))
-      reason.erase(0, start.size());
-    problems.push_back({{"path", path}, {"reason", reason}});
+    problems.push_back({{"path", registry.plugins()[i].path}, {"reason", (*verdicts)[i].detail}});
   }
   Json folders = Json::array();
-  for (const fs::path& folder : search_path) {
+  for (const fs::path& folder : registry.folders()) {
     const auto is_in = [&](const PluginFile& file) {
       return file.path.parent_path() / "" == folder / "";
     };

@@ -77,9 +77,8 @@ Creator for_dataset(Session& session, const fs::path& path) {
 Creator for_importer(Session& session, const ComponentInfo& info, const fs::path& path) {
   return [&session, &info, path](const Json& /*entry*/) -> Exercise {
     return [&session, &info, path](const Trial&) {
-      const auto fits = [&](const auto& suffix) { return lowercase(path).ends_with(suffix); };
       Record all;
-      if (std::ranges::none_of(info.suffixes, fits)) {
+      if (info.suffix_of(path) == nullptr) {
         const Json document = parse_yaml(read_text(path), path);
         if (info.keys.empty() || !document.contains(info.keys.front()))
           throw InputError("{}: it has neither the suffix nor the keys", path.string());

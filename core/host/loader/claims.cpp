@@ -20,12 +20,10 @@ bool bears(const fs::path& file, const SeriesMark& mark) {
 }
 
 Claim claim_of_file(const Registry& registry, const fs::path& file) {
-  const std::string name = lowercase(file.string());
   const std::vector<const ComponentInfo*> readers = registry.components("reader");
   for (const ComponentInfo* reader : readers) {
-    for (const std::string& suffix : reader->suffixes) {
-      if (name.ends_with(suffix)) return {reader, suffix.size(), !reader->series.magic.empty()};
-    }
+    if (const std::string* suffix = reader->suffix_of(file))
+      return {reader, suffix->size(), !reader->series.magic.empty()};
   }
   for (const ComponentInfo* reader : readers) {
     if (bears(file, reader->series)) return {reader, 0, true};

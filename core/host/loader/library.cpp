@@ -46,8 +46,7 @@ tk_component load_component(const PluginFile& file, const ComponentInfo& compone
   throw InputError("its manifest declares the {} '{}', but its code has none", component.kind,
                    component.name);
 } catch (...) {
-  throw InputError("{}: this plugin cannot be used: {}", file.path.string(),
-                   current_error().what());
+  throw UnusablePlugin(file.path, current_error().what());
 }
 
 }  // namespace toolkit

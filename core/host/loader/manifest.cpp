@@ -73,6 +73,14 @@ void require_abi(const Json& version) {
 
 }  // namespace
 
+const std::string* ComponentInfo::suffix_of(const std::string& file) const {
+  const std::string lower = lowercase(file);
+  for (const std::string& suffix : suffixes) {
+    if (lower.ends_with(suffix)) return &suffix;
+  }
+  return nullptr;
+}
+
 std::string libtorch_version() {
   return fmt::format("{}.{}.{}", TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR, TORCH_VERSION_PATCH);
 }

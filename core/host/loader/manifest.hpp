@@ -32,6 +32,9 @@ struct ComponentInfo {
   Strings keys;         ///< An importer's: the top-level keys by which its documents are known.
   bool deterministic;   ///< A transform's: it depends on nothing but the sample and its options.
   bool exact_gradient;  ///< A model's or a loss's: false if it is not the true one, on purpose.
+
+  /// The first of `suffixes` that a file's name ends in, in any letter case, or null.
+  const std::string* suffix_of(const std::string& file) const;
 };
 
 /// What a plugin says of itself. docs/plugins.md gives the schema.

@@ -41,10 +41,6 @@ std::vector<fs::path> libraries_in(const fs::path& folder) {
   return paths;
 }
 
-[[noreturn]] void throw_broken(const PluginFile& file) {
-  throw InputError("{}: this plugin cannot be used: {}", file.path.string(), file.problem);
-}
-
 }  // namespace
 
 std::vector<fs::path> plugin_search_path(const std::vector<fs::path>& extra) {
@@ -65,7 +61,7 @@ std::vector<fs::path> plugin_search_path(const std::vector<fs::path>& extra) {
   return folders;
 }
 
-Registry::Registry(const std::vector<fs::path>& folders) {
+Registry::Registry(const std::vector<fs::path>& folders) : folders_(folders) {
   for (const fs::path& folder : folders) {
     for (const fs::path& path : libraries_in(folder)) {
       PluginFile file = examine(path);
@@ -100,7 +96,7 @@ const PluginFile& Registry::plugin(const std::string& name) const {
   for (const PluginFile& file : plugins_) {
     names.push_back(file.manifest.name);
     if (file.manifest.name != name) continue;
-    if (!file.problem.empty()) throw_broken(file);
+    if (!file.problem.empty()) throw UnusablePlugin(file.path, file.problem);
     return file;
   }
   for (const ComponentInfo* model : components("model")) {
@@ -119,7 +115,8 @@ const ComponentInfo& Registry::component(const std::string& kind, const std::str
     names.push_back(component->name);
   }
   for (const PluginFile& file : plugins_) {
-    if (file.manifest.name == name && !file.problem.empty()) throw_broken(file);
+    if (file.manifest.name == name && !file.problem.empty())
+      throw UnusablePlugin(file.path, file.problem);
   }
   throw InputError("no {} is named '{}'{} (there are: {}){}", kind, name, suggestion(name, names),
                    join(names), broken_note());

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "host/base/error.hpp"
 #include "host/base/files.hpp"
 #include "host/loader/manifest.hpp"
 
@@ -17,6 +18,13 @@ struct PluginFile {
   fs::path weights() const { return fs::path(path).replace_extension(".safetensors"); }
 };
 
+struct UnusablePlugin : InputError {
+  UnusablePlugin(const fs::path& path, const std::string& why)
+      : InputError("{}: this plugin cannot be used: {}", path.string(), why), reason(why) {}
+
+  std::string reason;
+};
+
 /// `extra`, then TOOLKIT_PLUGIN_PATH, the user's data folder and the installation's folder.
 std::vector<fs::path> plugin_search_path(const std::vector<fs::path>& extra);
 
@@ -27,6 +35,7 @@ class Registry {
   /// A file in the place of a folder stands for itself.
   explicit Registry(const std::vector<fs::path>& folders);
 
+  const std::vector<fs::path>& folders() const { return folders_; }
   /// Broken ones too.
   const std::vector<PluginFile>& plugins() const { return plugins_; }
   /// Those that an earlier one of the same name hides.
@@ -42,6 +51,7 @@ class Registry {
   /// For a message about something missing, which a broken plugin may have had.
   std::string broken_note() const;
 
+  std::vector<fs::path> folders_;
   std::vector<PluginFile> plugins_;
   std::vector<PluginFile> hidden_;
 };

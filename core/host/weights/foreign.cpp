@@ -42,10 +42,8 @@ bool starts_like_safetensors(const fs::path& path) {
 }
 
 const ComponentInfo* importer_by_suffix(const Registry& registry, const std::string& place) {
-  const std::string name = lowercase(place);
   for (const ComponentInfo* importer : registry.components("importer")) {
-    if (std::ranges::any_of(importer->suffixes, [&](const auto& it) { return name.ends_with(it); }))
-      return importer;
+    if (importer->suffix_of(place) != nullptr) return importer;
   }
   return nullptr;
 }
