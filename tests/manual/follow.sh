@@ -4,18 +4,10 @@
 set -euo pipefail
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 page=$(realpath "$1")
-bin=$(realpath "$2")/bin
-folder=$(mktemp -d -t 'the manual.XXXXXX')
-trap 'rm -rf "$folder"' EXIT
-cd "$folder"
-export HF_HUB_OFFLINE=1 XDG_CACHE_HOME=$folder/cache XDG_DATA_HOME=$folder/share
-unset TOOLKIT_PLUGIN_PATH
+# shellcheck source=tests/authors/workshop.sh
+source "$here/../authors/workshop.sh" "$(realpath "$2")"
+export XDG_CACHE_HOME=$workshop/cache
 "$here/make_data.sh"
-
-fail() {
-  echo "error: $page: $*" >&2
-  exit 1
-}
 
 # Usage: value_of FLAG ARGUMENT...
 value_of() {
@@ -30,7 +22,7 @@ run() {
   local out
   out=$(value_of --out "$@")
   echo "+ $*"
-  "$bin/$1" "${@:2}" || fail "$1 exited with $?"
+  "$prefix/bin/$1" "${@:2}" || fail "$1 exited with $?"
   echo "$1" >>commands_run
   [[ -z $out || -n $(find "$out" -type f -size +0) ]] || fail "$1 wrote nothing to $out"
   [[ " $* " != *" --overlay "* ]] || compgen -G "$out/overlays/*.jpg" >/dev/null || fail "$1 drew nothing"
@@ -55,9 +47,7 @@ toolkit-predict() { run toolkit-predict "$@" --threads 1; }
 toolkit-export() { run toolkit-export "$@"; }
 toolkit-data() { run toolkit-data "$@"; }
 
-awk '/^```/ { inside = $0 == "```sh"; next } inside' "$page" >commands.sh
-# shellcheck source=/dev/null
-source commands.sh
+follow "$page"
 
 for command in toolkit-data toolkit-train toolkit-predict; do
   grep -sqx "$command" commands_run || fail "no sh block runs $command"
@@ -67,5 +57,5 @@ done
 while read -r path; do
   while read -r out; do
     [[ $path != "$out"/* || -e $path ]] || fail "the commands do not make $path"
-  done < <(grep -oP -- '--out \K\S+' commands.sh)
+  done < <(grep -oP -- '--out \K\S+' <(blocks sh "$page"))
 done < <(grep -oP '\x60\K[\w./]+(?=\x60)' "$page")
