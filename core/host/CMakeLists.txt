@@ -11,6 +11,9 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/recipe_schema.yaml" schema)
 file(CONFIGURE OUTPUT generated/recipe_schema.hpp @ONLY
   CONTENT "#pragma once\ninline constexpr const char* kRecipeSchema = @schema@;\n")
+toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/migrations.yaml" table)
+file(CONFIGURE OUTPUT generated/migrations.hpp @ONLY
+  CONTENT "#pragma once\ninline constexpr const char* kMigrations = @table@;\n")
 
 # Reports carry their style and their scripts within them.
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
@@ -40,6 +43,7 @@ add_library(toolkit_host_plain OBJECT
   bridge/node_api.cpp
   components/instance.cpp
   config/alias.cpp
+  config/migration.cpp
   config/option.cpp
   config/phases.cpp
   config/recipe.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/base/error.hpp"
+#include "host/config/migration.hpp"
 #include "host/config/yaml.hpp"
 #include "host/loader/registry.hpp"
 #include "recipe_schema.hpp"
@@ -56,7 +57,8 @@ class Resolver {
   Resolver(const Json& given, const Registry& registry) : given_(given), registry_(registry) {}
 
   Json resolve() {
-    Json tree;
+    Json tree{{"version", recipe_version()}};
+    if (member(given_, "version") == tree["version"]) known_.emplace_back("version");
     for (const Option& option : host_options()) {
       const size_t dot = option.name.find('.');
       const Json& group =
@@ -241,9 +243,10 @@ Recipe Recipe::for_plugin(const std::string& plugin, const Json& user, const Reg
     throw InputError("plugin '{}' has no recipe; --plugin takes one that has: {}", plugin,
                      join(registry.plugins_with_recipes()));
   }
-  Json tree = manifest.recipe;
+  const bool is_complete = user.contains("version");
+  Json tree = is_complete ? Json::object() : manifest.recipe;
   const Json& dataset = look_up(user, "dataset.use");
-  if (look_up(user, "data.path").is_null() && !manifest.demo.is_null() &&
+  if (!is_complete && look_up(user, "data.path").is_null() && !manifest.demo.is_null() &&
       (dataset.is_null() || dataset == look_up(manifest.demo, "dataset.use"))) {
     tree = overlay(tree, manifest.demo);
   }

@@ -6,6 +6,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/parse_json.hpp"
+#include "host/config/migration.hpp"
 #include "host/weights/pytorch.hpp"
 
 namespace toolkit {
@@ -80,7 +81,7 @@ Checkpoint load_checkpoint_or_weights(const fs::path& path) {
     throw InputError("{}: the file is damaged, as its checksum does not match; use another copy",
                      path.string());
   }
-  checkpoint.recipe = parse_json(contents.metadata[kRecipeKey], path);
+  checkpoint.recipe = migrate_with_weights(parse_json(contents.metadata[kRecipeKey], path), path);
   checkpoint.description = parse_json(contents.metadata[kDescriptionKey], path);
   checkpoint.progress = parse_json(contents.metadata[kProgressKey], path);
   for (auto& [name, tensor] : contents.tensors) {
