@@ -24,7 +24,7 @@ forbid "the ABI includes only itself and three C headers" \
 forbid "the SDK includes only the ABI and the standard library" \
   '#include (?!"toolkit/(abi|sdk|embed)|<[a-z_]+>)' --exclude=libtorch.hpp core/sdk core/embed/include/toolkit/embed.hpp
 forbid "the host includes nothing of the SDK, the plugins or the commands" \
-  '#include "(?!host/|toolkit/abi|page_files|recipe_schema)' core/host
+  '#include "(?!host/|toolkit/abi|migrations|page_files|recipe_schema)' core/host
 forbid "the host and the commands use neither OpenCV nor ITK" '#include [<"](opencv|itk)' core/host apps
 forbid "the commands reach LibTorch only through the host" "$torch|toolkit/sdk" apps
 forbid "the host names no model or dataset format" '(?i)\b(ssd|coco|voc|resnet|pranet|unet)' core/host core/embed apps

@@ -1,4 +1,4 @@
-# What docs/promises.md promises. The fixtures here are never edited or made again.
+# What docs/promises.md promises. What a release stored is never edited or made again.
 file(GLOB plugin_sources CONFIGURE_DEPENDS abi_1_0/plugin/*.c)
 set(frozen_plugins "${CMAKE_CURRENT_BINARY_DIR}/plugins")
 

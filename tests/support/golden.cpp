@@ -1,32 +1,23 @@
 #include "support/golden.hpp"
 
-#include <cmath>
-
 #include <ATen/ops/empty.h>
+
+#include "support/formula.hpp"
 
 namespace toolkit::test {
 namespace {
 
-/// Between -1 and 1, from the name and the index alone.
 at::Tensor noise(const std::string& name, at::IntArrayRef shape) {
-  uint64_t hash = 0xCBF29CE484222325;
-  for (const char letter : name) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001B3;
+  FormulaNoise formula(name);
   at::Tensor values = at::empty(shape, at::kDouble);
-  for (double& value : std::span(values.mutable_data_ptr<double>(), values.numel())) {
-    uint64_t z = hash += 0x9E3779B97F4A7C15;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    value = static_cast<double>((z ^ z >> 31) >> 40) / (1 << 23) - 1;
-  }
+  for (double& value : std::span(values.mutable_data_ptr<double>(), values.numel()))
+    value = formula.next();
   return values;
 }
 
 at::Tensor formula_weight(const std::string& name, at::IntArrayRef shape) {
-  const at::Tensor u = noise(name, shape);
-  if (name.ends_with(".num_batches_tracked")) return u.mul(0);
-  if (u.dim() >= 2) return u.mul(std::sqrt(3.0 / static_cast<double>(u[0].numel())));
-  if (name.ends_with("running_var")) return u.div(2).add(1);
-  return name.ends_with("weight") ? u.div(4).add(0.75) : u.div(10);
+  const FormulaScale scale = formula_scale(name, shape.vec());
+  return noise(name, shape).mul(scale.factor).add(scale.offset);
 }
 
 void expect_outputs(const Record& outputs, const Json& expected, double tolerance) {

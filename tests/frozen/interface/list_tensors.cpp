@@ -1,8 +1,10 @@
-// Prints the name, type and shape of each tensor that a model declares at its defaults.
+// Prints the name, type and shape of each tensor that a model declares, given its entry in a recipe
+// of version 1.
 #include <atomic>
 #include <iostream>
 
 #include "host/components/kinds.hpp"
+#include "host/config/migration.hpp"
 #include "host/loader/registry.hpp"
 
 int main(int argc, char** argv) {
@@ -12,8 +14,8 @@ int main(int argc, char** argv) {
   Silence silence;
   const std::atomic<bool> stop = false;
   Session session(registry, silence, stop);
-  Model model(session, registry.plugin(argv[1]).manifest.recipe.at("model"),
-              registry.component("model", argv[1]).description);
+  const Json entry = migrate_with_weights({{"model", Json::parse(argv[1])}}, "the entry")["model"];
+  Model model(session, entry, registry.component("model", entry["use"]).description);
   for (const Slot& slot : model.state().slots()) {
     std::cout << slot.name << ' ' << c10::toString(slot.dtype) << ' ' << Json(slot.shape) << '\n';
   }
