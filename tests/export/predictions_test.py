@@ -1,6 +1,7 @@
 """A whole graph, from pixels, gives what toolkit-predict writes."""
 
 import contextlib
+import gzip
 import io
 import json
 
@@ -120,9 +121,39 @@ class Predictions(PredictionTest):
                 self.assertEqual(theirs.shape, ours.shape)
                 self.assertLess(np.mean(theirs != ours), 1e-3)
 
-        self.export(network)
-        self.assertIn("so resample now comes first", self.said.stderr)
-        self.assertIn("The caller applies first: reorient, resample", self.said.stdout)
+    def test_a_shallow_network_takes_every_size(self):
+        network = self.train(
+            f"--plugin unet_pipe {SMALL} --n_feat 4 --set model.depth=1 --set dataset.size=16"
+        )
+        exported = self.export(network)
+        for side in range(29, 45):
+            for shape in ((side, 8, 9), (7, side, 10), (6, 11, side)):
+                self.assertEqual(exported(noise(1, 1, *shape))["mask"].shape[2:], shape)
+
+    def test_a_caller_that_resamples_gets_the_labels_of_toolkit_predict(self):
+        network = self.train(
+            f"--plugin unet_pipe {SMALL} --n_feat 8 --set model.depth=2 --set dataset.size=16 "
+            "--set transforms.resample.spacing=3,1,1 --set transforms.intensity.window=950,1080"
+        )
+        volume = 1000 + 200 * noise(8, 16, 16)
+        header = (
+            "NRRD0004\ntype: float\ndimension: 3\nspace: LPS\nsizes: 16 16 8\nencoding: raw\n"
+            "space directions: (1,0,0) (0,1,0) (0,0,1.5)\nendian: little\n\n"
+        )
+        (self.folder / "v.nrrd").write_bytes(header.encode() + volume.tobytes())
+        halved = volume.reshape(4, 2, 16, 16).mean(axis=1)
+        windowed = np.clip((volume - 1015) / 65, -1, 1).reshape(4, 2, 16, 16).mean(axis=1)
+        for order, left, prepared in (
+            ("", "reorient, resample", halved),
+            ("--set transforms.intensity.before=resample", "reorient, intensity, resample", windowed),
+        ):
+            self.command(f"predict {network} {order} v.nrrd --out found")
+            packed = (self.folder / "found/v.nrrd").read_bytes().split(b"\n\n", 1)[1]
+            ours = np.frombuffer(gzip.decompress(packed), np.uint8).reshape(volume.shape)
+            self.assertGreater(len(np.unique(ours)), 1)
+            theirs = self.export(f"{network} {order}")(prepared[None, None])["mask"][0, 0]
+            self.assertIn(f"The caller applies first: {left}\n", self.said.stdout)
+            self.assertLess(np.mean(theirs.repeat(2, axis=0) != ours), 1e-3)
 
     def test_joints_by_peaks_and_by_integrals_with_and_without_the_flip_test(self):
         network = self.train(

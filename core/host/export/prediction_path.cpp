@@ -16,6 +16,20 @@ Record mirrored(Record batch) {
   return batch;
 }
 
+/// What a transform says of itself as it is created.
+class DescribedTransform : Instance {
+ public:
+  DescribedTransform(Session& session, const Json& entry, Json description)
+      : Instance(session, "transform", entry["use"]), description_(std::move(description)) {
+    create(entry, description_);
+  }
+
+  bool is_identity() const { return member(description_, "identity") == true; }
+
+ private:
+  Json description_;
+};
+
 }  // namespace
 
 template <class Kind>
@@ -52,17 +66,16 @@ std::vector<Json> prediction_transforms(const Recipe& recipe) {
 PredictionPath::PredictionPath(Session& session, const Recipe& recipe, const Model& model)
     : model_(model), flip_test_(recipe.at("codec.flip_test") == true) {
   for (const Json& entry : prediction_transforms(recipe)) {
+    if (DescribedTransform(session, entry, model.description()).is_identity()) continue;
     if (transforms_.emplace_back(session, entry, model.description()).has_graph()) {
       included_.push_back(entry);
-      continue;
+    } else {
+      // The caller must keep the order, so it also applies those before this one.
+      left_out_.insert(left_out_.end(), included_.begin(), included_.end());
+      left_out_.push_back(entry);
+      included_.clear();
+      transforms_.clear();
     }
-    transforms_.pop_back();
-    left_out_.push_back(entry);
-    if (included_.empty()) continue;
-    session.reporter().warn(
-        "the graph includes {1} and cannot include {0}, so {0} now comes first; where it changes "
-        "the input, results may differ from toolkit-predict's",
-        to_display(entry["use"]), to_display(included_.back()["use"]));
   }
   if (recipe.at("codec").is_null()) return;
   if (!codec_.emplace(session, recipe.at("codec"), model.description()).has_graph()) {

@@ -26,7 +26,7 @@ class WithGraph : public Kind {
 /// As much of a recipe's way from images to predictions as can be recorded.
 class PredictionPath {
  public:
-  /// Warns of what it must leave out. `model` must outlive it.
+  /// Warns if it must leave out the codec. `model` must outlive it.
   PredictionPath(Session& session, const Recipe& recipe, const Model& model);
 
   /// Only while it is recorded.

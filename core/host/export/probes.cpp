@@ -3,20 +3,17 @@
 #include <array>
 
 #include "host/base/error.hpp"
+#include "host/base/random.hpp"
 
 namespace toolkit {
 namespace {
 
-constexpr size_t kProbes = 5;
 constexpr size_t kMostAxes = 3;
-using ProbeTable = std::array<std::array<int64_t, kMostAxes>, kProbes>;
-
-constexpr std::array<int64_t, kProbes> kBatches{2, 1, 3, 5, 4};
-/// Halving these, up or down, soon gives both odd and even numbers.
-constexpr ProbeTable kManyUnits{
-    {{64, 97, 78}, {65, 64, 101}, {70, 83, 64}, {79, 74, 68}, {108, 92, 87}}};
-/// For a large unit.
-constexpr ProbeTable kFewUnits{{{2, 3, 5}, {3, 2, 4}, {5, 7, 2}, {4, 6, 7}, {7, 4, 3}}};
+constexpr std::array<int64_t, 5> kBatches{2, 1, 3, 5, 4};
+/// The amounts of padding take only a few values, so with few probes a wrong formula fits by
+/// chance.
+constexpr int64_t kFreeSizeProbes = 32;
+/// From this on, a few units make a size that can be halved often.
 constexpr int64_t kLargeUnit = 8;
 /// The last picture is this much larger, so that even its coarsest maps grow.
 constexpr std::array<int64_t, 2> kGrowth{512, 384};
@@ -24,16 +21,21 @@ constexpr std::array<int64_t, 2> kGrowth{512, 384};
 }  // namespace
 
 std::vector<std::vector<int64_t>> InputForm::probes() const {
+  const size_t count = sizes.empty() ? kFreeSizeProbes : batch == 0 ? kBatches.size() : 1;
   std::vector<std::vector<int64_t>> shapes;
-  for (size_t probe = 0; probe < (batch == 0 || sizes.empty() ? kProbes : 1); ++probe) {
+  for (size_t probe = 0; probe < count; ++probe) {
     std::vector<int64_t>& shape = shapes.emplace_back();
-    shape = {batch == 0 ? kBatches.at(probe) : batch, channels};
+    shape = {batch == 0 ? kBatches.at(probe % kBatches.size()) : batch, channels};
     shape.insert(shape.end(), sizes.begin(), sizes.end());
     for (size_t axis = 0; sizes.empty() && axis < axes; ++axis) {
-      int64_t units = (multiple < kLargeUnit ? kManyUnits : kFewUnits).at(probe).at(axis);
-      if (axes == kGrowth.size() && probe + 1 == kProbes) units += kGrowth.at(axis) / multiple;
-      const int64_t short_by = any_size ? kManyUnits.at((probe + 1) % kProbes).at(axis) : 0;
-      shape.push_back(units * multiple - short_by % multiple);
+      const RandomKey key = RandomKey() / static_cast<int64_t>(axis);
+      const auto among = [&](const char* purpose, int64_t choices) {
+        return (key / purpose).permuted(static_cast<int64_t>(probe), kFreeSizeProbes) % choices;
+      };
+      int64_t units =
+          multiple < kLargeUnit ? 64 + among("units", kFreeSizeProbes) : 2 + among("units", 7);
+      if (axes == kGrowth.size() && probe + 1 == count) units += kGrowth.at(axis) / multiple;
+      shape.push_back(units * multiple - (any_size ? among("short by", multiple) : 0));
     }
   }
   return shapes;

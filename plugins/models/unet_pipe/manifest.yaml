@@ -21,8 +21,8 @@ components:
 recipe:
   transforms:
     reorient: {}
-    intensity: {}
     resample: {}
+    intensity: {}
     pad: {}
     patches: {when: train}
     # Mirroring would swap a left organ for a right one, so this does nothing until it is set.

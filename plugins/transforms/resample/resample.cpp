@@ -15,6 +15,7 @@ class Resample {
     auto spacing = setup.options["spacing"].list<double>();
     const bool given = !spacing.empty();
     if (!given) spacing = setup.description["statistics"]["spacing"].list<double>();
+    setup.describe.set("identity", spacing.empty());
     if (spacing.empty()) return;
     if (spacing.size() == 1) spacing.resize(3, spacing[0]);
     if (spacing.size() != 3) throw tk::BadInput("spacing must be one number, or z, y and x");
