@@ -101,8 +101,9 @@ void run(const Invocation& invocation) {
     throw InputError(
         "say what to do: toolkit-data check PATH, preview PATH, or pack PATH --out DIR");
   }
-  Json user = user_recipe(invocation.session, arguments, invocation.flags);
-  if (words.size() == 2) user["data"]["path"] = words[1];
+  std::vector<Setting> path;
+  if (words.size() == 2) path.push_back({"data.path", words[1], public_form(words[1])});
+  Json user = user_recipe(invocation.session, arguments, invocation.flags, {}, path);
   if (arguments.has("plugin")) user["plugin"] = arguments.value("plugin");
   const bool has_plugin = member(user, "plugin").is_string();
   if (!has_plugin && !user.contains("data") && !user.contains("dataset")) {

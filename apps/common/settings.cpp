@@ -1,6 +1,8 @@
 #include "common/settings.hpp"
 
 #include "host/config/import.hpp"
+#include "host/config/migration.hpp"
+#include "host/config/places.hpp"
 #include "host/config/yaml.hpp"
 #include "host/loader/registry.hpp"
 #include "host/storage/address.hpp"
@@ -22,6 +24,26 @@ Json with_places_settled(Json user) {
     user["data"]["path"] = shards;
   }
   return user;
+}
+
+/// The file's keys, which `typed` is to be laid over, as far as a file may choose places.
+Json trusted_config(Session& session, const Arguments& arguments, const Json& typed) {
+  const Json file = config_file(session, arguments);
+  const std::string origin = arguments.value(arguments.has("config") ? "config" : "cfg");
+  const bool is_stored = file.contains("version");
+  if (is_stored) require_own_data(file, typed, origin);
+  for (const std::string key : {"out", "weights", "backbone"}) {
+    if ((is_stored || key == "out") && member(file, key).is_string() && !typed.contains(key))
+      require_given(key, file[key], origin, "--" + key);
+  }
+  Json trusted = without_foreign_caches(
+      file, typed, is_stored ? RecipeSource::kStored : RecipeSource::kHandWritten);
+  if (member(member(trusted, "data"), "shards") != member(member(file, "data"), "shards") &&
+      !member(typed, "data").contains("shards")) {
+    session.reporter().info("The data.shards of {} is not used; to pack the data, add --shards DIR",
+                            origin);
+  }
+  return trusted;
 }
 
 }  // namespace
@@ -85,12 +107,11 @@ Json config_file(Session& session, const Arguments& arguments) {
   if (tree.is_null()) return imported;
   if (!tree.is_object())
     throw InputError("{}: a recipe must be a map of keys, as --print-config shows", path);
-  return overlay(imported, tree);
+  return overlay(imported, migrate_config(tree, path));
 }
 
 Json user_recipe(Session& session, const Arguments& arguments, const Flags& flags,
-                 const std::vector<Alias>& aliases) {
-  std::vector<Setting> settings;
+                 const std::vector<Alias>& aliases, std::vector<Setting> settings) {
   for (const Flag& flag : flags) {
     if (flag.key.empty() || !arguments.has(flag.name)) continue;
     const std::string value = arguments.value(flag.name);
@@ -102,7 +123,11 @@ Json user_recipe(Session& session, const Arguments& arguments, const Flags& flag
     std::ranges::move(alias.translate(arguments.value(alias.flag)), std::back_inserter(settings));
   }
   for (const std::string& text : arguments.values("set")) settings.push_back(parse_setting(text));
-  return with_places_settled(overlay(config_file(session, arguments), to_tree(settings)));
+  const Json typed = to_tree(settings);
+  if (typed.contains("version"))
+    throw InputError("version is no setting; it marks a stored recipe");
+  remember_places(with_places_settled(typed));
+  return with_places_settled(overlay(trusted_config(session, arguments, typed), typed));
 }
 
 std::vector<Alias> plugin_aliases(const Invocation& invocation) {

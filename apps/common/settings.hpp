@@ -29,9 +29,9 @@ Arguments parse_with_aliases(const Invocation& invocation, const std::vector<Ali
 /// What --cfg stands for, and over it the contents of --config; an empty map without either.
 Json config_file(Session& session, const Arguments& arguments);
 
-/// What the user set: --config, and over it the flags, the aliases and --set.
+/// What the user set: --config, and over it `settings`, the flags, the aliases and --set.
 Json user_recipe(Session& session, const Arguments& arguments, const Flags& flags,
-                 const std::vector<Alias>& aliases = {});
+                 const std::vector<Alias>& aliases = {}, std::vector<Setting> settings = {});
 
 /// From the flags of `network_flags`.
 NetworkSource network_source(const Invocation& invocation, const Arguments& arguments);

@@ -46,6 +46,7 @@ add_library(toolkit_host_plain OBJECT
   config/migration.cpp
   config/option.cpp
   config/phases.cpp
+  config/places.cpp
   config/recipe.cpp
   config/yaml.cpp
   conformance/isolation.cpp

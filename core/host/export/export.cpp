@@ -1,5 +1,6 @@
 #include "host/export/export.hpp"
 
+#include "host/config/places.hpp"
 #include "host/export/prediction_path.hpp"
 #include "host/export/probes.hpp"
 #include "host/export/translation.hpp"
@@ -84,6 +85,7 @@ onnx::Metadata metadata_of(const Recipe& recipe, const Model& model, const Input
   entries["in_graph"] = pipeline ? pipeline->included() : Json::array();
   entries["codec"] = recipe.at("codec");
   entries["decoded"] = pipeline && pipeline->decodes();
+  entries = hide_paths(entries);
   onnx::Metadata metadata;
   for (const auto& [key, value] : entries.items()) metadata.emplace_back(key, to_text(value));
   return metadata;

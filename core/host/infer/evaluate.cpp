@@ -1,5 +1,6 @@
 #include <set>
 
+#include "host/config/places.hpp"
 #include "host/data/open.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/infer/trained.hpp"
@@ -127,7 +128,7 @@ void write_report(const fs::path& file, const TrainedNetwork& trained, Report re
 
 Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
               const OutputRequest& output, const fs::path& report) {
-  TrainedNetwork trained(session, source);
+  TrainedNetwork trained(session, source, TrainedNetwork::Use::kScoring);
   const Recipe recipe = recipe_for_data(session, trained, source.user);
   Json known = trained.description();
   if (member(source.user, "dataset").contains("skeleton")) known.erase("skeleton");
@@ -157,10 +158,10 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
   if (outputs) outputs->finish();
   scores["split"] = held_out ? "val" : subset.split;
   if (report.empty()) return scores;
-  const std::string data = recipe.text("data.path");
+  const std::string data = short_name(recipe.text("data.path"));
   write_report(
       report, trained,
-      {.title = fmt::format("{}: {}", recipe.text("plugin"), trained.origin()),
+      {.title = fmt::format("{}: {}", recipe.text("plugin"), short_name(trained.origin())),
        .summary = {fmt::format("Scored on {} samples {} '{}', of {}.", to_text(scores["samples"]),
                                held_out ? "that training held out of" : "of the split",
                                subset.split, data.empty() ? "synthetic data" : data)},

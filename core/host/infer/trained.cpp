@@ -1,5 +1,6 @@
 #include "host/infer/trained.hpp"
 
+#include "host/config/places.hpp"
 #include "host/data/open.hpp"
 #include "host/loader/registry.hpp"
 #include "host/model/device.hpp"
@@ -12,9 +13,27 @@
 namespace toolkit {
 namespace {
 
-Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
-                   const Registry& registry) {
-  Json tree = checkpoint.recipe;
+/// So that the plugins which only training used need not be installed.
+Json without_training_components(Json tree, const Json& user, const Registry& registry) {
+  for (const char* section : {"dataset", "loss", "metrics"}) {
+    if (!user.contains(section)) tree.erase(section);
+  }
+  const auto installed = registry.components("transform");
+  for (Json& entry : tree["transforms"]) {
+    const auto is_it = [&](const ComponentInfo* it) { return member(entry, "use") == it->name; };
+    if (member(entry, "when") == "train" && std::ranges::none_of(installed, is_it)) entry = nullptr;
+  }
+  return tree;
+}
+
+Json merged_recipe(const Checkpoint& checkpoint, const std::string& origin,
+                   const NetworkSource& source, TrainedNetwork::Use use, const Registry& registry) {
+  Json tree = without_foreign_caches(checkpoint.recipe, source.user, RecipeSource::kStored);
+  if (use == TrainedNetwork::Use::kScoring) {
+    require_own_data(tree, source.user, origin);
+  } else if (!tree.is_null()) {
+    tree = without_training_components(tree, source.user, registry);
+  }
   if (!source.plugin.empty()) {
     const Manifest& manifest = registry.plugin(source.plugin).manifest;
     if (member(tree, "plugin") != manifest.name) tree = manifest.recipe;
@@ -59,6 +78,13 @@ Checkpoint load_or_offer_another(Session& session, const fs::path& file) try {
   offer_fallback(file, error, "--checkpoint");
 }
 
+Checkpoint load_trained(Session& session, const NetworkSource& source, const fs::path& file) {
+  Checkpoint checkpoint = source.checkpoint.empty() ? load_any_weights(session, file)
+                                                    : load_or_offer_another(session, file);
+  checkpoint.recipe = reveal_paths(checkpoint.recipe, RunFolder::config_of(file));
+  return checkpoint;
+}
+
 void take_average(Checkpoint& checkpoint, const std::string& origin) {
   if (checkpoint.progress.contains("ema")) return;  // Its weights are the average.
   for (auto& [name, tensor] : checkpoint.model) {
@@ -73,14 +99,13 @@ void take_average(Checkpoint& checkpoint, const std::string& origin) {
 
 }  // namespace
 
-TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source)
+TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source, Use use)
     : session_(session),
       origin_(RunFolder::weights_at(file_of(source, session.registry()))),
-      checkpoint_(source.checkpoint.empty() ? load_any_weights(session, origin_)
-                                            : load_or_offer_another(session, origin_)),
-      recipe_(claim_compute(
-          {merged_recipe(checkpoint_, source, session.registry()), session.registry()},
-          session.registry())) {
+      checkpoint_(load_trained(session, source, origin_)),
+      recipe_(claim_compute({merged_recipe(checkpoint_, origin_, source, use, session.registry()),
+                             session.registry()},
+                            session.registry())) {
   if (source.averaged) take_average(checkpoint_, origin_);
 }
 

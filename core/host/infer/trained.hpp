@@ -11,8 +11,11 @@ namespace toolkit {
 /// Weights, with the recipe that they go with and the user's changes to it.
 class TrainedNetwork {
  public:
+  /// Only scoring takes the data, the loss and the metrics from the checkpoint.
+  enum class Use : uint8_t { kPredicting, kScoring };
+
   /// Also applies the recipe's device and threads to the process.
-  TrainedNetwork(Session& session, const NetworkSource& source);
+  TrainedNetwork(Session& session, const NetworkSource& source, Use use = Use::kPredicting);
 
   const Recipe& recipe() const { return recipe_; }
   /// The file of weights.

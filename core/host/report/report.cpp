@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "host/config/places.hpp"
 #include "host/config/yaml.hpp"
 #include "host/report/page.hpp"
 
@@ -117,7 +118,7 @@ std::string to_html(const Report& report) {
   add_pictures(page, report.review, "best");
   add_dataset(page, report);
   page.section("Recipe");
-  page.listing(to_yaml(report.recipe));
+  page.listing(to_yaml(hide_paths(report.recipe)));
   return page.html();
 }
 

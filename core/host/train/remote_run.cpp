@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "host/base/json.hpp"
+#include "host/config/places.hpp"
 #include "host/storage/staging.hpp"
 #include "host/train/run_folder.hpp"
 
@@ -69,6 +70,7 @@ fs::path fetch_remote_run(Session& session, const Address& address, const fs::pa
     throw InputError("{}: no run is there; --resume takes a run's folder, or a checkpoint in it",
                      address.text());
   }
+  if (remote) remember_place("out", run.text());
   if (remote) pull(session, run, *remote, local_counterpart(run));
   fs::path local = remote ? local_counterpart(address) : cache / RunFolder::kLast;
   if (!remote || is_periodic) rclone.download({"copyto"}, address, local);

@@ -1,5 +1,6 @@
 #include "host/train/resume.hpp"
 
+#include "host/config/places.hpp"
 #include "host/distributed/launch.hpp"
 #include "host/model/device.hpp"
 #include "host/train/fallback.hpp"
@@ -62,6 +63,7 @@ Checkpoint load_resumable(const fs::path& resume) {
                        file.string());
     }
     checkpoint = load_checkpoint(file);
+    checkpoint.recipe = reveal_paths(checkpoint.recipe, RunFolder::config_of(file));
   } catch (const InputError& error) {
     offer_fallback(file, error, "--resume");
   }
@@ -79,7 +81,10 @@ std::string resumed_plugin(const fs::path& resume) {
 Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& session) {
   const Registry& registry = session.registry();
   const Checkpoint checkpoint = load_resumable(resume);
-  const Json stored = Recipe(checkpoint.recipe, registry).tree();
+  require_own_data(checkpoint.recipe, user, resume);
+  const Recipe as_stored(without_foreign_caches(checkpoint.recipe, user, RecipeSource::kStored),
+                         registry);
+  const Json& stored = as_stored.tree();
   const Json changed = Recipe(overlay(stored, user), registry).tree();
   Recipe recipe(fitted_to_launch(changed, stored, user, registry), registry);
   const Launch launch = Launch::from(recipe, device_count(recipe));
@@ -88,6 +93,7 @@ Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& s
        changed_keys(stored, share_of_rank(recipe, launch, registry).tree())) {
     // The trainer warns of another number of replicas.
     if (leaves_result_alone(key) || key == "parallel.nproc") continue;
+    if (is_hidden_path(as_stored.text(key))) continue;  // The user says where it is.
     if (regrouped && key == "train.batch_size") continue;
     if (!leaves_run_the_same(key)) {
       throw InputError("{} cannot change when a run is resumed; start a new run with --weights",

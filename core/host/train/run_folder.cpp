@@ -7,6 +7,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
+#include "host/config/places.hpp"
 #include "host/train/uploader.hpp"
 
 namespace toolkit {
@@ -93,9 +94,15 @@ fs::path RunFolder::unused(const std::string& name) {
 
 std::optional<fs::path> RunFolder::of_checkpoint(const fs::path& file) {
   fs::path folder = fs::absolute(file).parent_path();
-  if (folder.filename() == kCheckpoints) folder = folder.parent_path();
+  if (folder.filename() == kCheckpoints || folder.filename() == kBestByClass)
+    folder = folder.parent_path();
   if (!fs::exists(folder / kConfig)) return std::nullopt;
   return fs::proximate(folder);
+}
+
+fs::path RunFolder::config_of(const fs::path& checkpoint) {
+  const std::optional<fs::path> run = of_checkpoint(checkpoint);
+  return run ? *run / kConfig : fs::path();
 }
 
 fs::path RunFolder::weights_at(const fs::path& path) {
@@ -141,7 +148,9 @@ void RunFolder::prune(int64_t epochs, int64_t keep) const {
 
 void RunFolder::start_uploads(Session& session, const std::string& address) {
   const std::string target = address.empty() ? UploadState::of(path_).address : address;
-  if (!target.empty()) uploader_ = std::make_unique<Uploader>(session, path_, Address(target));
+  if (target.empty()) return;
+  if (address.empty()) require_given("out", target, path_ / UploadState::kFile, "--out");
+  uploader_ = std::make_unique<Uploader>(session, path_, Address(target));
 }
 
 void RunFolder::last_was_saved() const {

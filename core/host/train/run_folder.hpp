@@ -31,6 +31,8 @@ class RunFolder {
   static fs::path unused(const std::string& name);
   /// The folder of the run that wrote this checkpoint, if it is still in it.
   static std::optional<fs::path> of_checkpoint(const fs::path& file);
+  /// That run's config.yaml; empty if there is none.
+  static fs::path config_of(const fs::path& checkpoint);
 
   /// The file itself; or of a run's folder, its best checkpoint, and while it has none its last.
   static fs::path weights_at(const fs::path& path);

@@ -1,5 +1,6 @@
 #include "host/train/run_writer.hpp"
 
+#include "host/config/places.hpp"
 #include "host/distributed/launch.hpp"
 #include "host/infer/outputs.hpp"
 #include "host/report/page.hpp"
@@ -61,7 +62,7 @@ void RunWriter::write_report(Report report) try {
     report.summary.push_back(fmt::format("{} is from step {}, with {} {}.", RunFolder::kBest,
                                          to_text(best["step"]), select, format_figure(score)));
   }
-  report.title = fmt::format("{}: {}", recipe_.text("plugin"), folder_.path().string());
+  report.title = fmt::format("{}: {}", recipe_.text("plugin"), short_name(folder_.path()));
   report.recipe = without_launch(recipe_);
   history_.catch_up();
   report.curves = history_.charts(select);

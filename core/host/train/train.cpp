@@ -1,5 +1,6 @@
 #include "host/train/train.hpp"
 
+#include "host/config/places.hpp"
 #include "host/config/yaml.hpp"
 #include "host/data/open.hpp"
 #include "host/data/survey.hpp"
@@ -129,6 +130,7 @@ Json run_rank(Session& session, World& world, const TrainRequest& request, at::D
           request.out.empty() ? RunFolder::unused(inputs->recipe.text("plugin")) : request.out,
           RunFolder::Use::kNew);
     }
+    remember_places(inputs->recipe.tree());
     folder->start_uploads(session, request.remote);
   });
   const bool saved = trainer->secure(folder ? &*folder : nullptr);

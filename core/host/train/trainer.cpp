@@ -2,6 +2,7 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include "host/config/places.hpp"
 #include "host/train/profiler.hpp"
 #include "host/weights/first.hpp"
 #include "host/weights/load.hpp"
@@ -191,7 +192,7 @@ void Trainer::write_report() {
   if (!writer_ || !recipe_.get<bool>("log.report")) return;
   // An earlier process's is up to date, and has a validation to show.
   if (scores_.is_null() && step() > 0 && validated_step_ == step() && writer_->has_report()) return;
-  const std::string data = recipe_.text("data.path");
+  const std::string data = short_name(recipe_.text("data.path"));
   Strings summary{fmt::format("Step {} of {}, training on {} samples of {}.", format_count(step()),
                               format_count(total_steps()), format_count(plan_.train.size()),
                               data.empty() ? "synthetic data" : data)};

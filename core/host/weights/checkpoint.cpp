@@ -7,6 +7,7 @@
 #include "host/base/error.hpp"
 #include "host/base/parse_json.hpp"
 #include "host/config/migration.hpp"
+#include "host/config/places.hpp"
 #include "host/weights/pytorch.hpp"
 
 namespace toolkit {
@@ -56,7 +57,7 @@ void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
   Safetensors contents{checkpoint.model,
                        {{"format", "pt"},
                         {kFormatKey, std::to_string(kFormat)},
-                        {kRecipeKey, to_text(checkpoint.recipe)},
+                        {kRecipeKey, to_text(hide_paths(checkpoint.recipe))},
                         {kDescriptionKey, to_text(checkpoint.description)},
                         {kProgressKey, to_text(checkpoint.progress)}}};
   contents.tensors.insert(checkpoint.training.begin(), checkpoint.training.end());
@@ -82,6 +83,8 @@ Checkpoint load_checkpoint_or_weights(const fs::path& path) {
                      path.string());
   }
   checkpoint.recipe = migrate_with_weights(parse_json(contents.metadata[kRecipeKey], path), path);
+  checkpoint.recipe.erase(
+      "launch");  // No run stores these, and they can name a host to connect to.
   checkpoint.description = parse_json(contents.metadata[kDescriptionKey], path);
   checkpoint.progress = parse_json(contents.metadata[kProgressKey], path);
   for (auto& [name, tensor] : contents.tensors) {
