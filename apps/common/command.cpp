@@ -48,6 +48,8 @@ void set_up_process() {
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
   // LLVM's OpenMP threads otherwise spin for 200 ms after each operation, on the loaders' cores.
   setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0);
+  // Tells plugins that they may change what holds for the whole process, as in no application.
+  setenv("TOOLKIT_OWNS_PROCESS", "1", /*overwrite=*/1);
 
   // LibTorch takes a quarter of a second to unregister its operations. Exit handlers run last
   // first, so this skips that, and still lets the plugins, which load later, clean up.

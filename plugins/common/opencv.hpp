@@ -1,6 +1,7 @@
 // Between OpenCV's interleaved pixels and the [channels, height, width] of records.
 #pragma once
 
+#include <cstdlib>
 #include <vector>
 
 #include <opencv2/core.hpp>
@@ -10,8 +11,12 @@
 
 namespace common {
 
-/// The host owns the threads. Each component that uses OpenCV calls this when it is created.
-inline void disable_opencv_threads() { cv::setNumThreads(0); }
+/// In a command, the host owns the threads. The setting is the whole process's, so an application
+/// that embeds the toolkit keeps its own. Each component that uses OpenCV calls this when it is
+/// created.
+inline void disable_opencv_threads() {
+  if (std::getenv("TOOLKIT_OWNS_PROCESS") != nullptr) cv::setNumThreads(0);
+}
 
 /// One matrix for each channel, over the memory of `values`.
 template <class T>
