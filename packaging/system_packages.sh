@@ -7,11 +7,12 @@ declare -A groups=(
   [build]="ca-certificates ccache cmake g++ ninja-build
     libboost-dev libboost-filesystem-dev libboost-program-options-dev libcurl4-openssl-dev
     libfmt-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
-    libopencv-videoio-dev libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
+    libavcodec-dev libavformat-dev libavutil-dev libnifti2-dev libswscale-dev
+    libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
     libarchive-dev libgdcm-dev libgloo-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
     libjs-chart.js nlohmann-json3-dev zlib1g-dev"
   [test]="binutils clang-19 iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev openmpi-bin procps
-    dpkg-dev file groff-base make pkgconf rustc"
+    dpkg-dev ffmpeg file groff-base make pkgconf rustc"
   [lint]="clang-format-19 clang-tidy-22 shellcheck"
   [deb]="debhelper dpkg-dev"
   [python]="python3 python3-venv"

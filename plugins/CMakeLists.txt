@@ -11,9 +11,13 @@ foreach(module imgcodecs imgproc core)
   target_link_libraries(OpenCV::OpenCV INTERFACE "${OPENCV_${module}_LIBRARY}")
 endforeach()
 
-find_library(OPENCV_videoio_LIBRARY opencv_videoio REQUIRED)
-add_library(OpenCV::Video INTERFACE IMPORTED)
-target_link_libraries(OpenCV::Video INTERFACE "${OPENCV_videoio_LIBRARY}" OpenCV::OpenCV)
+find_path(FFMPEG_INCLUDE_DIR libavformat/avformat.h PATH_SUFFIXES ffmpeg REQUIRED)
+add_library(FFmpeg::FFmpeg INTERFACE IMPORTED)
+target_include_directories(FFmpeg::FFmpeg INTERFACE "${FFMPEG_INCLUDE_DIR}")
+foreach(module avformat avcodec swscale avutil)
+  find_library(FFMPEG_${module}_LIBRARY ${module} REQUIRED)
+  target_link_libraries(FFmpeg::FFmpeg INTERFACE "${FFMPEG_${module}_LIBRARY}")
+endforeach()
 
 add_subdirectory(common)
 

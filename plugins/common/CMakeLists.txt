@@ -5,6 +5,7 @@ find_package(simdjson REQUIRED)
 add_library(plugin_common STATIC
   detection_index.cpp files.cpp geometry.cpp grid.cpp json_list.cpp labels.cpp locate.cpp mask_coding.cpp
   masks.cpp objects.cpp output_guard.cpp pairs.cpp regrid.cpp volume_dataset.cpp volume_statistics.cpp)
+target_sources(plugin_common PRIVATE segments.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers)
 
@@ -19,8 +20,8 @@ target_compile_options(plugin_vectorized INTERFACE -O3 -ffp-contract=off)
 add_library(plugin_synthetic STATIC synthetic.cpp)
 target_link_libraries(plugin_synthetic PUBLIC plugin_common PRIVATE OpenCV::OpenCV)
 
-add_library(plugin_overlay STATIC overlay_files.cpp)
-target_link_libraries(plugin_overlay PUBLIC plugin_common OpenCV::Video)
+add_library(plugin_overlay STATIC overlay_files.cpp video_writer.cpp)
+target_link_libraries(plugin_overlay PUBLIC plugin_common OpenCV::OpenCV FFmpeg::FFmpeg)
 
 find_package(yaml-cpp REQUIRED)
 add_library(plugin_yaml STATIC yaml_file.cpp)

@@ -31,6 +31,38 @@ std::string describe_grid(const tk::Record& record) {
                     origin[1], ", ", origin[2], ")");
 }
 
+/// Where a file says that it lies, the preferred place first.
+std::vector<Matrix> placements_of(const tk::Record& record) {
+  std::vector<Matrix> placements;
+  for (const char* name : {"to_world", "to_scanner"}) {
+    if (record.has(name)) placements.push_back(Matrix::from(record[name]));
+  }
+  return placements;
+}
+
+struct Fit {
+  tk::Tensor values;
+  double gap = 0;  ///< In voxels.
+};
+
+/// Reorders the axes, and pads what was cropped from a grid of that extent with zeros.
+Fit fit_to(const Extent& extent, const tk::Tensor& stored, const Matrix& to_grid,
+           bool may_be_cropped) {
+  const AxisOrder order = AxisOrder::nearest(to_grid);
+  const Matrix moved = to_grid * order.to_former(extent_of(stored));
+  const tk::Tensor values = order.apply(stored);
+  Point corner{};
+  tk::Shape amounts;
+  for (size_t i = 0; i < 3; ++i) {
+    corner[i] = std::round(moved({0.5, 0.5, 0.5})[i] - 0.5);
+    const int64_t room = extent[i] - extent_of(values)[i];
+    if (!may_be_cropped || !(corner[i] >= 0 && corner[i] <= static_cast<double>(room)))
+      return {values, largest_gap(moved, {}, extent)};
+    amounts.insert(amounts.end(), {std::llround(corner[i]), room - std::llround(corner[i])});
+  }
+  return {pad(values, amounts), largest_gap(moved, Matrix::translation(corner), extent)};
+}
+
 }  // namespace
 
 Extent extent_of(const tk::Tensor& dense) {
@@ -172,15 +204,17 @@ std::string describe(const Point& values, int64_t axes) {
 
 tk::Tensor on_grid_of(const tk::Record& reference, const tk::Record& file) {
   const tk::Tensor wanted = reference["image"];
-  tk::Tensor values = file["image"];
-  const std::optional<Matrix> world = world_of(reference);
-  double gap = 0;
-  if (const std::optional<Matrix> own = world_of(file); own && world) {
-    const Matrix to_reference = world->inverse() * *own;
-    const AxisOrder order = AxisOrder::nearest(to_reference);
-    gap = largest_gap(to_reference * order.to_former(extent_of(values)), {}, extent_of(wanted));
-    values = order.apply(values);
+  const bool may_be_cropped = !file.text("segments").empty();
+  Fit best{file["image"]};
+  const std::vector<Matrix> worlds = placements_of(reference);
+  const std::vector<Matrix> owns = placements_of(file);
+  for (size_t i = 0; i < worlds.size() * owns.size(); ++i) {
+    const Matrix to_reference = worlds[i / owns.size()].inverse() * owns[i % owns.size()];
+    const Fit fit = fit_to(extent_of(wanted), file["image"], to_reference, may_be_cropped);
+    if (i == 0 || fit.gap < best.gap) best = fit;
+    if (best.gap <= kGridTolerance) break;
   }
+  const auto& [values, gap] = best;
   const bool same_size = values.rank() == wanted.rank() && extent_of(values) == extent_of(wanted);
   if (same_size && gap <= kGridTolerance) return values;
   throw tk::BadInput(file.text("path"), ": its grid, ", describe_grid(file), ", is not that of ",

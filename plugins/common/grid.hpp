@@ -83,7 +83,8 @@ Point world_spacing(const Matrix& to_world);
 std::string describe(const Point& values, int64_t axes = 3);
 
 /// The "image" of `file`, which was read from a file, on the grid of `reference`'s. Its axes are
-/// reordered if that is all they need. Throws if any voxel is further off than a tenth of one.
+/// reordered if that is all they need, and cropped segments are padded. Either record may lie at
+/// its "to_scanner" instead. Throws if any voxel is further off than a tenth of one.
 tk::Tensor on_grid_of(const tk::Record& reference, const tk::Record& file);
 
 }  // namespace common

@@ -3,6 +3,7 @@
 #include <boost/crc.hpp>
 
 #include "common/masks.hpp"
+#include "common/segments.hpp"
 
 namespace common {
 namespace {
@@ -162,20 +163,21 @@ MaskHints::MaskHints(const tk::Setup& setup)
     : threshold(mask_threshold(setup.options)),
       ignore(ignore_option(setup.options)),
       classes(setup.description["classes"].list<std::string>()),
-      remembered(Labels::remembered(setup.description)) {}
+      remembered(Labels::remembered(setup.description)),
+      segment_names(segment_names_option(setup.options)) {}
 
 Labels volume_labels(const MaskHints& hints, const fs::path& root,
                      const std::vector<fs::path>& files) {
   const Said said(hints, root);
   if (said.labels) return *said.labels;
-  std::set<int64_t> values;
+  LabelSurvey found(hints.segment_names);
   const auto add = [&](const fs::path& file) {
-    values.merge(label_values(read_image(file), file));
+    found.add(file);
     return true;
   };
   survey(files, 1, add);
-  if (values.empty()) add(files.at(0));  // For its error.
-  return Labels::of_values(values, said.names, hints.ignore, root);
+  if (found.empty()) add(files.at(0));  // For its error.
+  return found.labels(said.names, hints.ignore, root);
 }
 
 MaskCoding MaskCoding::choose(const MaskHints& hints, const fs::path& root,

@@ -13,8 +13,9 @@ struct MaskHints {
   std::optional<int64_t> ignore;
   std::vector<std::string> classes;
   std::optional<Labels> remembered;
+  bool segment_names;
 
-  /// From the options "threshold" and "ignore", and the description.
+  /// From the options "threshold", "ignore" and "segment_names", and the description.
   explicit MaskHints(const tk::Setup& setup);
 };
 

@@ -25,22 +25,31 @@ void OverlayFiles::write(const tk::Record& source, const cv::Mat& picture) {
     write_picture(folder_ / (source.text("stem") + ".jpg"), fitted(source, picture));
     return;
   }
+  const auto number = [&](const char* key, double otherwise) {
+    const double given = parse_number(source.text(key)).value_or(0);
+    return given > 0 ? given : otherwise;
+  };
   if (std::exchange(name_, name) != name) {
+    finish();
     const fs::path file =
         fs::absolute(folder_ / (lowercase(name).ends_with(".mp4") ? name : name + ".mp4"));
     if (std::error_code absent; fs::equivalent(file, source.text("path"), absent))
       throw tk::BadInput(file.string(), " is the input itself; choose another --out");
-    fs::create_directories(file.parent_path());
-    size_ = {picture.cols + picture.cols % 2, picture.rows + picture.rows % 2};  // As MPEG needs.
-    if (!video_.open(file, cv::CAP_FFMPEG, cv::VideoWriter::fourcc('m', 'p', '4', 'v'),
-                     parse_number(source.text("frame_rate")).value_or(25), size_)) {
-      throw tk::Error(TK_FAILED, file.string() + ": cannot write it as MPEG-4");
-    }
+    video_ = std::make_unique<VideoWriter>(file, picture.size(), number("pixel_aspect", 1));
+    end_ = 0;
   }
-  cv::Mat frame = cv::Mat::zeros(size_, CV_8UC3);
-  const cv::Rect shared = cv::Rect({}, size_) & cv::Rect({}, picture.size());
-  picture(shared).copyTo(frame(shared));
-  video_.write(frame);
+  // A video that lacks a frame is dropped, and never completed.
+  std::unique_ptr<VideoWriter> video = std::move(video_);
+  if (!video) return;
+  const double start = number("frame_time", end_);
+  const double duration = number("frame_duration", 1 / number("frame_rate", 25));
+  video->write(picture, start, duration);
+  end_ = start + duration;
+  video_ = std::move(video);
+}
+
+void OverlayFiles::finish() {
+  if (const std::unique_ptr<VideoWriter> video = std::move(video_)) video->finish();
 }
 
 }  // namespace common

@@ -1,8 +1,9 @@
 #pragma once
 
-#include <opencv2/videoio.hpp>
+#include <memory>
 
 #include "common/files.hpp"
+#include "common/video_writer.hpp"
 #include "toolkit/sdk/record.hpp"
 
 namespace common {
@@ -15,13 +16,13 @@ class OverlayFiles {
 
   void write(const tk::Record& source, const cv::Mat& picture);
   /// Completes the video in hand.
-  void finish() { video_.release(); }
+  void finish();
 
  private:
   fs::path folder_;
   std::string name_;  ///< Of the source of `video_`.
-  cv::VideoWriter video_;
-  cv::Size size_;
+  std::unique_ptr<VideoWriter> video_;
+  double end_ = 0;  ///< Of its latest frame, in seconds.
 };
 
 }  // namespace common

@@ -81,6 +81,8 @@ std::string volume_suffix(const fs::path& path) {
 
 std::string volume_stem(const fs::path& path) {
   const std::string name = path.filename().string();
+  constexpr std::string_view kSlicers = ".seg.nrrd";
+  if (lowercase(name).ends_with(kSlicers)) return name.substr(0, name.size() - kSlicers.size());
   return name.substr(0, name.size() - volume_suffix(path).size());
 }
 

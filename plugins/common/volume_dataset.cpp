@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "common/grid.hpp"
+#include "common/segments.hpp"
 #include "common/volume_statistics.hpp"
 #include "toolkit/sdk/ops.hpp"
 
@@ -45,7 +46,10 @@ void move_last_to_test(VolumeSplits& splits, int64_t count) {
 
 }  // namespace
 
-VolumeDataset::VolumeDataset(const tk::Setup& setup) { data_path(setup.path); }
+VolumeDataset::VolumeDataset(const tk::Setup& setup)
+    : segment_names_(segment_names_option(setup.options)) {
+  data_path(setup.path);
+}
 
 void VolumeDataset::index(const tk::Setup& setup, VolumeSplits splits, Labels labels,
                           const std::vector<std::string>& modalities) {
@@ -97,6 +101,7 @@ void VolumeDataset::survey(const tk::Setup& setup, const std::vector<std::string
 
 void VolumeDataset::get(const std::string& split, int64_t index, tk::Record& sample) const {
   read_case(splits_.at(split).at(index), sample);
+  sample.erase("to_scanner");  // Transforms do not keep it true.
 }
 
 void VolumeDataset::read_case(const VolumeCase& entry, tk::Record& sample) const {
@@ -117,8 +122,13 @@ void VolumeDataset::read_case(const VolumeCase& entry, tk::Record& sample) const
     join_structures(entry, sample);
     return;
   }
-  sample.set("mask", labels_.to_mask(read_on_grid(sample, entry.labels), entry.labels),
-             TK_ROLE_MASK, TK_BATCH_STACK);
+  tk::Record file;
+  file.read(entry.labels);
+  const tk::Tensor values = on_grid_of(sample, file);
+  sample.set(
+      "mask",
+      segment_names_ ? mask_by_names(labels_, file, values) : labels_.to_mask(values, entry.labels),
+      TK_ROLE_MASK, TK_BATCH_STACK);
   sample.set_text("mask_path", entry.labels);
   std::vector<uint8_t> annotated;
   annotated.reserve(labels_.classes.size());
@@ -127,8 +137,7 @@ void VolumeDataset::read_case(const VolumeCase& entry, tk::Record& sample) const
 }
 
 void VolumeDataset::join_structures(const VolumeCase& entry, tk::Record& sample) const {
-  const tk::Shape shape = slice(sample["image"], 0, 0, 1).shape();
-  std::vector layers{tk::Tensor::create<uint8_t>(shape)};
+  MaskLayers layers(slice(sample["image"], 0, 0, 1).shape());
   std::vector<uint8_t> annotated(labels_.classes.size());
   for (size_t k = 0; k < annotated.size(); ++k) {
     const auto file = entry.structures.find(labels_.classes[k].name);
@@ -136,19 +145,9 @@ void VolumeDataset::join_structures(const VolumeCase& entry, tk::Record& sample)
         file == entry.structures.end() ? tk::Tensor() : read_structure(sample, file->second);
     if (!structure) continue;
     annotated[k] = 1;
-    const auto inside = structure.values<uint8_t>();
-    for (size_t i = 0; i < inside.size(); ++i) {
-      if (inside[i] == 0) continue;
-      size_t layer = 0;
-      while (layer < layers.size() && layers[layer][i] != 0) ++layer;
-      if (layer == layers.size()) layers.push_back(tk::Tensor::create<uint8_t>(shape));
-      layers[layer][i] = k + 1;
-    }
+    layers.add(structure, k);
   }
-  std::vector<tk::Tensor> tensors;
-  tensors.reserve(layers.size());
-  for (const auto& layer : layers) tensors.push_back(layer.tensor());
-  sample.set("mask", cat(tensors, 0), TK_ROLE_MASK, TK_BATCH_STACK);
+  sample.set("mask", layers.joined(), TK_ROLE_MASK, TK_BATCH_STACK);
   sample.set("annotated", tk::Tensor::from(annotated), TK_ROLE_PLAIN, TK_BATCH_STACK);
 }
 

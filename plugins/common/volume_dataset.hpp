@@ -43,6 +43,7 @@ class VolumeDataset {
 
   VolumeSplits splits_;
   Labels labels_;
+  bool segment_names_;
   int64_t channels_ = 0;
 };
 

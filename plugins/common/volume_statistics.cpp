@@ -18,16 +18,20 @@ T quantile(std::vector<T> values, double share) {
   return *at;
 }
 
-/// Air is about -1000 and tissue about 0, and little else has both in quantity.
-bool looks_like_ct(std::span<const float> values) {
+}  // namespace
+
+Units units_of(std::span<const float> values) {
   const auto share = [&](float low, float high) {
     const auto inside = std::ranges::count_if(values, [&](float v) { return v > low && v < high; });
     return static_cast<double>(inside) / static_cast<double>(values.size());
   };
-  return share(-1100, -850) > 0.02 && share(-200, 200) > 0.02;
+  // Air is about -1000 and tissue about 0, and little else has both in quantity.
+  if (share(-1100, -850) > 0.02 && share(-200, 200) > 0.02) return Units::kHounsfield;
+  // Without the intercept, tissue is about 1024. Scaled values, and MR's, have air near 0.
+  const bool has_air_or_fat = share(-1100, -30) > 0.001;
+  const bool is_shifted = share(824, 1224) > 0.02 || share(-30, 5) > 0.2;
+  return is_shifted && !has_air_or_fat ? Units::kOther : Units::kUnclear;
 }
-
-}  // namespace
 
 void VolumeStatistics::add(const tk::Record& sample) {
   ++count_;
@@ -46,7 +50,9 @@ void VolumeStatistics::add(const tk::Record& sample) {
   channels_.resize(image.tensor().size(0));
   for (size_t c = 0; c < channels_.size(); ++c) {
     const std::span<const float> values = image.subspan(c * voxels, voxels);
-    channels_[c].with_air += looks_like_ct(values) ? 1 : 0;
+    const Units units = units_of(values);
+    channels_[c].with_air += units == Units::kHounsfield ? 1 : 0;
+    channels_[c].in_other_units += units == Units::kOther ? 1 : 0;
     int64_t seen = 0;
     for (size_t i = 0; i < voxels; ++i) {
       if (is_labelled(layers[i]) && seen++ % stride == 0)
@@ -69,6 +75,7 @@ void VolumeStatistics::describe(const tk::NodeWriter& statistics) const {
     const tk::NodeWriter choice = statistics["intensity"].append();
     choice.set("method", modality == "nonorm" ? "none" : is_ct ? "window" : "zscore");
     if (!is_ct) continue;
+    if (channel.in_other_units * 2 > count_) choice.set("hounsfield", false);
     const float low = channel.labelled.empty() ? -1000 : quantile(channel.labelled, kTail);
     const float high = channel.labelled.empty() ? 1000 : quantile(channel.labelled, 1 - kTail);
     choice.set("window", std::vector{std::floor(low) - 1, std::ceil(high) + 1});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,10 @@
 #include "toolkit/sdk/node.hpp"
 
 namespace common {
+
+/// What a scan's values show of their units. A small part of a CT may show nothing.
+enum class Units : uint8_t { kHounsfield, kOther, kUnclear };
+Units units_of(std::span<const float> values);
 
 /// Chooses a spacing and a way to normalise each channel from some samples.
 class VolumeStatistics {
@@ -24,6 +29,7 @@ class VolumeStatistics {
   struct Channel {
     std::vector<float> labelled;  ///< Some values inside the classes.
     size_t with_air = 0;          ///< Samples whose values look like Hounsfield units.
+    size_t in_other_units = 0;
   };
 
   std::vector<std::string> modalities_;

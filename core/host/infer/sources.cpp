@@ -15,10 +15,15 @@ bool share_grid(const Record& a, const Record& b) {
       a.image()->tensor.sizes() != b.image()->tensor.sizes()) {
     return false;
   }
-  const Field* first = a.find("to_world");
-  const Field* second = b.find("to_world");
-  return first == nullptr || second == nullptr ||
-         first->tensor.allclose(second->tensor, 1e-4, 1e-3);
+  if (a.find("to_world") == nullptr || b.find("to_world") == nullptr) return true;
+  for (const Field* first : {a.find("to_world"), a.find("to_scanner")}) {
+    for (const Field* second : {b.find("to_world"), b.find("to_scanner")}) {
+      if (first != nullptr && second != nullptr &&
+          first->tensor.allclose(second->tensor, 1e-4, 1e-3))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace

@@ -12,5 +12,6 @@ components:
     options:
       splits_entry: {type: int, default: 0, min: 0, help: "the entry of splits_final.json, from 0, that gives train and val"}
       splits: {type: path, help: "splits_final.json, if it is not beside dataset.json"}
+      segment_names: {type: bool, default: true, help: "match the segments that a label file names to the classes by name, not by value"}
       test_last: {type: int, default: 0, min: 0, help: "take this many cases, the last by number, from train as the split test"}
       ignore: {type: int, help: the label value that counts for no loss or score}

@@ -11,5 +11,6 @@ components:
       images/, with a volume or a folder of DICOM files for each case, and labels/ or masks/ with a
       volume of the same stem; alone, or in folders named for splits
     options:
+      segment_names: {type: bool, default: true, help: "match the segments that a label file names to the classes by name, not by value"}
       test_last: {type: int, default: 0, min: 0, help: "take this many cases, the last by number, from train as the split test"}
       ignore: {type: int, help: the label value that counts for no loss or score}

@@ -1,63 +1,61 @@
-#include <atomic>
-#include <cstdarg>
+#include <cmath>
 
-#include <dlfcn.h>
-#include <opencv2/videoio.hpp>
-
-#include "common/files.hpp"
 #include "common/opencv.hpp"
 #include "toolkit/sdk.hpp"
+#include "video_file.hpp"
 
+namespace video_reader {
 namespace {
 
-/// How many errors FFmpeg has logged, on any of its threads.
-std::atomic<int64_t> decoder_errors = 0;
+/// The quarter turn or mirroring that is nearest to a display matrix.
+struct Orientation {
+  /// The matrix takes the stored (x, y) to (m0 x + m3 y, m1 x + m4 y).
+  explicit Orientation(const std::array<int32_t, 9>& m)
+      : swaps_axes(std::fabs(m[1]) > std::fabs(m[0])),
+        mirrors_x(m[swaps_axes ? 3 : 0] < 0),
+        mirrors_y(m[swaps_axes ? 1 : 4] < 0) {}
 
-/// FFmpeg would print them. It is OpenCV that links it, in a version of OpenCV's choice.
-void count_decoder_errors() {
-  using Log = void (*)(void*, int, const char*, va_list);
-  constexpr int kErrorLevel = 16;
-  if (void* const set_log = dlsym(RTLD_DEFAULT, "av_log_set_callback")) {
-    reinterpret_cast<void (*)(Log)>(set_log)([](void*, int level, const char*, va_list) {
-      if (level >= 0 && (level & 0xFF) <= kErrorLevel) ++decoder_errors;
-    });
+  /// May change `stored`.
+  cv::Mat apply(const cv::Mat& stored) const {
+    cv::Mat shown = swaps_axes ? cv::Mat(stored.t()) : stored;
+    if (mirrors_x) cv::flip(shown, shown, 1);
+    if (mirrors_y) cv::flip(shown, shown, 0);
+    return shown;
   }
-}
+
+  bool swaps_axes;
+  bool mirrors_x;
+  bool mirrors_y;
+};
 
 struct VideoReader {
-  VideoReader() {
-    common::disable_opencv_threads();
-    count_decoder_errors();
-  }
+  VideoReader() { common::disable_opencv_threads(); }
 
   void read(const tk::Source& source, const tk::Sink& emit) const {
     if (source.bytes.data() != nullptr)
       throw tk::BadInput(source.path, ": videos are read from files, not from memory");
-    const int64_t earlier_errors = decoder_errors;
-    // Absolute, so that FFmpeg cannot take the name for a URL.
-    cv::VideoCapture video(common::fs::absolute(source.path), cv::CAP_FFMPEG);
-    const int64_t expected = std::llround(std::max(0.0, video.get(cv::CAP_PROP_FRAME_COUNT)));
-    const double rate = video.get(cv::CAP_PROP_FPS);
-    int64_t count = 0;
-    for (cv::Mat frame; video.read(frame); ++count) {
-      tk::throw_if_cancelled();
+    VideoFile video(source.path);
+    common::ffmpeg::Converter converter;
+    while (const AVFrame* const frame = video.next_frame()) {
+      const auto bgr = converter.convert(*frame, AV_PIX_FMT_BGR24);
+      const Orientation orientation(video.display_matrix());
+      const cv::Mat shown = orientation.apply(
+          cv::Mat(bgr->height, bgr->width, CV_8UC3, bgr->data[0], bgr->linesize[0]));
+      const double aspect = video.pixel_aspect();
       tk::Record record;
-      record.set("image", common::from_bgr(frame), TK_ROLE_IMAGE, TK_BATCH_STACK);
-      if (rate > 0) record.set_text("frame_rate", tk::concat(rate));
-      record.set_text("frame_count", std::to_string(expected));
+      record.set("image", common::from_bgr(shown), TK_ROLE_IMAGE, TK_BATCH_STACK);
+      record.set_text("frame_rate", tk::concat(video.frame_rate()));
+      record.set_text("frame_count", std::to_string(video.frame_count()));
+      record.set_text("frame_time", std::to_string(video.time()));
+      record.set_text("frame_duration", std::to_string(video.duration()));
+      record.set_text("pixel_aspect", tk::concat(orientation.swaps_axes ? 1 / aspect : aspect));
       emit(record);
     }
-    if (count == 0) throw tk::BadInput(source.path, ": it is not a video, or it is damaged");
-    // Some formats only estimate their length.
-    if (count + 1 + expected / 50 < expected) {
-      tk::log(TK_WARNING, tk::concat(source.path, ": only ", count, " of its ", expected,
-                                     " frames could be read; is it cut short?"));
-    } else if (decoder_errors > earlier_errors) {
-      tk::log(TK_WARNING, source.path + ": it is damaged, so some of its frames may be wrong");
-    }
+    video.report_faults();
   }
 };
 
 }  // namespace
+}  // namespace video_reader
 
-TK_PLUGIN(tk::reader<VideoReader>("video_reader"))
+TK_PLUGIN(tk::reader<video_reader::VideoReader>("video_reader"))

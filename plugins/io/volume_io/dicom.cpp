@@ -1,42 +1,38 @@
 #include "dicom.hpp"
 
-#include <cmath>
 #include <fstream>
 #include <map>
 
-#include <gdcmReader.h>
-#include <gdcmStringFilter.h>
-
-#include "toolkit/sdk/ops.hpp"
+#include "dicom_header.hpp"
+#include "itk_files.hpp"
 
 namespace volume_io {
 namespace {
 
-/// How far a slice may lie from its place in an even series, as a share of the step.
-constexpr double kUnevenness = 0.1;
+using common::Matrix;
+using common::Point;
 
+/// How far a slice may lie from its place in an even series: along the normal as a share of the
+/// step, and within its plane in pixels.
+constexpr double kUnevenness = 0.1;
+constexpr double kSideways = 0.5;
+/// A whole series that leans by fewer pixels than this only has rounded positions.
+constexpr double kLeastTilt = 0.05;
+
+/// A file of one frame, or one of a file's frames.
 struct Slice {
-  fs::path file;
-  std::string series;
-  std::string series_number;
-  std::string modality;
-  std::vector<double> position;
-  std::vector<double> orientation;
+  const DicomHeader* header;
+  int64_t index;
   double height = 0;  ///< Along the normal.
 
-  std::string name() const { return file.filename().string(); }
-};
-
-std::vector<double> numbers_in(const std::string& text) {
-  std::vector<double> numbers;
-  std::istringstream parts(text);
-  for (std::string part; std::getline(parts, part, '\\');) {
-    const std::optional<double> number = common::parse_number(part);
-    if (!number) return {};
-    numbers.push_back(*number);
+  const FrameHeader& frame() const { return header->frames[index]; }
+  Point position() const { return frame().position.value_or(Point()); }
+  std::array<Point, 3> axes() const { return frame().axes.value_or(kPlainAxes); }
+  std::string name() const {
+    const std::string file = header->file.filename().string();
+    return header->frames.size() == 1 ? file : tk::concat("frame ", index + 1, " of ", file);
   }
-  return numbers;
-}
+};
 
 bool is_marked(const fs::path& file) {
   std::string start(132, '\0');
@@ -44,101 +40,81 @@ bool is_marked(const fs::path& file) {
   return start.ends_with("DICM");
 }
 
-/// None for a file without pixels, such as a report or a structure set.
-std::optional<Slice> read_header(const fs::path& file) {
-  const gdcm::Tag pixels(0x7FE0, 0x0010);
-  gdcm::Reader reader;
-  reader.SetFileName(file.c_str());
-  if (!reader.ReadUpToTag(pixels, {pixels}))
-    throw tk::BadInput(file.string(), ": it is not DICOM, or it is cut short or damaged");
-  gdcm::StringFilter filter;
-  filter.SetFile(reader.GetFile());
-  const auto text = [&](uint16_t group, uint16_t element) {
-    std::string value = filter.ToString(gdcm::Tag(group, element));
-    std::erase(value, '\0');
-    return std::string(common::trim(value));
-  };
-  const auto number = [&](uint16_t element, double otherwise) {
-    return common::parse_number(text(0x0028, element)).value_or(otherwise);
-  };
-  // Rows, columns, samples, frames and bits.
-  const double bytes = number(0x0010, 0) * number(0x0011, 0) * number(0x0002, 1) *
-                       number(0x0008, 1) * number(0x0100, 8) / 8;
-  if (bytes == 0 || text(0x0008, 0x0060) == "SEG" || text(0x0008, 0x0060) == "RTDOSE")
-    return std::nullopt;
-
-  // GDCM would fill in what is missing with zeros.
-  const gdcm::TransferSyntax& syntax = reader.GetFile().GetHeader().GetDataSetTransferSyntax();
-  const auto left = static_cast<double>(fs::file_size(file)) -
-                    static_cast<double>(reader.GetStreamCurrentPosition());
-  if (!syntax.IsEncapsulated() && !syntax.IsEncoded() && left < bytes)
-    throw tk::BadInput(file.string(), ": it is cut short; copy it again");
-  return Slice{file,
-               text(0x0020, 0x000E),
-               text(0x0020, 0x0011),
-               text(0x0008, 0x0060),
-               numbers_in(text(0x0020, 0x0032)),
-               numbers_in(text(0x0020, 0x0037))};
-}
-
-std::vector<Slice> only_series(const fs::path& path) {
-  std::map<std::string, std::vector<Slice>> by_series;
+std::vector<DicomHeader> only_series(const fs::path& path) {
+  std::map<std::string, std::vector<DicomHeader>> by_series;
   const bool is_folder = fs::is_directory(path);
   for (const fs::path& file : is_folder ? common::files_in(path, "") : std::vector{path}) {
     tk::throw_if_cancelled();
     const std::string suffix = common::lowercase(file.extension());
     if (is_folder && suffix != ".dcm" && suffix != ".ima" && !is_marked(file)) continue;
-    if (const std::optional<Slice> slice = read_header(file))
-      by_series[slice->series].push_back(*slice);
+    if (const std::optional<DicomHeader> header = read_dicom_header(file))
+      by_series[header->series].push_back(*header);
   }
   if (by_series.empty()) throw tk::BadInput(path.string(), ": it holds no DICOM image");
   if (by_series.size() == 1) return by_series.begin()->second;
   std::string list;
-  for (const auto& [id, slices] : by_series) {
-    list +=
-        tk::concat(list.empty() ? "" : "; ", "series ", slices[0].series_number, ", ",
-                   slices[0].modality, ", ", slices.size(), " files such as ", slices[0].name());
+  for (const auto& [id, files] : by_series) {
+    list += tk::concat(list.empty() ? "" : "; ", "series ", files[0].series_number, ", ",
+                       files[0].modality, ", ", files.size(), " files such as ",
+                       files[0].file.filename().string());
   }
   throw tk::BadInput(path.string(), ": it mixes ", by_series.size(), " series (", list,
                      "); give each a folder of its own");
 }
 
-void sort_by_height(std::vector<Slice>& slices) {
-  const std::vector<double> o = slices[0].orientation;
-  for (Slice& slice : slices) {
-    if (slice.position.size() != 3 || slice.orientation.size() != 6)
-      throw tk::BadInput(slice.file.string(),
-                         ": it has no position or orientation, so it cannot be stacked");
-    const auto near = [](double a, double b) { return std::abs(a - b) < 1e-3; };
-    if (!std::ranges::equal(o, slice.orientation, near)) {
-      throw tk::BadInput(slice.file.string(), ": it is not parallel to ", slices[0].name(),
-                         "; if either is a localiser, remove it");
-    }
-    for (size_t i = 0; i < 3; ++i) {
-      const size_t j = (i + 1) % 3;
-      const size_t k = (i + 2) % 3;
-      slice.height += slice.position[i] * (o[j] * o[3 + k] - o[k] * o[3 + j]);
+void require_alike(const fs::path& path, const Slice& slice, const Slice& first) {
+  const auto is_parallel = [](const Point& a, const Point& b) {
+    return std::ranges::equal(a, b, [](double x, double y) { return std::abs(x - y) < 1e-3; });
+  };
+  if (!std::ranges::equal(slice.axes(), first.axes(), is_parallel)) {
+    throw tk::BadInput(path.string(), ": ", slice.name(), " is not parallel to ", first.name(),
+                       "; if either is a localiser, remove it");
+  }
+  const auto spacing = [](const Slice& of) {
+    return of.frame().spacing.value_or(std::array{1.0, 1.0});
+  };
+  const auto is_near = [](double a, double b) { return std::abs(a / b - 1) <= 1e-3; };
+  if (slice.header->size != first.header->size ||
+      !std::ranges::equal(spacing(slice), spacing(first), is_near)) {
+    throw tk::BadInput(path.string(), ": the size or spacing of ", slice.name(), " is not that of ",
+                       first.name());
+  }
+}
+
+std::vector<Slice> sorted_slices(const fs::path& path, const std::vector<DicomHeader>& files) {
+  std::vector<Slice> slices;
+  for (const DicomHeader& header : files) {
+    for (int64_t i = 0; i < std::ssize(header.frames); ++i) {
+      Slice& slice = slices.emplace_back(Slice{&header, i});
+      if (files.size() > 1 && (!slice.frame().position || !slice.frame().axes)) {
+        throw tk::BadInput(header.file.string(),
+                           ": it has no position or orientation, so it cannot be stacked");
+      }
+      require_alike(path, slice, slices[0]);
+      slice.height = dot(slice.position(), slices[0].axes()[2]);
     }
   }
   std::ranges::stable_sort(slices, {}, &Slice::height);
+  return slices;
 }
 
-void require_even_steps(const fs::path& folder, const std::vector<Slice>& slices) {
+void require_even_steps(const fs::path& path, const std::vector<Slice>& slices) {
   std::vector<double> gaps;
   for (size_t i = 1; i < slices.size(); ++i) {
     gaps.push_back(slices[i].height - slices[i - 1].height);
     if (gaps.back() > 1e-4) continue;
-    throw tk::BadInput(folder.string(), ": ", slices[i - 1].name(), " and ", slices[i].name(),
+    throw tk::BadInput(path.string(), ": ", slices[i - 1].name(), " and ", slices[i].name(),
                        " lie at the same place; keep one copy, echo or time point");
   }
   std::vector<double> sorted = gaps;
   std::ranges::sort(sorted);
-  const double usual = sorted[(sorted.size() - 1) / 2];
   for (size_t i = 0; i < gaps.size(); ++i) {
+    const double usual = sorted[(sorted.size() - 1) / 2];
     const double steps = gaps[i] / usual;
-    if (std::abs(steps - 1) <= kUnevenness) continue;
+    // Each of two neighbours may be off, the other way.
+    if (std::abs(steps - 1) <= 2 * kUnevenness) continue;
     const bool missing = steps > 1 && std::abs(steps - std::round(steps)) <= kUnevenness;
-    throw tk::BadInput(folder.string(), ": ", slices[i].name(), " and ", slices[i + 1].name(),
+    throw tk::BadInput(path.string(), ": ", slices[i].name(), " and ", slices[i + 1].name(),
                        " are ", gaps[i], " mm apart, and other slices ", usual, " mm",
                        missing
                            ? tk::concat("; slices missing between them: ", std::lround(steps) - 1)
@@ -146,43 +122,96 @@ void require_even_steps(const fs::path& folder, const std::vector<Slice>& slices
   }
 }
 
+/// Steps that are each nearly even may still add up, and a slice may be shifted within its plane.
+void require_in_place(const fs::path& path, const std::vector<Slice>& slices,
+                      const Matrix& centers) {
+  const Matrix to_voxels = centers.inverse();
+  double worst = 1;
+  size_t furthest = 0;
+  for (size_t z = 0; z < slices.size(); ++z) {
+    const Point at = to_voxels(slices[z].position());
+    const double off = std::max(std::abs(at[2] - static_cast<double>(z)) / kUnevenness,
+                                std::hypot(at[0], at[1]) / kSideways);
+    if (off > worst) furthest = z;
+    worst = std::max(worst, off);
+  }
+  if (worst <= 1) return;
+  const Point place = centers({0, 0, static_cast<double>(furthest)});
+  const Point found = slices[furthest].position();
+  throw tk::BadInput(path.string(), ": ", slices[furthest].name(), " lies ",
+                     std::hypot(found[0] - place[0], found[1] - place[1], found[2] - place[2]),
+                     " mm from its place in an even series; resample the series evenly");
+}
+
+/// `spacing` stands in for what the headers do not give.
+Matrix grid_of(const std::vector<Slice>& slices, Point spacing) {
+  const Slice& first = slices[0];
+  const auto steps = static_cast<double>(slices.size() - 1);
+  if (const auto& own = first.frame().spacing) std::ranges::copy(*own, spacing.begin());
+  if (steps > 0) spacing[2] = (slices.back().height - first.height) / steps;
+  Matrix centers;
+  for (size_t i = 0; i < 3; ++i) set_column(centers, i, first.axes()[i], spacing[i]);
+  set_column(centers, 3, first.position());
+
+  // From the positions, not the normal, so that a tilted gantry's slices stay where they are.
+  const Point last = centers.inverse()(slices.back().position());
+  if (steps == 0 || std::hypot(last[0], last[1]) < kLeastTilt) return centers;
+  for (size_t i = 0; i < 3; ++i)
+    centers.rows[i][2] = (slices.back().position()[i] - first.position()[i]) / steps;
+  return centers;
+}
+
+/// Whether the pixels of a series' only file need neither sorting nor another rescaling.
+bool is_ready(const std::vector<Slice>& slices, const DicomPixels& pixels) {
+  return pixels.voxels.size(1) == std::ssize(slices) &&
+         std::ranges::is_sorted(slices, {}, &Slice::index) &&
+         std::ranges::all_of(slices, [&](const Slice& slice) {
+           return slice.frame().rescale.value_or(pixels.rescale) == pixels.rescale;
+         });
+}
+
+tk::Tensor stack(const std::vector<Slice>& slices, const std::vector<DicomHeader>& files,
+                 const DicomPixels& first) {
+  tk::Shape shape = first.voxels.shape();
+  shape[1] = std::ssize(slices);
+  const int64_t area = shape[2] * shape[3];
+  const auto voxels = tk::Tensor::create<float>(shape);
+  for (const DicomHeader& header : files) {
+    tk::throw_if_cancelled();
+    const DicomPixels pixels = &header == files.data() ? first : read_dicom_pixels(header.file);
+    const int64_t frames = std::ssize(header.frames);
+    if (pixels.voxels.shape() != tk::Shape{shape[0], frames, shape[2], shape[3]})
+      throw tk::BadInput(header.file.string(), ": its pixels are not of the size that it states");
+    const auto values = pixels.voxels.values<float>();
+    for (int64_t z = 0; z < shape[1]; ++z) {
+      if (slices[z].header != &header) continue;
+      const Rescale wanted = slices[z].frame().rescale.value_or(pixels.rescale);
+      const double slope = wanted.slope / pixels.rescale.slope;
+      const Rescale change{slope, wanted.intercept - slope * pixels.rescale.intercept};
+      for (int64_t channel = 0; channel < shape[0]; ++channel) {
+        std::ranges::transform(values.subspan((channel * frames + slices[z].index) * area, area),
+                               &voxels[(channel * shape[1] + z) * area], change);
+      }
+    }
+  }
+  return voxels.tensor();
+}
+
 }  // namespace
 
 Series read_dicom(const fs::path& path) {
-  std::vector<Slice> slices = only_series(path);
-  if (slices.size() == 1) return {read_volume(slices[0].file), slices[0].modality};
-  sort_by_height(slices);
+  const std::vector<DicomHeader> files = only_series(path);
+  const std::vector<Slice> slices = sorted_slices(path, files);
   require_even_steps(path, slices);
+  const auto [samples, rows, columns] = files[0].size;
+  require_voxel_count(samples * rows * columns * static_cast<double>(slices.size()), path);
 
-  const Volume first = read_volume(slices[0].file);
-  tk::Shape shape = first.voxels.shape();
-  if (shape[1] != 1)
-    throw tk::BadInput(slices[0].file.string(),
-                       ": it holds several frames; give it a folder of its own");
-  shape[1] = std::ssize(slices);
-  require_voxel_count(static_cast<double>(first.voxels.numel() * shape[1]), path);
-  const auto voxels = tk::Tensor::create<float>(shape);
-  const int64_t area = shape[2] * shape[3];
-  for (int64_t z = 0; z < shape[1]; ++z) {
-    tk::throw_if_cancelled();
-    const Volume slice = z == 0 ? first : read_volume(slices[z].file);
-    const double stretch = slice.to_world.spacing()[0] / first.to_world.spacing()[0];
-    if (slice.voxels.shape() != first.voxels.shape() || std::abs(stretch - 1) > 1e-3)
-      throw tk::BadInput(slices[z].file.string(), ": its size or spacing is not that of ",
-                         slices[0].name());
-    const auto values = slice.voxels.values<float>();
-    for (int64_t channel = 0; channel < shape[0]; ++channel)
-      std::copy_n(&values[channel * area], area, &voxels[(channel * shape[1] + z) * area]);
-  }
-
-  // From the positions, not the normal, so that a tilted gantry's slices stay where they are.
-  common::Matrix centers = first.to_world * common::Matrix::translation({0.5, 0.5, 0.5});
-  for (size_t i = 0; i < 3; ++i) {
-    centers.rows[i][2] = (slices.back().position[i] - slices[0].position[i]) /
-                         static_cast<double>(slices.size() - 1);
-  }
-  return {{voxels.tensor(), centers * common::Matrix::translation({-0.5, -0.5, -0.5})},
-          slices[0].modality};
+  const DicomPixels first = read_dicom_pixels(files[0].file);
+  const Matrix centers = grid_of(slices, first.spacing);
+  const Matrix to_world = world_from_centers(centers, path);
+  require_in_place(path, slices, centers);
+  return {{is_ready(slices, first) ? first.voxels : stack(slices, files, first), to_world},
+          files[0].modality};
 }
 
 }  // namespace volume_io

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "itk_files.hpp"
+#include "volume.hpp"
 
 namespace volume_io {
 
@@ -9,8 +9,9 @@ struct Series {
   std::string modality;
 };
 
-/// One file, or the slices in a folder by their positions. Throws for several series, and for
-/// slices that are missing, doubled or unlike the others. No tag that concerns a patient is read.
+/// The frames of one file, or of a folder's, by their positions. Throws for several series, and for
+/// slices that are missing, doubled, out of place or unlike the others. No tag that concerns a
+/// patient is read.
 Series read_dicom(const fs::path& path);
 
 }  // namespace volume_io

@@ -1,6 +1,5 @@
 #include "itk_files.hpp"
 
-#include <cmath>
 #include <mutex>
 
 // Debian's ITK headers know only the compiler that built them, and stop any other, the linter's
@@ -13,13 +12,14 @@
 #endif
 #include <gdcmTrace.h>
 #include <itkGDCMImageIO.h>
+#include <itkMetaDataObject.h>
 #include <itkMetaImageIO.h>
-#include <itkNiftiImageIO.h>
 #include <itkNrrdImageIO.h>
 
 #include "common/pairs.hpp"
 #include "complaints.hpp"
-#include "toolkit/sdk/ops.hpp"
+#include "meta_header.hpp"
+#include "nrrd_header.hpp"
 
 namespace volume_io {
 namespace {
@@ -27,27 +27,45 @@ namespace {
 using itk::ImageIOBase;
 using Component = itk::IOComponentEnum;
 
+enum class Format : uint8_t { kNrrd, kMetaImage, kDicom };
+
+Format format_of(const fs::path& file) {
+  const bool is_meta = common::lowercase(common::volume_suffix(file)).starts_with(".m");
+  return is_meta ? Format::kMetaImage : Format::kNrrd;
+}
+
 /// A file's ImageIO. The libraries behind NRRD and MetaImage keep global state, so only one of
 /// their files is open at a time.
 class Codec {
  public:
-  explicit Codec(const fs::path& file) {
+  Codec(const fs::path& file, Format format) : format_(format) {
     static std::recursive_mutex mutex;
-    const std::string suffix = common::lowercase(common::volume_suffix(file));
-    if (suffix.empty()) {
+    if (format == Format::kDicom) {
       io_ = itk::GDCMImageIO::New();
-    } else if (suffix.starts_with(".nii")) {
-      io_ = itk::NiftiImageIO::New();
     } else {
       lock_ = std::unique_lock(mutex);
-      io_ = suffix.starts_with(".m") ? ImageIOBase::Pointer(itk::MetaImageIO::New())
-                                     : ImageIOBase::Pointer(itk::NrrdImageIO::New());
+      io_ = format == Format::kNrrd ? ImageIOBase::Pointer(itk::NrrdImageIO::New())
+                                    : ImageIOBase::Pointer(itk::MetaImageIO::New());
     }
     io_->SetFileName(file.string());
   }
 
   ImageIOBase& operator*() const { return *io_; }
   ImageIOBase* operator->() const { return io_.GetPointer(); }
+
+  /// Returns where the voxels are; nowhere for DICOM, whose reader has checked them.
+  StoredData read_header() const {
+    const fs::path file = io_->GetFileName();
+    if (format_ != Format::kNrrd) {
+      StoredData data = format_ == Format::kDicom ? StoredData() : meta_image_data(file);
+      io_->ReadImageInformation();
+      return data;
+    }
+    const NrrdHeader header(file);
+    io_->ReadImageInformation();
+    if (header.centers && io_->GetNumberOfDimensions() == 3) place_at(*header.centers);
+    return header.data;
+  }
 
   void select_all() const {
     itk::ImageIORegion region(io_->GetNumberOfDimensions());
@@ -57,6 +75,15 @@ class Codec {
   }
 
  private:
+  void place_at(const common::Matrix& centers) const {
+    for (unsigned i = 0; i < 3; ++i) {
+      const common::Point along = normalized(column_of(centers, i));
+      io_->SetDirection(i, std::vector(along.begin(), along.end()));
+      io_->SetOrigin(i, centers.rows[i][3]);
+    }
+  }
+
+  Format format_;
   std::unique_lock<std::recursive_mutex> lock_;
   ImageIOBase::Pointer io_;
 };
@@ -69,6 +96,11 @@ std::string reason_of(const itk::ExceptionObject& error) {
   return std::string(common::trim(text));
 }
 
+[[noreturn]] void refuse(const fs::path& file, const itk::ExceptionObject& error) {
+  throw tk::BadInput(file.string(), ": it is damaged, cut short or not of this format (",
+                     reason_of(error), ")");
+}
+
 common::Matrix world_of(const ImageIOBase& io) {
   const unsigned axes = std::min(3U, io.GetNumberOfDimensions());
   common::Matrix centers;
@@ -77,11 +109,43 @@ common::Matrix world_of(const ImageIOBase& io) {
     for (unsigned i = 0; i < axes; ++i)
       centers.rows[i][j] = io.GetDirection(j).at(i) * io.GetSpacing(j);
   }
-  return centers * common::Matrix::translation({-0.5, -0.5, -0.5});
+  return world_from_centers(centers, io.GetFileName());
 }
 
-/// MetaIO does not fail on data that is cut short. So the last value is marked, and if two
-/// different marks both survive a read, it was never written.
+std::string segment_key(size_t index, const char* name) {
+  return tk::concat("Segment", index, "_", name);
+}
+
+std::vector<common::Segment> segments_in(const ImageIOBase& io) {
+  std::vector<common::Segment> segments;
+  for (int64_t i = 0;; ++i) {
+    const auto text = [&](const char* name) {
+      std::string value;
+      itk::ExposeMetaData(io.GetMetaDataDictionary(), segment_key(i, name), value);
+      return std::string(common::trim(value));
+    };
+    if (text("Name").empty() && text("ID").empty()) return segments;
+    // Before Slicer 4.11, each segment had a layer of its own, and no value.
+    const std::optional<int64_t> value = common::parse_id(text("LabelValue"));
+    segments.push_back(
+        {text("Name"), common::parse_id(text("Layer")).value_or(value ? 0 : i), value.value_or(1)});
+  }
+}
+
+void add_segments(ImageIOBase& io, const std::vector<common::Segment>& segments) {
+  for (size_t i = 0; i < segments.size(); ++i) {
+    const auto set = [&](const char* name, const std::string& value) {
+      itk::EncapsulateMetaData(io.GetMetaDataDictionary(), segment_key(i, name), value);
+    };
+    set("ID", tk::concat("Segment_", i + 1));
+    set("Name", segments[i].name);
+    set("Layer", std::to_string(segments[i].layer));
+    set("LabelValue", std::to_string(segments[i].value));
+  }
+}
+
+/// MetaIO does not fail on a list of files that is too short. So the last value is marked, and if
+/// two different marks both survive a read, it was never written.
 template <class T>
 void read_into(ImageIOBase& io, std::span<T> values) {
   const std::span<std::byte> last = std::as_writable_bytes(values.last(1));
@@ -97,58 +161,66 @@ void read_into(ImageIOBase& io, std::span<T> values) {
 }
 
 template <class T>
-tk::Tensor read_as_stored(ImageIOBase& io, int64_t count) {
-  const auto values = tk::Tensor::create<T>({count});
-  read_into<T>(io, values);
-  return values.tensor();
+tk::Tensor read_as(ImageIOBase& io, int64_t count) {
+  return read_values<T>(io.GetFileName(), count, {},
+                        [&](std::span<T> values) { read_into(io, values); });
 }
 
-template <class T>
-tk::Tensor read_as_float(ImageIOBase& io, int64_t count) {
-  const auto values = tk::Tensor::create<float>({count});
-  if constexpr (std::is_same_v<T, float>) {
-    read_into<T>(io, values);
-  } else {
-    std::vector<T> stored(count);
-    read_into<T>(io, stored);
-    std::ranges::transform(stored, values.begin(),
-                           [](T value) { return static_cast<float>(value); });
-  }
-  const auto is_bad = [](float value) { return !std::isfinite(value); };
-  if (std::ranges::any_of(values, is_bad)) {
-    tk::log(TK_WARNING, tk::concat(io.GetFileName(), ": values that are not finite are read as 0"));
-    std::ranges::replace_if(values, is_bad, 0.0F);
-  }
-  return values.tensor();
-}
-
-tk::Tensor read_values(ImageIOBase& io, int64_t count) {
+tk::Tensor read_any_type(ImageIOBase& io, int64_t count) {
   switch (io.GetComponentType()) {
     case Component::UCHAR:
-      return read_as_stored<uint8_t>(io, count);
+      return read_as<uint8_t>(io, count);
     case Component::SHORT:
-      return read_as_stored<int16_t>(io, count);
+      return read_as<int16_t>(io, count);
     case Component::CHAR:
-      return read_as_float<int8_t>(io, count);
+      return read_as<int8_t>(io, count);
     case Component::USHORT:
-      return read_as_float<uint16_t>(io, count);
+      return read_as<uint16_t>(io, count);
     case Component::INT:
-      return read_as_float<int32_t>(io, count);
+      return read_as<int32_t>(io, count);
     case Component::UINT:
-      return read_as_float<uint32_t>(io, count);
+      return read_as<uint32_t>(io, count);
     case Component::LONG:
     case Component::LONGLONG:
-      return read_as_float<int64_t>(io, count);
+      return read_as<int64_t>(io, count);
     case Component::ULONG:
     case Component::ULONGLONG:
-      return read_as_float<uint64_t>(io, count);
+      return read_as<uint64_t>(io, count);
     case Component::FLOAT:
-      return read_as_float<float>(io, count);
+      return read_as<float>(io, count);
     case Component::DOUBLE:
-      return read_as_float<double>(io, count);
+      return read_as<double>(io, count);
     default:
       throw tk::BadInput(io.GetFileName(), ": its voxels are not plain numbers");
   }
+}
+
+tk::Tensor read_voxels(const Codec& io, const fs::path& file) {
+  const StoredData data = io.read_header();
+  tk::Shape shape{1, 1, 1, 1, io->GetNumberOfComponents()};
+  double count = io->GetNumberOfComponents();
+  for (unsigned i = 0; i < io->GetNumberOfDimensions(); ++i) {
+    count *= static_cast<double>(io->GetDimensions(i));
+    require_voxel_count(count, file);
+    shape[i < 3 ? 3 - i : 0] *= static_cast<int64_t>(io->GetDimensions(i));
+  }
+  data.require_whole(file, count, io->GetComponentSize());
+  io.select_all();
+  return channels_first(read_any_type(*io, static_cast<int64_t>(count)), shape);
+}
+
+/// Neither library notices a write that fails.
+bool reads_back(const fs::path& file, const std::vector<common::Segment>& segments) try {
+  const std::string suffix = common::lowercase(common::volume_suffix(file));
+  if ((suffix == ".nhdr" || suffix == ".mhd") && !common::read_bytes(file).ends_with('\n'))
+    return false;
+  const Codec io(file, format_of(file));
+  const StoredData data = io.read_header();
+  data.require_whole(file, static_cast<double>(io->GetImageSizeInPixels()), io->GetComponentSize());
+  return format_of(file) != Format::kNrrd ||
+         segments_text(segments_in(*io)) == segments_text(segments);
+} catch (const tk::BadInput&) {
+  return false;
 }
 
 }  // namespace
@@ -159,76 +231,68 @@ void silence_libraries() {
   gdcm::Trace::ErrorOff();
 }
 
-void require_voxel_count(double count, const fs::path& file) {
-  if (count < 1) throw tk::BadInput(file.string(), ": its header gives no voxels");
-  if (count > 0x1p31) {
-    throw tk::BadInput(file.string(), ": it has more than 2^31 voxels, counting every channel, ",
-                       "which is the limit; crop or resample it");
-  }
-}
-
 Volume read_volume(const fs::path& file) try {
   const Complaints complaints;
-  const Codec io(file);
-  io->ReadImageInformation();
-  tk::Shape shape{1, 1, 1, 1, io->GetNumberOfComponents()};  // [later axes, z, y, x, components]
-  double count = io->GetNumberOfComponents();
-  for (unsigned i = 0; i < io->GetNumberOfDimensions(); ++i) {
-    count *= static_cast<double>(io->GetDimensions(i));
-    require_voxel_count(count, file);
-    shape[i < 3 ? 3 - i : 0] *= static_cast<int64_t>(io->GetDimensions(i));
-  }
-  const common::Matrix to_world = world_of(*io);
-  if (!std::isnormal(to_world.determinant()))
-    throw tk::BadInput(file.string(), ": its header gives a spacing of 0, or axes that coincide");
-  io.select_all();
-  const tk::Tensor stored = reshape(read_values(*io, static_cast<int64_t>(count)), shape);
+  const Codec io(file, format_of(file));
+  const tk::Tensor voxels = read_voxels(io, file);
   // MetaIO carries on after data that it cannot unpack.
-  if (dynamic_cast<itk::MetaImageIO*>(&*io) != nullptr && !complaints.first_line().empty()) {
+  if (format_of(file) == Format::kMetaImage && !complaints.first_line().empty()) {
     throw tk::BadInput(file.string(), ": it is damaged or cut short (", complaints.first_line(),
                        "); copy it again");
   }
-  return {
-      reshape(reshape(permute(stored, {0, 4, 1, 2, 3}), {-1}), {-1, shape[1], shape[2], shape[3]}),
-      to_world};
+  return {.voxels = voxels, .to_world = world_of(*io), .segments = segments_in(*io)};
 } catch (const itk::ExceptionObject& error) {
-  const std::string reason = reason_of(error);
-  if (reason.find("bzip2") != std::string::npos) {
-    throw tk::BadInput(
-        file.string(),
-        ": ITK cannot read bzip2 NRRD; convert it with: teem-unu save -f nrrd -e gzip "
-        "-i FILE -o NEW.nrrd");
-  }
-  throw tk::BadInput(file.string(), ": it is damaged, cut short or not of this format (", reason,
-                     ")");
+  refuse(file, error);
 }
 
-void write_like(const fs::path& file, const tk::Tensor& labels, const fs::path& like) try {
-  const Codec source(like);
-  source->ReadImageInformation();
-  const Codec io(file);
-  const unsigned axes = std::min(3U, source->GetNumberOfDimensions());
-  io->SetNumberOfDimensions(axes);
-  for (unsigned i = 0; i < axes; ++i) {
-    std::vector<double> direction = source->GetDirection(i);
-    direction.resize(axes);
-    io->SetDimensions(i, common::extent_of(labels)[i]);
-    io->SetSpacing(i, source->GetSpacing(i));
-    io->SetOrigin(i, source->GetOrigin(i));
-    io->SetDirection(i, direction);
-  }
-  io->SetPixelType(itk::IOPixelEnum::SCALAR);
-  io->SetNumberOfComponents(1);
-  io->SetComponentType(labels.dtype() == TK_UINT8 ? Component::UCHAR : Component::USHORT);
-  io->SetUseCompression(true);
-  io.select_all();
-  if (labels.dtype() == TK_UINT8) {
-    io->Write(labels.values<uint8_t>().data());
-  } else {
-    io->Write(labels.values<uint16_t>().data());
-  }
+DicomPixels read_dicom_pixels(const fs::path& file) try {
+  const Complaints complaints;
+  const Codec io(file, Format::kDicom);
+  const tk::Tensor voxels = read_voxels(io, file);
+  const auto& dicom = dynamic_cast<const itk::GDCMImageIO&>(*io);
+  return {voxels,
+          {io->GetSpacing(0), io->GetSpacing(1), io->GetSpacing(2)},
+          {dicom.GetRescaleSlope(), dicom.GetRescaleIntercept()}};
 } catch (const itk::ExceptionObject& error) {
-  throw tk::Error(TK_FAILED, tk::concat(file.string(), ": cannot write it: ", reason_of(error)));
+  refuse(file, error);
+}
+
+void write_like(const fs::path& file, const tk::Tensor& labels, const fs::path& like,
+                const std::vector<common::Segment>& segments) {
+  const Complaints complaints;
+  int cause = 0;
+  try {
+    const Codec source(like, format_of(like));
+    source.read_header();
+    const Codec io(file, format_of(file));
+    const unsigned axes = std::min(3U, source->GetNumberOfDimensions());
+    io->SetNumberOfDimensions(axes);
+    for (unsigned i = 0; i < axes; ++i) {
+      std::vector<double> direction = source->GetDirection(i);
+      direction.resize(axes);
+      io->SetDimensions(i, common::extent_of(labels)[i]);
+      io->SetSpacing(i, source->GetSpacing(i));
+      io->SetOrigin(i, source->GetOrigin(i));
+      io->SetDirection(i, direction);
+    }
+    io->SetPixelType(itk::IOPixelEnum::SCALAR);
+    io->SetNumberOfComponents(1);
+    io->SetComponentType(labels.dtype() == TK_UINT8 ? Component::UCHAR : Component::USHORT);
+    io->SetUseCompression(true);
+    if (format_of(file) == Format::kNrrd) add_segments(*io, segments);
+    io.select_all();
+    errno = 0;
+    if (labels.dtype() == TK_UINT8) {
+      io->Write(labels.values<uint8_t>().data());
+    } else {
+      io->Write(labels.values<uint16_t>().data());
+    }
+    cause = errno;
+    if (reads_back(file, segments)) return;
+  } catch (const itk::ExceptionObject&) {
+    if (cause == 0) cause = errno;
+  }
+  throw std::system_error(cause != 0 ? cause : EIO, std::generic_category());
 }
 
 }  // namespace volume_io

@@ -1,30 +1,26 @@
-// Files through ITK's ImageIO classes. Errors are BadInput, and name the file.
+// NRRD, MetaImage and the pixels of DICOM, through ITK's ImageIO classes.
 #pragma once
 
-#include <optional>
-
-#include "common/files.hpp"
-#include "common/grid.hpp"
+#include "volume.hpp"
 
 namespace volume_io {
-
-namespace fs = common::fs;
-
-struct Volume {
-  tk::Tensor voxels;  ///< [channels, z, y, x]: uint8 or int16 if the file is, otherwise float32.
-  common::Matrix to_world;
-};
 
 /// ITK's and GDCM's own warnings would go straight to the terminal, and may quote patient tags.
 void silence_libraries();
 
-/// Throws unless a volume may have that many values.
-void require_voxel_count(double count, const fs::path& file);
-
-/// By the file's suffix; without a volume's, as DICOM.
+/// NRRD or MetaImage, by the file's suffix.
 Volume read_volume(const fs::path& file);
 
-/// Writes labels of uint8 or uint16 as NRRD or MetaImage, on the grid of the file `like`.
-void write_like(const fs::path& file, const tk::Tensor& labels, const fs::path& like);
+struct DicomPixels {
+  tk::Tensor voxels;      ///< As a Volume's, with the frames in the file's order.
+  common::Point spacing;  ///< What GDCM makes of this class of file.
+  Rescale rescale;        ///< What was applied, to all frames alike.
+};
+DicomPixels read_dicom_pixels(const fs::path& file);
+
+/// Writes labels of uint8 or uint16 as NRRD, with their segments, or as MetaImage, on the grid of
+/// the file `like`. Throws std::system_error unless they are written whole.
+void write_like(const fs::path& file, const tk::Tensor& labels, const fs::path& like,
+                const std::vector<common::Segment>& segments);
 
 }  // namespace volume_io

@@ -2,6 +2,7 @@
 
 #include "common/pairs.hpp"
 #include "common/picture.hpp"
+#include "itk_files.hpp"
 #include "nifti.hpp"
 
 namespace volume_io {
@@ -9,8 +10,9 @@ namespace {
 
 /// Has `write` make the file, and any beside it, in a hidden folder, and moves them once whole.
 template <class Write>
-void write_whole(const fs::path& file, const Write& write) {
+void write_whole(const fs::path& file, const Write& write) try {
   const fs::path staging = file.parent_path() / ("." + file.filename().string() + ".tmp");
+  fs::remove_all(staging);  // What a killed command left.
   fs::create_directories(staging);
   try {
     write(staging / file.filename());
@@ -22,6 +24,9 @@ void write_whole(const fs::path& file, const Write& write) {
     throw;
   }
   fs::remove(staging);
+} catch (const std::system_error& error) {
+  throw tk::Error(TK_FAILED,
+                  tk::concat(file.string(), ": cannot write it: ", error.code().message()));
 }
 
 template <class T>
@@ -54,6 +59,10 @@ LabelFiles::LabelFiles(const tk::Setup& setup)
       values_(setup.description["category_ids"].list<int64_t>()) {
   common::disable_opencv_threads();
   silence_libraries();
+  for (const std::string& name : setup.description["classes"].list<std::string>()) {
+    const int64_t k = std::ssize(segments_);
+    segments_.push_back({.name = name, .value = k < std::ssize(values_) ? values_[k] : k + 1});
+  }
 }
 
 tk::Tensor LabelFiles::stored_values(const tk::Tensor& mask, bool as_picture) const {
@@ -84,7 +93,7 @@ void LabelFiles::write(const tk::Record& source, const tk::Record& prediction) {
       } else if (format.starts_with(".nii")) {
         write_nifti(staged, labels, input);
       } else {
-        write_like(staged, labels, input);
+        write_like(staged, labels, input, segments_);
       }
     });
   }

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/output_guard.hpp"
+#include "common/segments.hpp"
 #include "toolkit/sdk/plugin.hpp"
 
 namespace volume_io {
@@ -19,6 +20,7 @@ class LabelFiles {
   common::OutputGuard guard_;
   size_t classes_;
   std::vector<int64_t> values_;  ///< By class from 1; empty for the classes' own numbers.
+  std::vector<common::Segment> segments_;
 };
 
 }  // namespace volume_io

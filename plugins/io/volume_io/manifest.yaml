@@ -1,7 +1,7 @@
 name: volume_io
 version: 0.1.0
 abi: "1.0"
-summary: reads medical volumes through ITK, and writes labels in their input's format
+summary: reads medical volumes, and writes labels in their input's format
 
 components:
   - kind: reader

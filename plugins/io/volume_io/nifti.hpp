@@ -1,16 +1,15 @@
-// What ITK leaves undone for NIfTI.
+// NIfTI-1 and NIfTI-2. ITK would refuse a sheared grid, prefer the qform to most sforms, and fill a
+// file that is cut short with zeros.
 #pragma once
 
-#include "itk_files.hpp"
+#include "volume.hpp"
 
 namespace volume_io {
 
-/// Throws for NIfTI-2, and for a file that is cut short or damaged, which ITK would fill with
-/// zeros.
-void require_whole_nifti(const fs::path& file);
+Volume read_nifti(const fs::path& file);
 
-/// Writes labels of uint8 or uint16 under the geometry of `like`, bit for bit. ITK would reduce its
-/// qform and sform to one matrix, and round it.
+/// Writes labels of uint8 or uint16 in the version and under the geometry of `like`, bit for bit.
+/// Throws std::system_error unless they are written whole.
 void write_nifti(const fs::path& file, const tk::Tensor& labels, const fs::path& like);
 
 /// The same on the grid of a "to_world".

@@ -1,5 +1,6 @@
 #include "common/pairs.hpp"
 #include "dicom.hpp"
+#include "itk_files.hpp"
 #include "label_files.hpp"
 #include "nifti.hpp"
 #include "toolkit/sdk.hpp"
@@ -18,6 +19,8 @@ tk::Record record_of(const Volume& volume) {
   tk::Record record;
   record.set("image", volume.voxels, TK_ROLE_IMAGE, TK_BATCH_STACK);
   record.set("to_world", volume.to_world.tensor());
+  if (volume.to_scanner) record.set("to_scanner", volume.to_scanner->tensor());
+  if (!volume.segments.empty()) record.set_text("segments", segments_text(volume.segments));
   return record;
 }
 
@@ -26,9 +29,8 @@ struct VolumeReader {
 
   void read(const tk::Source& source, const tk::Sink& emit) const {
     const fs::path file = file_of(source);
-    if (common::lowercase(common::volume_suffix(file)).starts_with(".nii"))
-      require_whole_nifti(file);
-    emit(record_of(read_volume(file)));
+    const bool is_nifti = common::lowercase(common::volume_suffix(file)).starts_with(".nii");
+    emit(record_of(is_nifti ? read_nifti(file) : read_volume(file)));
   }
 };
 

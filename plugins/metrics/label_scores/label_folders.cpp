@@ -1,6 +1,7 @@
 #include "label_folders.hpp"
 
 #include "common/grid.hpp"
+#include "common/segments.hpp"
 
 namespace label_scores {
 
@@ -53,8 +54,8 @@ void LabelFolders::read(size_t index, tk::Record& truth, tk::Record& prediction)
   prediction.read(prediction_file);
   const tk::Tensor predicted = common::on_grid_of(truth, prediction);
   if (are_volumes_ && coding_.labels) {
-    truth.set("mask", coding_.labels->to_mask(truth["image"], truth_file));
-    prediction.set("mask", coding_.labels->to_mask(predicted, prediction_file, kLenient));
+    truth.set("mask", mask_by_names(*coding_.labels, truth, truth["image"]));
+    prediction.set("mask", mask_by_names(*coding_.labels, prediction, predicted, kLenient));
     return;
   }
   common::MaskCoding written = coding_;

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "common/grid.hpp"
+#include "common/volume_statistics.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -9,6 +9,7 @@ namespace {
 struct Rule {
   std::string method;
   std::vector<double> window{};
+  common::Units units = common::Units::kUnclear;  ///< Of the training data, if that was CT.
 
   std::string text() const {
     if (method == "window") return tk::concat("the window ", window[0], " to ", window[1]);
@@ -33,15 +34,43 @@ std::vector<T> for_channel(const tk::Setup& setup, const char* option, size_t ch
 
 Rule choose_rule(const tk::Setup& setup, size_t channel) {
   Rule rule = common::axes_of(setup.description) == 2 ? Rule{"window", {0, 255}} : Rule{"zscore"};
-  if (const tk::Node chosen = setup.description["statistics"]["intensity"].at(channel))
-    rule = {chosen["method"].as<std::string>(), chosen["window"].list<double>()};
+  const tk::Node chosen = setup.description["statistics"]["intensity"].at(channel);
+  if (chosen) rule = {chosen["method"].as<std::string>(), chosen["window"].list<double>()};
+  const bool is_ct = chosen && rule.method == "window" && common::axes_of(setup.description) == 3;
   if (auto window = for_channel<double>(setup, "window", channel, 2); !window.empty())
     rule = {"window", std::move(window)};
   const auto method = for_channel<std::string>(setup, "method", channel, 1);
   if (!method.empty() && method[0] != "auto") rule.method = method[0];
   if (rule.method == "window" && (rule.window.size() != 2 || rule.window[0] >= rule.window[1]))
     throw tk::BadInput("window must be two values, the lower first, such as -160,240");
+  if (is_ct && rule.method != "zscore") {
+    const bool other = chosen["hounsfield"] && !chosen["hounsfield"].as<bool>();
+    rule.units = other ? common::Units::kOther : common::Units::kHounsfield;
+  }
   return rule;
+}
+
+/// A file does not state its units, so they can be doubted but not mended.
+template <class T>
+void warn_of_other_units(const Rule& rule, std::span<const T> values, const tk::Record& sample) {
+  constexpr size_t kEnoughValues = 100'000;
+  if (rule.units == common::Units::kUnclear) return;
+  std::vector<float> some;
+  // An odd stride does not keep to a few columns of an even width.
+  for (size_t i = 0; i < values.size(); i += values.size() / kEnoughValues | 1)
+    some.push_back(values[i]);
+  const common::Units units = common::units_of(some);
+  if (units == common::Units::kUnclear || units == rule.units) return;
+  const auto [lowest, highest] = std::ranges::minmax(some);
+  const std::string path = sample.text("path");
+  tk::log(
+      TK_WARNING,
+      tk::concat(path.empty() ? "the input" : path, ": its values, from ", lowest, " to ", highest,
+                 units == common::Units::kOther
+                     ? ", are not in Hounsfield units, which the network expects; convert "
+                       "them, as by subtracting 1024 if the scan lost its intercept"
+                     : ", are in Hounsfield units, but the training data's were not; convert "
+                       "them as those were"));
 }
 
 /// Fills `result`, and returns the factor and the offset that undo it.
@@ -136,6 +165,7 @@ class Intensity {
     const size_t size = values.size() / rules_.size();
     std::vector<float> to_pixels;
     for (size_t channel = 0; channel < rules_.size(); ++channel) {
+      warn_of_other_units<T>(rules_[channel], values.subspan(channel * size, size), sample);
       const auto undo = normalize<T>(rules_[channel], values.subspan(channel * size, size),
                                      result.data() + channel * size);
       to_pixels.insert(to_pixels.end(), undo.begin(), undo.end());
