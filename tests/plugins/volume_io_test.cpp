@@ -142,6 +142,7 @@ TEST_F(VolumeFiles, RealNiftiFilesHaveTheirAxesAndMeans) {
         {"reoriented_anat_moved.nii", "RAS", 2725.589, false},
         {"functional.nii", "LAS", 3637.409, true},
         {"example4d.nii.gz", "LAS", 172.908, true},
+        {"example_nifti2.nii.gz", "LAS", 450.964, true},
         {"standard.nii.gz", "RAS", 54.643, false},
         {"sag_asc_35sl_22.nii", "PSL", 276.041, true},
         {"cor_asc_35sl_16.nii", "LSP", 150.667, true}}) {
@@ -150,8 +151,6 @@ TEST_F(VolumeFiles, RealNiftiFilesHaveTheirAxesAndMeans) {
     EXPECT_NEAR(field(record, "image").mean(at::kDouble).item<double>(), mean, 1e-3) << name;
     EXPECT_EQ(field(record, "image").size(0) > 1, is_4d) << name;
   }
-  EXPECT_THAT(refusal([&] { sample_file("nifti/example_nifti2.nii.gz"); }),
-              HasSubstr("convert it to NIfTI-1"));
   const std::string whole = read_bytes(real_data("formats/nifti/example4d.nii.gz"));
   EXPECT_THAT(refusal([&] { stored("a.nii.gz", whole.substr(0, whole.size() - 100)); }),
               HasSubstr("cut short"));
