@@ -6,6 +6,7 @@ find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/recipe_schema.yaml" schema)
@@ -39,6 +40,7 @@ add_library(toolkit_host_plain OBJECT
   base/process.cpp
   base/text.cpp
   base/threads.cpp
+  base/unicode.cpp
   bridge/context_api.cpp
   bridge/node_api.cpp
   components/instance.cpp
@@ -117,6 +119,7 @@ add_library(toolkit_host SHARED
   data/collate.cpp
   data/inspect.cpp
   data/npy.cpp
+  data/negatives.cpp
   data/open.cpp
   data/splits.cpp
   data/survey.cpp
@@ -201,7 +204,7 @@ add_library(toolkit_host SHARED
 add_library(toolkit::host ALIAS toolkit_host)
 target_link_libraries(toolkit_host
   PUBLIC toolkit_host_headers
-  PRIVATE toolkit::nccl toolkit_host_plain "${XXHASH_LIBRARY}")
+  PRIVATE toolkit::nccl toolkit_host_plain "${UTF8PROC_LIBRARY}" "${XXHASH_LIBRARY}")
 set_target_properties(toolkit_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/toolkit")
 target_link_options(toolkit_host PRIVATE "LINKER:-z,defs")
 target_precompile_headers(toolkit_host PRIVATE

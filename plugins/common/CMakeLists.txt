@@ -1,5 +1,6 @@
 find_package(Boost REQUIRED)
 find_package(simdjson REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
 # Static, so each plugin carries the parts that it uses and depends on no other.
 add_library(plugin_common STATIC
@@ -7,9 +8,11 @@ add_library(plugin_common STATIC
   masks.cpp objects.cpp output_guard.cpp pairs.cpp regrid.cpp volume_dataset.cpp volume_statistics.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers)
+target_sources(plugin_common PRIVATE names.cpp)
+target_link_libraries(plugin_common PRIVATE "${UTF8PROC_LIBRARY}")
 
 add_library(plugin_coco_file STATIC
-  box_metric.cpp box_review.cpp coco_file.cpp coco_layout.cpp coco_scoring.cpp)
+  box_metric.cpp box_review.cpp coco_file.cpp coco_layout.cpp coco_scoring.cpp result_names.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
 # For the plugins that use vectorized.hpp.
@@ -26,6 +29,9 @@ find_package(yaml-cpp REQUIRED)
 add_library(plugin_yaml STATIC yaml_file.cpp)
 target_link_libraries(plugin_yaml PUBLIC plugin_common yaml-cpp)
 
+add_library(plugin_yolo STATIC yolo_classes.cpp yolo_files.cpp yolo_layout.cpp)
+target_link_libraries(plugin_yolo PUBLIC plugin_common PRIVATE plugin_yaml)
+
 # The skeletons under data/ are built in, by their file names.
 file(GLOB skeletons CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/data/skeletons/*.yaml")
 foreach(file IN LISTS skeletons)
@@ -35,7 +41,7 @@ foreach(file IN LISTS skeletons)
 endforeach()
 file(CONFIGURE OUTPUT generated/built_in_skeletons.hpp @ONLY CONTENT "#pragma once
 inline constexpr const char* kBuiltInSkeletons[][2]{@entries@};\n")
-add_library(plugin_pose STATIC poses.cpp skeleton.cpp)
+add_library(plugin_pose STATIC joint_names.cpp pose_kind.cpp poses.cpp skeleton.cpp)
 target_include_directories(plugin_pose PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(plugin_pose PUBLIC plugin_common PRIVATE plugin_yaml)
 

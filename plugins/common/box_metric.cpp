@@ -1,10 +1,13 @@
 #include "common/box_metric.hpp"
 
+#include <set>
 #include <unordered_map>
 
 #include "common/box_review.hpp"
 #include "common/coco_file.hpp"
+#include "common/names.hpp"
 #include "common/objects.hpp"
+#include "common/result_names.hpp"
 
 namespace common {
 namespace {
@@ -54,6 +57,7 @@ std::vector<Instance> to_instances(const std::string& path, const CocoFile& file
   const Indices labels = index_by_id(truth.categories);
   std::vector<Instance> instances;
   size_t strangers = 0;
+  std::set<std::string> unknown;
   for (size_t i = 0; i < file.annotations.size(); ++i) {
     const CocoFile::Annotation& item = file.annotations[i];
     const auto fault = [&](const char* what) {
@@ -68,6 +72,7 @@ std::vector<Instance> to_instances(const std::string& path, const CocoFile& file
     const auto label = labels.find(item.category_id);
     if (label == labels.end()) {
       ++strangers;
+      unknown.insert(item.category_id);
       continue;
     }
     const auto [x, y, width, height] = *item.bbox;
@@ -78,7 +83,8 @@ std::vector<Instance> to_instances(const std::string& path, const CocoFile& file
   if (strangers > 0) {
     tk::log(TK_WARNING,
             tk::concat(path, ": ", strangers,
-                       " boxes have a category_id that the truth lacks, and are not scored"));
+                       " boxes have a category_id that the truth lacks, and are not scored: ",
+                       some_of({unknown.begin(), unknown.end()})));
   }
   return instances;
 }
@@ -125,10 +131,11 @@ void BoxMetric::score_files(const std::string& truth_path, const std::string& pr
     throw tk::BadInput(truth_path,
                        ": --truth needs a COCO annotation file, with images and categories");
   }
-  const CocoFile predictions = read_coco_file(predictions_path);
+  CocoFile predictions = read_coco_file(predictions_path);
   if (!predictions.is_results && predictions.annotations.empty()) {
     throw tk::BadInput(predictions_path, ": --predictions needs a list of COCO results");
   }
+  renumber_by_names(predictions, predictions_path, truth);
   std::vector<std::string> names;
   names.reserve(truth.categories.size());
   for (const CocoFile::Category& category : truth.categories) names.push_back(category.name);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <unordered_map>
 
 #include <simdjson.h>
 
+#include "common/rotated_box.hpp"
 #include "toolkit/sdk/error.hpp"
 
 namespace common {
@@ -35,6 +37,12 @@ std::vector<double> numbers_of(json::value list) {
   std::vector<double> numbers;
   for (const json::value item : list.get_array()) numbers.push_back(number_of(item));
   return numbers;
+}
+
+std::vector<std::string> names_of(json::value list) {
+  std::vector<std::string> names;
+  for (const json::value item : list.get_array()) names.emplace_back(trim(text_of(item)));
+  return names;
 }
 
 std::string id_of(json::value value) {
@@ -71,10 +79,7 @@ CocoFile::Category read_category(json::object object) {
     if (key == "id") category.id = id_of(value);
     if (key == "name") category.name = trim(text_of(value));
     if (key == "supercategory") category.parent = trim(text_of(value));
-    if (key == "keypoints") {
-      for (const json::value item : value.get_array())
-        category.keypoints.emplace_back(text_of(item));
-    }
+    if (key == "keypoints") category.keypoints = names_of(value);
     if (key == "skeleton") {
       for (const json::value limb : value.get_array())
         std::ranges::copy(numbers_of(limb), std::back_inserter(category.limbs));
@@ -85,8 +90,24 @@ CocoFile::Category read_category(json::object object) {
   return category;
 }
 
-CocoFile::Annotation read_annotation(json::object object) {
-  CocoFile::Annotation annotation;
+/// In degrees, by the annotation's index.
+using Rotations = std::map<size_t, double>;
+
+/// CVAT gives a box as it was before it was turned. Users choose the other attributes, and their
+/// types.
+double rotation_among(json::value attributes) {
+  double degrees = 0;
+  if (attributes.type() != json::json_type::object) return degrees;
+  for_each_member(attributes.get_object(), [&](std::string_view key, json::value value) {
+    if (key == "rotation") degrees = parse_number(text_of(value)).value_or(0);
+  });
+  return degrees;
+}
+
+void read_annotation(json::object object, CocoFile& file, Rotations& rotations) {
+  CocoFile::Annotation& annotation = file.annotations.emplace_back();
+  CocoFile::Names names;
+  double degrees = 0;
   for_each_member(object, [&](std::string_view key, json::value value) {
     if (key == "image_id") annotation.image_id = id_of(value);
     if (key == "category_id") annotation.category_id = id_of(value);
@@ -95,12 +116,32 @@ CocoFile::Annotation read_annotation(json::object object) {
     if (key == "iscrowd") annotation.crowd = number_of(value) != 0;
     if (key == "keypoints") annotation.keypoints = numbers_of(value);
     if (key == "num_keypoints") annotation.keypoint_count = number_of(value);
+    if (key == "attributes") degrees = rotation_among(value);
+    if (key == "file_name") names.image = text_of(value);
+    if (key == "category_name") names.category = trim(text_of(value));
+    if (key == "keypoint_names" && file.result_joints.empty()) file.result_joints = names_of(value);
     if (key == "bbox") {
       const std::vector<double> numbers = numbers_of(value);
       if (numbers.size() == 4) annotation.bbox = {numbers[0], numbers[1], numbers[2], numbers[3]};
     }
   });
-  return annotation;
+  if (degrees != 0) rotations[file.annotations.size() - 1] = degrees;
+  if (file.is_results) file.result_names.push_back(std::move(names));
+}
+
+void take_hulls(CocoFile& file, const Rotations& rotations) {
+  if (rotations.empty()) return;
+  std::unordered_map<std::string, CocoFile::Image> images;
+  for (const CocoFile::Image& image : file.images) images[image.id] = image;
+  for (const auto& [index, degrees] : rotations) {
+    CocoFile::Annotation& item = file.annotations[index];
+    if (!item.bbox) continue;
+    const auto [x, y, width, height] = *item.bbox;
+    const CocoFile::Image& image = images[item.image_id];
+    const Box hull =
+        rotated_hull({x, y, x + width, y + height}, degrees, image.width, image.height);
+    item.bbox = {hull.x0, hull.y0, hull.width(), hull.height()};
+  }
 }
 
 template <class Item, class List>
@@ -110,18 +151,23 @@ void read_list(json::array array, Item (*read)(json::object), List& items) {
 
 CocoFile read_document(json::document& document) {
   CocoFile file;
+  Rotations rotations;
+  const auto read_annotations = [&](json::array array) {
+    for (auto element : array) read_annotation(element.get_object(), file, rotations);
+  };
   if (document.type() == json::json_type::array) {
     file.is_results = true;
-    read_list(document.get_array(), read_annotation, file.annotations);
+    read_annotations(document.get_array());
   } else {
     for_each_member(document.get_object(), [&](std::string_view key, json::value value) {
       if (key == "images") read_list(value.get_array(), read_image, file.images);
       if (key == "categories") read_list(value.get_array(), read_category, file.categories);
-      if (key == "annotations") read_list(value.get_array(), read_annotation, file.annotations);
+      if (key == "annotations") read_annotations(value.get_array());
     });
   }
   if (document.current_location().error() == simdjson::SUCCESS)
     throw BadValue("text follows the document");
+  take_hulls(file, rotations);
   return file;
 }
 
@@ -165,8 +211,6 @@ CocoFile read_coco_file(const fs::path& path) {
   text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
   json::parser parser;
   json::document document;
-  if (text.size() > simdjson::SIMDJSON_MAXSIZE_BYTES)
-    throw tk::BadInput(path.string(), ": a JSON file may have at most 4 GiB; divide it");
   if (const auto error = parser.iterate(text.data(), text.size(), text.capacity()).get(document)) {
     throw tk::BadInput(path.string(), ": not valid JSON: ", simdjson::error_message(error));
   }

@@ -29,18 +29,25 @@ struct CocoFile {
   struct Annotation {
     std::string image_id;
     std::string category_id;
-    std::optional<std::array<double, 4>> bbox;  ///< x, y, width, height
+    std::optional<std::array<double, 4>> bbox;  ///< x, y, width, height; if turned, its hull.
     std::optional<double> area;
     std::optional<double> score;
     bool crowd = false;
     std::vector<double> keypoints;  ///< x, y and visibility of each.
     std::optional<double> keypoint_count;
   };
+  /// A result's "file_name" and "category_name"; either may be empty.
+  struct Names {
+    std::string image;
+    std::string category;
+  };
 
-  bool is_results = false;             ///< The file is a bare list of annotations.
-  std::vector<Image> images;           ///< In order of id, each id once.
-  std::vector<Category> categories;    ///< The same.
-  std::deque<Annotation> annotations;  ///< A vector would copy them all as it grew.
+  bool is_results = false;                 ///< The file is a bare list of annotations.
+  std::vector<Image> images;               ///< In order of id, each id once.
+  std::vector<Category> categories;        ///< The same.
+  std::deque<Annotation> annotations;      ///< A vector would copy them all as it grew.
+  std::deque<Names> result_names;          ///< For each result of a bare list.
+  std::vector<std::string> result_joints;  ///< The first "keypoint_names" that one has.
 };
 
 CocoFile read_coco_file(const fs::path& path);

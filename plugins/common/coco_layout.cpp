@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/locate.hpp"
+#include "toolkit/sdk/context.hpp"
 
 namespace common {
 namespace {
@@ -13,12 +14,15 @@ std::string split_of(const std::string& label) {
   return word.empty() ? label : standard_split_name(word);
 }
 
-/// Roboflow's file, or Label Studio's, which has images/ beside it.
+/// Roboflow's file; Label Studio's, beside images/; or labelme's, beside JPEGImages/.
 std::optional<fs::path> lone_file(const fs::path& folder) {
-  if (fs::exists(folder / "_annotations.coco.json")) return folder / "_annotations.coco.json";
-  if (!fs::exists(folder / "result.json") || !fs::is_directory(folder / "images"))
-    return std::nullopt;
-  return folder / "result.json";
+  const auto has = [&](const char* name) { return fs::exists(folder / name); };
+  if (has("_annotations.coco.json")) return folder / "_annotations.coco.json";
+  if (has("result.json") && has("images")) return folder / "result.json";
+  // Beside VOC's own files, it is only a copy of them.
+  if (has("annotations.json") && has("JPEGImages") && !has("Annotations"))
+    return folder / "annotations.json";
+  return std::nullopt;
 }
 
 }  // namespace
@@ -34,7 +38,10 @@ std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::strin
   const auto source = [&](const fs::path& file) {
     std::string label = file.stem().string();
     if (label.starts_with(prefix)) label.erase(0, prefix.size());
-    return CocoSource{label, file, {root / label, root / "images" / label, root / "images", root}};
+    return CocoSource{
+        label,
+        file,
+        {root / label, root / "images" / label, root / "images", root, root / "JPEGImages"}};
   };
   std::vector<CocoSource> sources;
   if (!fs::is_directory(path)) {
@@ -47,7 +54,7 @@ std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::strin
     folders["all"] = root;
     for (const auto& [split, folder] : folders) {
       if (const auto file = lone_file(folder))
-        sources.push_back({split, *file, {folder, folder / "images"}});
+        sources.push_back({split, *file, {folder, folder / "images", folder / "JPEGImages"}});
     }
   }
   // Two years of one split keep their full names.
@@ -66,7 +73,12 @@ std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::strin
 std::vector<fs::path> find_images(const CocoSource& source, const CocoFile& file) {
   std::vector<std::string> names;
   names.reserve(file.images.size());
-  for (const CocoFile::Image& image : file.images) names.push_back(image.file_name);
+  for (const CocoFile::Image& image : file.images) {
+    names.push_back(image.file_name);
+    if (image.file_name.empty())
+      tk::report_problem(TK_ERROR, source.annotations,
+                         "the image " + image.id + " has no 'file_name'");
+  }
   return locate_files(names, source.image_folders, source.annotations);
 }
 

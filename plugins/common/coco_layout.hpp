@@ -17,8 +17,8 @@ struct CocoSource {
 /// The dataset's folder, given that or one of its annotation files.
 fs::path coco_root(const fs::path& path);
 
-/// The files annotations/<prefix>SPLIT.json, SPLIT/_annotations.coco.json and result.json, "train"
-/// first.
+/// The files annotations/<prefix>SPLIT.json, SPLIT/_annotations.coco.json, result.json and
+/// annotations.json, "train" first.
 std::vector<CocoSource> find_coco_sources(const fs::path& path, const std::string& prefix);
 
 /// Each image's file, or where it should be, as `locate_files` finds them.

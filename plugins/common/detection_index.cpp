@@ -2,6 +2,7 @@
 
 #include "common/geometry.hpp"
 #include "common/locate.hpp"
+#include "common/names.hpp"
 
 namespace common {
 namespace {
@@ -59,7 +60,7 @@ DetectionIndex::DetectionIndex(const tk::Setup& setup, fs::path root)
       classes_fixed_(!classes_.empty()) {
   data_path(setup.path);
   for (const std::string& name : classes_) {
-    if (!labels_.emplace(name, labels_.size()).second)
+    if (!labels_.emplace(composed(name), labels_.size()).second)
       throw tk::BadInput("data.classes has '", name, "' twice");
   }
 }
@@ -79,13 +80,17 @@ void DetectionIndex::add_to_split(const std::string& split, const ImagePointer& 
 }
 
 void DetectionIndex::add_class(const std::string& name) {
-  if (!classes_fixed_ && labels_.emplace(name, classes_.size()).second) classes_.push_back(name);
+  if (!classes_fixed_ && labels_.emplace(composed(name), classes_.size()).second)
+    classes_.push_back(name);
 }
 
 void DetectionIndex::add_object(IndexedImage& image, const std::string& class_name, Object object,
                                 const Place& place) {
-  add_class(class_name);
-  const auto label = labels_.find(class_name);
+  auto label = labels_.find(class_name);
+  if (label == labels_.end()) {
+    add_class(class_name);
+    label = labels_.find(composed(class_name));
+  }
   if (label == labels_.end()) {
     if (unknown_classes_.insert(class_name).second) {
       tk::report_problem(TK_ERROR, place(),
@@ -113,9 +118,11 @@ void DetectionIndex::add_object(IndexedImage& image, const std::string& class_na
 void DetectionIndex::sort_classes(
     const std::function<bool(const std::string&, const std::string&)>& before) {
   if (classes_fixed_) return;
-  const std::vector<std::string> old = classes_;
+  std::vector<std::string> old = classes_;
   std::ranges::sort(classes_, before);
-  for (int64_t label = 0; label < std::ssize(classes_); ++label) labels_[classes_[label]] = label;
+  for (int64_t label = 0; label < std::ssize(classes_); ++label)
+    labels_[composed(classes_[label])] = label;
+  std::ranges::transform(old, old.begin(), composed);
   for (const ImagePointer& image : images_) {
     for (Object& object : image->objects) object.label = labels_[old[object.label]];
   }

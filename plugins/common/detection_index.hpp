@@ -70,7 +70,7 @@ class DetectionIndex {
   fs::path root_;
   double overhang_;
   std::vector<std::string> classes_;
-  std::map<std::string, int64_t> labels_;
+  std::map<std::string, int64_t> labels_;  ///< By the composed names.
   bool classes_fixed_;
   std::set<std::string> unknown_classes_;
   std::vector<ImagePointer> images_;

@@ -113,6 +113,8 @@ std::string read_bytes(const fs::path& path) {
 }
 
 std::string read_text(const fs::path& path) {
+  if (std::error_code absent; fs::file_size(path, absent) > UINT32_MAX && !absent)
+    throw tk::BadInput(path.string(), ": a text file may have at most 4 GiB; divide it");
   std::string text = to_utf8(read_bytes(path), path);
   for (size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {
     if (text[at + 1] != '\n') text[at] = '\n';

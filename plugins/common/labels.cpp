@@ -3,6 +3,8 @@
 #include <cmath>
 #include <regex>
 
+#include "common/names.hpp"
+
 namespace common {
 namespace {
 
@@ -108,10 +110,12 @@ void require_distinct(const Labels& labels, const std::string& place) {
 }  // namespace
 
 std::optional<Labels> Labels::listed_in(const fs::path& folder) {
-  for (const fs::path& file : {folder / "labelmap.txt", folder / "classes.txt"}) {
-    if (!fs::is_regular_file(file)) continue;
-    Labels labels = file.stem() == "classes" ? read_class_list(file) : read_label_map(file);
-    require_distinct(labels, file);
+  for (const auto& file : {fs::is_regular_file(folder) ? std::optional(folder) : std::nullopt,
+                           find_file(folder, "labelmap.txt"), find_file(folder, "classes.txt")}) {
+    if (!file) continue;
+    Labels labels =
+        lowercase(file->stem()) == "labelmap" ? read_label_map(*file) : read_class_list(*file);
+    require_distinct(labels, *file);
     return labels;
   }
   return std::nullopt;

@@ -31,8 +31,8 @@ struct Labels {
   std::optional<int64_t> ignore{};
   std::map<int64_t, int64_t> colors{};  ///< From a colour to the value that it stands for.
 
-  /// From the classes.txt or labelmap.txt in the folder, if there is one. A list of names alone
-  /// gives classes without values.
+  /// From the classes.txt or labelmap.txt in the folder, if there is one, or from a list that is
+  /// named instead. A list of names alone gives classes without values.
   static std::optional<Labels> listed_in(const fs::path& folder);
   /// Those that a trained network's description remembers, if it does.
   static std::optional<Labels> remembered(const tk::Node& description);

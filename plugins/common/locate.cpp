@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "common/names.hpp"
+#include "common/pairs.hpp"
 #include "toolkit/sdk/context.hpp"
 
 namespace common {
@@ -18,50 +20,41 @@ std::optional<fs::path> find_exactly(const std::vector<fs::path>& folders, const
   return std::nullopt;
 }
 
-/// Lists each folder once.
-class LooseSearch {
- public:
-  std::optional<fs::path> find(const std::vector<fs::path>& folders, const fs::path& name) {
-    for (const fs::path& tail : tails_of(name)) {
-      if (auto found = find_exactly(folders, tail)) return found;
-      for (const fs::path& folder : folders) {
-        if (auto found = in_any_case(folder, tail)) return found;
-      }
-    }
-    return std::nullopt;
-  }
-
- private:
-  /// By their names in lower case; empty where two differ in nothing else.
-  using Listing = std::unordered_map<std::string, fs::path>;
-
-  std::optional<fs::path> in_any_case(fs::path path, const fs::path& tail) {
-    for (const fs::path& part : tail) {
-      const Listing& listing = listing_of(path);
-      const auto found = listing.find(lowercase(part));
-      if (found == listing.end() || found->second.empty()) return std::nullopt;
-      path /= found->second;
-    }
-    std::error_code absent;
-    return fs::is_regular_file(path, absent) ? std::optional(path) : std::nullopt;
-  }
-
-  const Listing& listing_of(const fs::path& folder) {
-    const auto [known, is_new] = listings_.try_emplace(folder);
-    if (!is_new) return known->second;
-    std::error_code absent;
-    for (const fs::path& entry : fs::directory_iterator(folder, absent)) {
-      const auto [named, is_first] =
-          known->second.emplace(lowercase(entry.filename()), entry.filename());
-      if (!is_first) named->second.clear();
-    }
-    return known->second;
-  }
-
-  std::unordered_map<std::string, Listing> listings_;
-};
-
 }  // namespace
+
+std::optional<fs::path> LooseSearch::find(const std::vector<fs::path>& folders,
+                                          const fs::path& name) {
+  for (const fs::path& tail : tails_of(name)) {
+    if (auto found = find_exactly(folders, tail)) return found;
+    for (const fs::path& folder : folders) {
+      if (auto found = in_any_case(folder, tail)) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<fs::path> LooseSearch::in_any_case(fs::path folder, const fs::path& name) {
+  for (const fs::path& part : name) {
+    const Listing& listing = listing_of(folder);
+    const auto found = listing.find(folded(part));
+    if (found == listing.end() || found->second.empty()) return std::nullopt;
+    folder /= found->second;
+  }
+  std::error_code absent;
+  return fs::is_regular_file(folder, absent) ? std::optional(folder) : std::nullopt;
+}
+
+const LooseSearch::Listing& LooseSearch::listing_of(const fs::path& folder) {
+  const auto [known, is_new] = listings_.try_emplace(folder);
+  if (!is_new) return known->second;
+  std::error_code absent;
+  for (const fs::path& entry : fs::directory_iterator(folder, absent)) {
+    const auto [named, is_first] =
+        known->second.emplace(folded(entry.filename()), entry.filename());
+    if (!is_first) named->second.clear();
+  }
+  return known->second;
+}
 
 std::vector<fs::path> tails_of(const fs::path& path) {
   std::vector<fs::path> tails;
@@ -103,6 +96,15 @@ std::vector<fs::path> locate_files(const std::vector<std::string>& names,
                                   names[moved[0]], " as ", paths[moved[0]].string()));
   }
   return paths;
+}
+
+std::map<std::string, fs::path> split_image_folders(const fs::path& root) {
+  std::map<std::string, fs::path> folders;
+  if (const auto images = child_folder(root, "image")) folders = split_folders(*images);
+  for (const auto& [split, folder] : split_folders(root)) {
+    if (const auto images = child_folder(folder, "image")) folders.try_emplace(split, *images);
+  }
+  return folders;
 }
 
 void warn_of_unlisted(const std::vector<std::string>& listed) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "built_in_skeletons.hpp"
+#include "common/joint_names.hpp"
 #include "common/yaml_file.hpp"
 
 namespace common {
@@ -66,6 +67,16 @@ struct Reader {
   }
 };
 
+/// Names that show no pair may still hide one, as those of another language would.
+void pair_by_names(Skeleton& skeleton) {
+  skeleton.flip_pairs = side_pairs(skeleton.names);
+  skeleton.mirrors = !skeleton.flip_pairs.empty();
+  const std::vector<int64_t> mirrored = skeleton.mirrored();
+  for (int64_t joint = 0; joint < skeleton.size(); ++joint) {
+    if (mirrored[joint] == joint && names_a_side(skeleton.names[joint])) skeleton.mirrors = false;
+  }
+}
+
 Skeleton parse_skeleton(const YAML::Node& root, const std::string& origin) {
   Skeleton skeleton;
   for (const auto& entry : root) {
@@ -85,6 +96,7 @@ Skeleton parse_skeleton(const YAML::Node& root, const std::string& origin) {
     }
   }
   require_valid(skeleton, origin);
+  if (!root["flip_pairs"]) pair_by_names(skeleton);
   return skeleton;
 }
 
@@ -112,6 +124,7 @@ Skeleton Skeleton::join(const std::vector<Skeleton>& parts) {
   Skeleton whole = parts.at(0);
   for (size_t i = 1; i < parts.size(); ++i) {
     const int64_t first = whole.size();
+    whole.mirrors = whole.mirrors && parts[i].mirrors;
     whole.names.insert(whole.names.end(), parts[i].names.begin(), parts[i].names.end());
     for (const auto& [a, b] : parts[i].flip_pairs)
       whole.flip_pairs.push_back({first + a, first + b});
@@ -134,13 +147,17 @@ std::optional<Skeleton> Skeleton::built_in(const std::vector<std::string>& names
 Skeleton Skeleton::of_names(std::vector<std::string> names) {
   Skeleton skeleton{std::move(names)};
   skeleton.sigmas.assign(skeleton.names.size(), kUsualSigma);
-  for (int64_t left = 0; left < skeleton.size(); ++left) {
-    std::string name = lowercase(skeleton.names[left]);
-    const size_t word = name.find("left");
-    if (word == std::string::npos) continue;
-    const auto right = std::ranges::find(skeleton.names, name.replace(word, 4, "right"), lowercase);
-    if (right != skeleton.names.end())
-      skeleton.flip_pairs.push_back({left, right - skeleton.names.begin()});
+  pair_by_names(skeleton);
+  for (const auto& [name, text] : kBuiltInSkeletons) {
+    const Skeleton known = parse_skeleton(YAML::Load(text), name);
+    const JointOrder order = find_joints(skeleton.names, known.names);
+    if (known.sigmas.empty() || std::ranges::count(order, -1) != 0) continue;
+    for (int64_t joint = 0; joint < skeleton.size(); ++joint) {
+      skeleton.sigmas[joint] = known.sigmas[order[joint]];
+      if (std::ranges::count(known.upper_body, order[joint]) != 0)
+        skeleton.upper_body.push_back(joint);
+    }
+    break;
   }
   return skeleton;
 }
@@ -154,7 +171,8 @@ Skeleton Skeleton::from(const tk::Node& description) {
           node["sigmas"].list<double>(),
           node["upper_body"].list<int64_t>(),
           node["annotated_joints"].as<int64_t>(),
-          node["least_visibility"].as<double>()};
+          node["least_visibility"].as<double>(),
+          !node["mirrors"] || node["mirrors"].as<bool>()};
 }
 
 void Skeleton::describe(const tk::NodeWriter& description) const {
@@ -166,6 +184,7 @@ void Skeleton::describe(const tk::NodeWriter& description) const {
   node.set("upper_body", upper_body);
   node.set("annotated_joints", annotated_joints);
   node.set("least_visibility", least_visibility);
+  if (!mirrors) node.set("mirrors", false);
 }
 
 std::vector<int64_t> Skeleton::mirrored() const {

@@ -21,6 +21,7 @@ struct Skeleton {
   int64_t annotated_joints =
       0;  ///< How many its annotations may have instead; 0 if no other count.
   double least_visibility = 1;
+  bool mirrors = true;  ///< Whether `flip_pairs` is known to hold all that a mirror swaps.
 
   /// A built-in one's name, or a YAML file.
   static Skeleton load(const std::string& source);
@@ -28,7 +29,8 @@ struct Skeleton {
   static Skeleton join(const std::vector<Skeleton>& parts);
   /// The built-in one with these names; without names, the one whose annotations have that many.
   static std::optional<Skeleton> built_in(const std::vector<std::string>& names, int64_t joints);
-  /// With flip pairs by the words left and right, and one sigma for all.
+  /// With flip pairs by what the names say of left and right, and the sigmas of a built-in one that
+  /// has all these names, or else one sigma for all.
   static Skeleton of_names(std::vector<std::string> names);
 
   /// Throws if the description has none.

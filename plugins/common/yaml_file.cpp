@@ -34,12 +34,23 @@ std::string indented_with_spaces(const std::string& text, const fs::path& path) 
                      ": the file is indented with both tabs and spaces; use only spaces");
 }
 
+/// It looks like a space, and comes with text that was copied from a web page.
+YAML::Node load_naming_hard_spaces(const std::string& text, const fs::path& path) try {
+  return YAML::Load(text);
+} catch (const YAML::ParserException&) {
+  const size_t hard = text.find("\u00A0");
+  if (hard == std::string::npos) throw;
+  throw tk::BadInput(place_in(path, text, hard),
+                     ": not valid YAML, and this line has a no-break space; type a plain one");
+}
+
 }  // namespace
 
 YAML::Node read_yaml_map(const fs::path& path) try {
   if (std::error_code absent; fs::file_size(path, absent) > kMostBytes && !absent)
     throw tk::BadInput(path.string(), ": a YAML file may have at most 4 MiB");
-  const YAML::Node root = YAML::Load(indented_with_spaces(read_text(path), path));
+  const YAML::Node root =
+      load_naming_hard_spaces(indented_with_spaces(read_text(path), path), path);
   if (!root.IsMap()) throw tk::BadInput(path.string(), ": it must be a YAML map, of 'key: value'");
   std::set<std::string> keys;
   for (const auto& entry : root) {

@@ -202,7 +202,7 @@ TEST_F(Voc, TheStandardLayoutHasTheSplitsOfItsImageSets) {
   open();
   EXPECT_THAT(dataset->splits(), ElementsAre("test", "train"));
   EXPECT_THAT(classes(), ElementsAre("cat", "dog"));
-  EXPECT_THAT(numbers(get(0), "boxes"), Near({10, 20, 30, 40, 0, 0, 9.5, 79}));
+  EXPECT_THAT(numbers(get(0), "boxes"), Near({10, 20, 31, 41, 0, 0, 10.5, 80}));
   EXPECT_THAT(numbers(get(0), "labels"), Near({1, 0}));
   EXPECT_THAT(numbers(get(0), "difficult"), Near({0, 1}));
   EXPECT_EQ(get(1).text("name"), "JPEGImages/a.JPG");
@@ -238,7 +238,7 @@ TEST_F(Voc, LabelImgsSizeOfZeroAndStaleNamesAreHarmless) {
   add("b.xml", "b.jpg",
       "<filename>a.jpeg</filename><size><width>100.0</width><height> 80 </height></size>");
   open();
-  EXPECT_THAT(numbers(get(0), "boxes"), Near({0, 0, 49.5, 80}));
+  EXPECT_THAT(numbers(get(0), "boxes"), Near({0, 0, 50.5, 80}));
   EXPECT_THAT(numbers(get(0), "difficult"), Near({0}));
   EXPECT_EQ(get(1).text("name"), "b.jpg");
   EXPECT_THAT(problems(), ElementsAre("warning b.xml: it names a.jpeg, but is used for b.jpg",
@@ -259,13 +259,13 @@ TEST_F(Voc, AListMayNameImagesOrSubfoldersAndWhatItOmitsIsReported) {
 
 TEST_F(Voc, FaultsNameTheirFileAndLine) {
   add("a.xml", "a.jpg",
-      object("a", "40 1 12 9") + object("a", "5 5 5 9") + object("a", "1 1 x 9") +
+      object("a", "40 1 12 9") + object("a", "5 5 4 9") + object("a", "1 1 x 9") +
           object("", "1 1 9 9"));
   add("b.xml", "b.jpg", "\n<object>");
   open();
   EXPECT_THAT(problems(),
-              ElementsAre("error a.xml:2: the box (39, 0) to (11, 8) ends before it begins",
-                          HasSubstr("warning a.xml:3: the box (4, 4) to (4, 8) has no area"),
+              ElementsAre("error a.xml:2: the box (39, 0) to (12, 9) ends before it begins",
+                          HasSubstr("warning a.xml:3: the box (4, 4) to (4, 9) has no area"),
                           "error a.xml:4: <xmax> must be a number, not 'x'",
                           "error a.xml:5: the object has no <name>",
                           HasSubstr("error b.xml:2: not valid XML")));

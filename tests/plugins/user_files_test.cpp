@@ -54,7 +54,7 @@ std::vector<Specimen> specimens() {
 )"}},
        {"JPEGImages/été 1.jpg"},
        "boxes",
-       {20, 30, 40, 50, 0, 1, 2, 3}},
+       {20, 30, 41, 51, 0, 1, 3, 4}},
       {"text_boxes",
        "text_boxes",
        {{"classes.txt", "bête noire\nchat’s\n"}, {"train.txt", "été 1.jpg 20,30,40,50,2\n"}},

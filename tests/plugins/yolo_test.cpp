@@ -102,8 +102,7 @@ TEST_F(Yolo, AnEmptyOrAbsentLabelFileMeansAnImageWithoutObjects) {
     EXPECT_EQ(field(get(index), "boxes").sizes(), at::IntArrayRef({0, 4}));
   EXPECT_THAT(problems(), IsEmpty());
   fs::rename(scratch / "labels", scratch / "mislaid");
-  open();
-  EXPECT_THAT(problems(), ElementsAre(HasSubstr("none of its 4 images has a label file")));
+  EXPECT_THAT(refusal([&] { open(); }), HasSubstr("none of its 4 images has a label file"));
 }
 
 TEST_F(Yolo, OutlinesAndPosesGiveTheirBoxesAndLabelsMayLieBesideTheImages) {
@@ -150,7 +149,7 @@ TEST_F(Yolo, FaultsNameTheirFileAndLine) {
   }
 }
 
-/// Converted from its XML files by the formula of Ultralytics' VOC.yaml.
+/// Converted from its XML files, whose boxes count pixels from 1, and include the last.
 TEST_F(Yolo, BccdHasTheSameBoxesAsVocCocoAndYolo) {
   SKIP_WITHOUT_REAL_DATA();
   const fs::path bccd = real_data("bccd");
@@ -170,14 +169,14 @@ TEST_F(Yolo, BccdHasTheSameBoxesAsVocCocoAndYolo) {
     for (std::sregex_iterator match(xml.begin(), xml.end(), object), end; match != end; ++match) {
       const auto edge = [&](int i) { return std::stod(match->str(i)); };
       const auto label = std::ranges::find(names, match->str(1)) - names.begin();
-      const double width = edge(4) - edge(2);
-      const double height = edge(5) - edge(3);
+      const double width = edge(4) - edge(2) + 1;
+      const double height = edge(5) - edge(3) + 1;
       coco["annotations"].push_back({{"image_id", stem},
                                      {"category_id", label + 1},
                                      {"bbox", {edge(2) - 1, edge(3) - 1, width, height}}});
-      lines += fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", label,
-                           ((edge(2) + edge(4)) / 2 - 1) / 640, ((edge(3) + edge(5)) / 2 - 1) / 480,
-                           width / 640, height / 480);
+      lines +=
+          fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}\n", label, (edge(2) + edge(4) - 1) / 2 / 640,
+                      (edge(3) + edge(5) - 1) / 2 / 480, width / 640, height / 480);
     }
     scratch.write("yolo/labels/" + stem + ".txt", lines);
   }
@@ -199,7 +198,7 @@ TEST_F(Yolo, BccdHasTheSameBoxesAsVocCocoAndYolo) {
       std::ranges::copy(numbers(sample, "labels"), std::back_inserter(read[format].second));
     }
   }
-  EXPECT_EQ(read["voc"].second.size(), 3466 + 314 + 298 - 2);
+  EXPECT_EQ(read["voc"].second.size(), 3466 + 314 + 298);
   for (const char* format : {"coco", "yolo"}) {
     EXPECT_THAT(read[format].first, Near(read["voc"].first, 1e-3)) << format;
     EXPECT_EQ(read[format].second, read["voc"].second) << format;

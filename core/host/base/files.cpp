@@ -132,6 +132,8 @@ std::string read_bytes(const fs::path& path) {
 
 std::string read_text(const fs::path& path) {
   namespace utf = boost::locale::utf;
+  if (std::error_code absent; fs::file_size(path, absent) > UINT32_MAX && !absent)
+    throw InputError("{}: a text file may have at most 4 GiB; divide it", path.string());
   std::string text = decode_text(read_bytes(path));
   for (auto at = text.begin(); at != text.end();) {
     const auto start = at;

@@ -8,3 +8,8 @@
 # "fault: true" marks a value that was a wrong way to read, split or score data. The weights that
 # were trained with it keep it, but a new run from the stored config.yaml does not.
 2:
+  - {component: dataset/coco, key: background_class, was: true, fault: true}
+  - {component: dataset/coco_poses, key: by_name, was: false, fault: true}
+  - {component: dataset/image_masks, key: by_name, was: false, fault: true}
+  - {component: dataset/voc, key: last_pixel, was: false, fault: true}
+  - {component: dataset/yolo, key: by_name, was: false, fault: true}

@@ -140,6 +140,12 @@ Json parse_yaml(const std::string& text, const std::string& origin) {
   } catch (const YAML::DeepRecursion& error) {
     throw InputError("{}:{}: {}", origin, error.mark.line + 1, too_deep());
   } catch (const YAML::Exception& error) {
+    // It looks like a space, and comes with text that was copied from a web page.
+    if (const size_t hard = text.find("\u00A0"); hard != std::string::npos) {
+      throw InputError(
+          "{}:{}: not valid YAML: {}; line {} has a no-break space, so type a plain one", origin,
+          error.mark.line + 1, error.msg, std::ranges::count(text.substr(0, hard), '\n') + 1);
+    }
     throw InputError("{}:{}: not valid YAML: {}", origin, error.mark.line + 1, error.msg);
   }
 }

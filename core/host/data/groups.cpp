@@ -10,6 +10,7 @@
 #include "host/base/error.hpp"
 #include "host/base/files.hpp"
 #include "host/base/random.hpp"
+#include "host/base/unicode.hpp"
 
 namespace toolkit {
 namespace {
@@ -55,14 +56,16 @@ Strings groups_by_csv(const Strings& names, const std::string& path) {
     ++line_number;
     const Strings cells = csv_cells(line);
     if (cells.size() < 2 || cells[0].empty() || cells[1].empty()) continue;
-    const std::string& group = table.try_emplace(cells[0], cells[1]).first->second;
+    const std::string& group = table.try_emplace(composed(cells[0]), cells[1]).first->second;
     if (group != cells[1]) {
-      throw InputError("{}:{}: '{}' is in the group '{}' already; give it one row", path,
-                       line_number, cells[0], group);
+      throw InputError(
+          "{}:{}: '{}' is in the group '{}' already; give it one row, as: file name,group", path,
+          line_number, cells[0], group);
     }
   }
   Strings groups;
-  for (const std::string& name : names) {
+  for (const std::string& given : names) {
+    const std::string name = composed(given);
     auto row = table.find(name);
     if (row == table.end()) row = table.find(fs::path(name).filename().string());
     if (row == table.end()) row = table.find(fs::path(name).stem().string());

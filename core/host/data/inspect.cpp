@@ -1,5 +1,6 @@
 #include "host/data/inspect.hpp"
 
+#include "host/data/negatives.hpp"
 #include "host/data/open.hpp"
 #include "host/data/survey.hpp"
 #include "host/data/transforms.hpp"
@@ -42,6 +43,10 @@ Json check_dataset(Session& session, const Recipe& request, CheckDepth depth) {
     survey_all(session, recipe, *dataset);
   } else if (plan) {
     survey_quickly(session, recipe, *dataset, *plan);
+  }
+  if (plan) {
+    if (const auto lack = lack_of_objects(session, recipe, *dataset, plan->train))
+      session.add_problem(*lack);
   }
   return {{"format", dataset->info().name},
           {"classes", dataset->description().value("classes", Json::array())},

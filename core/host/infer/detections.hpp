@@ -14,7 +14,7 @@
 namespace toolkit {
 
 /// The boxes that a second-stage network looks into: from a detector, or from a JSON list of
-/// {"image_id", "bbox": [x, y, width, height], "score"}.
+/// {"image_id", "bbox": [x, y, width, height], "score"}, in which a "file_name" outranks the id.
 class Detections {
  public:
   /// From the recipe's `detector.source`; null without one. `description` is the second stage's.
@@ -53,10 +53,13 @@ class Detections {
   void read_file(const fs::path& file, const std::string& wanted);
   void load_detector(Session& session, const Recipe& recipe, const std::string& wanted);
   Rows find(const Record& source) const;
-  void save(const fs::path& file) const;
+  /// Returns the images of the file that none of the samples is.
+  Strings assign_to(const std::vector<Record>& samples);
+  void save(const fs::path& file, const std::vector<Record>& samples) const;
 
   double threshold_;
-  std::map<std::string, Rows> listed_;  ///< By image id, or by file name.
+  std::map<std::string, Rows> listed_;  ///< By image id, which may be a file's name or stem.
+  std::map<std::string, Rows> named_;   ///< By "file_name", until those are assigned to samples.
   std::optional<Detector> detector_;
   int64_t label_ = 0;
   fs::path source_;

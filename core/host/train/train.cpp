@@ -1,6 +1,7 @@
 #include "host/train/train.hpp"
 
 #include "host/config/yaml.hpp"
+#include "host/data/negatives.hpp"
 #include "host/data/open.hpp"
 #include "host/data/survey.hpp"
 #include "host/report/log_file.hpp"
@@ -92,6 +93,7 @@ struct TrainingInputs {
     dataset = open_dataset(session, recipe, resumed ? resumed->description : Json());
     settle_problems(session, recipe.get<bool>("data.skip_bad"));
     plan = plan_splits(*dataset, recipe, session.reporter());
+    if (checks) require_objects(session, recipe, *dataset, plan.train);
     describe_data(recipe, *dataset, plan, session.reporter());
     if (checks) check_before_training(session, recipe, *dataset, plan);
   }

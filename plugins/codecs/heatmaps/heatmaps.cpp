@@ -56,6 +56,8 @@ class Heatmaps {
       integral_ = norm == "sigmoid"   ? MapNorm::kSigmoid
                   : norm == "softmax" ? MapNorm::kSoftmax
                                       : MapNorm::kDivideSum;
+    if (setup.options["flip_test"].as<bool>() && !skeleton_.mirrors)
+      throw tk::BadInput("flip_test needs a skeleton that knows its left and right; do without it");
     if (oks_nms_ && skeleton_.sigmas.empty())
       throw tk::BadInput("oks_nms needs a skeleton with sigmas");
     if (parametric_nms_ && scored_joints() != 17 && scored_joints() != 26)

@@ -25,16 +25,30 @@ void drop_heading(CocoFile& file) {
     file.categories.erase(file.categories.begin());
 }
 
+/// labelme and torchvision list the background as a category. Plain "background" may be a class.
+std::set<std::string> background_ids(const CocoFile& file) {
+  std::set<std::string> ids;
+  for (const CocoFile::Category& category : file.categories) {
+    if (!common::is_background(category.name) && category.name != "__ignore__") continue;
+    if (category.name.starts_with('_') ||
+        std::ranges::count(file.annotations, category.id, &CocoFile::Annotation::category_id) == 0)
+      ids.insert(category.id);
+  }
+  return ids;
+}
+
 class Coco : public common::DetectionIndex {
  public:
   static bool recognize(const std::string& path) { return !find_sources(path).empty(); }
 
-  explicit Coco(const tk::Setup& setup) : DetectionIndex(setup, common::coco_root(setup.path)) {
+  explicit Coco(const tk::Setup& setup)
+      : DetectionIndex(setup, common::coco_root(setup.path)),
+        background_class_(setup.options["background_class"].as<bool>()) {
     const std::vector<Source> sources = find_sources(setup.path);
     if (sources.empty()) {
       throw tk::BadInput(setup.path,
                          ": it has no annotations/instances_SPLIT.json, "
-                         "SPLIT/_annotations.coco.json or result.json");
+                         "SPLIT/_annotations.coco.json, result.json or annotations.json");
     }
     for (const Source& source : sources) add_file(source);
     warn_of_unlisted();
@@ -50,6 +64,8 @@ class Coco : public common::DetectionIndex {
       throw tk::BadInput(path, ": it is a list of results, not a COCO annotation file");
 
     drop_heading(file);
+    const auto backgrounds = background_class_ ? std::set<std::string>() : background_ids(file);
+    std::erase_if(file.categories, [&](const auto& one) { return backgrounds.contains(one.id); });
     std::unordered_map<std::string, std::string> names;
     for (const CocoFile::Category& category : file.categories) {
       names[category.id] = category.name;
@@ -69,6 +85,7 @@ class Coco : public common::DetectionIndex {
 
     for (size_t i = 0; i < file.annotations.size(); ++i) {
       const CocoFile::Annotation& item = file.annotations[i];
+      if (backgrounds.contains(item.category_id)) continue;
       const Place place = [&] { return annotation_place(path, file, i); };
       const auto image = images.find(item.image_id);
       const auto name = names.find(item.category_id);
@@ -120,6 +137,7 @@ class Coco : public common::DetectionIndex {
     }
   }
 
+  bool background_class_;
   std::map<std::string, std::string> category_ids_;
 };
 

@@ -1,22 +1,24 @@
 #include <unordered_map>
 
-#include "common/coco_layout.hpp"
+#include "annotation_files.hpp"
 #include "common/geometry.hpp"
 #include "common/locate.hpp"
+#include "common/pose_kind.hpp"
 #include "common/poses.hpp"
 #include "common/skeleton.hpp"
 #include "common/sources.hpp"
 #include "toolkit/sdk.hpp"
+#include "yolo_poses.hpp"
 
 namespace {
 
 namespace fs = common::fs;
 using common::CocoFile;
 using common::CocoSource;
+using common::JointOrder;
 using common::Pose;
+using common::PoseKind;
 using common::Skeleton;
-
-constexpr const char* kPrefix = "person_keypoints_";
 
 /// The images of a lone file, which is "train" too.
 constexpr const char* kWholeImages = "images";
@@ -29,64 +31,9 @@ struct Entry {
   std::vector<Pose> truths{};
 };
 
-std::vector<CocoSource> choose_sources(const tk::Setup& setup) {
-  const fs::path root = common::coco_root(setup.path);
-  const auto files = setup.options["train_annotations"].list<std::string>();
-  const auto folders = setup.options["train_images"].list<std::string>();
-  if (files.empty() && !setup.options["val_annotations"])
-    return common::find_coco_sources(setup.path, kPrefix);
-  if (files.size() != folders.size())
-    throw tk::BadInput("dataset.train_images needs a folder for each of dataset.train_annotations");
-  std::vector<CocoSource> sources;
-  sources.reserve(files.size() + 1);
-  for (size_t i = 0; i < files.size(); ++i)
-    sources.push_back({"train", root / files[i], {root / folders[i]}});
-  if (const tk::Node val = setup.options["val_annotations"]) {
-    const tk::Node folder = setup.options["val_images"];
-    sources.push_back(
-        {"val", root / val.as<std::string>(), {folder ? root / folder.as<std::string>() : root}});
-  }
-  // The names may be those of other data, which a checkpoint was trained on.
-  const auto exists = [](const CocoSource& source) { return fs::exists(source.annotations); };
-  std::vector<CocoSource> found = common::find_coco_sources(setup.path, kPrefix);
-  return std::ranges::none_of(sources, exists) && !found.empty() ? found : sources;
-}
-
-/// Someone who only scores need not have the training data.
-std::vector<CocoSource> present_sources(const tk::Setup& setup) {
-  std::vector<CocoSource> sources = choose_sources(setup);
-  const auto has_images = [](const CocoSource& source) {
-    return std::ranges::any_of(source.image_folders, [&](const fs::path& folder) {
-      // A folder of other splits' folders does not count.
-      return std::ranges::any_of(common::files_in(folder, ""), common::is_image_file) ||
-             (folder == source.image_folders[0] && fs::exists(folder));
-    });
-  };
-  const auto absent = std::ranges::find_if(sources, [&](const CocoSource& source) {
-    return source.split == "train" && !(fs::exists(source.annotations) && has_images(source));
-  });
-  if (absent == sources.end() || sources.back().split == "train") return sources;
-  tk::log(TK_WARNING, absent->annotations.string() +
-                          " or its folder of images does not exist, so there is no split 'train'");
-  std::erase_if(sources, [](const CocoSource& source) { return source.split == "train"; });
-  return sources;
-}
-
-/// The category that has keypoints, and how many its first annotation has.
-std::pair<CocoFile::Category, int64_t> posed_category(const CocoFile& file, const fs::path& path) {
-  const auto first = std::ranges::find_if(file.annotations,
-                                          [](const auto& item) { return !item.keypoints.empty(); });
-  if (first == file.annotations.end())
-    throw tk::BadInput(path.string(), ": none of its annotations has 'keypoints'");
-  const auto found =
-      std::ranges::find(file.categories, first->category_id, &CocoFile::Category::id);
-  return {found != file.categories.end() ? *found
-                                         : CocoFile::Category{first->category_id, "person", {}, {}},
-          std::ssize(first->keypoints) / 3};
-}
-
-Skeleton skeleton_of(const CocoFile& file, const fs::path& path) {
-  const auto [category, joints] = posed_category(file, path);
+Skeleton skeleton_of(const PoseKind& kind, const fs::path& path) {
+  const CocoFile::Category& category = kind.category;
+  const int64_t joints = kind.joints;
   if (const auto known = Skeleton::built_in(category.keypoints, joints)) return *known;
   if (category.keypoints.empty())
     throw tk::BadInput(path.string(), ": it does not name its ", joints,
@@ -98,11 +45,25 @@ Skeleton skeleton_of(const CocoFile& file, const fs::path& path) {
     if (std::ranges::min(limb) >= 0 && std::ranges::max(limb) < skeleton.size())
       skeleton.limbs.push_back(limb);
   }
-  tk::log(TK_WARNING, tk::concat("the skeleton is made from the names in ", path.string(), ": ",
-                                 skeleton.size(), " joints, ", skeleton.flip_pairs.size(),
-                                 " pairs of left and right, and a sigma of ", skeleton.sigmas[0],
-                                 " for each; to choose these, add --set dataset.skeleton=FILE"));
+  tk::log(TK_INFO, tk::concat("The skeleton is made from the names in ", path.string(), ": ",
+                              skeleton.size(), " joints, and ", skeleton.flip_pairs.size(),
+                              " pairs of left and right"));
   return skeleton;
+}
+
+/// From shares of the image. Joints count from the first pixel's centre, and shares from its
+/// corner.
+std::vector<Pose> in_pixels(std::vector<Pose> poses, common::Size size) {
+  const auto width = static_cast<double>(size.width);
+  const auto height = static_cast<double>(size.height);
+  for (Pose& pose : poses) {
+    for (common::Joint& joint : pose.joints)
+      joint = {joint.x * width - 0.5, joint.y * height - 0.5, joint.weight};
+    const common::Box& box = pose.box;
+    pose.box = {box.x0 * width, box.y0 * height, box.x1 * width, box.y1 * height};
+    pose.area = pose.box.area();
+  }
+  return poses;
 }
 
 class CocoPoses {
@@ -114,36 +75,46 @@ class CocoPoses {
   }
 
   explicit CocoPoses(const tk::Setup& setup)
-      : root_(common::coco_root(common::data_path(setup.path))) {
-    const std::vector<CocoSource> sources = present_sources(setup);
+      : root_(common::coco_root(common::data_path(setup.path))),
+        by_name_(setup.options["by_name"].as<bool>()),
+        skeleton_given_(setup.options["skeleton"].size() > 0) {
+    std::vector<CocoSource> sources = present_sources(setup);
+    const auto exists = [](const CocoSource& source) { return fs::exists(source.annotations); };
+    std::optional<YoloPoses> yolo;
+    if (std::ranges::none_of(sources, exists) && yolo::is_dataset(setup.path))
+      sources = yolo.emplace(setup).sources();
+    in_shares_ = yolo.has_value();
     is_lone_file_ = sources.size() == 1 && sources[0].split == "train";
     if (is_lone_file_) setup.describe.set("scoring_split", kWholeImages);
-    if (sources.empty()) {
+    if (sources.empty() && !yolo) {
       throw tk::BadInput(setup.path,
-                         ": it has no annotations/person_keypoints_SPLIT.json and no "
-                         "SPLIT/_annotations.coco.json");
+                         ": it has no annotations/person_keypoints_SPLIT.json, no "
+                         "SPLIT/_annotations.coco.json and no data.yaml");
     }
-    const auto named = setup.options["skeleton"].list<std::string>();
-    if (named.size() < 2 && setup.description["skeleton"])
-      parts_ = {Skeleton::from(setup.description)};
-    if (parts_.empty()) std::ranges::transform(named, std::back_inserter(parts_), Skeleton::load);
-    for (const std::string& name : named) {
-      if (fs::is_regular_file(name)) common::declare_source(setup, name);
-    }
+    if (sources.empty()) throw tk::BadInput(setup.path, ": none of its splits has label files");
+    load_skeletons(setup);
 
     const auto first_joints = setup.options["first_joints"].list<int64_t>();
     std::vector<fs::path> listed;
     for (size_t i = 0; i < sources.size(); ++i) {
-      const CocoFile file = common::read_coco_file(sources[i].annotations);
-      common::declare_source(setup, sources[i].annotations);
-      if (parts_.empty()) parts_ = {skeleton_of(file, sources[i].annotations)};
+      const CocoSource& source = sources[i];
+      const CocoFile file =
+          yolo ? yolo->file(source.split) : common::read_coco_file(source.annotations);
+      common::declare_source(setup, source.annotations);
+      const int64_t first =
+          source.split == "train" && i < first_joints.size() ? first_joints[i] : 0;
+      const PoseKind kind = choose_kind(setup, file, source.annotations, first);
+      if (parts_.empty())
+        parts_ = {yolo ? yolo->skeleton(kind.category) : skeleton_of(kind, source.annotations)};
       joints_ = Skeleton::join(parts_).size();
-      add_file(sources[i], file,
-               sources[i].split == "train" && i < first_joints.size() ? first_joints[i] : 0,
-               listed);
-      if (setup.description["classes"].size() != 1)
-        setup.describe.set("classes",
-                           std::vector{posed_category(file, sources[i].annotations).first.name});
+      add_file(source, file, kind, first, listed);
+    }
+    if (!Skeleton::join(parts_).mirrors) {
+      tk::log(TK_INFO,
+              tk::concat(
+                  "Crops are not mirrored, as it is not known which joints that would swap; ",
+                  yolo ? "flip_idx in the YAML file" : "flip_pairs in --set dataset.skeleton=FILE",
+                  " can say"));
     }
     common::warn_of_unlisted({listed.begin(), listed.end()});
     Skeleton::join(parts_).describe(setup.describe);
@@ -162,7 +133,10 @@ class CocoPoses {
       throw tk::BadInput(entry.path.string(), ": the image is ", width, "x", height,
                          ", but its annotations are for ", image.width, "x", image.height);
     }
-    write_pose_sample(sample, entry.usable, entry.truths, joints_);
+    const auto placed = [&, size = common::image_size(sample)](const std::vector<Pose>& poses) {
+      return in_shares_ ? in_pixels(poses, size) : poses;
+    };
+    write_pose_sample(sample, placed(entry.usable), placed(entry.truths), joints_);
     sample.set_text("image_id", image.id);
   }
 
@@ -171,6 +145,32 @@ class CocoPoses {
   }
 
  private:
+  void load_skeletons(const tk::Setup& setup) {
+    const auto named = setup.options["skeleton"].list<std::string>();
+    if (named.size() < 2 && setup.description["skeleton"])
+      parts_ = {Skeleton::from(setup.description)};
+    if (parts_.empty()) std::ranges::transform(named, std::back_inserter(parts_), Skeleton::load);
+    for (const std::string& name : named) {
+      if (fs::is_regular_file(name)) common::declare_source(setup, name);
+    }
+  }
+
+  /// The first file's gives the class its name, unless the run has one.
+  PoseKind choose_kind(const tk::Setup& setup, const CocoFile& file, const fs::path& path,
+                       int64_t first_joint) const {
+    const auto classes = setup.description["classes"].list<std::string>();
+    PoseKind kind =
+        PoseKind::choose(file, path, classes.size() == 1 ? classes[0] : "",
+                         parts_.empty() ? common::JointNames() : part_at(first_joint).names);
+    if (classes.size() != 1) setup.describe.set("classes", std::vector{kind.category.name});
+    if (!by_name_) return {kind.category, kind.joints};
+    if (!kind.others.empty()) {
+      tk::report_problem(TK_WARNING, path,
+                         kind.omission() + "; --set data.classes=NAME chooses the category");
+    }
+    return kind;
+  }
+
   const Skeleton& part_at(int64_t first_joint) const {
     int64_t start = 0;
     for (const Skeleton& part : parts_) {
@@ -180,13 +180,14 @@ class CocoPoses {
   }
 
   Pose pose_of(const CocoFile::Annotation& item, const std::array<double, 4>& box,
-               int64_t first_joint) const {
+               int64_t first_joint, const JointOrder& order) const {
     const Skeleton& part = part_at(first_joint);
     Pose pose{common::Joints(joints_), {box[0], box[1], box[0] + box[2], box[1] + box[3]}};
     pose.area = item.area.value_or(pose.box.area());
     pose.crowd = item.crowd;
     for (int64_t j = 0; j < part.size() && item.keypoint_count != 0; ++j) {
-      const double* const joint = &item.keypoints[3 * j];
+      if (order[j] < 0) continue;
+      const double* const joint = &item.keypoints[3 * order[j]];
       pose.joints[first_joint + j] = {joint[0], joint[1],
                                       joint[2] >= part.least_visibility ? 1.0 : 0.0};
     }
@@ -194,34 +195,35 @@ class CocoPoses {
   }
 
   /// Returns false for a labelled person whose box leaves nothing to crop.
-  static bool add_pose(Entry& entry, Pose pose) {
+  bool add_pose(Entry& entry, Pose pose) const {
     entry.truths.push_back(pose);
     if (entry.image.width > 0)
       pose.box = intersection(pose.box, {0, 0, entry.image.width, entry.image.height});
     const bool labelled =
         std::ranges::any_of(pose.joints, [](const auto& joint) { return joint.weight > 0; });
     if (!labelled || pose.crowd) return true;
-    if (pose.area <= 0 || pose.box.width() <= 1 || pose.box.height() <= 1) return false;
+    const double least = in_shares_ ? 0 : 1;
+    if (pose.area <= 0 || pose.box.width() <= least || pose.box.height() <= least) return false;
     entry.usable.push_back(pose);
     return true;
   }
 
-  void add_file(const CocoSource& source, const CocoFile& file, int64_t first_joint,
-                std::vector<fs::path>& listed) {
+  void add_file(const CocoSource& source, const CocoFile& file, const PoseKind& kind,
+                int64_t first_joint, std::vector<fs::path>& listed) {
     const std::vector<fs::path> paths = find_images(source, file);
     std::unordered_map<std::string, Entry> entries;
     for (size_t i = 0; i < paths.size(); ++i)
       entries[file.images[i].id] = {paths[i].lexically_proximate(root_), paths[i], file.images[i]};
 
-    const Skeleton& part = part_at(first_joint);
+    common::JointOrders orders(kind, part_at(first_joint), skeleton_given_, source.annotations);
     for (size_t i = 0; i < file.annotations.size(); ++i) {
       const CocoFile::Annotation& item = file.annotations[i];
       const auto place = [&] { return annotation_place(source.annotations, file, i); };
-      const int64_t count = std::ssize(item.keypoints);
-      if (count == 0) continue;
-      if (count != 3 * part.size() && count != 3 * part.annotated_joints) {
-        throw tk::BadInput(place(), ": it has ", static_cast<double>(count) / 3,
-                           " joints, but the skeleton has ", part.size(),
+      if (item.keypoints.empty() || kind.others.contains(item.category_id)) continue;
+      const JointOrder* const order = orders.of(item);
+      if (order == nullptr) {
+        throw tk::BadInput(place(), ": it has ", static_cast<double>(item.keypoints.size()) / 3,
+                           " joints, but the skeleton has ", part_at(first_joint).size(),
                            "; give the right one with --set dataset.skeleton=NAME or FILE");
       }
       if (!entries.contains(item.image_id)) {
@@ -230,7 +232,8 @@ class CocoPoses {
         tk::report_problem(TK_ERROR, place(), "it needs a 'bbox' of x, y, width and height");
       } else if ((*item.bbox)[2] < 0 || (*item.bbox)[3] < 0) {
         tk::report_problem(TK_ERROR, place(), "its 'bbox' has a negative width or height");
-      } else if (!add_pose(entries[item.image_id], pose_of(item, *item.bbox, first_joint))) {
+      } else if (!add_pose(entries[item.image_id],
+                           pose_of(item, *item.bbox, first_joint, *order))) {
         tk::report_problem(TK_WARNING, place(), "it has no area within its image, and is not used");
       }
     }
@@ -260,6 +263,9 @@ class CocoPoses {
   }
 
   fs::path root_;
+  bool by_name_;
+  bool skeleton_given_;
+  bool in_shares_ = false;
   std::vector<Skeleton> parts_;
   int64_t joints_ = 0;
   bool is_lone_file_ = false;

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "common/locate.hpp"
 #include "common/pairs.hpp"
 #include "common/sources.hpp"
 #include "common/volume_dataset.hpp"
@@ -98,7 +99,9 @@ fs::path listed_path(const fs::path& root, const std::string& text) {
   const fs::path path = (root / given).lexically_normal();
   const fs::path moved = root / given.parent_path().filename() / given.filename();
   std::error_code absent;
-  return !fs::exists(path, absent) && fs::exists(moved, absent) ? moved : path;
+  if (fs::exists(path, absent)) return path;
+  if (fs::exists(moved, absent)) return moved;
+  return common::LooseSearch().in_any_case(moved.parent_path(), moved.filename()).value_or(path);
 }
 
 /// The files that a Decathlon's list names.

@@ -1,1 +1,1 @@
-toolkit_add_plugin(image_masks SOURCES image_masks.cpp LIBRARIES plugin_common)
+toolkit_add_plugin(image_masks SOURCES image_masks.cpp mask_layout.cpp LIBRARIES plugin_common)

@@ -66,6 +66,12 @@ class Shards {
       throw tk::BadInput(setup.path, ": it was packed with ", packed["skeleton"]["names"].size(),
                          " joints, but the network has ", joints.size());
     }
+    if (!joints.empty() && packed.contains("skeleton") && packed["skeleton"]["names"] != joints) {
+      throw tk::BadInput(setup.path, ": it was packed with the joints ",
+                         listed(packed["skeleton"]["names"]), ", but the network has ",
+                         listed(joints),
+                         "; pack its source again, with --set dataset.skeleton=FILE");
+    }
     for (const auto& [key, value] : packed.items()) {
       if (!setup.description[key]) write(value, setup.describe[key]);
     }

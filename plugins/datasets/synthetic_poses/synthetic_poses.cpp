@@ -14,6 +14,7 @@ class SyntheticPoses : public common::GeneratedDataset {
       : GeneratedDataset(setup, {"figure"}, 3),
         skeleton_(common::Skeleton::of_names({"red", "green", "blue", "yellow"})) {
     common::disable_opencv_threads();
+    skeleton_.mirrors = true;  // Its joints are told by their colours.
     skeleton_.limbs = {{0, 1}, {1, 2}, {1, 3}};
     skeleton_.describe(setup.describe);
   }

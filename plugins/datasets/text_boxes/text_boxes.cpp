@@ -3,6 +3,7 @@
 
 #include "common/detection_index.hpp"
 #include "common/locate.hpp"
+#include "common/names.hpp"
 #include "common/sources.hpp"
 
 namespace {
@@ -79,8 +80,9 @@ class TextBoxes : public common::DetectionIndex {
     const tk::Node image_dir = setup.options["image_dir"];
     image_folders_ = {root, root / "images"};
     if (image_dir) image_folders_ = {root / image_dir.as<std::string>()};
-    read_names(root / "classes.txt");
-    common::declare_source(setup, root / "classes.txt");
+    const fs::path names = common::find_file(root, "classes.txt").value_or(root / "classes.txt");
+    read_names(names);
+    common::declare_source(setup, names);
 
     const std::map<std::string, fs::path> lists = find_lists(setup.path);
     if (lists.empty())
@@ -98,8 +100,7 @@ class TextBoxes : public common::DetectionIndex {
   /// From the file, or else from the classes that the run has fixed, unless those are numbers.
   void read_names(const fs::path& file) {
     if (fs::exists(file)) {
-      names_ = common::read_lines(file);
-      std::erase(names_, "");
+      names_ = common::read_name_list(file);
       if (!names_.empty() && first_label_ == 1 && common::is_background(names_[0])) {
         names_.erase(names_.begin());
       }

@@ -12,3 +12,4 @@ components:
       Images/ and Annotations/; or one folder of images and XML files
     options:
       overhang: {type: float, default: 0.05, min: 0, help: "a box may pass its image's edge by this share of the image, and is clipped"}
+      last_pixel: {type: bool, default: true, help: "xmax and ymax are the box's last pixel, as VOC defines them; if false, the first beyond it"}

@@ -1,6 +1,8 @@
 #include <pugixml.hpp>
 
 #include "common/detection_index.hpp"
+#include "common/locate.hpp"
+#include "common/rotated_box.hpp"
 
 namespace {
 
@@ -66,7 +68,7 @@ fs::path find_image(const Folder& folder, const fs::path& xml, const std::string
 }
 
 /// The annotation file of a line in ImageSets, which is a stem, or else an image's name or path.
-fs::path listed_file(const Folder& folder, const std::string& line) {
+fs::path listed_file(const Folder& folder, const std::string& line, common::LooseSearch& search) {
   const fs::path name = common::portable_path(line);
   for (const fs::path& stem : {name, common::is_image_file(name) ? name.stem() : name}) {
     for (const char* suffix : {".xml", ".XML"}) {
@@ -74,7 +76,28 @@ fs::path listed_file(const Folder& folder, const std::string& line) {
       if (std::error_code absent; fs::exists(xml, absent)) return xml;
     }
   }
-  return folder.annotations / (line + ".xml");
+  return search.in_any_case(folder.annotations, name.string() + ".xml")
+      .value_or(folder.annotations / (line + ".xml"));
+}
+
+double number_in(const pugi::xml_node& parent, const char* name) {
+  const char* text = parent.child_value(name);
+  if (const std::optional<double> value = common::parse_number(text)) return *value;
+  throw tk::BadInput("<", name, "> must be a number, not '", text, "'");
+}
+
+/// VOC counts pixels from 1. Tools that count from 0 must not end up outside the image.
+double start_of_pixel(double number) {
+  return number >= 0 ? std::max(number - 1, 0.0) : number - 1;
+}
+
+/// In degrees, as CVAT writes it.
+double rotation_of(const pugi::xml_node& object) {
+  for (const pugi::xml_node attribute : object.child("attributes").children("attribute")) {
+    if (std::string_view(attribute.child_value("name")) == "rotation")
+      return common::parse_number(attribute.child_value("value")).value_or(0);
+  }
+  return 0;
 }
 
 class Voc : public common::DetectionIndex {
@@ -83,7 +106,8 @@ class Voc : public common::DetectionIndex {
     return as_folder(path) || !split_folders(path).empty();
   }
 
-  explicit Voc(const tk::Setup& setup) : DetectionIndex(setup, setup.path) {
+  explicit Voc(const tk::Setup& setup)
+      : DetectionIndex(setup, setup.path), last_pixel_(setup.options["last_pixel"].as<bool>()) {
     const fs::path root = setup.path;
     std::map<std::string, Folder> folders = split_folders(root);
     if (const std::optional<Folder> whole = as_folder(root);
@@ -114,6 +138,7 @@ class Voc : public common::DetectionIndex {
 
  private:
   bool add_image_sets(const fs::path& lists, const Folder& folder) {
+    common::LooseSearch search;
     for (const fs::path& list : common::files_in(lists, ".txt")) {
       const std::vector<std::string> lines = common::read_lines(list);
       if (is_class_list(list, lines)) continue;
@@ -122,7 +147,7 @@ class Voc : public common::DetectionIndex {
       std::set<std::string> seen;
       for (size_t i = 0; i < lines.size(); ++i) {
         if (lines[i].empty()) continue;
-        const fs::path xml = listed_file(folder, lines[i]);
+        const fs::path xml = listed_file(folder, lines[i], search);
         const std::string place = tk::concat(list.string(), ":", i + 1);
         if (!seen.insert(xml).second) {
           tk::report_problem(TK_WARNING, place,
@@ -193,24 +218,33 @@ class Voc : public common::DetectionIndex {
       tk::report_problem(TK_ERROR, place(), "the object has no <name>");
       return;
     }
-    std::vector<double> edges;
-    for (const char* edge : {"xmin", "ymin", "xmax", "ymax"}) {
-      const char* text = object.child("bndbox").child_value(edge);
-      const std::optional<double> value = common::parse_number(text);
-      if (!value) {
-        tk::report_problem(TK_ERROR, place(),
-                           tk::concat("<", edge, "> must be a number, not '", text, "'"));
-        return;
-      }
-      // VOC counts pixels from 1. Tools that count from 0 must not end up outside the image.
-      edges.push_back(*value >= 0 ? std::max(*value - 1, 0.0) : *value - 1);
-    }
-    add_object(image, name,
-               {.box = {edges[0], edges[1], edges[2], edges[3]},
-                .difficult = object.child("difficult").text().as_bool()},
-               place);
+    common::report_fault(place, [&] {
+      add_object(
+          image, name,
+          {.box = box_of(object, image), .difficult = object.child("difficult").text().as_bool()},
+          place);
+    });
   }
 
+  common::Box box_of(const pugi::xml_node& object, const common::IndexedImage& image) const {
+    const pugi::xml_node corners = object.child("bndbox");
+    // roLabelImg's, whose angle is in radians.
+    if (const pugi::xml_node turned = object.child("robndbox"); !corners && !turned.empty()) {
+      const std::array at{number_in(turned, "cx"), number_in(turned, "cy"), number_in(turned, "w"),
+                          number_in(turned, "h"), number_in(turned, "angle")};
+      return rotated_hull(common::Box::centered(at[0], at[1], at[2], at[3]),
+                          at[4] * 180 / std::numbers::pi, image.width, image.height);
+    }
+    const auto end = [&](const char* name) {
+      const double number = number_in(corners, name);
+      return last_pixel_ ? number : start_of_pixel(number);
+    };
+    const common::Box box{start_of_pixel(number_in(corners, "xmin")),
+                          start_of_pixel(number_in(corners, "ymin")), end("xmax"), end("ymax")};
+    return rotated_hull(box, rotation_of(object), image.width, image.height);
+  }
+
+  bool last_pixel_;
   std::map<fs::path, ImagePointer> by_file_;
 };
 

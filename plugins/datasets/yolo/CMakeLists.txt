@@ -1,1 +1,1 @@
-toolkit_add_plugin(yolo SOURCES layout.cpp yolo.cpp LIBRARIES plugin_yaml)
+toolkit_add_plugin(yolo SOURCES yolo.cpp LIBRARIES plugin_yolo)

@@ -12,3 +12,4 @@ components:
       Ultralytics, Roboflow, CVAT and Label Studio write them
     options:
       overhang: {type: float, default: 0.05, min: 0, help: "a box may pass its image's edge by this share of the image, and is clipped"}
+      by_name: {type: bool, default: true, help: "the classes.txt nearest to a label file names its numbers; if false, one list serves for all"}

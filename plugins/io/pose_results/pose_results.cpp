@@ -12,7 +12,8 @@ double rounded(double value) { return std::round(value * 1e6) / 1e6; }
 
 class PoseResults {
  public:
-  explicit PoseResults(const tk::Setup& setup) : folder_(setup.path) {}
+  explicit PoseResults(const tk::Setup& setup)
+      : folder_(setup.path), joints_(setup.description["skeleton"]["names"].list<std::string>()) {}
 
   void write(const tk::Record& source, const tk::Record& prediction) {
     const std::string id = source.text("image_id");
@@ -32,6 +33,10 @@ class PoseResults {
       item[id.empty() ? "box" : "bbox"] = {rounded(box.x0), rounded(box.y0), rounded(box.width()),
                                            rounded(box.height())};
       if (id.empty()) item["idx"] = 0;  // Nothing is tracked.
+      if (!id.empty()) item["file_name"] = source.text("name");
+      // Once is enough to say the order of all.
+      if (joints_.size() > pose.joints.size()) joints_.resize(pose.joints.size());
+      if (!joints_.empty()) item["keypoint_names"] = std::exchange(joints_, {});
       file_->add(item.dump(-1, ' ', false, Json::error_handler_t::replace));
     }
   }
@@ -42,6 +47,7 @@ class PoseResults {
 
  private:
   common::fs::path folder_;
+  std::vector<std::string> joints_;
   std::optional<common::JsonListFile> file_;
 };
 

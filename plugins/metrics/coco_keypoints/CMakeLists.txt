@@ -1,1 +1,1 @@
-toolkit_add_plugin(coco_keypoints SOURCES coco_keypoints.cpp joint_errors.cpp LIBRARIES plugin_pose plugin_coco_file)
+toolkit_add_plugin(coco_keypoints SOURCES coco_keypoints.cpp joint_errors.cpp pose_files.cpp LIBRARIES plugin_pose plugin_coco_file)

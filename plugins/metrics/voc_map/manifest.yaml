@@ -9,4 +9,4 @@ components:
     summary: mAP over all points, as from 2010, and mAP07 over eleven
     options:
       iou: {type: float, default: 0.5, min: 0.01, max: 1, help: the overlap that a detection must reach}
-      inclusive: {type: bool, default: true, help: "add a pixel to every width and height, as VOC's own code does"}
+      inclusive: {type: bool, default: false, help: "add a pixel to every width and height, for boxes that stop short of their last one"}

@@ -8,7 +8,7 @@ components:
     name: pose_crop
     summary: a sample for each box, or without boxes for the whole image; the options apply only in training
     options:
-      flip: {type: float, default: 0.5, min: 0, max: 1, help: the chance of mirroring}
+      flip: {type: float, default: 0.5, min: 0, max: 1, help: "the chance of mirroring, if the skeleton knows its left and right"}
       degrees: {type: float, default: 40, min: 0, max: 180, help: "the deviation of the rotation, which 60% of crops get"}
       scale: {type: float, default: 0.3, min: 0, max: 0.9, help: "the deviation of the scale, and its bound"}
       half_body: {type: float, default: 0, min: 0, max: 1, help: the chance of cropping the upper or the lower body}

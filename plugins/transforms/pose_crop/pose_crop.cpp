@@ -53,7 +53,7 @@ class PoseCrop {
       : size_(common::parse_size(setup.description["input_size"], "input_size")),
         aspect_(static_cast<double>(size_.width) / static_cast<double>(size_.height)),
         skeleton_(common::Skeleton::from(setup.description)),
-        flip_(setup.options["flip"].as<double>()),
+        flip_(skeleton_.mirrors ? setup.options["flip"].as<double>() : 0),
         radians_(setup.options["degrees"].as<double>() * std::numbers::pi / 180),
         scale_(setup.options["scale"].as<double>()),
         half_body_(setup.options["half_body"].as<double>()),

@@ -1,4 +1,4 @@
-#include "layout.hpp"
+#include "common/yolo_layout.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "common/locate.hpp"
+#include "common/names.hpp"
 #include "common/pairs.hpp"
 #include "common/yaml_file.hpp"
 #include "toolkit/sdk/context.hpp"
@@ -14,11 +15,6 @@ namespace yolo {
 namespace {
 
 constexpr double kMostClasses = 1e6;
-
-bool is_yaml(const fs::path& path) {
-  const std::string suffix = common::lowercase(path.extension());
-  return suffix == ".yaml" || suffix == ".yml";
-}
 
 bool has_usual_name(const fs::path& file) {
   return file.stem() == "data" || file.stem() == "dataset";
@@ -51,10 +47,9 @@ std::vector<fs::path> yaml_files(const fs::path& path) {
 /// The splits of a folder that has no YAML file; none unless one of them has label files.
 std::map<std::string, common::Pair> bare_splits(const fs::path& root) {
   auto splits = common::find_split_pairs(root, {"label"});
-  const auto is_label = [](const fs::path& file) { return file.filename() != "classes.txt"; };
   const bool labelled = std::ranges::any_of(splits, [&](const auto& split) {
     const fs::path& folder = split.second.mask;
-    return std::ranges::any_of(common::files_in(folder, ".txt"), is_label) &&
+    return std::ranges::any_of(common::files_in(folder, ".txt"), is_label_file) &&
            common::images_by_stem(folder).empty() && common::volumes_by_stem(folder).empty();
   });
   if (!labelled) splits.clear();
@@ -70,10 +65,10 @@ int64_t count_of(const YAML::Node& node, const fs::path& file) {
 }
 
 /// A list, or a map from numbers.
-std::map<int64_t, std::string> read_names(const YAML::Node& listed, const fs::path& file) {
+Names read_names(const YAML::Node& listed, const fs::path& file) {
   if (listed.IsScalar())
     throw tk::BadInput(common::place_of(file, listed), ": 'names' must be a list, as [cat, dog]");
-  std::map<int64_t, std::string> names;
+  Names names;
   for (const auto& entry : listed) {
     const YAML::Node name = listed.IsMap() ? entry.second : YAML::Node(entry);
     const int64_t number = listed.IsMap() ? count_of(entry.first, file) : std::ssize(names);
@@ -88,8 +83,18 @@ std::map<int64_t, std::string> read_names(const YAML::Node& listed, const fs::pa
   return names;
 }
 
+Keypoints read_shape(const YAML::Node& shape, const fs::path& file) {
+  Keypoints keypoints;
+  if (shape.IsSequence() && shape.size() == 2)
+    keypoints = {count_of(shape[0], file), count_of(shape[1], file), file};
+  if (keypoints.joints > 0 && (keypoints.each == 2 || keypoints.each == 3)) return keypoints;
+  throw tk::BadInput(common::place_of(file, shape),
+                     ": 'kpt_shape' must be the number of joints, and then 2 or 3, as [17, 3]");
+}
+
 void read_classes(const YAML::Node& yaml, const fs::path& file, Layout& layout) {
   if (yaml["names"]) layout.names = read_names(yaml["names"], file);
+  if (!layout.names.empty()) layout.names_file = file;
   if (const YAML::Node count = yaml["nc"]) {
     layout.class_count = count_of(count, file);
     if (!layout.names.empty() && layout.class_count != std::ssize(layout.names)) {
@@ -97,8 +102,8 @@ void read_classes(const YAML::Node& yaml, const fs::path& file, Layout& layout) 
                          ", but there are ", layout.names.size(), " names; make them agree");
     }
   }
-  if (const YAML::Node shape = yaml["kpt_shape"]; shape && shape.IsSequence() && shape.size() == 2)
-    layout.keypoint_numbers = count_of(shape[0], file) * count_of(shape[1], file);
+  if (const YAML::Node shape = yaml["kpt_shape"]; shape && !shape.IsNull())
+    layout.keypoints = read_shape(shape, file);
 }
 
 Layout bare_layout(const fs::path& root) {
@@ -110,6 +115,9 @@ Layout bare_layout(const fs::path& root) {
   }
   if (layout.splits.empty())
     throw tk::BadInput(root.string(), ": it has no data.yaml, and no images/ with labels/*.txt");
+  // A split whose labels are missing must not vanish with them.
+  for (const auto& [split, folder] : common::split_image_folders(root))
+    layout.splits.try_emplace(split, std::vector{folder});
   // A data.yaml that names no split may still name the classes.
   for (const fs::path& file : common::files_in(root, "")) {
     if (is_yaml(file) && has_usual_name(file))
@@ -118,9 +126,8 @@ Layout bare_layout(const fs::path& root) {
   if (!layout.names.empty()) return layout;
   const auto list = std::ranges::find_if(lists, [](const auto& file) { return fs::exists(file); });
   if (list == lists.end()) return layout;
-  for (const std::string& name : common::read_lines(*list)) {
-    if (!name.empty()) layout.names.emplace(layout.names.size(), name);
-  }
+  layout.names = read_class_list(*list);
+  layout.names_file = *list;
   return layout;
 }
 
@@ -171,12 +178,26 @@ void read_split(const YAML::Node& key, const YAML::Node& value, const fs::path& 
   }
 }
 
+/// A dataset is seldom still where its 'path' was written for.
+fs::path find_root(const YAML::Node& path, const fs::path& file) {
+  const fs::path folder = file.parent_path();
+  const std::vector<fs::path> readings = readings_of(path, false);
+  if (const auto given = first_existing({folder}, {readings.front()})) return *given;
+  const std::optional<fs::path> found = first_existing({folder}, readings);
+  const std::string message = tk::concat("the path ", path.Scalar(), " does not exist, so ",
+                                         found.value_or(folder).string(), " is taken for it");
+  if (found || readings.back() == folder.filename()) {
+    tk::log(TK_INFO, common::place_of(file, path) + ": " + message);
+  } else {
+    tk::report_problem(TK_WARNING, common::place_of(file, path), message);
+  }
+  return found.value_or(folder);
+}
+
 Layout described_layout(const fs::path& file) {
   const YAML::Node yaml = common::read_yaml_map(file);
   Layout layout{{}, file.parent_path()};
-  if (yaml["path"])
-    layout.root =
-        first_existing({layout.root}, readings_of(yaml["path"], false)).value_or(layout.root);
+  if (yaml["path"]) layout.root = find_root(yaml["path"], file);
   read_classes(yaml, file, layout);
   for (const auto& entry : yaml) {
     if (!split_of(entry.first).empty())
@@ -188,6 +209,22 @@ Layout described_layout(const fs::path& file) {
 }
 
 }  // namespace
+
+bool is_yaml(const fs::path& path) {
+  const std::string suffix = common::lowercase(path.extension());
+  return suffix == ".yaml" || suffix == ".yml";
+}
+
+bool is_label_file(const fs::path& path) {
+  const std::string name = common::lowercase(path.filename());
+  return name.ends_with(".txt") && name != "classes.txt";
+}
+
+Names read_class_list(const fs::path& file) {
+  Names names;
+  for (const std::string& name : common::read_name_list(file)) names.emplace(names.size(), name);
+  return names;
+}
 
 bool is_dataset(const fs::path& path) {
   return !yaml_files(path).empty() || !bare_splits(path).empty();
