@@ -165,9 +165,9 @@ TEST_F(Detection, BccdIsReadWholeAndTrainsWithItsRecipe) {
   EXPECT_EQ(report["splits"]["train"]["samples"], 174);
   EXPECT_EQ(report["splits"]["trainval"]["objects"].get<int>() +
                 report["splits"]["test"]["objects"].get<int>(),
-            3466 + 314 + 298 - 2);
-  EXPECT_THAT(to_text(report["problems"]),
-              AllOf(HasSubstr("BloodImage_00338.xml"), HasSubstr("BloodImage_00343.xml")));
+            3466 + 314 + 298);
+  // Two of its boxes are a single pixel.
+  EXPECT_THAT(to_text(report["problems"]), Not(HasSubstr("has no area")));
 
   succeed("train", on(real_data("bccd"), "--max-steps 2") +
                        Strings{"--config", TOOLKIT_SOURCE_FOLDER "/data/recipes/bccd.yaml"});

@@ -36,17 +36,20 @@ std::optional<Problem> lack_of_objects(Session& session, const Recipe& recipe,
                                        const Dataset& dataset, const Subset& samples) {
   const std::string path = recipe.text("data.path");
   if (path.empty()) return std::nullopt;
+  bool any_read = false;
   for (int64_t i = 0; i < samples.size(); ++i) {
     session.throw_if_stopped();
     const int64_t position = (RandomKey() / "survey").permuted(i, samples.size());
     try {
       if (!is_negative_sample(dataset.get(samples.split, samples.indices[position])))
         return std::nullopt;
+      any_read = true;
     } catch (const InputError&) {
       // It may hold the objects, and its own error says more.
       if (!recipe.get<bool>("data.skip_bad")) return std::nullopt;
     }
   }
+  if (!any_read) return std::nullopt;
   return Problem{true, path,
                  fmt::format("none of the {} training samples of the split '{}' has an object, so "
                              "there is nothing to learn; add their labels",
