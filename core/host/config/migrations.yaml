@@ -10,3 +10,8 @@
 2:
   - {component: dataset/volume_masks, key: segment_names, was: false, fault: true}
   - {component: dataset/decathlon, key: segment_names, was: false, fault: true}
+  - {component: dataset/coco, key: background_class, was: true, fault: true}
+  - {component: dataset/coco_poses, key: by_name, was: false, fault: true}
+  - {component: dataset/image_masks, key: by_name, was: false, fault: true}
+  - {component: dataset/voc, key: last_pixel, was: false, fault: true}
+  - {component: dataset/yolo, key: by_name, was: false, fault: true}
