@@ -3,6 +3,8 @@
 #include "host/base/threads.hpp"
 #include "host/bridge/sized.hpp"
 #include "host/bridge/tensors.hpp"
+#include "host/data/open.hpp"
+#include "host/data/pixels.hpp"
 #include "host/infer/detections.hpp"
 #include "host/infer/filters.hpp"
 #include "host/infer/sources.hpp"
@@ -102,8 +104,11 @@ class OpenNetwork {
 
   Record predict(const tk_input& input) const {
     set_own_compute_threads(recipe_.get<int64_t>("threads"));
-    Record source = source_from(input);
+    Record source = source_from(input, description());
     require_fit(source, description());
+    Session own(session_, session_.reporter());  // Its warnings are of this call alone.
+    fit_pixels(own, source, description());
+    settle_problems(own, /*skip_bad=*/true);
     if (input.boxes != nullptr && !description().contains("skeleton"))
       throw InputError("boxes are for networks that look into them, as those for poses do");
     if (input.boxes == nullptr && detections_) source = detections_->attach(source);

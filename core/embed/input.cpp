@@ -8,6 +8,7 @@
 
 #include "host/base/error.hpp"
 #include "host/bridge/tensors.hpp"
+#include "host/data/pixels.hpp"
 
 namespace toolkit::embed {
 namespace {
@@ -47,22 +48,27 @@ at::Tensor copy_of_image(const tk_input& input) {
     lowest += bytes * (shape[axis] - 1);
     reversed.push_back(axis);
   }
+  // Nor can it flip uint16, which float32 holds exactly.
   const at::Tensor copy =
-      at::empty(shape, type).copy_(at::from_blob(const_cast<char*>(lowest), shape, strides, type));
-  return reversed.empty() ? copy : copy.flip(reversed);
+      at::empty(shape, type == at::kUInt16 ? at::kFloat : type)
+          .copy_(at::from_blob(const_cast<char*>(lowest), shape, strides, type));
+  return (reversed.empty() ? copy : copy.flip(reversed)).to(type);
 }
 
 }  // namespace
 
-Record source_from(const tk_input& input) {
+Record source_from(const tk_input& input, const Json& description) {
   require_of_input(input.data != nullptr && input.shape != nullptr, "its data or shape is null");
   require_of_input(input.rank == 3 || input.rank == 4,
                    "its shape must be channels, height, width; or channels, z, y, x");
   require_of_input(std::all_of(input.shape, input.shape + input.rank, [](auto n) { return n > 0; }),
                    "its sizes must be positive");
   require_of_input(input.dtype >= TK_BOOL && input.dtype <= TK_FLOAT64, "its dtype is unknown");
-  require_of_input(input.rank == 4 || input.dtype == TK_UINT8,
-                   "a picture must be uint8, from 0 to 255; the recipe normalises it");
+  // Without a range, nothing tells pixel values from floats that the caller has normalised.
+  require_of_input(input.rank == 4 || input.dtype == TK_UINT8 || input.dtype == TK_UINT16 ||
+                       description.contains("pixel_range"),
+                   "an image must be uint8 or uint16 for this network, unless the setting "
+                   "data.pixel_range=LOW,HIGH gives its range; the recipe normalises it");
   require_of_input(input.rank == 4 || input.to_world == nullptr, "only a volume has a to_world");
   require_of_input(input.to_world == nullptr || is_affine(input.to_world),
                    "its to_world must be invertible and row-major, with a last row of 0 0 0 1");
@@ -70,15 +76,18 @@ Record source_from(const tk_input& input) {
   require_of_input(input.reserved == 0, "its reserved member must be 0");
 
   at::Tensor image = copy_of_image(input);
-  if (input.dtype != TK_UINT8 && input.dtype != TK_INT16) image = image.to(at::kFloat);
+  const bool is_volume = input.rank == 4;
+  if (input.dtype != TK_UINT8 && input.dtype != TK_INT16 && (is_volume || input.dtype != TK_UINT16))
+    image = image.to(at::kFloat);
   const auto finite = [](const at::Tensor& values, std::string_view name) {
     require_of_input(values.isfinite().all().item<bool>(),
                      fmt::format("there is a NaN or an infinity in its {}", name));
     return values;
   };
   Record source{.fields = {}, .texts = {{"name", kInputName}, {"path", kInputName}}};
-  source.set({"image", image.is_floating_point() ? finite(image, "values") : image, TK_ROLE_IMAGE,
-              TK_BATCH_STACK});
+  if (is_volume && image.is_floating_point()) finite(image, "values");
+  source.set({"image", image, TK_ROLE_IMAGE, TK_BATCH_STACK});
+  mark_unscaled(source);
   if (input.to_world != nullptr)
     source.set({"to_world", finite(copy_of(input.to_world, {4, 4}, at::kDouble), "to_world")});
   if (input.boxes != nullptr) {

@@ -114,6 +114,9 @@ add_library(toolkit_host SHARED
   data/inspect.cpp
   data/npy.cpp
   data/open.cpp
+  data/pixel_range.cpp
+  data/pixel_survey.cpp
+  data/pixels.cpp
   data/splits.cpp
   data/survey.cpp
   data/transforms.cpp
@@ -130,6 +133,7 @@ add_library(toolkit_host SHARED
   export/convert_sampling.cpp
   export/export.cpp
   export/onnx_graph.cpp
+  export/pixel_graph.cpp
   export/prediction_path.cpp
   export/site.cpp
   export/sizes.cpp
@@ -191,6 +195,7 @@ add_library(toolkit_host SHARED
   weights/checkpoint.cpp
   weights/first.cpp
   weights/foreign.cpp
+  weights/input_channels.cpp
   weights/load.cpp
   weights/pytorch.cpp
   weights/safetensors.cpp)

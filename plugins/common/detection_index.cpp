@@ -1,6 +1,7 @@
 #include "common/detection_index.hpp"
 
 #include "common/geometry.hpp"
+#include "common/image_files.hpp"
 #include "common/locate.hpp"
 
 namespace common {
@@ -164,7 +165,7 @@ std::string DetectionIndex::name(const std::string& split, int64_t index) const 
 
 void DetectionIndex::get(const std::string& split, int64_t index, tk::Record& sample) const {
   const IndexedImage& image = *splits_.at(split).at(index);
-  sample.read(image.path);
+  read_sample_image(sample, image.path);
   const Size size = image_size(sample);
   const auto width = static_cast<double>(size.width);
   const auto height = static_cast<double>(size.height);

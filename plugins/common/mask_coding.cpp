@@ -2,6 +2,7 @@
 
 #include <boost/crc.hpp>
 
+#include "common/image_files.hpp"
 #include "common/masks.hpp"
 
 namespace common {
@@ -37,6 +38,12 @@ std::string with_indices_as_greys(const fs::path& file) {
   return "";
 }
 
+bool is_grey(const tk::Tensor& colors) {
+  const auto values = colors.values<float>();
+  const size_t plane = values.size() / 3;
+  return std::ranges::equal(values.first(2 * plane), values.last(2 * plane));
+}
+
 /// int32 [1, height, width] of indices, grey levels or colours.
 tk::Tensor read_values(const fs::path& file, bool palette_indices) {
   if (is_lossy(file)) {
@@ -46,9 +53,18 @@ tk::Tensor read_values(const fs::path& file, bool palette_indices) {
   const std::string indices = palette_indices ? with_indices_as_greys(file) : "";
   tk::Record record;
   record.read(file, indices.empty() ? std::string_view() : indices);
-  if (!record.text("rescaled").empty())
-    throw tk::BadInput(file.string(), ": its labels do not fit in 8 bits; number them from 0");
-  const tk::Tensor image = record["image"];
+  if (palette_indices && record.has("palette_indices"))
+    return to(record["palette_indices"], TK_INT32);
+  const tk::Tensor stored = mask_colors(record["image"], file);
+  if (stored.dtype() != TK_UINT8 && is_grey(stored)) {
+    const tk::Tensor grey = slice(stored, 0, 0, 1);
+    label_values(grey, file);  // It refuses fractions.
+    const auto whole = tk::Tensor::create<int32_t>(grey.shape());
+    std::ranges::transform(grey.values<float>(), whole.begin(),
+                           [](float value) { return std::lround(value); });
+    return whole.tensor();
+  }
+  const tk::Tensor image = to_eight_bits(stored);
   const auto rgb = image.values<uint8_t>();
   const auto values = tk::Tensor::create<int32_t>({1, image.size(1), image.size(2)});
   const size_t count = values.size();
@@ -139,6 +155,8 @@ std::optional<Labels> find_labels(const std::vector<fs::path>& files,
   }
   if (!ignore && values.contains(kIgnored) && *values.upper_bound(0) < kIndexLike)
     ignore = kIgnored;
+  if (!ignore && values.contains(UINT16_MAX) && *values.upper_bound(0) < kIndexLike)
+    ignore = UINT16_MAX;
   return Labels::of_values(values, names, ignore, place);
 }
 
@@ -193,7 +211,9 @@ MaskCoding MaskCoding::choose(const MaskHints& hints, const fs::path& root,
 
 tk::Tensor MaskCoding::read(const fs::path& file, Labels::Unknown unknown) const {
   if (!labels) return read_binary_mask(file, threshold);
-  return labels->to_mask(read_values(file, labels->colors.empty()), file, unknown);
+  const auto is_color = [](const LabelClass& entry) { return entry.value >= kColorBit; };
+  const bool by_index = labels->colors.empty() && std::ranges::none_of(labels->classes, is_color);
+  return labels->to_mask(read_values(file, by_index), file, unknown);
 }
 
 }  // namespace common

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "common/image_files.hpp"
+
 namespace common {
 namespace {
 
@@ -34,6 +36,17 @@ Survey survey(const tk::Tensor& image) {
     previous = color;
   }
   return found;
+}
+
+/// The values of a mask that exceeds 8 bits, of which several may share a level. Empty for other
+/// masks, and if there are too many for a clean one.
+std::set<int> wide_values(const tk::Tensor& image) {
+  if (image.dtype() == TK_UINT8 || peak_of(image) <= UINT8_MAX) return {};
+  std::set<int> values;
+  for (const int32_t value : image.values<int32_t>()) {
+    if (values.insert(value).second && values.size() > kMostCleanColors) return {};
+  }
+  return values;
 }
 
 /// Whether some 3x3 pixels share one tone from `lowest` up to `end`. A class has such an area, and
@@ -80,7 +93,12 @@ bool is_lossy(const fs::path& path) {
 }
 
 std::optional<std::set<int>> binary_foreground(const fs::path& path) {
-  const Survey found = survey(read_image(path));
+  const tk::Tensor image = mask_colors(read_image(path), path);
+  const std::set<int> wide = wide_values(image);
+  if (!wide.empty() && wide.size() <= 2)
+    return std::set{*wide.rbegin() == UINT16_MAX ? 0xFFFFFF : *wide.rbegin()};
+  const Survey found = survey(to_eight_bits(image));
+  if (wide.size() > found.colors.size()) return std::nullopt;
   if (!choose_threshold(path, found)) return std::nullopt;
   if (found.colors.size() > 2 || is_lossy(path)) return std::set<int>();
   std::set<int> colors = found.colors;
@@ -99,8 +117,11 @@ tk::Tensor read_image(const fs::path& path) {
 }
 
 tk::Tensor read_binary_mask(const fs::path& path, std::optional<int> threshold) {
-  const tk::Tensor image = read_image(path);
-  const Survey found = survey(image);
+  tk::Tensor image = mask_colors(read_image(path), path);
+  if (const std::set<int> wide = wide_values(image);
+      !threshold && !wide.empty() && wide.size() <= 2)
+    image = to(to(image, TK_FLOAT32) > *wide.rbegin() - 0.5, TK_UINT8);
+  const Survey found = survey(to_eight_bits(image));
   if (!threshold) threshold = choose_threshold(path, found);
   if (!threshold) {
     throw tk::BadInput(path.string(),

@@ -21,7 +21,7 @@ bool is_lossy(const fs::path& path);
 /// if it has a foreground and that has a single colour.
 std::optional<std::set<int>> binary_foreground(const fs::path& path);
 
-/// The image in a file, as [3, height, width].
+/// The image in a file, as its reader gives it.
 tk::Tensor read_image(const fs::path& path);
 
 /// A mask file as uint8 [1, height, width] of 0 and 1. With a `threshold`, the foreground is where

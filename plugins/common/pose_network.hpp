@@ -113,7 +113,12 @@ class PoseBottleneck {
   Layer shortcut_;
 };
 
-/// "preact", by the option "depth": [B, 3, H, W] to [B, 2048, H/32, W/32].
+inline int64_t input_channels(const tk::Setup& setup) {
+  const tk::Node channels = setup.description["channels"];
+  return channels ? channels.as<int64_t>() : 3;
+}
+
+/// "preact", by the option "depth": [B, C, H, W] to [B, 2048, H/32, W/32].
 inline Layer pose_trunk(const tk::Setup& setup, const PoseTrunkOptions& options) {
   const auto depth = setup.options["depth"].as<int64_t>();
   if (depth != 50 && depth != 101 && depth != 152)
@@ -125,7 +130,8 @@ inline Layer pose_trunk(const tk::Setup& setup, const PoseTrunkOptions& options)
                                       : depth == 101 ? 23
                                                      : 36,
                                       3};
-  return [trunk = Trunk::of<PoseBottleneck>(s, ConvNorm(s / "conv1", s / "bn1", 3, 64, 7, 2),
+  const auto channels = input_channels(setup);
+  return [trunk = Trunk::of<PoseBottleneck>(s, ConvNorm(s / "conv1", s / "bn1", channels, 64, 7, 2),
                                             blocks, options)](const tk::Tensor& image) {
     return trunk(image).back();
   };

@@ -44,6 +44,20 @@ class PredictionTest(ExportTest):
 
 
 class Predictions(PredictionTest):
+    def test_a_graph_scales_deep_pixels_as_training_did(self):
+        images = (2000 + 900 * noise(2, 3, 16, 16)).clip(0, 4095).astype(np.uint16)
+        for folder in ("data/images", "data/masks"):
+            (self.folder / folder).mkdir(parents=True)
+        for i, image in enumerate(images):
+            self.write_picture(f"data/images/{i}.png", image)
+            self.write_picture(f"data/masks/{i}.png", (image[:1] > 2000).astype(np.uint8))
+        training = "--plugin unet_pipe --n_feat 4 --set model.depth=1 --lr 0.01 --data data"
+        network = self.train(f"{training} --set data.val_split=none", steps=30)
+        self.command(f"predict {network} data/images/0.png --out found")
+        expected = self.read_picture("found/0.png") > 0
+        self.assertTrue(0.1 < expected.mean() < 0.9)
+        np.testing.assert_array_equal(self.export(network)(images)["mask"][0, 0] > 0, expected)
+
     def test_a_detector_gives_each_image_its_boxes_and_pads_the_rest(self):
         # At the usual rate, scores stay so close to the prior that rounding decides their order.
         training = f"--plugin ssd_resnet34 {SMALL} --set input_size=32,48 --lr 0.15"

@@ -76,8 +76,7 @@ TEST_F(MaskData, SeveralValuesAreClassesWhichABinaryNetworkRefuses) {
   EXPECT_EQ(decoded("png", "0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 255")[9], 9);
   EXPECT_THAT(decoded("png", "0, 3, 7", 255, "ignore: 3"), Near({0, 255, 1}));
   EXPECT_EQ(open("ignore: 3")->description()["category_ids"], yaml("[7]"));
-  EXPECT_THAT(refusal([&] { decoded("tif", "0, 300, 500", 65535, "ignore: 1"); }),
-              HasSubstr("do not fit in 8 bits"));
+  EXPECT_THAT(decoded("tif", "0, 300, 500", 65535, "ignore: 1"), Near({0, 1, 2}));
 }
 
 TEST_F(MaskData, ClassesThatNeverShareAMaskAreStillToldApart) {

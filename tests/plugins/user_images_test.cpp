@@ -45,12 +45,10 @@ TEST_F(UserImages, ADamagedJpegIsRefusedWhetherOrNotItIsTurnedByExif) {
               ElementsAre(HasSubstr("warning padded.jpg: the JPEG file has stray bytes")));
 }
 
-TEST_F(UserImages, SixteenBitsAreScaledAndAPictureThatTurnsBlackIsReported) {
-  EXPECT_THAT(numbers(read(scratch.write("a.pgm", "P2\n3 1\n65535\n0 25700 65535\n"))[0]),
-              Near({0, 100, 255}));
+TEST_F(UserImages, SixteenBitsAreKept) {
+  EXPECT_THAT(numbers(read(scratch.write("a.pgm", "P2\n3 1\n65535\n0 2001 65535\n"))[0]),
+              Near({0, 2001, 65535}));
   EXPECT_THAT(problems(), IsEmpty());
-  read(scratch.write("b.pgm", "P2\n3 1\n65535\n0 2000 4095\n"));
-  EXPECT_THAT(problems(), ElementsAre(HasSubstr("warning b.pgm: its values reach only 4095")));
 }
 
 TEST_F(UserImages, AVideosNameDoesNotLeadOutOfTheFolder) {
@@ -66,10 +64,9 @@ TEST_F(UserImages, EveryKindOfPngHasTheColoursThatPngSuiteLists) {
     if (file.extension() != ".png") continue;
     const Numbers ours = numbers(read(file).permute({1, 2, 0}));
     const Numbers rgba = Json::parse(read_text(file.replace_extension(".json")));
-    const double unit = file.stem().string().ends_with("16") ? 257 : 1;
     Numbers rgb;
     for (size_t i = 0; i < rgba.size(); ++i) {
-      if (i % 4 != 3) rgb.push_back(std::round(rgba[i] / unit));
+      if (i % 4 != 3) rgb.push_back(rgba[i]);
     }
     EXPECT_TRUE(ours == rgb) << file;
     ++count;
@@ -88,9 +85,9 @@ TEST_F(UserImages, TiffAndCmykFilesHaveTheirValues) {
               Near({255, 13, 25}, 2));
   EXPECT_THAT(problems(), IsEmpty());
   const at::Tensor deep = real("tiff/16bit.cropped.tif");
-  EXPECT_EQ(deep[0][0][0].item<int>(), std::lround(480 / 257.0));
-  EXPECT_TRUE(deep.equal(real("tiff/16bit.MM.cropped.tif")));
-  EXPECT_THAT(problems(), ElementsAre(HasSubstr("nearly black"), HasSubstr("nearly black")));
+  EXPECT_EQ(numbers(deep)[0], 480);
+  EXPECT_EQ(numbers(deep), numbers(real("tiff/16bit.MM.cropped.tif")));
+  EXPECT_THAT(problems(), IsEmpty());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "host/components/kinds.hpp"
 
 #include "host/bridge/nodes.hpp"
+#include "host/data/pixels.hpp"
 #include "host/ops/deferred.hpp"
 
 namespace toolkit {
@@ -108,6 +109,7 @@ Record Dataset::get(const std::string& split, int64_t index) const {
   // Keyed by the sample alone, so that generated data is the same in every epoch and every run.
   invoke(call(Moment() / split / index), table_.get, split.c_str(), index, &sample);
   sample.texts["name"] = name(split, index);
+  if (description_.contains("pixel_type")) fit_pixels(call().session, sample, description_);
   return sample;
 }
 

@@ -3,6 +3,7 @@
 #include "host/components/kinds.hpp"
 #include "host/config/recipe.hpp"
 #include "host/data/npy.hpp"
+#include "host/data/pixels.hpp"
 #include "host/loader/claims.hpp"
 
 namespace toolkit {
@@ -47,6 +48,7 @@ Record Session::read(const tk_source& source) {
                                     : reader_of(source.path).read(source);
   if (records.empty()) throw InputError("{}: the file holds nothing", source.path);
   records.front().texts["path"] = source.path;
+  mark_unscaled(records.front());
   return std::move(records.front());
 }
 

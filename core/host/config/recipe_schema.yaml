@@ -15,6 +15,7 @@ weights: {type: path, help: "first weights for the whole network: a safetensors 
 data.path: {type: path, help: "the dataset's folder or file; without it, the plugin's synthetic data"}
 data.shards: {type: path, help: "a folder to pack the dataset into, unless it is there already, and to read it from"}
 data.classes: {type: string_list, help: "class names, in order; by default the dataset's own"}
+data.pixel_range: {type: float_list, help: "the values of black and white in images deeper than 8 bits, once or for each band; by default from the training images"}
 data.train_split: {type: string, default: train, help: the split to train on}
 data.val_split: {type: string, default: auto, help: "the split to validate on, or none; auto takes val, or else holds samples out"}
 data.val_fraction: {type: float, default: 0.1, min: 0.001, max: 0.9, help: the share of the training split that is held out}

@@ -7,6 +7,7 @@
 #include "host/base/error.hpp"
 #include "host/base/shape.hpp"
 #include "host/base/text.hpp"
+#include "host/data/pixels.hpp"
 
 namespace toolkit {
 namespace {
@@ -92,9 +93,18 @@ Record read_npy_image(const tk_source& source) {
   if (image.dim() < 4) image = image.unsqueeze(0);
   if (image.dtype() != at::kShort && image.dtype() != at::kByte)
     image = image.to(image.dtype() == at::kBool ? at::kByte : at::kFloat);
-  if (image.is_floating_point() && !image.isfinite().all().item<bool>())
+  // In an image, but not in a volume, NaN stands for missing data.
+  if (image.dim() == 4 && image.is_floating_point() && !image.isfinite().all().item<bool>())
     throw InputError("{}: some of its values are not finite; replace them", source.path);
   return {{{"image", image.contiguous(), TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}};
+}
+
+void take_array_for_image(Record& source) {
+  const at::Tensor array = source.image()->tensor;
+  if (array.dim() != 4 || array.size(0) != 1) return;
+  const at::Tensor image = array.size(1) <= array.size(3) ? array[0] : array[0].permute({2, 0, 1});
+  source.set({"image", image.contiguous(), TK_ROLE_IMAGE, TK_BATCH_STACK});
+  mark_unscaled(source);
 }
 
 std::string npy_type(const at::Tensor& tensor) {

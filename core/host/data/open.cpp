@@ -1,5 +1,6 @@
 #include "host/data/open.hpp"
 
+#include "host/data/pixel_survey.hpp"
 #include "host/loader/registry.hpp"
 #include "host/pack/index.hpp"
 #include "host/pack/pack.hpp"
@@ -62,11 +63,14 @@ Json initial_description(const Recipe& recipe) {
   Json description = Json::object();
   if (!recipe.at("input_size").empty()) description["input_size"] = recipe.at("input_size");
   if (!recipe.at("data.classes").empty()) description["classes"] = recipe.at("data.classes");
+  if (!recipe.at("data.pixel_range").empty())
+    description["pixel_range"] = recipe.at("data.pixel_range");
   return description;
 }
 
 std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, const Json& trained) {
   Json known = initial_description(recipe);
+  known.erase("pixel_range");
   for (const char* key : {"statistics", "skeleton", "sources"}) {
     if (trained.contains(key)) known[key] = trained[key];
   }
@@ -79,6 +83,10 @@ std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, co
     throw InputError("{} has the classes {}, but the run needs {}", dataset->label(),
                      to_text(classes), to_text(known["classes"]));
   }
+  // Shards keep the values of the files, for whichever run reads them.
+  if (!known.contains("sources"))
+    const_cast<Json&>(dataset->description())
+        .update(describe_pixels(session, recipe, *dataset, trained));
   return dataset;
 }
 

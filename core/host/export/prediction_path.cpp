@@ -1,5 +1,6 @@
 #include "host/export/prediction_path.hpp"
 
+#include "host/export/pixel_graph.hpp"
 #include "host/graph/recorder.hpp"
 
 namespace toolkit {
@@ -73,6 +74,7 @@ PredictionPath::PredictionPath(Session& session, const Recipe& recipe, const Mod
 }
 
 Record PredictionPath::operator()(Record batch) const {
+  record_pixel_scale(batch, model_.description());
   std::vector<Record> before;
   for (const WithGraph<Transform>& transform : transforms_) {
     before.push_back(batch);

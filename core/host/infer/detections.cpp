@@ -5,6 +5,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "host/base/parse_json.hpp"
+#include "host/data/pixels.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/trained.hpp"
 
@@ -181,8 +182,9 @@ Detections::Rows Detections::find(const Record& source) const {
     if (rows != listed_.end()) matched_ = true;
     return rows == listed_.end() ? Rows() : rows->second;
   }
-  const Record found = predict_one(detector_->session, detector_->recipe, detector_->steady,
-                                   {{*source.image()}, source.texts});
+  const Record found = predict_one(
+      detector_->session, detector_->recipe, detector_->steady,
+      refit_pixels(detector_->session, source, detector_->network.model().description()));
   const auto column = [&](const char* name) {
     if (found.find(name) == nullptr)
       throw InputError("--detector: that network predicts no {}", name);

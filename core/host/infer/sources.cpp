@@ -5,6 +5,8 @@
 #include <ATen/ops/cat.h>
 
 #include "host/components/kinds.hpp"
+#include "host/data/npy.hpp"
+#include "host/data/pixels.hpp"
 #include "host/loader/claims.hpp"
 
 namespace toolkit {
@@ -37,8 +39,12 @@ Sources::Sources(Session& session, std::vector<InputFile> files, Json descriptio
 }
 
 FileFilter Sources::readable(const Session& session, const Json& description) {
-  return [&session, axes = description.value("axes", 2)](const fs::path& file) {
-    if (lowercase(file).ends_with(kArraySuffix)) return axes == 3 ? Use::kAlone : Use::kNone;
+  const int axes = description.value("axes", 2);
+  // Beside ordinary photos, an array is more likely a cache or a result than an input.
+  const bool arrays =
+      axes == 3 || description.contains("pixel_range") || description.value("channels", 3) != 3;
+  return [&session, axes, arrays](const fs::path& file) {
+    if (lowercase(file).ends_with(kArraySuffix)) return arrays ? Use::kAlone : Use::kNone;
     const Claim claim = claim_of(session.registry(), file);
     if (claim.reader == nullptr || claim.reader->axes != axes) return Use::kNone;
     return claim.in_series ? Use::kWithFolder : Use::kAlone;
@@ -88,6 +94,9 @@ Record Sources::read(int64_t index) const {
     source.set({source.image()->name, at::cat(images), TK_ROLE_IMAGE, TK_BATCH_STACK});
     stem.resize(stem.size() - channel_suffixes_.front().size());
   }
+  if (description_.value("axes", 2) == 2 && lowercase(file.path).ends_with(kArraySuffix))
+    take_array_for_image(source);
+  fit_pixels(session_, source, description_);
   require_fit(source, description_);
   source.texts["name"] = file.name.string();
   source.texts["stem"] = stem;
@@ -111,6 +120,8 @@ void Sources::read_frames(int64_t index,
         texts["path"] = file.path;
         texts["video"] = file.name;
         texts["name"] = texts["stem"] = fmt::format("{}/{:06}", file.name.string(), count++);
+        mark_unscaled(frames.back());
+        fit_pixels(session_, frames.back(), description_);
         require_fit(frames.back(), description_);
         if (frames.size() == kFramesAtOnce) take(std::exchange(frames, {}));
         const int64_t total = parse_int(frame.text("frame_count")).value_or(0);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "host/config/yaml.hpp"
+#include "host/data/pixel_summary.hpp"
 #include "host/report/page.hpp"
 
 namespace toolkit {
@@ -71,6 +72,7 @@ void add_dataset(Page& page, const Report& report) {
   const Json& classes = member(description, "classes");
   if (classes.is_array())
     page.paragraph(fmt::format("Classes ({}): {}", classes.size(), join_some(classes, 100)));
+  if (description.contains("pixel_range")) page.paragraph(pixel_summary(description) + ".");
   add_table(page, "Splits", "split", member(description, "splits"));
   Json counts;
   for (const auto& [split, numbers] : member(description, "class_counts").items()) {

@@ -7,6 +7,7 @@
 #include "host/train/run_folder.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/hub.hpp"
+#include "host/weights/input_channels.hpp"
 #include "host/weights/load.hpp"
 
 namespace toolkit {
@@ -38,6 +39,7 @@ void load_backbone(Session& session, const std::string& source, Model& model) {
     const Json& layer = member(aliases, name.substr(0, dot));
     tensors[layer.is_string() ? to_display(layer) + name.substr(dot) : name] = tensor;
   }
+  adapt_input_channels(tensors, model, Coverage::kBackbone, session.reporter());
   load_weights(model.state(), tensors, Coverage::kBackbone, source, session.reporter());
 }
 
@@ -119,7 +121,8 @@ void warn_of_other_options(const Recipe& recipe, const Json& trained, const std:
 
 Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model) {
   const std::string origin = RunFolder::weights_at(fetch_weights(session, recipe.text("weights")));
-  const Checkpoint file = load_any_weights(session, origin);
+  Checkpoint file = load_any_weights(session, origin);
+  adapt_input_channels(file.model, model, Coverage::kPartial, session.reporter());
   const Strings skipped = names_to_skip(recipe, model.state());
   check_fit(session, recipe, model, file, skipped, origin);
   const Strings taken = load_weights(model.state(), file.model, Coverage::kPartial, origin,

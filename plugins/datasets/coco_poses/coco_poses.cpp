@@ -2,6 +2,7 @@
 
 #include "common/coco_layout.hpp"
 #include "common/geometry.hpp"
+#include "common/image_files.hpp"
 #include "common/locate.hpp"
 #include "common/poses.hpp"
 #include "common/skeleton.hpp"
@@ -154,7 +155,7 @@ class CocoPoses {
 
   void get(const std::string& split, int64_t index, tk::Record& sample) const {
     const Entry& entry = splits_.at(split).at(index);
-    sample.read(entry.path);
+    common::read_sample_image(sample, entry.path);
     const auto [height, width] = common::image_size(sample);
     const CocoFile::Image& image = entry.image;
     if (image.width > 0 &&

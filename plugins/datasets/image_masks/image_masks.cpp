@@ -1,4 +1,5 @@
 #include "common/geometry.hpp"
+#include "common/image_files.hpp"
 #include "common/mask_coding.hpp"
 #include "common/pairs.hpp"
 #include "toolkit/sdk.hpp"
@@ -17,6 +18,13 @@ std::map<std::string, Pair> find_splits(const fs::path& root) {
   return splits;
 }
 
+common::ByStem images_or_arrays(const fs::path& folder) {
+  common::ByStem images = common::images_by_stem(folder);
+  if (!images.empty()) return images;
+  for (const fs::path& array : common::files_in(folder, ".npy")) images[array.stem()] = array;
+  return images;
+}
+
 class ImageMasks {
  public:
   static bool recognize(const std::string& path) { return !find_splits(path).empty(); }
@@ -24,7 +32,7 @@ class ImageMasks {
   explicit ImageMasks(const tk::Setup& setup) : root_(common::data_path(setup.path)) {
     std::vector<fs::path> masks;
     for (const auto& [split, folders] : find_splits(root_)) {
-      splits_[split] = pair_by_stem(folders, common::images_by_stem(folders.image),
+      splits_[split] = pair_by_stem(folders, images_or_arrays(folders.image),
                                     common::images_by_stem(folders.mask));
       setup.describe["splits"][split].set("samples", splits_[split].size());
       for (const Pair& pair : splits_[split]) masks.push_back(pair.mask);
@@ -44,7 +52,7 @@ class ImageMasks {
 
   void get(const std::string& split, int64_t index, tk::Record& sample) const {
     const Pair& pair = splits_.at(split).at(index);
-    sample.read(pair.image);
+    common::read_sample_image(sample, pair.image);
     const tk::Tensor mask = coding_.read(pair.mask);
     const common::Size size = common::image_size(sample);
     if (mask.size(1) != size.height || mask.size(2) != size.width) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <fstream>
 #include <memory>
+#include <ranges>
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -129,9 +130,9 @@ int32_t position_in(const Names& names, const std::string& name) {
   return static_cast<int32_t>(found - names.begin());
 }
 
-/// `prefix` begins the names of this sample's own files.
+/// `prefix` begins the names of this sample's own files. A reader's texts go to `sample`.
 tk::Tensor decode(const Json& field, const Members& members, const std::string& prefix,
-                  const std::string& place) {
+                  const std::string& place, tk::Record& sample) {
   const tk::Shape shape = to_shape(field.at("shape"));
   if (field.contains("array")) {
     const std::string suffix = field.at("array");
@@ -139,10 +140,12 @@ tk::Tensor decode(const Json& field, const Members& members, const std::string& 
                      shape);
   }
   const std::string suffix = field.at("file");
-  tk::Record decoded;
-  decoded.read(place + "." + suffix, find(members, suffix));
-  tk::Tensor image = decoded["image"];
-  if (image.shape() != shape) throw Flaw("its image has another size than when it was packed");
+  sample.read(place + "." + suffix, find(members, suffix));
+  tk::Tensor image = sample["image"];
+  // Its bands are not compared: the file is whole, even if fewer were read of it at that time.
+  const tk::Shape found = image.shape();
+  if (!std::ranges::equal(found | std::views::drop(1), shape | std::views::drop(1)))
+    throw Flaw("its image has another size than when it was packed");
   return image;
 }
 
@@ -166,7 +169,7 @@ void read_sample(const fs::path& shard, const Entry& entry, tk::Record& sample) 
             const std::string prefix = entry.part == 0 ? "" : tk::concat(entry.part, ".");
             const Json record = parse_json(find(members, prefix + "json"));
             for (const Json& field : record.at("fields")) {
-              sample.set(field.at("name"), decode(field, members, prefix, place),
+              sample.set(field.at("name"), decode(field, members, prefix, place, sample),
                          position_in(kRoles, field.at("role")),
                          position_in(kBatchings, field.at("batching")));
             }

@@ -13,6 +13,8 @@ namespace {
 constexpr int kExifMarker = JPEG_APP0 + 1;
 constexpr std::string_view kExif = "Exif";
 constexpr size_t kMostPixels = size_t{1} << 28;
+/// A block of 64 pixels takes a bit at least, so a file that claims more is cut short.
+constexpr size_t kMostPixelsAByte = 512;
 
 struct Fault {};
 
@@ -35,13 +37,14 @@ class Decoder : public jpeg_decompress_struct {
   jpeg_error_mgr errors_{};
 };
 
-bool is_plain(const Decoder& header) {
+bool is_plain(const Decoder& header, size_t bytes) {
   for (jpeg_saved_marker_ptr marker = header.marker_list; marker != nullptr;
        marker = marker->next) {
     if (std::ranges::equal(std::span(marker->data, marker->data_length), kExif)) return false;
   }
   return (header.num_components == 1 || header.num_components == 3) &&
-         size_t{header.image_width} * header.image_height <= kMostPixels;
+         size_t{header.image_width} * header.image_height <=
+             std::min(kMostPixels, kMostPixelsAByte * bytes);
 }
 
 TK_VECTORIZED void split_row(const uint8_t* pixels, size_t width, uint8_t* __restrict red,
@@ -60,7 +63,7 @@ tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes) try {
   jpeg_mem_src(&decoder, bytes.data(), bytes.size());
   jpeg_save_markers(&decoder, kExifMarker, kExif.size());
   jpeg_read_header(&decoder, TRUE);
-  if (!is_plain(decoder)) return {};
+  if (!is_plain(decoder, bytes.size())) return {};
   decoder.out_color_space = JCS_RGB;
   jpeg_start_decompress(&decoder);
   const QuickHuffman huffman(decoder);

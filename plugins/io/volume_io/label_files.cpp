@@ -71,7 +71,10 @@ void LabelFiles::write(const tk::Record& source, const tk::Record& prediction) {
   const fs::path file = guard_.path_for(source, source.text("stem") + (is_picture       ? ".png"
                                                                        : suffix.empty() ? ".nii.gz"
                                                                                         : suffix));
-  if (is_picture) {
+  if (is_picture && labels.dtype() == TK_UINT16) {
+    const auto values = labels.values<uint16_t>();
+    common::write_picture(file, common::planes(values).at(0));
+  } else if (is_picture) {
     const auto values = labels.values<uint8_t>();
     common::write_picture(file, common::planes(values).at(0));
   } else if (format == ".npy") {

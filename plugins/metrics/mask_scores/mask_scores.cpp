@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/image_files.hpp"
 #include "common/masks.hpp"
 #include "measures.hpp"
 #include "toolkit/sdk.hpp"
@@ -52,7 +53,7 @@ std::vector<uint8_t> quantized(std::span<const float> probabilities, bool stretc
 
 /// A prediction file's first channel, resized in memory if it is not the mask's size.
 tk::Tensor read_map(const fs::path& file, const tk::Tensor& mask) {
-  tk::Tensor map = slice(common::read_image(file), 0, 0, 1);
+  tk::Tensor map = slice(common::to_eight_bits(common::read_image(file)), 0, 0, 1);
   if (map.shape() == mask.shape()) return map;
   return upsample_bilinear2d(unsqueeze(to(map, TK_FLOAT32), 0), {mask.size(1), mask.size(2)},
                              false) +

@@ -116,7 +116,8 @@ class HrNet {
     const auto kernel = setup.options["last_kernel"].as<int64_t>();
     if (modules.size() != 3 || kernel == 2)
       throw tk::BadInput("modules must be three numbers, and last_kernel 1 or 3");
-    std::vector<Layer> stem{conv_norm(top("conv1"), top("bn1"), 3, 64, 3, 2), tk::relu,
+    const auto channels = common::input_channels(setup);
+    std::vector<Layer> stem{conv_norm(top("conv1"), top("bn1"), channels, 64, 3, 2), tk::relu,
                             conv_norm(top("conv2"), top("bn2"), 64, 64, 3, 2), tk::relu};
     for (int64_t n = 0; n < 4; ++n)
       stem.push_back(block(top("layer1") / n, n == 0 ? 64 : 256, 256, true));

@@ -64,36 +64,76 @@ void contrast(Rgb image, float factor) {
   blend_all(image, static_cast<float>(std::round(mean)), factor);
 }
 
+// The same three changes for floats, and for any number of bands.
+
+tk::Tensor blend_bands(const tk::Tensor& image, const tk::Tensor& base, double factor) {
+  return clamp(image * factor + base * (1 - factor), 0, 255);
+}
+
+/// Bands that are not red, green and blue have no common grey, so each is its own.
+tk::Tensor grey_of_bands(const tk::Tensor& image) {
+  if (image.size(0) != 3) return image;
+  const auto weights = tk::Tensor::from<float>({0.299F, 0.587F, 0.114F}, {3, 1, 1});
+  return unsqueeze(sum(image * weights, {0}), 0);
+}
+
+tk::Tensor brightness_of_bands(const tk::Tensor& image, double factor) {
+  return clamp(image * factor, 0, 255);
+}
+
+tk::Tensor contrast_of_bands(const tk::Tensor& image, double factor) {
+  return blend_bands(image, reshape(mean(grey_of_bands(image), {1, 2}), {-1, 1, 1}), factor);
+}
+
+tk::Tensor saturation_of_bands(const tk::Tensor& image, double factor) {
+  return blend_bands(image, grey_of_bands(image), factor);
+}
+
+struct Change {
+  void (*of_rgb)(Rgb, float);
+  tk::Tensor (*of_bands)(const tk::Tensor&, double);
+  double spread;
+
+  double draw(tk::Random& random) const { return random.uniform(1 - spread, 1 + spread); }
+};
+
 class ColorJitter {
  public:
   explicit ColorJitter(const tk::Setup& setup)
-      : changes_{{{brightness, setup.options["brightness"].as<double>()},
-                  {contrast, setup.options["contrast"].as<double>()},
-                  {saturation, setup.options["saturation"].as<double>()}}} {}
+      : changes_{{{brightness, brightness_of_bands, setup.options["brightness"].as<double>()},
+                  {contrast, contrast_of_bands, setup.options["contrast"].as<double>()},
+                  {saturation, saturation_of_bands, setup.options["saturation"].as<double>()}}} {}
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
     for (tk::Field& field : sample.fields()) {
       if (field.role != TK_ROLE_IMAGE) continue;
-      if (field.tensor.dtype() != TK_UINT8 || field.tensor.size(0) != 3) {
-        throw tk::BadInput("it needs an 8-bit RGB image; place it before normalize");
-      }
-      const auto pixels = tk::Tensor::create<uint8_t>(field.tensor.shape());
-      std::copy_n(field.tensor.values<uint8_t>().data(), pixels.size(), pixels.data());
-      tk::Random random;
-      auto order = changes_;
-      random.shuffle(order);
-      for (const auto& [change, spread] : order) {
-        change({pixels.data(), pixels.size() / 3},
-               static_cast<float>(random.uniform(1 - spread, 1 + spread)));
-      }
-      field.tensor = pixels.tensor();
+      if (sample.has("to_pixels"))
+        throw tk::BadInput("it needs levels from 0 to 255; place it before normalize");
+      field.tensor = jittered(field.tensor);
       sample.set(field);
     }
     emit(sample);
   }
 
  private:
-  std::array<std::pair<void (*)(Rgb, float), double>, 3> changes_;
+  tk::Tensor jittered(const tk::Tensor& image) const {
+    tk::Random random;
+    auto order = changes_;
+    random.shuffle(order);
+    if (image.dtype() != TK_UINT8 || image.size(0) != 3) {
+      if (image.rank() != 3) throw tk::BadInput("it changes only 2D images");
+      tk::Tensor bands = to(image, TK_FLOAT32);
+      for (const Change& change : order) bands = change.of_bands(bands, change.draw(random));
+      return bands;
+    }
+    const auto pixels = tk::Tensor::create<uint8_t>(image.shape());
+    std::copy_n(image.values<uint8_t>().data(), pixels.size(), pixels.data());
+    for (const Change& change : order)
+      change.of_rgb({pixels.data(), pixels.size() / 3}, static_cast<float>(change.draw(random)));
+    return pixels.tensor();
+  }
+
+  std::array<Change, 3> changes_;
 };
 
 }  // namespace

@@ -9,6 +9,6 @@ components:
     deterministic: true
     summary: (pixel / scale - mean) / std, for each channel
     options:
-      mean: {type: float_list, default: [0.485, 0.456, 0.406], help: "by default, ImageNet's"}
+      mean: {type: float_list, default: [0.485, 0.456, 0.406], help: "by default, ImageNet's; one or three values are repeated over further bands"}
       std: {type: float_list, default: [0.229, 0.224, 0.225], min: 1e-12, help: "by default, ImageNet's"}
       scale: {type: float, default: 255, min: 1e-12, help: the value of a white pixel}

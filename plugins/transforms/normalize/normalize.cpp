@@ -34,14 +34,15 @@ class Normalize {
   }
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
+    std::vector<float> undo = to_pixels_;
     for (tk::Field& field : sample.fields()) {
       if (field.role != TK_ROLE_IMAGE) continue;
-      const bool bytes = field.tensor.dtype() == TK_UINT8 && field.tensor.size(0) == channels();
-      field.tensor =
-          bytes ? normalize_bytes(field.tensor, to_pixels_) : normalized(field.tensor, 0);
+      undo = to_pixels(field.tensor.size(0));
+      field.tensor = field.tensor.dtype() == TK_UINT8 ? normalize_bytes(field.tensor, undo)
+                                                      : normalized(field.tensor, 0);
       sample.set(field);
     }
-    sample.set("to_pixels", to_pixels());
+    sample.set("to_pixels", tk::Tensor::from(undo, {std::ssize(undo) / 2, 2}));
     emit(sample);
   }
 
@@ -54,19 +55,22 @@ class Normalize {
   }
 
  private:
-  int64_t channels() const { return std::ssize(to_pixels_) / 2; }
-  tk::Tensor to_pixels() const { return tk::Tensor::from(to_pixels_, {channels(), 2}); }
+  /// Other bands take the three colours' values in turn, as they take their pretrained filters.
+  std::vector<float> to_pixels(int64_t channels) const {
+    const int64_t given = std::ssize(to_pixels_) / 2;
+    if (given != channels && given != 1 && given != 3)
+      throw tk::BadInput("mean has ", given, " values, but the image has ", channels, " channels");
+    std::vector<float> all(2 * channels);
+    for (size_t i = 0; i < all.size(); ++i) all[i] = to_pixels_[i % to_pixels_.size()];
+    return all;
+  }
 
   tk::Tensor normalized(const tk::Tensor& image, int64_t channel_axis) const {
-    if (image.size(channel_axis) != channels()) {
-      throw tk::BadInput("mean has ", channels(), " values, but the image has ",
-                         image.size(channel_axis), " channels");
-    }
+    const int64_t channels = image.size(channel_axis);
     tk::Shape per_channel(image.rank(), 1);
-    per_channel[channel_axis] = channels();
-    const auto column = [&, both = to_pixels()](int64_t i) {
-      return reshape(slice(both, 1, i, i + 1), per_channel);
-    };
+    per_channel[channel_axis] = channels;
+    const tk::Tensor both = tk::Tensor::from(to_pixels(channels), {channels, 2});
+    const auto column = [&](int64_t i) { return reshape(slice(both, 1, i, i + 1), per_channel); };
     return (to(image, TK_FLOAT32) - column(1)) / column(0);
   }
 

@@ -43,9 +43,11 @@ class Resize {
 
   tk::Tensor blended(const tk::Tensor& dense) const {
     if (!antialias_) return common::map_planes(dense, size_, resize_bilinear);
-    if (dense.dtype() != TK_UINT8)
-      throw tk::BadInput("antialias needs 8-bit pixels; place it before normalize");
-    return resize_antialiased(dense, size_);
+    if (dense.dtype() == TK_UINT8) return resize_antialiased(dense, size_);
+    static const tk::Operation filter("aten::_upsample_bilinear2d_aa");
+    const tk::Tensor batch =
+        filter(unsqueeze(to(dense, TK_FLOAT32), 0), tk::Shape{size_.height, size_.width}, false);
+    return reshape(batch, {dense.size(0), size_.height, size_.width});
   }
 
   common::Size size_;

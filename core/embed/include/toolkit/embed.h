@@ -29,8 +29,10 @@ typedef struct tk_network_options {
   void* log_data;
 } tk_network_options;
 
-/* A picture [channels, height, width] of uint8, in the order R, G, B; or a volume [channels, z, y,
- * x] of any type. It is only read, and only during the call. Start from zeros. */
+/* An image [channels, height, width], in the order R, G, B or that of its bands; or a volume
+ * [channels, z, y, x] of any type. An image is of uint8 or uint16, or, if the description has a
+ * "pixel_range", of any type, with the values that its file would hold. It is only read, and only
+ * during the call. Start from zeros. */
 typedef struct tk_input {
   size_t struct_size;
   const void* data; /* the element whose indices are all 0 */

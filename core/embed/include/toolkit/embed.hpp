@@ -25,8 +25,13 @@ struct Input {
   std::vector<double> to_world{};
   std::optional<std::vector<float>> boxes{};
 
-  /// Rows of interleaved pixels, each of `row_bytes` if they are padded.
+  /// Rows of interleaved pixels, each of `row_bytes` if they are padded. It is negative if the
+  /// rows are stored from the bottom up. Throws if they would overlap.
   static Input rgb(const void* pixels, int64_t width, int64_t height, int64_t row_bytes = 0) {
+    if (row_bytes != 0 && row_bytes < 3 * width && row_bytes > -3 * width) {
+      throw BadInput("row_bytes is ", row_bytes, ", but a row of ", width, " pixels takes ",
+                     3 * width, "; give it in bytes, or 0 for rows without padding");
+    }
     return {pixels, TK_UINT8, {3, height, width}, {1, row_bytes != 0 ? row_bytes : 3 * width, 3}};
   }
   /// The same in OpenCV's order of channels.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include <opencv2/core.hpp>
+
+#include "toolkit/sdk/tensor.hpp"
+
+/// Matrices of one channel and one size.
+using Bands = std::vector<cv::Mat>;
+
+/// [bands, height, width] of uint8, uint16 or int16 if all are, and else of float32. One band is a
+/// grey image, and is repeated as three.
+tk::Tensor to_image(Bands bands);
