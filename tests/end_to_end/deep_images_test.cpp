@@ -156,7 +156,10 @@ TEST_F(DeepImages, LabelsAbove255AreWrittenWhole) {
   write_scenes("data");
   for (const int corner : {2, 6, 10, 14}) {
     scratch.write(fmt::format("data/masks/{}.tif", corner),
-                  TestTiff{.value = [](auto, auto y, auto x) { return x + y == 0 ? 301 : 300; },
+                  TestTiff{.value = [](auto, auto y,
+                                       auto x) { return x + y == 0   ? 301
+                                                        : x + y == 1 ? 0
+                                                                     : 300; },
                            .width = kSceneSide,
                            .height = kSceneSide}
                       .file());
@@ -166,6 +169,14 @@ TEST_F(DeepImages, LabelsAbove255AreWrittenWhole) {
   const Json scores =
       command("eval", "--metric label_scores --truth data/masks --predictions out --json").json();
   EXPECT_GT(scores["per_class"]["class_300"]["dice"], 0.5) << scores;
+}
+
+TEST_F(DeepImages, AWebpFileIsTurnedByItsExifToFitItsMask) {
+  // Pillow wrote it as 2x1, with the orientation 6.
+  scratch.write("data/images/a.webp",
+                read_bytes(TOOLKIT_SOURCE_FOLDER "/tests/parity/turned.webp"));
+  scratch.write("data/masks/a.pgm", "P2\n1 2\n255\n0 255\n");
+  EXPECT_EQ(run("data", {"check", "data"}).status, 0);
 }
 
 TEST_F(DeepImages, RowsThatWouldOverlapAreRefused) {

@@ -86,11 +86,12 @@ void scale_by_custom(Session& session, Record& source, const at::Tensor& values)
                           ? image.is_floating_point() && levels.mean().item<double>() < 1
                           : white > 1 && peak * kWhiteLevel / white < kDimLevel;
   if (is_dim) {
-    warn_of_image(session, source,
-                  fmt::format("it is read as nearly black, since its values reach only {:g} of {} "
-                              "and training gave no range for them; give one with --set "
-                              "data.pixel_range=LOW,HIGH",
-                              peak, white));
+    warn_of_image(
+        session, source,
+        fmt::format("it is read as nearly black, since its values reach only {:g} of {}; "
+                    "unless the weights were trained on images that were read so, give its "
+                    "range with --set data.pixel_range=LOW,HIGH",
+                    peak, white));
   }
   set_levels(source, levels.to(at::kByte), scale_of_range({0, white}, image.size(0)));
 }

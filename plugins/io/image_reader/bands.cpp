@@ -1,5 +1,7 @@
 #include "bands.hpp"
 
+#include <array>
+
 #include "common/opencv.hpp"
 
 namespace {
@@ -22,4 +24,13 @@ tk::Tensor to_image(Bands bands) {
   if (all_are(CV_8U)) return stack_bands<uint8_t>(bands);
   if (all_are(CV_16U)) return stack_bands<uint16_t>(bands);
   return all_are(CV_16S) ? stack_bands<int16_t>(bands) : stack_bands<float>(bands);
+}
+
+void turn_upright(int orientation, cv::Mat& pixels) {
+  if (orientation < 2 || orientation > 8) return;
+  if (orientation > 4) pixels = pixels.t();
+  // Of each four, the second is mirrored across, the third both ways, and the fourth downwards.
+  constexpr std::array kFlipCodes{1, -1, 0};
+  if (const int mirror = (orientation - 1) % 4; mirror > 0)
+    cv::flip(pixels, pixels, kFlipCodes[mirror - 1]);
 }

@@ -12,3 +12,6 @@ using Bands = std::vector<cv::Mat>;
 /// [bands, height, width] of uint8, uint16 or int16 if all are, and else of float32. One band is a
 /// grey image, and is repeated as three.
 tk::Tensor to_image(Bands bands);
+
+/// `orientation` is TIFF's and EXIF's, from 1 to 8. Any other leaves the pixels as they are.
+void turn_upright(int orientation, cv::Mat& pixels);

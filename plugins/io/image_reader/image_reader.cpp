@@ -10,6 +10,7 @@
 #include "tiff_file.hpp"
 #include "tiff_image.hpp"
 #include "toolkit/sdk.hpp"
+#include "webp_orientation.hpp"
 
 namespace {
 
@@ -29,6 +30,7 @@ cv::Mat decode(const std::string& path, Bytes bytes) {
     }
   }
   if (bgr.empty()) throw tk::BadInput(path, ": it is not an image, or it is damaged");
+  turn_upright(webp_orientation(bytes), bgr);
   return bgr;
 }
 

@@ -43,7 +43,8 @@ class TiffBudget {
     if (std::max(width, height) > kLongestSide || size_t{width} * height > kMostImagePixels)
       throw tk::BadInput(file.path(), kImageTooLarge);
     const double values = static_cast<double>(width) * height * samples;
-    const double tile = TIFFIsTiled(file.get()) != 0 ? double(TIFFTileSize64(file.get())) : 0;
+    const double tile =
+        TIFFIsTiled(file.get()) != 0 ? static_cast<double>(TIFFTileSize64(file.get())) : 0;
     values_ += values;
     least_bytes_ += std::max(values * file.tag<uint16_t>(TIFFTAG_BITSPERSAMPLE) / 8, tile) /
                     most_compression(file);
@@ -173,16 +174,6 @@ TiffPage read_stored_page(const TiffFile& file, cv::Size size) {
   if (photometric == PHOTOMETRIC_MINISWHITE) invert_band(page.bands[0]);
   if (is_cmyk && page.bands.size() >= 4) mix_inks(page.bands);
   return page;
-}
-
-void turn_upright(int orientation, cv::Mat& band) {
-  if (band.empty() || orientation < ORIENTATION_TOPRIGHT || orientation > ORIENTATION_LEFTBOT)
-    return;
-  if (orientation >= ORIENTATION_LEFTTOP) band = band.t();
-  // Of each four, the second is mirrored across, the third both ways, and the fourth downwards.
-  constexpr std::array kFlipCodes{1, -1, 0};
-  if (const int mirror = (orientation - 1) % 4; mirror > 0)
-    cv::flip(band, band, kFlipCodes[mirror - 1]);
 }
 
 /// Whether the page is a thumbnail, a level of a pyramid, or another page's transparency.
