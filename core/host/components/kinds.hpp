@@ -39,6 +39,8 @@ class Dataset : public DatasetFormat {
   Dataset(Session& session, const Json& entry, const std::string& path, Json known);
 
   const Json& description() const { return description_; }
+  /// Adds what the host has found out. With a "pixel_type", `get` fits images to the description.
+  void describe(const Json& found) { description_.update(found); }
   Strings splits() const;
   int64_t size(const std::string& split) const;
   std::string name(const std::string& split, int64_t index) const;

@@ -85,8 +85,7 @@ std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, co
   }
   // Shards keep the values of the files, for whichever run reads them.
   if (!known.contains("sources"))
-    const_cast<Json&>(dataset->description())
-        .update(describe_pixels(session, recipe, *dataset, trained));
+    dataset->describe(describe_pixels(session, recipe, *dataset, trained));
   return dataset;
 }
 
