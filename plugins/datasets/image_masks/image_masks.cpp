@@ -1,4 +1,5 @@
 #include "common/geometry.hpp"
+#include "common/image_files.hpp"
 #include "common/mask_coding.hpp"
 #include "common/names.hpp"
 #include "mask_layout.hpp"
@@ -51,7 +52,7 @@ class ImageMasks {
 
   void get(const std::string& split, int64_t index, tk::Record& sample) const {
     const Pair& pair = splits_.at(split).pairs.at(index);
-    sample.read(pair.image);
+    common::read_sample_image(sample, pair.image);
     const tk::Tensor mask = codings_.at(split).read(pair.mask);
     const common::Size size = common::image_size(sample);
     if (mask.size(1) != size.height || mask.size(2) != size.width) {

@@ -42,6 +42,13 @@ Folders voc_folders(const fs::path& root) {
   return splits;
 }
 
+common::ByStem images_or_arrays(const fs::path& folder) {
+  common::ByStem images = common::images_by_stem(folder);
+  if (!images.empty()) return images;
+  for (const fs::path& array : common::files_in(folder, ".npy")) images[array.stem()] = array;
+  return images;
+}
+
 /// By their paths below the folder, without the suffix.
 common::ByStem images_below(const fs::path& folder) {
   common::ByStem images = common::images_by_stem(folder);
@@ -112,7 +119,7 @@ Splits find_mask_splits(const fs::path& root) {
   }
   Splits splits;
   for (const auto& [split, folders] : found) {
-    splits[split] = {pair_by_stem(folders, common::images_by_stem(folders.image),
+    splits[split] = {pair_by_stem(folders, images_or_arrays(folders.image),
                                   common::images_by_stem(folders.mask)),
                      folders.mask};
   }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include <opencv2/core.hpp>
+
+#include "toolkit/sdk/tensor.hpp"
+
+/// Matrices of one channel and one size.
+using Bands = std::vector<cv::Mat>;
+
+/// [bands, height, width] of uint8, uint16 or int16 if all are, and else of float32. One band is a
+/// grey image, and is repeated as three.
+tk::Tensor to_image(Bands bands);
+
+/// `orientation` is TIFF's and EXIF's, from 1 to 8. Any other leaves the pixels as they are.
+void turn_upright(int orientation, cv::Mat& pixels);
