@@ -1,6 +1,7 @@
 #include "common/pairs.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "toolkit/sdk/context.hpp"
 
@@ -50,6 +51,17 @@ std::string split_name(const fs::path& folder) {
   std::string name = folder.filename().string();
   if (name == "TrainDataset" || name == "TestDataset") name.resize(name.find("Dataset"));
   return standard_split_name(name);
+}
+
+/// `visited` has the canonical paths that are not to be entered, since links may lead in a circle.
+void add_label_folders(const fs::path& folder, std::set<fs::path>& visited,
+                       std::vector<fs::path>& folders) {
+  folders.push_back(folder);
+  for (const fs::path& child : folders_in(folder)) {
+    if (child.filename() == "overlays" || child.filename() == "probabilities") continue;
+    if (visited.insert(fs::weakly_canonical(child)).second)
+      add_label_folders(child, visited, folders);
+  }
 }
 
 }  // namespace
@@ -125,6 +137,35 @@ std::vector<Pair> pair_by_stem(const Pair& folders, const ByStem& images, ByStem
     tk::report_problem(TK_ERROR, mask.string(),
                        folders.image.string() + " has no image of this name");
   }
+  return pairs;
+}
+
+std::vector<fs::path> label_folders(const fs::path& root, const fs::path& other) {
+  std::set<fs::path> visited{fs::weakly_canonical(root), fs::weakly_canonical(other)};
+  std::vector<fs::path> folders;
+  add_label_folders(root, visited, folders);
+  return folders;
+}
+
+std::vector<ScoredPair> pair_with_predictions(const fs::path& truth, const fs::path& predictions,
+                                              const Lister& list) {
+  std::vector<ScoredPair> pairs;
+  size_t unpaired = 0;
+  for (const fs::path& folder : label_folders(truth, predictions)) {
+    const fs::path counterpart =
+        folder == truth ? predictions : predictions / folder.lexically_relative(truth);
+    ByStem found = list(counterpart);
+    for (const auto& [stem, file] : list(folder)) {
+      // Some programs leave the number of the first channel in a result's name.
+      const auto prediction = found.extract(found.contains(stem) ? stem : stem + "_0000");
+      if (!prediction)
+        throw tk::BadInput(counterpart.string(), ": it has no prediction for ", file.string());
+      pairs.push_back({file, prediction.mapped()});
+    }
+    unpaired += found.size();
+  }
+  if (!pairs.empty() && unpaired > 0)
+    tk::log(TK_WARNING, tk::concat(unpaired, " predictions have no truth, and are not scored"));
   return pairs;
 }
 

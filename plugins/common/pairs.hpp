@@ -1,6 +1,7 @@
 // Folders of images and of their labels, whose files are paired by stem.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -33,6 +34,24 @@ struct Pair {
 
 /// A file without its partner is reported as a problem, and left out.
 std::vector<Pair> pair_by_stem(const Pair& folders, const ByStem& images, ByStem masks);
+
+/// A file of true labels, and the result for the same input.
+struct ScoredPair {
+  fs::path truth;
+  fs::path prediction;
+};
+
+/// The files in a folder that count, as `images_by_stem` gives them.
+using Lister = std::function<ByStem(const fs::path& folder)>;
+
+/// `root` and the folders below it, without `other` and the folders of drawings and probabilities
+/// that lie beside results.
+std::vector<fs::path> label_folders(const fs::path& root, const fs::path& other);
+
+/// Pairs files by their paths below the two folders, whatever their suffixes. Throws if a
+/// prediction is missing, and warns of those that have no truth.
+std::vector<ScoredPair> pair_with_predictions(const fs::path& truth, const fs::path& predictions,
+                                              const Lister& list);
 
 /// The splits below `root`, in any of the layouts that docs/datasets.md gives for image_masks. The
 /// folder of masks may have any of the `mask_names`.

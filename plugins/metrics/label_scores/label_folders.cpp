@@ -1,45 +1,62 @@
 #include "label_folders.hpp"
 
 #include "common/grid.hpp"
+#include "common/masks.hpp"
 
 namespace label_scores {
 
 namespace fs = common::fs;
 
+constexpr auto kLenient = common::Labels::Unknown::kBackground;
+
 LabelFolders::LabelFolders(const fs::path& truth, const fs::path& predictions,
                            const common::MaskHints& hints) {
   const fs::path folder = common::child_folder(truth, "mask")
                               .value_or(common::child_folder(truth, "label").value_or(truth));
-  are_volumes_ = !common::volumes_by_stem(folder).empty();
-  const auto list = [&](const fs::path& path) {
+  are_volumes_ = std::ranges::any_of(
+      common::label_folders(folder, predictions),
+      [](const fs::path& path) { return !common::volumes_by_stem(path).empty(); });
+  pairs_ = common::pair_with_predictions(folder, predictions, [&](const fs::path& path) {
     return are_volumes_ ? common::volumes_by_stem(path) : common::images_by_stem(path);
-  };
-  const common::ByStem found = list(predictions);
-  std::vector<fs::path> files;
-  for (const auto& [stem, file] : list(folder)) {
-    const auto predicted = found.find(found.contains(stem) ? stem : stem + "_0000");
-    if (predicted == found.end())
-      throw tk::BadInput(predictions.string(), ": it has no prediction for ", file.string());
-    pairs_.emplace_back(file, predicted->second);
-    files.push_back(file);
-  }
-  if (files.empty())
+  });
+  if (pairs_.empty())
     throw tk::BadInput(folder.string(), ": --truth needs a folder of label volumes or pictures");
-  if (found.size() > files.size()) {
-    tk::log(TK_WARNING, tk::concat(found.size() - files.size(),
-                                   " predictions have no truth, and are not scored"));
-  }
+  std::vector<fs::path> files;
+  files.reserve(pairs_.size());
+  for (const common::ScoredPair& pair : pairs_) files.push_back(pair.truth);
   const fs::path root = fs::absolute(folder / "..").lexically_normal();
   coding_ = are_volumes_ ? common::MaskCoding{volume_labels(hints, root, files)}
                          : common::MaskCoding::choose(hints, root, files);
   if (!coding_.labels) return;
-  // Predictions for masks of colours are written as class ids.
   const std::vector<common::LabelClass>& all = coding_.labels->classes;
   const auto is_color = [](const common::LabelClass& entry) {
     return entry.value >= common::kColorBit;
   };
-  if (std::ranges::none_of(all, is_color)) return;
+  if (std::ranges::none_of(all, is_color)) {
+    if (hints.classes.empty() && !common::Labels::listed_in(root)) add_predicted_classes();
+    return;
+  }
+  // Predictions for masks of colours are written as class ids.
   for (int64_t i = 0; i < std::ssize(all); ++i) by_id_[i + 1] = all[i].value.value_or(0);
+}
+
+void LabelFolders::add_predicted_classes() {
+  constexpr int64_t kMostClasses = common::kIgnored - 1;
+  common::MaskCoding as_they_are{common::Labels()};
+  for (int64_t value = 1; value <= kMostClasses; ++value)
+    as_they_are.labels->classes.push_back({"", value});
+  std::set<int64_t> values;
+  for (const auto& [truth, file] : pairs_) {
+    tk::throw_if_cancelled();
+    values.merge(common::label_values(
+        are_volumes_ ? common::read_image(file) : as_they_are.read(file, kLenient), file));
+  }
+  common::Labels& labels = *coding_.labels;
+  for (const common::LabelClass& known : labels.classes) values.erase(known.value.value_or(0));
+  for (const int64_t value : values) {
+    if (value > 0 && value != labels.ignore && std::ssize(labels.classes) < kMostClasses)
+      labels.classes.push_back({tk::concat("class_", value), value});
+  }
 }
 
 std::vector<std::string> LabelFolders::classes() const {
@@ -47,7 +64,6 @@ std::vector<std::string> LabelFolders::classes() const {
 }
 
 void LabelFolders::read(size_t index, tk::Record& truth, tk::Record& prediction) const {
-  constexpr auto kLenient = common::Labels::Unknown::kBackground;
   const auto& [truth_file, prediction_file] = pairs_.at(index);
   truth.read(truth_file);
   prediction.read(prediction_file);

@@ -8,7 +8,7 @@
 
 namespace label_scores {
 
-/// A folder of true labels and one of predictions, as volumes or as pictures, paired by stem.
+/// A folder of true labels and one of predictions, as volumes or as pictures, paired by path.
 class LabelFolders {
  public:
   LabelFolders(const common::fs::path& truth, const common::fs::path& predictions,
@@ -20,8 +20,11 @@ class LabelFolders {
   void read(size_t index, tk::Record& truth, tk::Record& prediction) const;
 
  private:
+  /// Where nothing lists the classes, one that only the predictions have is a class too.
+  void add_predicted_classes();
+
   bool are_volumes_;
-  std::vector<std::pair<common::fs::path, common::fs::path>> pairs_;
+  std::vector<common::ScoredPair> pairs_;
   common::MaskCoding coding_;
   std::map<int64_t, int64_t> by_id_;
 };

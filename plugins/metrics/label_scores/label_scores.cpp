@@ -77,6 +77,12 @@ class MaskPair {
   std::array<Bounds, 256> bounds_;
 };
 
+bool is_annotated(const tk::Record& truth, size_t k) {
+  if (!truth.has("annotated")) return true;
+  const auto flags = truth["annotated"].values<float>();
+  return k >= flags.size() || flags[k] != 0;
+}
+
 /// Of the values that are not NaN; NaN if there are none.
 double defined_mean(std::vector<double> values) {
   std::erase_if(values, [](double value) { return std::isnan(value); });
@@ -128,7 +134,7 @@ class LabelScores {
                        " classes");
   }
 
-  /// "scores" is [classes, 3], with NaN for a class that the truth lacks.
+  /// "scores" is [classes, 3], with NaN for a class that is in neither mask, or not annotated.
   void measure(const tk::Record& truth, const tk::Record& prediction, size_t classes,
                tk::Record& tally) const {
     const MaskPair masks(truth["mask"], prediction["mask"]);
@@ -137,15 +143,17 @@ class LabelScores {
     std::vector<double> scores(classes * kScores.size(), NAN);
     for (size_t k = 0; k < classes; ++k) {
       tk::throw_if_cancelled();
+      if (!is_annotated(truth, k)) continue;
       const auto [expected, found] = masks.regions(k + 1);
       const auto true_count = static_cast<double>(std::ranges::count(expected, 1));
       const auto found_count = static_cast<double>(std::ranges::count(found, 1));
-      if (true_count == 0) continue;
+      if (true_count + found_count == 0) continue;
       double shared = 0;
       for (size_t i = 0; i < found.size(); ++i) shared += expected[i] & found[i];
-      // A class that was missed is as far off as can be, since leaving it out would reward that.
+      // A class that only one mask has is as far off as can be, since leaving it out would reward
+      // that.
       label_scores::SurfaceScores surfaces{diagonal(masks.extent(), spacing, axes), 0};
-      if (found_count > 0 && scores_ > 1) {
+      if (true_count > 0 && found_count > 0 && scores_ > 1) {
         surfaces = label_scores::compare_surfaces(expected, found, masks.bounds(k + 1).extent(),
                                                   axes, spacing, tolerance_of(k, classes));
       }

@@ -10,7 +10,7 @@ namespace {
 namespace fs = common::fs;
 using Bytes = std::span<const uint8_t>;
 
-/// Of the map's levels above `threshold`. Finding nothing where there is nothing scores 1.
+/// Of the map's levels above `threshold`; NaN if it finds nothing where there is nothing.
 double hard_dice(Bytes map, Bytes truth, int threshold) {
   double shared = 0;
   double total = 0;
@@ -19,7 +19,7 @@ double hard_dice(Bytes map, Bytes truth, int threshold) {
     shared += predicted * truth[i];
     total += predicted + truth[i];
   }
-  return total > 0 ? 2 * shared / total : 1;
+  return total > 0 ? 2 * shared / total : NAN;
 }
 
 void put(tk::Record& tally, const char* name, const std::vector<double>& values) {
@@ -37,6 +37,15 @@ std::vector<double> average(const std::vector<tk::Record>& tallies, const char* 
   }
   if (means.empty()) means.push_back(0);
   return means;
+}
+
+/// Those in which something is, or was found. An overlap says nothing of the others: as 1 they
+/// would reward a network that finds nothing, and as 0 a false finding would cost nothing.
+std::vector<tk::Record> with_something(std::vector<tk::Record> tallies) {
+  std::erase_if(tallies, [](const tk::Record& tally) {
+    return std::isnan(tally["dice"].values<double>()[0]);
+  });
+  return tallies;
 }
 
 /// 0 to 1 as the levels that a PNG would hold.
@@ -59,11 +68,12 @@ tk::Tensor read_map(const fs::path& file, const tk::Tensor& mask) {
          0.5;
 }
 
-std::map<std::string, fs::path> images_in(const fs::path& folder, const char* flag) {
-  auto images = common::images_by_stem(folder);
-  if (images.empty())
+void require_images(const fs::path& folder, const fs::path& other, const char* flag) {
+  const auto has_images = [](const fs::path& path) {
+    return !common::images_by_stem(path).empty();
+  };
+  if (std::ranges::none_of(common::label_folders(folder, other), has_images))
     throw tk::BadInput(folder.string(), ": ", flag, " needs a folder with images in it");
-  return images;
 }
 
 class MaskScores {
@@ -82,10 +92,12 @@ class MaskScores {
   }
 
   void summarize(const std::vector<tk::Record>& tallies, const tk::NodeWriter& results) const {
-    for (const char* name : {"dice", "wFm", "Sm", "MAE"})
-      results.set(name, average(tallies, name)[0]);
+    const std::vector<tk::Record> overlaps = with_something(tallies);
+    results.set("dice", overlaps.empty() && !tallies.empty() ? 1.0 : average(overlaps, "dice")[0]);
+    results.set("wFm", average(overlaps, "wFm")[0]);
+    for (const char* name : {"Sm", "MAE"}) results.set(name, average(tallies, name)[0]);
     for (const std::string name : {"Dice", "IoU", "Em", "Sen", "Spe"}) {
-      const std::vector<double> curve = average(tallies, name.c_str());
+      const std::vector<double> curve = average(name == "Em" ? tallies : overlaps, name.c_str());
       results.set(
           name == "Dice" ? "meanDic" : "mean" + name,
           std::accumulate(curve.begin(), curve.end(), 0.0) / static_cast<double>(curve.size()));
@@ -104,7 +116,7 @@ class MaskScores {
     chart.set("y", "mean over the samples");
     for (const auto& [name, label] :
          {std::pair{"Dice", "Dice"}, {"IoU", "IoU"}, {"Sen", "sensitivity"}}) {
-      const std::vector<double> curve = average(tallies, name);
+      const std::vector<double> curve = average(with_something(tallies), name);
       for (size_t level = 0; level < curve.size(); ++level)
         chart["lines"][label].append().assign(
             std::array{static_cast<double>(level) / 255, curve[level]});
@@ -113,19 +125,17 @@ class MaskScores {
 
   void score_files(const std::string& truth, const std::string& predictions,
                    const tk::NodeWriter& results) const {
-    const auto masks = images_in(common::child_folder(truth, "mask").value_or(truth), "--truth");
-    const auto maps = images_in(predictions, "--predictions");
-    for (const auto& [stem, file] : masks) {
-      if (!maps.contains(stem))
-        throw tk::BadInput(predictions, ": it has no prediction for ", file.string());
-    }
+    const fs::path masks = common::child_folder(truth, "mask").value_or(truth);
+    require_images(masks, predictions, "--truth");
+    require_images(predictions, masks, "--predictions");
     std::vector<tk::Record> tallies;
     int highest = 0;
     size_t resized = 0;
-    for (const auto& [stem, file] : masks) {
+    for (const auto& [file, predicted] :
+         common::pair_with_predictions(masks, predictions, common::images_by_stem)) {
       tk::throw_if_cancelled();
       const auto mask = common::read_binary_mask(file, threshold_).values<uint8_t>();
-      const tk::Tensor stored = read_map(maps.at(stem), mask.tensor());
+      const tk::Tensor stored = read_map(predicted, mask.tensor());
       resized += stored.dtype() == TK_UINT8 ? 0 : 1;
       const auto map = stored.values<uint8_t>();
       highest = std::max<int>(highest, std::ranges::max(map));
@@ -136,13 +146,11 @@ class MaskScores {
     if (resized > 0)
       tk::log(TK_WARNING,
               tk::concat(resized, " predictions were resized, in memory, to their masks"));
-    if (maps.size() > masks.size()) {
-      tk::log(TK_WARNING, tk::concat(maps.size() - masks.size(),
-                                     " predictions have no mask, and are not scored"));
+    // Only the whole folder tells masks of 0 and 1 from faint probabilities.
+    if (highest == 1) {
+      for (tk::Record& tally : tallies) tally.set("dice", tally["dice_of_ones"]);
     }
     summarize(tallies, results);
-    // Only the whole folder tells masks of 0 and 1 from faint probabilities.
-    if (highest == 1) results.set("dice", average(tallies, "dice_of_ones")[0]);
   }
 
  private:
