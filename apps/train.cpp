@@ -39,7 +39,7 @@ Flags train_flags() {
              {"log-every", "N", "steps between log lines", "log.every"},
              {"eval-every", "N", "epochs between validations", "eval.every"},
              {"no-eval", "", "do not validate", "eval.enabled", "false"},
-             {"fold", "K/N", "validate on part K (from 1) of N of the training split", "data.fold"},
+             {"fold", "K/N", "validate on fold K (from 1) of N", "data.fold"},
              detector_flag(),
              {"prof", "", "trace the sixth step to output.prof, list its top operations, and stop"},
              {"print-config", "", "show the resolved recipe, and stop"},

@@ -46,10 +46,12 @@ add_library(toolkit_host_plain OBJECT
   config/migration.cpp
   config/option.cpp
   config/phases.cpp
+  config/places.cpp
   config/recipe.cpp
   config/yaml.cpp
   conformance/isolation.cpp
   data/groups.cpp
+  data/name_ties.cpp
   distributed/launch.cpp
   distributed/sockets.cpp
   export/probes.cpp
@@ -104,6 +106,7 @@ add_library(toolkit_host SHARED
   bridge/record_api.cpp
   bridge/state_api.cpp
   bridge/tensor_api.cpp
+  components/dataset_lists.cpp
   components/kinds.cpp
   components/session.cpp
   config/import.cpp
@@ -115,10 +118,14 @@ add_library(toolkit_host SHARED
   conformance/scene.cpp
   conformance/subject.cpp
   data/collate.cpp
+  data/digest.cpp
+  data/file_ties.cpp
   data/inspect.cpp
   data/npy.cpp
   data/open.cpp
+  data/sample_groups.cpp
   data/splits.cpp
+  data/stored_plan.cpp
   data/survey.cpp
   data/transforms.cpp
   distributed/buckets.cpp
@@ -173,6 +180,7 @@ add_library(toolkit_host SHARED
   ops/fusable.cpp
   ops/kernels.cpp
   ops/suppress.cpp
+  pack/identity.cpp
   pack/pack.cpp
   pack/samples.cpp
   pipeline/layout.cpp

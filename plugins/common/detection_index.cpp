@@ -149,6 +149,7 @@ void DetectionIndex::describe(const tk::Setup& setup) const {
     size_t objects = 0;
     std::vector<int64_t> counts(classes_.size());
     for (const ImagePointer& image : images) {
+      setup.describe["splits"][split]["files"].append().assign(image->path.string());
       objects += image->objects.size();
       for (const Object& object : image->objects) ++counts[object.label];
     }

@@ -45,6 +45,12 @@ void move_last_to_test(VolumeSplits& splits, int64_t count) {
 
 }  // namespace
 
+void sort_cases(std::vector<VolumeCase>& cases) {
+  std::ranges::sort(cases, [](const VolumeCase& a, const VolumeCase& b) {
+    return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
+  });
+}
+
 VolumeDataset::VolumeDataset(const tk::Setup& setup) { data_path(setup.path); }
 
 void VolumeDataset::index(const tk::Setup& setup, VolumeSplits splits, Labels labels,
@@ -53,16 +59,14 @@ void VolumeDataset::index(const tk::Setup& setup, VolumeSplits splits, Labels la
   labels_ = std::move(labels);
   std::erase_if(splits_, [](const auto& split) { return split.second.empty(); });
   if (splits_.empty()) throw tk::BadInput(setup.path, ": no case has both an image and labels");
-  for (auto& [split, cases] : splits_) {
-    // In this order, case 9 comes before case 10.
-    std::ranges::sort(cases, [](const VolumeCase& a, const VolumeCase& b) {
-      return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
-    });
-  }
+  for (auto& [split, cases] : splits_) sort_cases(cases);
   if (const auto count = setup.options["test_last"].as<int64_t>(); count > 0)
     move_last_to_test(splits_, count);
-  for (const auto& [split, cases] : splits_)
+  for (const auto& [split, cases] : splits_) {
     setup.describe["splits"][split].set("samples", cases.size());
+    for (const VolumeCase& entry : cases)
+      setup.describe["splits"][split]["files"].append().assign(entry.images.at(0).string());
+  }
   labels_.settle(setup);
   setup.describe.set("axes", 3);
   survey(setup, modalities);

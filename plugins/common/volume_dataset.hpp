@@ -20,6 +20,9 @@ struct VolumeCase {
 
 using VolumeSplits = std::map<std::string, std::vector<VolumeCase>>;
 
+/// By name, such that case 9 comes before case 10.
+void sort_cases(std::vector<VolumeCase>& cases);
+
 class VolumeDataset {
  public:
   void get(const std::string& split, int64_t index, tk::Record& sample) const;

@@ -25,6 +25,7 @@ class Instance {
   ~Instance();
 
   const ComponentInfo& info() const { return info_; }
+  Session& session() const { return session_; }
   /// As "loss 'dice'".
   std::string label() const;
 

@@ -81,6 +81,7 @@ Dataset::Dataset(Session& session, const Json& entry, const std::string& path, J
   if (!splits.is_object() || !counted) {
     throw Failure("{} must describe its splits, as splits: {{train: {{samples: N}}}}", label());
   }
+  take_lists();
 }
 
 Strings Dataset::splits() const {
@@ -97,16 +98,19 @@ int64_t Dataset::size(const std::string& split) const {
 }
 
 std::string Dataset::name(const std::string& split, int64_t index) const {
-  if (table_.name == nullptr) return fmt::format("{}/{}", split, index);
+  const Place place = place_of(split, index);
+  if (table_.name == nullptr) return fmt::format("{}/{}", place.split, place.index);
   Json name;
-  invoke(call(), table_.name, split.c_str(), index, to_node(name));
+  invoke(call(), table_.name, place.split.c_str(), place.index, to_node(name));
   return to_display(name);
 }
 
 Record Dataset::get(const std::string& split, int64_t index) const {
+  const Place place = place_of(split, index);
   Record sample;
   // Keyed by the sample alone, so that generated data is the same in every epoch and every run.
-  invoke(call(Moment() / split / index), table_.get, split.c_str(), index, &sample);
+  invoke(call(Moment() / place.split / place.index), table_.get, place.split.c_str(), place.index,
+         &sample);
   sample.texts["name"] = name(split, index);
   return sample;
 }

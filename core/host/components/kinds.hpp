@@ -38,14 +38,37 @@ class Dataset : public DatasetFormat {
   /// `known` is what is settled before the dataset is read, such as a checkpoint's classes.
   Dataset(Session& session, const Json& entry, const std::string& path, Json known);
 
+  /// Without what it says of single samples, which is for `listed` and `folds`.
   const Json& description() const { return description_; }
   Strings splits() const;
   int64_t size(const std::string& split) const;
   std::string name(const std::string& split, int64_t index) const;
   Record get(const std::string& split, int64_t index) const;
 
+  /// The sample's item in a list of its split, such as "groups", if there is that list.
+  std::optional<std::string> listed(const std::string& key, const std::string& split,
+                                    int64_t index) const;
+
+  /// The dataset's own, as [{"train": [NAME, ...], "val": [NAME, ...]}, ...]; or null.
+  const Json& folds() const { return folds_; }
+  /// From then on, the splits "train" and "val" are that fold's. At most once.
+  void take_fold(size_t index);
+  bool has_taken_fold() const { return !fold_.empty(); }
+
  private:
+  /// Where the plugin has a sample.
+  struct Place {
+    std::string split;
+    int64_t index;
+  };
+
+  void take_lists();
+  Place place_of(const std::string& split, int64_t index) const;
+
   Json description_;
+  Json lists_;
+  Json folds_;
+  std::map<std::string, std::vector<Place>> fold_;
 };
 
 class Transform : public Instance {

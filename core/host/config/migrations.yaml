@@ -8,3 +8,5 @@
 # "fault: true" marks a value that was a wrong way to read, split or score data. The weights that
 # were trained with it keep it, but a new run from the stored config.yaml does not.
 2:
+  - {key: data.find_groups, was: false, fault: true}
+  - {component: dataset/decathlon, key: read_lists, was: false, fault: true}

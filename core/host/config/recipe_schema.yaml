@@ -18,7 +18,8 @@ data.classes: {type: string_list, help: "class names, in order; by default the d
 data.train_split: {type: string, default: train, help: the split to train on}
 data.val_split: {type: string, default: auto, help: "the split to validate on, or none; auto takes val, or else holds samples out"}
 data.val_fraction: {type: float, default: 0.1, min: 0.001, max: 0.9, help: the share of the training split that is held out}
-data.fold: {type: string, help: "K/N: cut the training split into N parts, and validate on part K (from 1)"}
+data.fold: {type: string, help: "K/N: validate on fold K (from 1) of the dataset's N folds, or else of N parts of the training split"}
+data.find_groups: {type: bool, default: true, help: "keep the samples of one photo, video or patient on one side, as the dataset, names and files show them"}
 data.group_pattern: {type: string, help: "a regular expression; file names with the same match, or first capture, stay on one side"}
 data.group_csv: {type: path, help: "a CSV file of file name and group; a group stays on one side"}
 data.boxes: {type: path, help: "a detector's boxes for the validation images, which are then scored a second time; if it is missing, --detector writes it"}

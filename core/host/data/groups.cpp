@@ -4,7 +4,10 @@
 #include <cmath>
 #include <map>
 #include <regex>
+#include <unordered_map>
+#include <unordered_set>
 
+#include <boost/pending/disjoint_sets.hpp>
 #include <boost/tokenizer.hpp>
 
 #include "host/base/error.hpp"
@@ -87,6 +90,32 @@ std::vector<std::vector<size_t>> shuffled_members(const Strings& groups, int64_t
   return members;
 }
 
+/// Takes groups in a seeded order, while that makes at most `excess` times the wanted number.
+std::vector<bool> hold_out_groups(const Strings& groups, double fraction, int64_t seed,
+                                  double excess) {
+  const auto members = shuffled_members(groups, seed);
+  if (members.size() < 2) {
+    throw InputError(
+        "the training split is a single sample or group, such as one photo or patient, so none can "
+        "be held out for validation; add data, change the grouping, or set data.val_split=none");
+  }
+  const auto wanted = std::max(1L, std::lround(fraction * static_cast<double>(groups.size())));
+  std::vector<bool> marked(groups.size());
+  int64_t count = 0;
+  const auto take = [&](const std::vector<size_t>& group) {
+    for (const size_t sample : group) marked[sample] = true;
+    count += std::ssize(group);
+  };
+  for (const std::vector<size_t>& group : members) {
+    const int64_t more = count + std::ssize(group);
+    if (count >= wanted || more == std::ssize(groups)) break;
+    if (static_cast<double>(more) <= excess * static_cast<double>(wanted)) take(group);
+  }
+  if (count == 0)
+    take(*std::ranges::min_element(members, {}, [](const auto& group) { return group.size(); }));
+  return marked;
+}
+
 }  // namespace
 
 Strings assign_groups(const Strings& names, const Grouping& grouping) {
@@ -97,31 +126,50 @@ Strings assign_groups(const Strings& names, const Grouping& grouping) {
   return grouping.csv.empty() ? names : groups_by_csv(names, grouping.csv);
 }
 
-std::vector<bool> hold_out(const Strings& groups, double fraction, int64_t seed) {
-  const auto members = shuffled_members(groups, seed);
-  if (members.size() < 2) {
-    throw InputError(
-        "the training split is a single sample or group, so none can be held out for validation; "
-        "add data, change the grouping, or set data.val_split=none");
+Strings join_groups(const Strings& groups, const std::vector<Tie>& ties) {
+  boost::disjoint_sets_with_storage<> sets(groups.size());
+  const auto join_equal = [&](const Strings& keys) {
+    std::unordered_map<std::string_view, size_t> first;
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (!keys[i].empty()) sets.union_set(first.try_emplace(keys[i], i).first->second, i);
+    }
+  };
+  join_equal(groups);
+  for (const Tie& tie : ties) join_equal(tie.keys);
+  Strings joined = groups;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    std::string& least = joined[sets.find_set(i)];
+    if (groups[i] < least) least = groups[i];
   }
-  const auto wanted = std::max(1L, std::lround(fraction * static_cast<double>(groups.size())));
-  std::vector<bool> marked(groups.size());
-  int64_t count = 0;
-  for (size_t group = 0; group + 1 < members.size() && count < wanted; ++group) {
-    for (const size_t sample : members[group]) marked[sample] = true;
-    count += std::ssize(members[group]);
-  }
-  return marked;
+  for (size_t i = 0; i < groups.size(); ++i) joined[i] = joined[sets.find_set(i)];
+  return joined;
 }
 
-std::vector<bool> take_fold(const Strings& groups, const std::string& fold, int64_t seed) {
+int64_t count_groups(const Strings& groups) {
+  return std::ssize(std::unordered_set<std::string_view>(groups.begin(), groups.end()));
+}
+
+std::vector<bool> hold_out(const Strings& groups, double fraction, int64_t seed) {
+  return hold_out_groups(groups, fraction, seed, HUGE_VAL);
+}
+
+std::vector<bool> hold_out_closely(const Strings& groups, double fraction, int64_t seed) {
+  return hold_out_groups(groups, fraction, seed, 2);
+}
+
+Fold parse_fold(const std::string& fold) {
   const Strings parts = split(fold, '/');
-  const int64_t chosen = parts.size() == 2 ? parse_int(parts[0]).value_or(0) : 0;
+  const int64_t number = parts.size() == 2 ? parse_int(parts[0]).value_or(0) : 0;
   const int64_t count = parts.size() == 2 ? parse_int(parts[1]).value_or(0) : 0;
-  if (count < 2 || chosen < 1 || chosen > count) {
+  if (count < 2 || number < 1 || number > count) {
     throw InputError("--fold {}: give K/N, with N of 2 or more and K from 1 to N, such as 1/5",
                      fold);
   }
+  return {number, count};
+}
+
+std::vector<bool> take_fold(const Strings& groups, const std::string& fold, int64_t seed) {
+  const auto [chosen, count] = parse_fold(fold);
   auto members = shuffled_members(groups, seed);
   if (std::ssize(members) < count) {
     throw InputError("--fold {}: the training split has only {} samples or groups; use fewer folds",

@@ -1,5 +1,6 @@
 #include "host/data/open.hpp"
 
+#include "host/data/groups.hpp"
 #include "host/loader/registry.hpp"
 #include "host/pack/index.hpp"
 #include "host/pack/pack.hpp"
@@ -79,6 +80,11 @@ std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, co
     throw InputError("{} has the classes {}, but the run needs {}", dataset->label(),
                      to_text(classes), to_text(known["classes"]));
   }
+  if (!dataset->folds().empty() && !recipe.text("data.fold").empty() &&
+      recipe.text("data.train_split") == "train") {
+    const Fold fold = parse_fold(recipe.text("data.fold"));
+    if (fold.count == std::ssize(dataset->folds())) dataset->take_fold(fold.number - 1);
+  }
   return dataset;
 }
 
@@ -95,7 +101,7 @@ std::vector<Problem> take_problems(Session& session) {
   return problems;
 }
 
-void settle_problems(Session& session, bool skip_bad) {
+int64_t settle_problems(Session& session, bool skip_bad) {
   const std::vector<Problem> problems = take_problems(session);
   const auto error = std::ranges::find_if(problems, &Problem::is_error);
   if (error != problems.end() && !skip_bad) {
@@ -117,6 +123,7 @@ void settle_problems(Session& session, bool skip_bad) {
   }
   if (left > 0)
     session.reporter().warn("the data has {} more problems; toolkit-data check lists them", left);
+  return std::ssize(problems);
 }
 
 }  // namespace toolkit

@@ -17,6 +17,7 @@ Json initial_description(const Recipe& recipe);
 /// Opens the dataset that the recipe names. Its problems are left in the session. The statistics
 /// and the skeleton in a `trained` network's description take the place of the dataset's own.
 /// Remote data is fetched first, and with `data.shards` it is packed and read from there.
+/// If `data.fold` is one of the dataset's own folds, "train" and "val" are that fold's.
 std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe,
                                       const Json& trained = {});
 
@@ -24,7 +25,7 @@ std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe,
 std::vector<Problem> take_problems(Session& session);
 
 /// Tells the user of the session's new problems: the first of each kind, and how many there are.
-/// Unless `skip_bad`, throws if one is an error.
-void settle_problems(Session& session, bool skip_bad);
+/// Unless `skip_bad`, throws if one is an error. Returns their number.
+int64_t settle_problems(Session& session, bool skip_bad);
 
 }  // namespace toolkit

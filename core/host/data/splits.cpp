@@ -4,7 +4,7 @@
 
 #include <xxhash.h>
 
-#include "host/data/groups.hpp"
+#include "host/data/sample_groups.hpp"
 
 namespace toolkit {
 namespace {
@@ -18,23 +18,162 @@ Strings shared_between(const Strings& first, const Strings& second) {
   return {shared.begin(), shared.end()};
 }
 
-SplitPlan divide(const Subset& pool, const std::vector<bool>& for_validation) {
-  SplitPlan plan{.train = {pool.split}, .val = {pool.split}, .held_out = true};
-  for (int64_t i = 0; i < pool.size(); ++i) {
-    Subset& side = for_validation[i] ? plan.val : plan.train;
-    side.indices.push_back(pool.indices[i]);
-    side.names.push_back(pool.names[i]);
-  }
-  return plan;
+Subset filled_split(const Dataset& dataset, const std::string& split) {
+  Subset subset = whole_split(dataset, split);
+  if (subset.size() == 0) throw InputError("the split '{}' has no samples", split);
+  return subset;
 }
 
-void warn_of_leaks(const SplitPlan& plan, const Grouping& grouping, Reporter& reporter) {
-  const Strings shared = shared_between(assign_groups(plan.train.names, grouping),
-                                        assign_groups(plan.val.names, grouping));
-  if (shared.empty()) return;
-  reporter.warn("the splits '{}' and '{}' share {}, so validation scores will be too high",
-                plan.train.split, plan.val.split, join_some(shared));
-}
+class SplitPlanner {
+ public:
+  SplitPlanner(const Dataset& dataset, const Recipe& recipe, Reporter& reporter)
+      : dataset_(dataset),
+        recipe_(recipe),
+        reporter_(reporter),
+        finds_groups_(recipe.get<bool>("data.find_groups")),
+        val_split_(recipe.text("data.val_split")),
+        fold_(recipe.text("data.fold")),
+        pool_(training_split()),
+        val_(given_val()),
+        sides_(pool_.size(), Side::kTrain) {}
+
+  SplitPlan plan() {
+    const bool guards_test =
+        finds_groups_ && has_split("test") && pool_.split != "test" && val_.split != "test";
+    const Subset test = guards_test ? whole_split(dataset_, "test") : Subset{};
+    if (val_split_ == "none" && test.size() == 0) return plan_of_sides(dataset_, pool_, sides_, {});
+
+    SampleGroups groups(dataset_, recipe_, pool_, val_, test, reporter_);
+    const Strings leaks = keep_apart(groups, test, &SideGroups::test);
+    if (!leaks.empty() && shared_between(pool_.names, test.names).empty()) {
+      reporter_.warn("the splits '{}' and 'test' share {}, so test scores will be too high",
+                     pool_.split, join_some(leaks));
+    }
+    if (val_.size() > 0 && !val_serves(groups)) val_ = {};
+    if (val_.size() == 0 && val_split_ != "none") divide(groups);
+    return plan_of_sides(dataset_, pool_, sides_, val_);
+  }
+
+ private:
+  bool has_split(const std::string& split) const {
+    return dataset_.description()["splits"].contains(split);
+  }
+
+  Subset training_split() const {
+    const std::string split = recipe_.text("data.train_split");
+    if (!has_split(split)) {
+      throw InputError(
+          "the dataset has no split '{}' to train on; set data.train_split to one of: {}", split,
+          join(dataset_.splits()));
+    }
+    return filled_split(dataset_, split);
+  }
+
+  /// Empty if the validation samples are to come from the training split, or there are to be none.
+  Subset given_val() const {
+    if (fold_.empty()) {
+      if (val_split_ == "auto") return has_split("val") ? whole_split(dataset_, "val") : Subset{};
+      return val_split_ == "none" ? Subset{} : filled_split(dataset_, val_split_);
+    }
+    if (val_split_ != "auto")
+      throw InputError("--fold chooses the validation samples; set data.val_split=auto with it");
+    if (dataset_.has_taken_fold()) return filled_split(dataset_, "val");
+    if (const size_t count = dataset_.folds().size(); count > 0 && pool_.split == "train") {
+      throw InputError("--fold {0}: the dataset has {1} folds of its own; give K/{1}", fold_,
+                       count);
+    }
+    return {};
+  }
+
+  /// A split such as "trainval" is meant to hold the samples of others.
+  bool is_meant_to_hold(const Subset& other) const {
+    return pool_.split != "train" && !shared_between(pool_.names, other.names).empty();
+  }
+
+  /// Leaves out the training samples that share a group with `other`, if that keeps most of them.
+  /// Returns the groups that the two still share.
+  Strings keep_apart(const SampleGroups& groups, const Subset& other, Strings SideGroups::* side) {
+    if (other.size() == 0) return {};
+    if (leave_out(groups.all(), other, side).empty()) return {};
+    // Whoever copies most of a split into another means to score on it, and the survey warns them.
+    return leave_out(groups.without_copies(), other, side);
+  }
+
+  Strings leave_out(const SideGroups& groups, const Subset& other, Strings SideGroups::* side) {
+    Strings shared = shared_between(groups.train, groups.*side);
+    if (shared.empty() || !finds_groups_ || is_meant_to_hold(other)) return shared;
+    std::vector<Side> sides = sides_;
+    int64_t count = 0;
+    for (int64_t i = 0; i < pool_.size(); ++i) {
+      if (!std::ranges::binary_search(shared, groups.train[i])) continue;
+      sides[i] = Side::kLeftOut;
+      ++count;
+    }
+    if (2 * std::ranges::count(sides, Side::kLeftOut) >= pool_.size()) return shared;
+    sides_ = std::move(sides);
+    reporter_.warn(
+        "the splits '{0}' and '{1}' share {2}, or samples of the same photo, video or patient; "
+        "leaving out {3} of the {4} samples of '{0}'",
+        pool_.split, other.split, join_some(shared), count, pool_.size());
+    return {};
+  }
+
+  bool val_serves(const SampleGroups& groups) {
+    const Strings leaks = keep_apart(groups, val_, &SideGroups::val);
+    if (leaks.empty()) return true;
+    if (val_split_ == "auto" && fold_.empty()) {
+      if (std::ssize(shared_between(pool_.names, val_.names)) == val_.size()) {
+        reporter_.info("The split 'val' is part of '{}', so it cannot serve for validation.",
+                       pool_.split);
+        return false;
+      }
+      if (finds_groups_ && count_groups(remaining(groups)) > 1) {
+        reporter_.warn(
+            "the splits '{0}' and 'val' share {1}, or samples of the same photo, video or patient; "
+            "validating on whole groups of '{0}' instead",
+            pool_.split, join_some(leaks));
+        return false;
+      }
+    }
+    reporter_.warn("the splits '{}' and '{}' share {}, so validation scores will be too high",
+                   pool_.split, val_.split, join_some(leaks));
+    return true;
+  }
+
+  /// The groups of the training samples that are not left out.
+  Strings remaining(const SampleGroups& groups) const {
+    const Strings all = groups.all().train;
+    Strings kept;
+    for (int64_t i = 0; i < pool_.size(); ++i) {
+      if (sides_[i] == Side::kTrain) kept.push_back(all[i]);
+    }
+    return kept;
+  }
+
+  void divide(SampleGroups& groups) {
+    groups.loosen_to(fold_.empty() ? 2 : parse_fold(fold_).count);
+    const auto seed = recipe_.get<int64_t>("seed");
+    const auto by_fraction = finds_groups_ ? hold_out_closely : hold_out;
+    const std::vector<bool> marked =
+        fold_.empty()
+            ? by_fraction(remaining(groups), recipe_.get<double>("data.val_fraction"), seed)
+            : take_fold(remaining(groups), fold_, seed);
+    size_t next = 0;
+    for (Side& side : sides_) {
+      if (side == Side::kTrain && marked[next++]) side = Side::kHeldOut;
+    }
+  }
+
+  const Dataset& dataset_;
+  const Recipe& recipe_;
+  Reporter& reporter_;
+  bool finds_groups_;
+  std::string val_split_;
+  std::string fold_;
+  Subset pool_;
+  Subset val_;
+  std::vector<Side> sides_;  ///< Of the samples of `pool_`.
+};
 
 }  // namespace
 
@@ -53,44 +192,26 @@ std::string SplitPlan::fingerprint() const {
   return fmt::format("{:016x}", XXH3_64bits(names.data(), names.size()));
 }
 
-SplitPlan plan_splits(const Dataset& dataset, const Recipe& recipe, Reporter& reporter) {
-  const Strings splits = dataset.splits();
-  const std::string train_split = recipe.text("data.train_split");
-  if (std::ranges::count(splits, train_split) == 0) {
-    throw InputError(
-        "the dataset has no split '{}' to train on; set data.train_split to one of: {}",
-        train_split, join(splits));
-  }
-  SplitPlan plan{.train = whole_split(dataset, train_split), .val = {}};
-  if (plan.train.size() == 0) throw InputError("the split '{}' has no samples", train_split);
+SplitPlan plan_of_sides(const Dataset& dataset, const Subset& pool, const std::vector<Side>& sides,
+                        Subset val) {
+  const auto samples_on = [&](Side side) {
+    Subset subset{pool.split};
+    for (int64_t i = 0; i < pool.size(); ++i) {
+      if (sides[i] != side) continue;
+      subset.indices.push_back(pool.indices[i]);
+      subset.names.push_back(pool.names[i]);
+    }
+    return subset;
+  };
+  const bool is_divided = std::ranges::count(sides, Side::kHeldOut) > 0;
+  return {.train = samples_on(Side::kTrain),
+          .val = is_divided ? samples_on(Side::kHeldOut) : std::move(val),
+          .held_out = is_divided || dataset.has_taken_fold(),
+          .left_out = samples_on(Side::kLeftOut)};
+}
 
-  const Grouping grouping{recipe.text("data.group_pattern"), recipe.text("data.group_csv")};
-  const auto seed = recipe.get<int64_t>("seed");
-  const std::string val_split = recipe.text("data.val_split");
-  if (const std::string fold = recipe.text("data.fold"); !fold.empty()) {
-    if (val_split != "auto") {
-      throw InputError("--fold chooses the validation samples; set data.val_split=auto with it");
-    }
-    return divide(plan.train, take_fold(assign_groups(plan.train.names, grouping), fold, seed));
-  }
-  if (val_split == "none") return plan;
-  if (val_split != "auto") {
-    plan.val = whole_split(dataset, val_split);
-    if (plan.val.size() == 0) throw InputError("the split '{}' has no samples", val_split);
-    warn_of_leaks(plan, grouping, reporter);
-    return plan;
-  }
-  if (std::ranges::count(splits, "val") != 0 && dataset.size("val") > 0) {
-    plan.val = whole_split(dataset, "val");
-    if (std::ssize(shared_between(plan.train.names, plan.val.names)) < plan.val.size()) {
-      warn_of_leaks(plan, grouping, reporter);
-      return plan;
-    }
-    reporter.info("The split 'val' is part of '{}', so it cannot serve for validation.",
-                  train_split);
-  }
-  return divide(plan.train, hold_out(assign_groups(plan.train.names, grouping),
-                                     recipe.get<double>("data.val_fraction"), seed));
+SplitPlan plan_splits(const Dataset& dataset, const Recipe& recipe, Reporter& reporter) {
+  return SplitPlanner(dataset, recipe, reporter).plan();
 }
 
 std::optional<Record> load_sample(Session& session, const Dataset& dataset, const Subset& subset,

@@ -25,12 +25,21 @@ struct SplitPlan {
   Subset train;
   Subset val;  ///< Empty if the run has no validation.
   bool held_out = false;
+  /// Of the training split, since they belong with validation or test samples.
+  Subset left_out{};
+  Json contents{};  ///< What `check_before_training` found in the samples.
 
   /// Changes with the names or the order of the samples.
   std::string fingerprint() const;
 };
 
-/// Follows the recipe's `data` keys. A function of those, the seed and the samples' names alone.
+enum class Side : uint8_t { kTrain, kHeldOut, kLeftOut };
+
+/// `sides` has one for each sample of `pool`. It validates on `val` unless some are held out.
+SplitPlan plan_of_sides(const Dataset& dataset, const Subset& pool, const std::vector<Side>& sides,
+                        Subset val);
+
+/// Follows the recipe's `data` keys. A function of those, the seed and the dataset alone.
 SplitPlan plan_splits(const Dataset& dataset, const Recipe& recipe, Reporter& reporter);
 
 /// Sample `position` of the subset. With `skip_bad`, one that cannot be read is reported as a

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "host/bridge/nodes.hpp"
+#include "host/data/digest.hpp"
 #include "host/data/open.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/model/network.hpp"
@@ -62,6 +63,7 @@ struct SampleFacts {
   std::optional<uint64_t> image_hash;
   std::optional<std::set<int64_t>> classes;
   int64_t bytes = 0;
+  std::optional<SampleDigest> digest{};  ///< None if it has a value that no run can train on.
 };
 
 std::optional<std::set<int64_t>> classes_in(const Record& sample) {
@@ -89,6 +91,10 @@ SampleFacts facts_of(const Record& sample) {
     const at::Tensor plain = image->tensor.contiguous();
     facts.image_hash = XXH3_64bits_withSeed(plain.const_data_ptr(), plain.nbytes(), plain.size(-1));
   }
+  const auto is_finite = [](const Field& field) {
+    return !field.tensor.is_floating_point() || field.tensor.isfinite().all().item<bool>();
+  };
+  if (std::ranges::all_of(sample.fields, is_finite)) facts.digest = digest_of(sample);
   return facts;
 }
 
@@ -112,11 +118,20 @@ class Survey {
       network_.emplace(session, recipe, dataset.description());
   }
 
-  void add(const Part& part) {
+  /// Returns the digests of the samples that it read.
+  Json add(const Part& part) {
     const std::vector<int64_t> read = read_samples(part);
     report_absent_classes(part, read);
     report_duplicates(part, read);
+    Json digests = Json::array();
+    for (const int64_t position : read) {
+      if (const auto& digest = facts_[part.samples.names[position]].digest)
+        digests.push_back({position, digest->image, digest->labels});
+    }
+    return digests;
   }
+
+  int64_t findings() const { return findings_; }
 
  private:
   struct Holder {
@@ -125,7 +140,8 @@ class Survey {
     std::string name;
   };
 
-  void warn(const std::string& message) const {
+  void warn(const std::string& message) {
+    ++findings_;
     const std::string path = recipe_.text("data.path");
     session_.add_problem({false, path.empty() ? dataset_.info().name : path, message});
   }
@@ -173,7 +189,9 @@ class Survey {
     std::ranges::sort(known);
     for (const int64_t position : known) {
       const std::string& name = samples.names[position];
-      if (!facts_[name].fault.empty()) session_.add_problem({true, name, facts_[name].fault});
+      if (facts_[name].fault.empty()) continue;
+      session_.add_problem({true, name, facts_[name].fault});
+      ++findings_;
     }
     if (!advised.empty()) {
       for (const Json& warning : adviser_->advise(advised)) warn(to_display(warning));
@@ -242,6 +260,7 @@ class Survey {
   const Recipe& recipe_;
   const Dataset& dataset_;
   bool quick_;
+  int64_t findings_ = 0;
   std::unique_ptr<Adviser> adviser_;
   std::optional<Network> network_;
   std::unordered_map<std::string, SampleFacts> facts_;  ///< By the sample's name.
@@ -266,21 +285,30 @@ void survey_all(Session& session, const Recipe& recipe, const Dataset& dataset) 
   }
 }
 
-void survey_quickly(Session& session, const Recipe& recipe, const Dataset& dataset,
+Json survey_quickly(Session& session, const Recipe& recipe, const Dataset& dataset,
                     const SplitPlan& plan) {
   // Planning has warned of the files that the two share.
   Survey survey(session, recipe, dataset, Survey::Depth::kQuick);
   const std::string title = title_of(plan.train.split);
-  survey.add({plan.train, plan.held_out ? "the training part of " + title : title, true});
-  if (plan.held_out || plan.val.split != plan.train.split)
-    survey.add({plan.val, plan.held_out ? "the part that is held out" : title_of(plan.val.split)});
+  Json contents;
+  contents["train"] =
+      survey.add({plan.train, plan.held_out ? "the training part of " + title : title, true});
+  if (plan.held_out || plan.val.split != plan.train.split) {
+    contents["val"] = survey.add(
+        {plan.val, plan.held_out ? "the part that is held out" : title_of(plan.val.split)});
+  }
+  contents["findings"] = survey.findings();
+  return contents;
 }
 
-void check_before_training(Session& session, const Recipe& recipe, const Dataset& dataset,
-                           const SplitPlan& plan) {
-  if (recipe.text("data.path").empty()) return;
-  survey_quickly(session, recipe, dataset, plan);
-  settle_problems(session, recipe.get<bool>("data.skip_bad"));
+Json check_before_training(Session& session, const Recipe& recipe, const Dataset& dataset,
+                           const SplitPlan& plan, int64_t flaws) {
+  if (recipe.text("data.path").empty()) return {};
+  Json contents = survey_quickly(session, recipe, dataset, plan);
+  flaws += settle_problems(session, recipe.get<bool>("data.skip_bad"));
+  contents["flaws"] = flaws - contents["findings"].get<int64_t>();
+  contents.erase("findings");
+  return contents;
 }
 
 }  // namespace toolkit

@@ -11,12 +11,14 @@ namespace toolkit {
 void survey_all(Session& session, const Recipe& recipe, const Dataset& dataset);
 
 /// The same for a bounded number of the samples that a run uses, which are the same every time.
-/// They are not prepared for training.
-void survey_quickly(Session& session, const Recipe& recipe, const Dataset& dataset,
+/// They are not prepared for training. Returns [position, image's digest, labels' digest] for those
+/// that are sound, under "train" and "val", and under "findings" how many problems it added itself.
+Json survey_quickly(Session& session, const Recipe& recipe, const Dataset& dataset,
                     const SplitPlan& plan);
 
-/// Surveys the user's data quickly, and settles the problems.
-void check_before_training(Session& session, const Recipe& recipe, const Dataset& dataset,
-                           const SplitPlan& plan);
+/// Surveys the user's data quickly, and settles the problems. Returns the digests, with how many
+/// "flaws" the dataset has reported in samples that it can read: `flaws` on opening, and more here.
+Json check_before_training(Session& session, const Recipe& recipe, const Dataset& dataset,
+                           const SplitPlan& plan, int64_t flaws);
 
 }  // namespace toolkit

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "host/data/open.hpp"
+#include "host/data/stored_plan.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/infer/trained.hpp"
 #include "host/loader/registry.hpp"
@@ -62,10 +63,16 @@ Subset default_subset(const Dataset& dataset, const std::optional<SplitPlan>& ow
 
 Subset choose_subset(const Dataset& dataset, const Recipe& recipe, const TrainedNetwork& trained,
                      const std::string& split, Reporter& reporter) {
-  std::optional<SplitPlan> plan = replay_plan(dataset, recipe);
-  const bool unchanged =
-      plan && member(trained.checkpoint().progress, "samples") == plan->fingerprint();
-  if (!unchanged && !is_training_data(trained)) plan.reset();
+  const Checkpoint& checkpoint = trained.checkpoint();
+  const bool is_own = is_training_data(trained);
+  std::optional<SplitPlan> plan = stored_plan(dataset, recipe, checkpoint);
+  // Groups take time to find, so other data is divided only if nothing else can recognise a copy.
+  const bool may_be_copy =
+      checkpoint.progress.contains("samples") && !checkpoint.progress.contains("split");
+  if (!plan && (is_own || may_be_copy)) plan = replay_plan(dataset, recipe);
+  const bool unchanged = plan && member(checkpoint.progress, "samples") == plan->fingerprint() &&
+                         (is_own || has_same_images(dataset, *plan, checkpoint));
+  if (!unchanged && !is_own) plan.reset();
 
   const bool wants_own =
       split.empty() || (split == "val" && std::ranges::count(dataset.splits(), "val") == 0);

@@ -86,8 +86,9 @@ Record Sources::read(int64_t index) const {
       images.push_back(channel.image()->tensor);
     }
     source.set({source.image()->name, at::cat(images), TK_ROLE_IMAGE, TK_BATCH_STACK});
-    stem.resize(stem.size() - channel_suffixes_.front().size());
   }
+  if (!channel_suffixes_.empty() && stem.ends_with(channel_suffixes_.front()))
+    stem.resize(stem.size() - channel_suffixes_.front().size());
   require_fit(source, description_);
   source.texts["name"] = file.name.string();
   source.texts["stem"] = stem;

@@ -13,6 +13,11 @@ namespace toolkit {
 std::string checksum_of(std::string_view bytes);
 std::string checksum_of_file(const Session& session, const fs::path& file);
 
+/// The folder that a dataset's other files are found from: its own, or the one that its file is in.
+inline fs::path anchor_of(const fs::path& source) {
+  return fs::is_directory(source) ? source : source.parent_path();
+}
+
 /// A file, or the files in a folder, without hidden ones, packed datasets and runs.
 struct Watched {
   fs::path path;

@@ -10,6 +10,8 @@
 namespace toolkit {
 
 inline constexpr const char* kPackIndex = "shards.jsonl";
+/// The dataset that reads shards.
+inline constexpr const char* kPackedFormat = "shards";
 /// Of a tar record, and of one field when it is decoded.
 inline constexpr uint64_t kMostPackedBytes = UINT32_MAX;
 
@@ -22,7 +24,7 @@ bool is_shard_name(const std::string& name);
 Json lossless(const std::string& text);
 std::string from_lossless(const Json& value);
 
-/// `summary` has "source", "description" and "shards"; `samples` is a line for each.
+/// `summary` has "source", "description", "shards" and "ties"; `samples` is a line for each.
 void write_pack_index(const fs::path& folder, const Json& summary, const std::string& samples);
 
 /// Null if the index is missing or damaged. Throws if it is of a newer format.

@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 
+#include "host/config/migration.hpp"
+#include "host/config/places.hpp"
 #include "host/data/open.hpp"
 #include "host/loader/registry.hpp"
 #include "host/pack/fingerprint.hpp"
+#include "host/pack/identity.hpp"
 #include "host/pack/index.hpp"
 #include "host/pack/samples.hpp"
 #include "host/storage/rclone.hpp"
@@ -13,15 +16,40 @@
 namespace toolkit {
 namespace {
 
-constexpr const char* kPackedFormat = "shards";
 constexpr uint64_t kUsualShardBytes = uint64_t{256} << 20;
 
-/// The dataset's other files are remembered by where they lie from here, so that all can move.
-fs::path anchor_of(const fs::path& source) {
-  return fs::is_directory(source) ? source : source.parent_path();
+/// What the summary says of the source, with the paths that this user knows.
+Json origin_of(const Json& summary) { return reveal_paths(member(summary, "source"), {}); }
+
+/// The value that the shards were packed with, also for an option that did not exist then.
+Json packed_option(const Json& origin, const Option& option) {
+  const Json& version = member(origin, "recipe_version");
+  const Json recipe = migrate_with_weights(
+      {{"version",
+        version.is_number_integer() ? std::min(version.get<int64_t>(), recipe_version()) : 1},
+       {"dataset", member(origin, "dataset")}},
+      kPackIndex);
+  const Json& entry = recipe["dataset"];
+  return entry.contains(option.name) ? entry[option.name] : option.default_value;
 }
 
-/// `origin` is what the summary says of the source.
+/// Also where this user cannot tell which path the packed one hides.
+bool is_packed_with(const Json& origin, const Option& option, const Json& value) {
+  const auto hidden = [&](const Json& own) {
+    return hide_paths({{"dataset", {{option.name, own}}}});
+  };
+  return hidden(packed_option(origin, option)) == hidden(value);
+}
+
+/// A place is remembered by the way from the dataset's anchor, so that all can move. A way by the
+/// root would spell out a path of this machine, so that place is remembered as the source is.
+fs::path way_to(const fs::path& place, const fs::path& anchor) {
+  const fs::path whole = fs::weakly_canonical(place);
+  const fs::path from = fs::weakly_canonical(anchor);
+  const auto shared = std::distance(whole.begin(), std::ranges::mismatch(whole, from).in1);
+  return shared > 1 ? whole.lexically_relative(from) : whole;
+}
+
 bool is_unchanged(Session& session, const Json& origin, const fs::path& source,
                   const fs::path& folder) {
   const Json& places = member(origin, "places");
@@ -78,13 +106,17 @@ class Packing {
   std::string reason_to_pack() const {
     const Json summary = read_pack_summary(folder_);
     if (summary.is_null()) return is_packed(folder_) ? "its index is damaged" : "it has no shards";
-    const Json& origin = member(summary, "source");
+    const Json origin = origin_of(summary);
     const Json& classes = recipe_.at("data.classes");
     if (classes != (classes.empty() ? member(origin, "classes")
                                     : member(member(summary, "description"), "classes"))) {
       return "its shards have other classes";
     }
-    if (member(origin, "dataset") != recipe_.at("dataset") ||
+    const auto is_same = [&](const Option& option) {
+      return is_packed_with(origin, option, recipe_.at("dataset." + option.name));
+    };
+    if (member(member(origin, "dataset"), "use") != recipe_.at("dataset.use") ||
+        !std::ranges::all_of(format_.options, is_same) ||
         member(origin, "version") != plugin_version() ||
         (member(origin, "skip_bad") == true && !recipe_.get<bool>("data.skip_bad")) ||
         (request_.shard_bytes && member(origin, "shard_bytes") != *request_.shard_bytes)) {
@@ -118,7 +150,7 @@ class Packing {
                               (way == "." || std::ranges::none_of(way, [](const fs::path& part) {
                                  return part.string().starts_with('.');
                                }));
-      if (!is_covered) places[fs::relative(path, anchor_of(source_))] |= deep;
+      if (!is_covered) places[way_to(path, anchor_of(source_))] |= deep;
     };
     if (source_.empty()) return places;
     for (const fs::path& folder : folders) add(folder, false);
@@ -131,12 +163,28 @@ class Packing {
     return places;
   }
 
+  /// Packing removes the shards that are there, which may be all that is left of their source.
+  void require_no_other_dataset(const Dataset& dataset) const {
+    const Json origin = origin_of(read_pack_summary(folder_));
+    if (origin.is_null() || is_unchanged(session_, origin, source_, folder_)) return;
+    const std::string earlier = from_lossless(member(origin, "path"));
+    const std::string path = recipe_.text("data.path");
+    std::error_code absent;
+    const bool has_stayed = earlier == path || earlier == hide_paths({{"path", path}})["path"] ||
+                            fs::equivalent(earlier, path, absent);
+    if (has_stayed ? shares_names(folder_, dataset) : shares_samples(folder_, dataset)) return;
+    throw InputError(
+        "{}: it holds the shards of another dataset than {}; choose another folder, or remove them",
+        public_form(request_.out), path.empty() ? dataset.label() : path);
+  }
+
   void write() const {
     const bool skip_bad = recipe_.get<bool>("data.skip_bad");
     // Taken first, so that a change during the packing shows the next time.
     Json places = Json::array({fingerprint_of(session_, {source_, true, folder_})});
     places[0]["deep"] = true;
     const auto dataset = open_dataset(session_, recipe_, {{"sources", Json::array()}});
+    require_no_other_dataset(*dataset);
     settle_problems(session_, skip_bad);
 
     const uint64_t shard_bytes = request_.shard_bytes.value_or(kUsualShardBytes);
@@ -147,12 +195,15 @@ class Packing {
     Json description = dataset->description();
     for (const auto& [path, deep] : other_places(description["sources"], samples.folders)) {
       places.push_back(fingerprint_of(session_, {anchor_of(source_) / path, deep, folder_}));
-      places.back().update({{"deep", deep}, {"path", lossless(path)}});
+      places.back().update(
+          {{"deep", deep}, {"path", path.is_absolute() ? Json(path.string()) : lossless(path)}});
     }
     for (const char* key : {"sources", "input_size"}) description.erase(key);
     description["splits"] = samples.splits;
-    const Json origin{{"path", lossless(recipe_.text("data.path"))},
+    if (!dataset->folds().is_null()) description["folds"] = dataset->folds();
+    const Json origin{{"path", recipe_.text("data.path")},
                       {"dataset", recipe_.at("dataset")},
+                      {"recipe_version", recipe_version()},
                       {"version", plugin_version()},
                       {"overlay", format_.overlay.empty() ? Json() : Json(format_.overlay)},
                       {"classes", recipe_.at("data.classes")},
@@ -160,8 +211,12 @@ class Packing {
                       {"shard_bytes", shard_bytes},
                       {"places", places}};
     const Json shards = writer.finish();
+    remember_places(origin);
     write_pack_index(folder_,
-                     {{"source", origin}, {"description", description}, {"shards", shards}},
+                     {{"source", hide_paths(origin)},
+                      {"description", hide_paths(description)},
+                      {"shards", shards},
+                      {"ties", true}},
                      samples.lines);
     remove_other_shards(shards);
   }
@@ -209,7 +264,8 @@ bool pack_remotely(Session& session, const Address& address, Packing& packing,
 
 Json pack_dataset(Session& session, const Recipe& request, const PackRequest& pack) {
   Json tree = with_dataset(session, request).tree();
-  tree["data"]["shards"] = nullptr;
+  // Shards serve every fold.
+  for (const char* key : {"shards", "fold"}) tree["data"][key] = nullptr;
   const Recipe recipe(tree, session.registry());
 
   fs::path folder = pack.out;
@@ -247,24 +303,24 @@ fs::path ready_data(Session& session, const Recipe& recipe) {
 
 Json entry_for_packed(Session& session, const Recipe& recipe, const fs::path& folder) {
   Json entry{{"use", kPackedFormat}};
-  const Json origin = member(read_pack_summary(folder), "source");
+  const Json origin = origin_of(read_pack_summary(folder));
   if (origin.is_null()) return entry;  // The plugin says what is wrong.
 
-  const Json& packed = member(origin, "dataset");
   const std::string wanted = recipe.text("dataset.use");
   if (!wanted.empty() && wanted != kPackedFormat) {
-    const auto refuse = [&](const std::string& key) {
+    const auto refuse = [&](const std::string& key, const Json& packed) {
       throw InputError(
           "{}: it was packed with dataset.{}={}, but the recipe has {}; pack its source again, "
           "with the same --plugin, --config and --set",
-          recipe.text("data.path"), key, to_display(member(packed, key)),
+          recipe.text("data.path"), key, to_display(packed),
           to_display(recipe.at("dataset." + key)));
     };
-    if (member(packed, "use") != wanted) refuse("use");
+    if (const Json& use = member(member(origin, "dataset"), "use"); use != wanted)
+      refuse("use", use);
     for (const Option& option : session.registry().component("dataset", wanted).options) {
       const Json& value = recipe.at("dataset." + option.name);
-      if (value != option.default_value && value != member(packed, option.name))
-        refuse(option.name);
+      if (value != option.default_value && !is_packed_with(origin, option, value))
+        refuse(option.name, packed_option(origin, option));
     }
   }
   const fs::path source = from_lossless(member(origin, "path"));

@@ -18,7 +18,7 @@ struct PackRequest {
 
 /// Packs the recipe's dataset, unless `out` holds it already, as it is now and as the recipe reads
 /// it. Of processes that ask together one packs, and the others wait. Whatever stops it, `out`
-/// holds either the earlier shards or the new ones.
+/// holds either the earlier shards or the new ones. Throws if it holds another dataset's.
 /// Returns {"out", "folder", "written", "format", "splits", "shards", "bytes"}; "folder" is local.
 Json pack_dataset(Session& session, const Recipe& request, const PackRequest& pack);
 

@@ -2,11 +2,14 @@
 
 #include <array>
 
+#include "host/config/places.hpp"
+#include "host/data/file_ties.hpp"
 #include "host/data/npy.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/data/splits.hpp"
 #include "host/pack/fingerprint.hpp"
 #include "host/pack/index.hpp"
+#include "host/storage/staging.hpp"
 
 namespace toolkit {
 namespace {
@@ -24,6 +27,7 @@ struct EncodedSample {
   std::vector<Member> members;  ///< Its JSON, and its other fields.
   std::vector<fs::path> read;
   std::string checksum;
+  Json ties;
 };
 
 std::string_view memory_of(const at::Tensor& contiguous) {
@@ -73,9 +77,9 @@ Member array_member(const Field& field, const std::vector<Member>& others) {
   return {stem + ".npy", std::move(bytes)};
 }
 
-EncodedSample encode_sample(Session& session, const Record& sample) {
+EncodedSample encode_sample(Session& session, Record sample, const std::string& name) {
   EncodedSample encoded;
-  encoded.name = sample.text("name");
+  encoded.name = sample.texts["name"] = name;
   encoded.file = own_file(session, sample);
   Json texts = Json::object();
   for (const auto& [key, text] : sample.texts) {
@@ -102,11 +106,44 @@ EncodedSample encode_sample(Session& session, const Record& sample) {
     fields.push_back(std::move(entry));
   }
   encoded.members.insert(encoded.members.begin(),
-                         {"json", to_text({{"texts", texts}, {"fields", fields}})});
+                         {"json", to_text({{"texts", hide_paths(texts)}, {"fields", fields}})});
   std::string checksums = encoded.file ? checksum_of(encoded.file->bytes) : "";
   for (const Member& member : encoded.members) checksums += checksum_of(member.bytes);
   encoded.checksum = checksum_of(checksums);
   return encoded;
+}
+
+/// A dataset may name its samples by their paths, which are of this machine.
+Subset with_relative_names(Subset samples, const fs::path& anchor) {
+  for (std::string& name : samples.names) {
+    if (!name.starts_with('/')) continue;
+    const fs::path way = fs::path(name).lexically_relative(anchor);
+    name = way.empty() || *way.begin() == ".." ? to_display(hide_paths(name)) : way.string();
+  }
+  return samples;
+}
+
+/// For each sample of `splits`, the ties that it has to others, or null. A number stands for each
+/// key, since that may be a patient's tag.
+std::vector<Json> numbered_ties(const FileTies& ties, const std::vector<Subset>& splits) {
+  Strings names;
+  for (const Subset& split : splits)
+    names.insert(names.end(), split.names.begin(), split.names.end());
+  std::vector<Json> numbered(names.size());
+  for (const auto& [list, keys] :
+       {std::pair{"groups", &ties.groups}, {"tags", &ties.tags}, {"copies", &ties.copies}}) {
+    std::map<std::string_view, size_t> first;
+    std::set<size_t> shared;
+    for (size_t i = 0; i < names.size(); ++i) {
+      const size_t number = first.try_emplace((*keys)[i], i).first->second;
+      if (!(*keys)[i].empty() && names[number] != names[i]) shared.insert(number);
+    }
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (const size_t number = first[(*keys)[i]]; shared.contains(number))
+        numbered[i][list] = number;
+    }
+  }
+  return numbered;
 }
 
 /// Stores a file once where WebDataset's layout allows it: samples of one file that follow each
@@ -125,7 +162,7 @@ class SampleStore {
   void add(EncodedSample sample) {
     if (repeats_ && stored_.at(sample.name).checksum == sample.checksum) {
       flush();
-      list(sample.name, stored_.at(sample.name));
+      list(sample, stored_.at(sample.name));
       return;
     }
     const auto shares_file = [](const std::optional<Member>& a, const std::optional<Member>& b) {
@@ -154,7 +191,7 @@ class SampleStore {
     for (size_t part = 0; part < waiting_.size(); ++part) {
       const Stored stored{place, part, waiting_[part].checksum};
       stored_.emplace(waiting_[part].name, stored);
-      list(waiting_[part].name, stored);
+      list(waiting_[part], stored);
     }
     waiting_.clear();
   }
@@ -168,10 +205,12 @@ class SampleStore {
     std::string checksum;
   };
 
-  void list(const std::string& name, const Stored& stored) {
+  void list(const EncodedSample& sample, const Stored& stored) {
     const ShardPlace& place = stored.place;
-    lines_ += to_text(Json::array({split_, lossless(name), place.shard, place.offset, place.bytes,
-                                   place.checksum, stored.part}));
+    Json line = Json::array({split_, lossless(sample.name), place.shard, place.offset, place.bytes,
+                             place.checksum, stored.part});
+    if (!sample.ties.is_null()) line.push_back(sample.ties);
+    lines_ += to_text(line);
     lines_ += '\n';
   }
 
@@ -195,22 +234,32 @@ PackedSamples pack_samples(Session& session, const Recipe& recipe, const Dataset
   for (const char* first : {"test", "val", "train"})
     std::ranges::stable_partition(splits, [&](const std::string& name) { return name == first; });
 
+  const fs::path anchor = anchor_of(staged(session, recipe.text("data.path")));
+  std::vector<Subset> subsets;
+  subsets.reserve(splits.size());
+  for (const std::string& split : splits) subsets.push_back(whole_split(dataset, split));
+  const std::vector<Json> ties = numbered_ties(find_file_ties(dataset, recipe, subsets), subsets);
+  auto next_ties = ties.begin();
+
   SampleStore store(writer);
-  for (const std::string& split : splits) {
-    const Subset samples = whole_split(dataset, split);
+  for (const Subset& subset : subsets) {
+    const std::string& split = subset.split;
+    const Subset samples = with_relative_names(subset, anchor);
     Prefetcher<std::optional<EncodedSample>> encoded(
         [&](int64_t i) -> std::optional<EncodedSample> {
           const std::optional<Record> sample = load_sample(session, dataset, samples, i, skip_bad);
-          return sample ? std::optional(encode_sample(session, *sample)) : std::nullopt;
+          return sample ? std::optional(encode_sample(session, *sample, samples.names[i]))
+                        : std::nullopt;
         },
         {.end = samples.size(), .workers = workers, .capacity = 2 * workers + 1});
     store.begin(samples);
     int64_t count = 0;
-    for (int64_t i = 0; i < samples.size(); ++i) {
+    for (int64_t i = 0; i < samples.size(); ++i, ++next_ties) {
       session.throw_if_stopped();
       if (std::optional<EncodedSample> sample = encoded.next()) {
         for (const fs::path& file : sample->read)
           packed.folders.insert(fs::is_directory(file) ? file : file.parent_path());
+        sample->ties = *next_ties;
         store.add(std::move(*sample));
         ++count;
       }

@@ -2,6 +2,7 @@
 
 #include "host/config/yaml.hpp"
 #include "host/data/open.hpp"
+#include "host/data/stored_plan.hpp"
 #include "host/data/survey.hpp"
 #include "host/report/log_file.hpp"
 #include "host/train/resume.hpp"
@@ -77,8 +78,9 @@ void describe_run(const RunFolder& folder, const Recipe& recipe, const SplitPlan
                   LogFile& log) {
   log.open(folder.path() / RunFolder::kLog);
   write_atomically(folder.path() / RunFolder::kConfig, to_yaml(without_launch(recipe)));
-  if (plan.held_out) {
-    const Json sides{{"train", plan.train.names}, {"val", plan.val.names}};
+  if (plan.held_out || plan.left_out.size() > 0) {
+    Json sides{{"train", plan.train.names}, {"val", plan.val.names}};
+    if (plan.left_out.size() > 0) sides["left_out"] = plan.left_out.names;
     write_atomically(folder.path() / RunFolder::kSplit, to_text(sides, 1) + "\n");
   }
   log.info("Writing to {}", folder.path().string());
@@ -90,10 +92,12 @@ struct TrainingInputs {
       : recipe(with_dataset(session, recipe_of_rank(request, device, session.registry()))) {
     if (!request.resume.empty()) resumed = load_resumable(request.resume);
     dataset = open_dataset(session, recipe, resumed ? resumed->description : Json());
-    settle_problems(session, recipe.get<bool>("data.skip_bad"));
-    plan = plan_splits(*dataset, recipe, session.reporter());
+    const int64_t flaws = settle_problems(session, recipe.get<bool>("data.skip_bad"));
+    const auto stored = resumed ? stored_plan(*dataset, recipe, *resumed) : std::nullopt;
+    plan = stored ? *stored : plan_splits(*dataset, recipe, session.reporter());
     describe_data(recipe, *dataset, plan, session.reporter());
-    if (checks) check_before_training(session, recipe, *dataset, plan);
+    if (checks) plan.contents = check_before_training(session, recipe, *dataset, plan, flaws);
+    if (resumed) require_same_contents(plan, *resumed, request.resume);
   }
 
   Recipe recipe;

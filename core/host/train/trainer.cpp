@@ -2,6 +2,7 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include "host/data/stored_plan.hpp"
 #include "host/train/profiler.hpp"
 #include "host/weights/first.hpp"
 #include "host/weights/load.hpp"
@@ -336,7 +337,8 @@ void Trainer::with_snapshot(Contents contents, const std::function<void(const Ch
                         .description = dataset_.description(),
                         .progress = stepper_.progress(),
                         .model = {}};
-  checkpoint.progress.update({{"samples", plan_.fingerprint()}, {"resumable", resumable}});
+  checkpoint.progress.update(plan_to_store(plan_));
+  checkpoint.progress["resumable"] = resumable;
   if (contents == Contents::kAverage) checkpoint.progress["ema"] = true;
   if (resumable)
     checkpoint.progress.update(

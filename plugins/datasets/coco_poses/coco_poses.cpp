@@ -148,8 +148,13 @@ class CocoPoses {
     common::warn_of_unlisted({listed.begin(), listed.end()});
     Skeleton::join(parts_).describe(setup.describe);
     setup.describe.set("channels", 3);
-    for (const auto& [split, entries] : splits_)
+    for (const auto& [split, entries] : splits_) {
       setup.describe["splits"][split].set("samples", entries.size());
+      for (const Entry& entry : entries) {
+        for (const char* list : {"groups", "files"})
+          setup.describe["splits"][split][list].append().assign(entry.path.string());
+      }
+    }
   }
 
   void get(const std::string& split, int64_t index, tk::Record& sample) const {

@@ -1,8 +1,13 @@
+#include <functional>
+#include <ranges>
+
 #include <nlohmann/json.hpp>
 
+#include "common/case_table.hpp"
 #include "common/pairs.hpp"
 #include "common/sources.hpp"
 #include "common/volume_dataset.hpp"
+#include "folds.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -101,33 +106,68 @@ fs::path listed_path(const fs::path& root, const std::string& text) {
   return !fs::exists(path, absent) && fs::exists(moved, absent) ? moved : path;
 }
 
-/// The files that a Decathlon's list names.
+/// Reports the first of its files that is missing.
+bool is_present(const VolumeCase& found) {
+  std::vector<fs::path> files{found.labels};
+  files.insert(files.end(), found.images.begin(), found.images.end());
+  const auto absent =
+      std::ranges::find_if(files, [](const fs::path& file) { return !fs::exists(file); });
+  if (absent != files.end())
+    tk::report_problem(TK_ERROR, *absent, "dataset.json lists it, but it is missing");
+  return absent == files.end();
+}
+
+/// One path, or one for each channel.
+std::vector<fs::path> listed_images(const fs::path& root, const Json& paths) {
+  std::vector<fs::path> images{
+      listed_path(root, (paths.is_array() ? paths.at(0) : paths).get<std::string>())};
+  for (size_t i = 1; paths.is_array() && i < paths.size(); ++i)
+    images.push_back(listed_path(root, paths[i].get<std::string>()));
+  return images;
+}
+
+/// The files that a Decathlon's list names, whether they exist or not.
 Cases listed_cases(const fs::path& root, const Json& list) {
   Cases cases;
   for (const Json& entry : list) {
-    const auto path = [&](const char* key) {
-      return listed_path(root, entry.at(key).get<std::string>());
-    };
-    const VolumeCase found{path("image").lexically_relative(root),
-                           common::volume_stem(path("image")),
-                           {path("image")},
-                           path("label")};
-    const fs::path& absent = fs::exists(found.labels) ? found.images[0] : found.labels;
-    if (fs::exists(absent)) {
-      cases.push_back(found);
-    } else {
-      tk::report_problem(TK_ERROR, absent, "dataset.json lists it, but it is missing");
-    }
-  }
-  common::ByStem unlisted = common::volumes_by_stem(root / "imagesTr");
-  for (const Json& entry : list)
-    unlisted.erase(common::volume_stem(listed_path(root, entry.at("image").get<std::string>())));
-  if (!unlisted.empty()) {
-    tk::report_problem(TK_WARNING, root / "imagesTr",
-                       tk::concat(unlisted.size(), " volumes, such as ", unlisted.begin()->first,
-                                  ", are not listed in dataset.json, and are not used"));
+    const std::vector<fs::path> images = listed_images(root, entry.at("image"));
+    cases.push_back({images[0].lexically_relative(root), common::volume_stem(images[0]), images,
+                     listed_path(root, entry.at("label").get<std::string>())});
   }
   return cases;
+}
+
+/// Likewise nnU-Net's table. Its files may be anywhere, so a case's name begins with its key.
+Cases tabled_cases(const fs::path& root, const Json& table) {
+  Cases cases;
+  for (const auto& [key, entry] : table.items()) {
+    const std::vector<fs::path> images = listed_images(root, entry.at("images"));
+    cases.push_back({key + "/" + images[0].filename().string(), key, images,
+                     listed_path(root, entry.at("label").get<std::string>())});
+  }
+  return cases;
+}
+
+/// Entries without labels are only something to predict for.
+Cases validation_cases(const fs::path& root, const Json& json) {
+  Json list = json.value("validation", Json::array());
+  if (!list.is_array()) return {};
+  std::erase_if(list.get_ref<Json::array_t&>(),
+                [](const Json& entry) { return !entry.contains("label"); });
+  return listed_cases(root, list);
+}
+
+void warn_of_unlisted(const fs::path& root, const common::VolumeSplits& splits) {
+  common::ByStem unlisted = common::volumes_by_stem(root / "imagesTr");
+  for (const auto& [split, cases] : splits) {
+    for (const VolumeCase& found : cases) {
+      for (const fs::path& image : found.images) unlisted.erase(common::volume_stem(image));
+    }
+  }
+  if (unlisted.empty()) return;
+  tk::report_problem(TK_WARNING, root / "imagesTr",
+                     tk::concat(unlisted.size(), " volumes, such as ", unlisted.begin()->first,
+                                ", are not listed in dataset.json, and are not used"));
 }
 
 /// The label file CASE goes with the image CASE, or with CASE_0000 and one more for each channel.
@@ -157,31 +197,44 @@ Cases paired_cases(const fs::path& root, const std::string& part, size_t channel
   return cases;
 }
 
-/// Divides "train" as an entry of splits_final.json says.
-void apply_fold(common::VolumeSplits& splits, const fs::path& file, size_t fold) try {
-  const Json folds = read_json(file);
-  if (!folds.is_array() || fold >= folds.size()) {
-    throw tk::BadInput(file.string(), ": it has no fold ", fold, "; it must be a list, and has ",
-                       folds.size(), " entries, counted from 0");
+/// Whether the images' names end in their channels' numbers, which nnU-Net v1's lists leave out.
+bool has_numbered_images(const fs::path& root) {
+  return std::ranges::any_of(common::volumes_by_stem(root / "imagesTr"), [&](const auto& image) {
+    return image.first.ends_with("_0000") &&
+           !fs::exists(root / "labelsTr" / image.second.filename());
+  });
+}
+
+/// The splits "train" and "val", before any splits_final.json.
+common::VolumeSplits training_cases(const fs::path& root, const Json& json, size_t channels,
+                                    bool reads_lists) {
+  const bool is_tabled = reads_lists && common::has_case_table(root);
+  const bool is_listed = json.contains("training") && !has_numbered_images(root);
+  common::VolumeSplits splits;
+  Cases& train = splits["train"];
+  train = is_tabled   ? tabled_cases(root, json["dataset"])
+          : is_listed ? listed_cases(root, json["training"])
+                      : paired_cases(root, "Tr", channels);
+  for (const VolumeCase& listed : reads_lists ? validation_cases(root, json) : Cases()) {
+    // The folders and the table have every case, and know its files better than the list does.
+    const auto found = std::ranges::find(train, listed.labels, &VolumeCase::labels);
+    const bool moves = found != train.end() && (is_tabled || !is_listed);
+    splits["val"].push_back(moves ? *found : listed);
+    if (moves) train.erase(found);
   }
-  const Cases all = std::exchange(splits["train"], {});
-  std::map<std::string, const VolumeCase*> by_stem;
-  for (const VolumeCase& entry : all) by_stem.emplace(entry.stem, &entry);
-  for (const char* split : {"train", "val"}) {
-    splits[split].clear();
-    for (const Json& name : folds[fold].at(split)) {
-      const auto found = by_stem.find(name.is_number() ? name.dump() : name.get<std::string>());
-      if (found != by_stem.end()) {
-        splits[split].push_back(*found->second);
-      } else {
-        tk::report_problem(TK_ERROR, file,
-                           "it names the case " + name.dump() + ", which is missing");
-      }
-    }
-  }
-  tk::log(TK_INFO, tk::concat("Taking train and val from fold ", fold, " of ", file.string()));
-} catch (const Json::exception&) {
-  throw tk::BadInput(file.string(), ": each fold must have the lists of names 'train' and 'val'");
+  if (is_tabled || is_listed) warn_of_unlisted(root, splits);
+  for (auto& [split, cases] : splits) std::erase_if(cases, std::not_fn(is_present));
+  return splits;
+}
+
+/// Whether some case has a file for each channel, named as nnU-Net's inputs are.
+bool has_channel_files(const Cases& cases, size_t channels) {
+  return std::ranges::any_of(cases, [&](const VolumeCase& found) {
+    const std::string last = common::volume_stem(found.images.back());
+    // Where the case is called so too, that is its own number and no channel's.
+    return found.images.size() == channels && last.ends_with(channel_suffix(channels - 1)) &&
+           (channels > 1 || last != found.stem);
+  });
 }
 
 fs::path folder_of(const fs::path& path) {
@@ -193,7 +246,8 @@ class Decathlon : public common::VolumeDataset {
   static bool recognize(const std::string& path) {
     const fs::path root = folder_of(path);
     return fs::is_regular_file(root / "dataset.json") &&
-           (fs::is_directory(root / "imagesTr") || fs::is_directory(root / "imagesTs"));
+           (fs::is_directory(root / "imagesTr") || fs::is_directory(root / "imagesTs") ||
+            common::has_case_table(root));
   }
 
   explicit Decathlon(const tk::Setup& setup) : VolumeDataset(setup) {
@@ -219,27 +273,31 @@ class Decathlon : public common::VolumeDataset {
     const std::vector<std::string> modalities = read_modalities(json, file);
     const size_t channels = std::max<size_t>(modalities.size(), 1);
 
-    // nnU-Net v1 lists its images without their channels' numbers, so those files do not exist.
-    const bool numbered =
-        std::ranges::any_of(common::volumes_by_stem(root / "imagesTr"), [&](const auto& image) {
-          const std::string& stem = image.first;
-          return stem.ends_with("_0000") &&
-                 !fs::exists(root / "labelsTr" / image.second.filename());
-        });
-    common::VolumeSplits splits;
-    splits["train"] = json.contains("training") && !numbered ? listed_cases(root, json["training"])
-                                                             : paired_cases(root, "Tr", channels);
+    const bool reads_lists = setup.options["read_lists"].as<bool>();
+    common::VolumeSplits splits = training_cases(root, json, channels, reads_lists);
     if (!common::volumes_by_stem(root / "labelsTs").empty())
       splits["test"] = paired_cases(root, "Ts", channels);
-
-    const auto fold = setup.options["splits_entry"].as<size_t>();
-    const tk::Node given = setup.options["splits"];
-    const fs::path folds = given ? fs::path(given.as<std::string>()) : root / "splits_final.json";
-    if (given || fold > 0 || fs::exists(folds)) apply_fold(splits, folds, fold);
-    common::declare_source(setup, folds);
-
-    for (size_t channel = 0; numbered && channels > 1 && channel < channels; ++channel)
+    bool is_numbered = false;
+    for (const auto& [split, cases] : splits) {
+      is_numbered = is_numbered || has_channel_files(cases, channels);
+      for (const VolumeCase& found : cases) {
+        for (const fs::path& image : found.images | std::views::drop(1))
+          common::declare_source(setup, image);
+      }
+    }
+    for (size_t channel = 0; is_numbered && channel < channels; ++channel)
       setup.describe["channel_suffixes"].append().assign(channel_suffix(channel));
+
+    const auto entry = setup.options["splits_entry"].as<size_t>();
+    const tk::Node given = setup.options["splits"];
+    const fs::path folds_file =
+        given ? fs::path(given.as<std::string>()) : root / "splits_final.json";
+    if (given || entry > 0 || fs::exists(folds_file)) {
+      const decathlon::Folds folds(read_json(folds_file), folds_file, splits);
+      folds.apply(entry, splits);
+      if (reads_lists) folds.describe(setup.describe, splits);
+    }
+    common::declare_source(setup, folds_file);
     index(setup, splits, labels, modalities);
   }
 };

@@ -65,6 +65,7 @@ class IndexParser {
   void read_summary() {
     const Json summary = next_line();
     index_.description = summary.at("description");
+    index_.has_ties = summary.value("ties", false);
     for (const auto& [name, counts] :
          index_.description.at("splits").get_ref<const Json::object_t&>())
       index_.splits[name];
@@ -81,14 +82,18 @@ class IndexParser {
     const Json line = next_line();
     const auto split = index_.splits.find(line.at(0));
     if (split == index_.splits.end()) throw Flaw("the sample is of a split that is not described");
-    const Entry entry{to_string(line.at(1)), to_count(line.at(2)),    to_count(line.at(3)),
-                      to_count(line.at(4)),  to_checksum(line.at(5)), to_count(line.at(6))};
+    Entry entry{to_string(line.at(1)), to_count(line.at(2)),    to_count(line.at(3)),
+                to_count(line.at(4)),  to_checksum(line.at(5)), to_count(line.at(6))};
     if (entry.bytes > kMostSampleBytes) throw Flaw("the sample is over 4 GiB");
     if (entry.shard >= sizes_.size() || entry.offset > sizes_[entry.shard] ||
         entry.bytes > sizes_[entry.shard] - entry.offset) {
       throw Flaw("the sample lies outside the shards");
     }
-    split->second.push_back(entry);
+    for (size_t i = 0; index_.has_ties && line.size() > 7 && i < kTieLists.size(); ++i) {
+      if (line[7].contains(kTieLists[i]))
+        entry.ties[i] = std::to_string(to_count(line[7][kTieLists[i]]));
+    }
+    split->second.push_back(std::move(entry));
   }
 
   void check_counts() const {

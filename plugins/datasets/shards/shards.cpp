@@ -69,6 +69,17 @@ class Shards {
     for (const auto& [key, value] : packed.items()) {
       if (!setup.description[key]) write(value, setup.describe[key]);
     }
+    if (index_.has_ties) describe_ties(setup);
+  }
+
+  void describe_ties(const tk::Setup& setup) const {
+    for (const auto& [split, entries] : index_.splits) {
+      for (size_t i = 0; i < shards::kTieLists.size(); ++i) {
+        const tk::NodeWriter list = setup.describe["splits"][split][shards::kTieLists[i]];
+        list.assign(std::vector<bool>());
+        for (const shards::Entry& entry : entries) list.append().assign(entry.ties[i]);
+      }
+    }
   }
 
   shards::Index index_;

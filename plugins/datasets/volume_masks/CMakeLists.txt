@@ -1,1 +1,1 @@
-toolkit_add_plugin(volume_masks SOURCES volume_masks.cpp LIBRARIES plugin_common)
+toolkit_add_plugin(volume_masks SOURCES volume_masks.cpp LIBRARIES plugin_common nlohmann_json::nlohmann_json)

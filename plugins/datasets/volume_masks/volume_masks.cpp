@@ -1,3 +1,4 @@
+#include "common/case_table.hpp"
 #include "common/mask_coding.hpp"
 #include "common/pairs.hpp"
 #include "common/volume_dataset.hpp"
@@ -18,7 +19,9 @@ std::map<std::string, common::Pair> find_splits(const fs::path& root) {
 
 class VolumeMasks : public common::VolumeDataset {
  public:
-  static bool recognize(const std::string& path) { return !find_splits(path).empty(); }
+  static bool recognize(const std::string& path) {
+    return !find_splits(path).empty() && !common::has_case_table(path);
+  }
 
   explicit VolumeMasks(const tk::Setup& setup) : VolumeDataset(setup) {
     common::VolumeSplits splits;

@@ -14,5 +14,5 @@ foreach(module IN LISTS modules ITEMS gdcmMSFF gdcmDSED gdcmCommon)
 endforeach()
 
 toolkit_add_plugin(volume_io
-  SOURCES complaints.cpp dicom.cpp itk_files.cpp label_files.cpp nifti.cpp volume_io.cpp
+  SOURCES complaints.cpp dicom.cpp itk_files.cpp label_files.cpp nifti.cpp patient.cpp volume_io.cpp
   LIBRARIES plugin_common ITK::IO OpenCV::OpenCV ZLIB::ZLIB)

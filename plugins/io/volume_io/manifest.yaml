@@ -15,6 +15,8 @@ components:
     axes: 3
     suffixes: [.dcm, .ima]
     series: {magic: DICM, offset: 128, except: [DICOMDIR]}
+    options:
+      only_group: {type: bool, default: false, help: "give only the text group, which is the same for one patient's series; the host sets it"}
   - kind: writer
     name: label_files
     summary: labels on the input's own grid, under its name and in its format; NIfTI for DICOM, and PNG for pictures

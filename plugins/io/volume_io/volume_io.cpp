@@ -2,6 +2,7 @@
 #include "dicom.hpp"
 #include "label_files.hpp"
 #include "nifti.hpp"
+#include "patient.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace volume_io {
@@ -33,9 +34,20 @@ struct VolumeReader {
 };
 
 struct DicomReader {
-  DicomReader() { silence_libraries(); }
+  bool only_group;
+
+  explicit DicomReader(const tk::Setup& setup)
+      : only_group(setup.options["only_group"].as<bool>()) {
+    silence_libraries();
+  }
 
   void read(const tk::Source& source, const tk::Sink& emit) const {
+    if (only_group) {
+      tk::Record record;
+      record.set_text("group", patient_key(file_of(source)));
+      emit(record);
+      return;
+    }
     const Series series = read_dicom(file_of(source));
     tk::Record record = record_of(series.volume);
     record.set_text("modality", series.modality);
