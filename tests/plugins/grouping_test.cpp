@@ -59,7 +59,7 @@ class Belonging : public VolumeTest {
     const std::string list = name.starts_with("val")    ? "val"
                              : name.starts_with("test") ? "test"
                                                         : "train";
-    scratch.write("data/" + list + ".txt", lists_[list] += name + "\n");
+    scratch.write("data/" + list + ".txt", lists_[list] += name + " 1,1,5,5,1\n");
   }
   TestVolume next_volume() {
     return {.value = [offset = ++count_](int x, int /*y*/, int /*z*/) { return x + offset; }};

@@ -30,15 +30,15 @@ TEST_F(LabelScores, AgreeWithMonaiInMillimetresAndInPixels) {
   }
 }
 
-TEST_F(LabelScores, AClassThatNoCaseHasIsUnavailableAndOneThatIsMissedScoresWorst) {
-  const Json scores = metric().summarize({metric().tally(row({1, 1, 0, 0}), row({1, 1, 2, 0})),
+TEST_F(LabelScores, AClassThatNoMaskHasIsUnavailableAndOneThatOneMaskHasScoresWorst) {
+  const Json scores = metric().summarize({metric().tally(row({1, 1, 0, 0}), row({1, 1, 0, 0})),
                                           metric().tally(row({0, 0, 0, 0}), row({1, 1, 1, 1})),
                                           metric().tally(row({0, 1, 0, 0}), row({0, 0, 0, 0}))});
   EXPECT_EQ(scores["per_class"]["b"],
             yaml("{dice: null, hd95: null, surface_dice: null, cases: 0}"));
-  EXPECT_EQ(scores["per_class"]["a"]["cases"], 2);
-  EXPECT_EQ(scores["dice"], 0.5);
-  EXPECT_NEAR(scores["hd95"], std::sqrt(17.0) / 2, 1e-9);
+  EXPECT_EQ(scores["per_class"]["a"]["cases"], 3);
+  EXPECT_EQ(scores["dice"], 1.0 / 3);
+  EXPECT_NEAR(scores["hd95"], 2 * std::sqrt(17.0) / 3, 1e-9);
 }
 
 TEST_F(LabelScores, IgnoredVoxelsDoNotCountAndOverlappingOrgansBothDo) {

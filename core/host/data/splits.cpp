@@ -112,7 +112,7 @@ class SplitPlanner {
     if (2 * std::ranges::count(sides, Side::kLeftOut) >= pool_.size()) return shared;
     sides_ = std::move(sides);
     reporter_.warn(
-        "the splits '{0}' and '{1}' share {2}, or samples of the same photo, video or patient; "
+        "the splits '{0}' and '{1}' share {2}, each with its photo, video or patient; "
         "leaving out {3} of the {4} samples of '{0}'",
         pool_.split, other.split, join_some(shared), count, pool_.size());
     return {};
@@ -129,7 +129,7 @@ class SplitPlanner {
       }
       if (finds_groups_ && count_groups(remaining(groups)) > 1) {
         reporter_.warn(
-            "the splits '{0}' and 'val' share {1}, or samples of the same photo, video or patient; "
+            "the splits '{0}' and 'val' share {1}, each with its photo, video or patient; "
             "validating on whole groups of '{0}' instead",
             pool_.split, join_some(leaks));
         return false;
