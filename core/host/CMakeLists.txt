@@ -53,6 +53,7 @@ add_library(toolkit_host_plain OBJECT
   config/yaml.cpp
   conformance/isolation.cpp
   data/groups.cpp
+  data/name_ties.cpp
   distributed/launch.cpp
   distributed/sockets.cpp
   export/probes.cpp
@@ -107,6 +108,7 @@ add_library(toolkit_host SHARED
   bridge/record_api.cpp
   bridge/state_api.cpp
   bridge/tensor_api.cpp
+  components/dataset_lists.cpp
   components/kinds.cpp
   components/session.cpp
   config/import.cpp
@@ -118,6 +120,8 @@ add_library(toolkit_host SHARED
   conformance/scene.cpp
   conformance/subject.cpp
   data/collate.cpp
+  data/digest.cpp
+  data/file_ties.cpp
   data/inspect.cpp
   data/npy.cpp
   data/negatives.cpp
@@ -125,7 +129,9 @@ add_library(toolkit_host SHARED
   data/pixel_range.cpp
   data/pixel_survey.cpp
   data/pixels.cpp
+  data/sample_groups.cpp
   data/splits.cpp
+  data/stored_plan.cpp
   data/survey.cpp
   data/transforms.cpp
   distributed/buckets.cpp
@@ -181,6 +187,7 @@ add_library(toolkit_host SHARED
   ops/fusable.cpp
   ops/kernels.cpp
   ops/suppress.cpp
+  pack/identity.cpp
   pack/pack.cpp
   pack/samples.cpp
   pipeline/layout.cpp

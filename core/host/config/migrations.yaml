@@ -15,3 +15,5 @@
   - {component: dataset/image_masks, key: by_name, was: false, fault: true}
   - {component: dataset/voc, key: last_pixel, was: false, fault: true}
   - {component: dataset/yolo, key: by_name, was: false, fault: true}
+  - {key: data.find_groups, was: false, fault: true}
+  - {component: dataset/decathlon, key: read_lists, was: false, fault: true}

@@ -97,8 +97,9 @@ Record Sources::read(int64_t index) const {
       images.push_back(channel.image()->tensor);
     }
     source.set({source.image()->name, at::cat(images), TK_ROLE_IMAGE, TK_BATCH_STACK});
-    stem.resize(stem.size() - channel_suffixes_.front().size());
   }
+  if (!channel_suffixes_.empty() && stem.ends_with(channel_suffixes_.front()))
+    stem.resize(stem.size() - channel_suffixes_.front().size());
   if (description_.value("axes", 2) == 2 && lowercase(file.path).ends_with(kArraySuffix))
     take_array_for_image(source);
   fit_pixels(session_, source, description_);
