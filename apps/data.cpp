@@ -1,6 +1,7 @@
 #include "common/command.hpp"
 #include "common/help.hpp"
 #include "common/settings.hpp"
+#include "host/base/printable.hpp"
 #include "host/data/inspect.hpp"
 #include "host/pack/pack.hpp"
 #include "host/storage/staging.hpp"
@@ -39,10 +40,13 @@ std::string format_report(const Json& report) {
     splits.emplace_back(name, join(parts));
   }
   std::string text = fmt::format("Format: {}\nClasses ({}): {}\n{}\n", to_display(report["format"]),
-                                 classes.size(), join(classes), format_rows("Splits", splits));
+                                 classes.size(), printable(join(classes), Lines::kOne),
+                                 format_rows("Splits", splits));
   for (const Json& problem : report["problems"]) {
-    text += fmt::format("{}: {}: {}\n", to_display(problem["severity"]),
-                        to_display(problem["place"]), to_display(problem["message"]));
+    text += printable(fmt::format("{}: {}: {}", to_display(problem["severity"]),
+                                  to_display(problem["place"]), to_display(problem["message"])),
+                      Lines::kOne) +
+            "\n";
   }
   return report["problems"].empty() ? text + "No problems were found.\n" : text;
 }

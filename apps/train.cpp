@@ -92,6 +92,12 @@ void pack_only(const Invocation& invocation, const Recipe& recipe, bool as_json)
 }
 
 void run(const Invocation& invocation) {
+  // Before it is fetched, since its files are changing while another job trains there.
+  if (const Arguments early = invocation.peek();
+      !early.has("print-config") && !early.has("prof") &&
+      (!early.has("out") || early.value("out") == early.value("resume"))) {
+    require_idle_run(invocation.session, early.value("resume"));
+  }
   const Registry& registry = invocation.session.registry();
   const std::string plugin = chosen_plugin(invocation);
   if (plugin.empty()) {

@@ -9,7 +9,7 @@ declare -A groups=(
     libfmt-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
     libopencv-videoio-dev libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
     libarchive-dev libgdcm-dev libgloo-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
-    libjs-chart.js nlohmann-json3-dev zlib1g-dev"
+    libjs-chart.js libssl-dev nlohmann-json3-dev zlib1g-dev"
   [test]="binutils clang-19 iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev openmpi-bin procps
     dpkg-dev file groff-base make pkgconf rustc"
   [lint]="clang-format-19 clang-tidy-22 shellcheck"

@@ -25,6 +25,10 @@ add_test(NAME Launchers.TwoHostsTrainAndNoticeACutLink
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/two_hosts.sh" "${PROJECT_BINARY_DIR}")
 set_tests_properties(Launchers.TwoHostsTrainAndNoticeACutLink PROPERTIES SKIP_RETURN_CODE 77)
 
+add_test(NAME Launchers.RankZeroListensOnlyWhereItsNameLeads
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/host_names.sh" "${PROJECT_BINARY_DIR}")
+set_tests_properties(Launchers.RankZeroListensOnlyWhereItsNameLeads PROPERTIES SKIP_RETURN_CODE 77)
+
 add_test(NAME Faults.AFullDiskLeavesACheckpointThatResumes
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/full_disk.sh" "${PROJECT_BINARY_DIR}")
 set_tests_properties(Faults.AFullDiskLeavesACheckpointThatResumes PROPERTIES SKIP_RETURN_CODE 77)

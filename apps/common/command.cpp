@@ -5,7 +5,10 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <dlfcn.h>
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/help.hpp"
 #include "common/ranks.hpp"
@@ -32,6 +35,17 @@ void on_signal(int number) {
   }
 }
 
+/// LLVM's OpenMP registers each process in shared memory, to notice a second copy of itself being
+/// loaded, and removes the entry only in an exit handler. Removed at once, it stays behind neither
+/// after our quick exit nor after a kill.
+void unregister_openmp() {
+  // Any of its functions makes it register. GNU's OpenMP has neither this one nor the habit.
+  const auto start = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "kmp_get_blocktime"));
+  if (start == nullptr) return;
+  start();
+  shm_unlink(fmt::format("/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
+}
+
 void set_up_process() {
   follow_supervisor();
   std::signal(SIGINT, on_signal);
@@ -48,6 +62,7 @@ void set_up_process() {
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
   // LLVM's OpenMP threads otherwise spin for 200 ms after each operation, on the loaders' cores.
   setenv("KMP_BLOCKTIME", "1", /*overwrite=*/0);
+  unregister_openmp();
 
   // LibTorch takes a quarter of a second to unregister its operations. Exit handlers run last
   // first, so this skips that, and still lets the plugins, which load later, clean up.

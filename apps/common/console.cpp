@@ -8,6 +8,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/files.hpp"
+#include "host/base/printable.hpp"
 #include "host/storage/address.hpp"
 
 namespace toolkit::app {
@@ -34,7 +35,7 @@ void Console::log(Level level, const std::string& message) {
   const std::lock_guard lock(mutex_);
   erase_bar();
   put(fmt::format("{}{}\n", level == Level::kWarning ? "warning: " : "",
-                  hide_credentials(message)));
+                  printable(hide_credentials(message), Lines::kOne)));
   if (!terminal_) since_output_ = {};
 }
 
@@ -44,15 +45,16 @@ void Console::progress(const Progress& progress) {
     erase_bar();
     return;
   }
-  const std::string count = fmt::format("{}/{} {}", progress.done, progress.total, progress.detail);
+  const std::string label = printable(progress.label, Lines::kOne);
+  const std::string count = fmt::format("{}/{} {}", progress.done, progress.total,
+                                        printable(progress.detail, Lines::kOne));
   if (!terminal_) {
     if (since_output_.seconds() < kSecondsOfSilence) return;
-    put(fmt::format("{} {}\n", progress.label, count));
+    put(fmt::format("{} {}\n", label, count));
   } else {
     if (bar_shown_ && since_output_.seconds() < kSecondsBetweenFrames) return;
     const std::string filled(kBarWidth * progress.done / progress.total, '#');
-    const std::string bar =
-        fmt::format("{} [{:.<{}}] {}", progress.label, filled, kBarWidth, count);
+    const std::string bar = fmt::format("{} [{:.<{}}] {}", label, filled, kBarWidth, count);
     put("\r" + bar.substr(0, terminal_width() - 1) + "\033[K");
     bar_shown_ = true;
   }
@@ -62,7 +64,9 @@ void Console::progress(const Progress& progress) {
 void Console::print(const std::string& text) {
   const std::lock_guard lock(mutex_);
   erase_bar();
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+  const std::string shown = printable(text, Lines::kSeveral);
+  if (std::fwrite(shown.data(), 1, shown.size(), stdout) != shown.size() ||
+      std::fflush(stdout) != 0) {
     throw Failure("cannot write the result to standard output");
   }
 }

@@ -8,7 +8,8 @@
 
 namespace toolkit::app {
 
-/// Messages on stderr: with a progress bar on a terminal, as plain lines elsewhere.
+/// Messages on stderr: with a progress bar on a terminal, as plain lines elsewhere. Names come
+/// from files, so whatever passes through has its control characters escaped.
 class Console : public Reporter {
  public:
   Console();

@@ -138,7 +138,7 @@ Flags scaling_flags() {
 
 void supervise(const Invocation& invocation, Launch launch) {
   std::optional<MeetingPlace> place;
-  if (launch.serves) launch.port = place.emplace(launch.host, launch.port).port();
+  if (launch.serves) launch.port = place.emplace(meeting_host(launch), launch.port).port();
   Supervisor(invocation, launch).wait(invocation.session);
 }
 

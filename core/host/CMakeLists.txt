@@ -4,6 +4,7 @@ find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
@@ -36,6 +37,7 @@ add_library(toolkit_host_plain OBJECT
   base/error.cpp
   base/files.cpp
   base/parse_json.cpp
+  base/printable.cpp
   base/process.cpp
   base/text.cpp
   base/threads.cpp
@@ -51,6 +53,7 @@ add_library(toolkit_host_plain OBJECT
   conformance/isolation.cpp
   data/groups.cpp
   distributed/launch.cpp
+  distributed/launchers.cpp
   distributed/sockets.cpp
   export/probes.cpp
   infer/filters.cpp
@@ -81,19 +84,23 @@ add_library(toolkit_host_plain OBJECT
   report/trace.cpp
   report/train_log.cpp
   storage/address.cpp
+  storage/lease.cpp
+  storage/mirror.cpp
   storage/rclone.cpp
+  storage/rclone_call.cpp
   storage/staging.cpp
   train/remote_run.cpp
   train/run_folder.cpp
   train/schedule.cpp
   train/uploader.cpp
   weights/hub.cpp
+  weights/hub_download.cpp
   weights/pickle.cpp
   weights/zip.cpp)
 target_include_directories(toolkit_host_plain PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(toolkit_host_plain PRIVATE
   toolkit_host_headers Boost::filesystem CURL::libcurl hwy::hwy LibArchive::LibArchive
-  yaml-cpp ${CMAKE_DL_LIBS})
+  OpenSSL::Crypto yaml-cpp ${CMAKE_DL_LIBS})
 target_precompile_headers(toolkit_host_plain PRIVATE <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
 
 add_library(toolkit_host SHARED

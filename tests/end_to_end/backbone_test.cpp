@@ -141,7 +141,8 @@ TEST_F(Backbone, AFailedDownloadStopsTheRunAndIsNotCached) {
     const Outcome outcome = run("train", ssd("run"), hub.online());
     EXPECT_EQ(outcome.status, 2);
     EXPECT_THAT(outcome.err, HasSubstr("pass --backbone FILE, or --backbone none"));
-    EXPECT_EQ(hub.requests(), 1);
+    // Only a download that broke off is worth another try.
+    EXPECT_EQ(hub.requests(), response.ends_with("short") ? 6 : 1);
   }
   EXPECT_FALSE(exists("run"));
 }

@@ -74,8 +74,8 @@ TEST_F(Launchers, TheScriptsFlagsJoinCommandsThatEachSpawnOrNot) {
 TEST_F(Launchers, SlurmsVariables) {
   const std::string port = "MASTER_PORT=" + free_port();
   for (const std::string rank : {"0", "1"})
-    launch({"SLURM_PROCID=" + rank, "SLURM_LOCALID=0", "SLURM_NTASKS=2", "MASTER_ADDR=127.0.0.1",
-            port},
+    launch({"SLURM_PROCID=" + rank, "SLURM_LOCALID=0", "SLURM_NTASKS=2", "SLURM_STEP_ID=0",
+            "MASTER_ADDR=127.0.0.1", port},
            tiny + "--out slurm");
   expect_as_spawned("slurm");
 }

@@ -1,45 +1,16 @@
 #include "host/distributed/launch.hpp"
 
-#include <array>
 #include <regex>
 
 #include "host/base/error.hpp"
 #include "host/base/threads.hpp"
+#include "host/distributed/launchers.hpp"
 
 namespace toolkit {
 namespace {
 
 constexpr const char* kSpawned = "TOOLKIT_SPAWNED_RANK";
 constexpr int64_t kDefaultPort = 29500;
-
-/// The variables by which a launcher tells each process its place.
-struct Launcher {
-  const char* flag;
-  const char* name;
-  const char* rank;
-  const char* size;
-  const char* local_rank;
-  const char* local_size;
-  bool known_by_rank;  ///< Its rank variable alone is proof of it.
-};
-
-constexpr std::array<Launcher, 4> kLaunchers{{
-    {"pytorch", "torchrun", "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE", false},
-    {"slurm", "SLURM", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE",
-     true},
-    {"mpi", "Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
-     "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", false},
-    {"script", "a start-up script", "RANK_ID", "RANK_SIZE", "DEVICE_ID", "DEVICE_NUM", false},
-}};
-
-const Launcher* find_launcher(const std::string& wanted, const Launch::Variables& variables) {
-  for (const Launcher& launcher : kLaunchers) {
-    const bool present = !variables(launcher.rank).empty() &&
-                         (launcher.known_by_rank || !variables(launcher.size).empty());
-    if (wanted == "auto" ? present : wanted == launcher.flag) return &launcher;
-  }
-  return nullptr;
-}
 
 int64_t number_in(const Launch::Variables& variables, const char* name, std::string_view owner) {
   const std::string text = variables(name);
@@ -61,11 +32,14 @@ void read_launcher(Launch& launch, const Launcher& launcher, const Launch::Varia
                      launcher.size, launch.size);
   }
   if (launch.size == 1) return;
-  launch.local_rank = number_in(variables, launcher.local_rank, launcher.name);
-  // SLURM lists the counts of all machines, as "4(x2),3".
-  const std::string count = variables(launcher.local_size);
-  launch.local_size = std::max(parse_int(count.substr(0, count.find_first_of("(,"))).value_or(1),
-                               launch.local_rank + 1);
+  // SLURM lists the counts of all machines, as "4(x2),3". Without a count, each has one process.
+  const std::string counts = variables(launcher.local_size);
+  const int64_t count =
+      std::max<int64_t>(parse_int(counts.substr(0, counts.find_first_of("(,"))).value_or(1), 1);
+  launch.local_rank = variables(launcher.local_rank).empty()
+                          ? launch.rank % count
+                          : number_in(variables, launcher.local_rank, launcher.name);
+  launch.local_size = std::max(count, launch.local_rank + 1);
 }
 
 void read_flags(Launch& launch, const Recipe& recipe) {
@@ -144,7 +118,11 @@ Launch Launch::from(const Recipe& recipe, int64_t devices, const Variables& vari
     read_spawned(launch, spawned);
     return launch;
   }
-  if (const Launcher* launcher = find_launcher(recipe.text("launch.launcher"), variables)) {
+  const Launcher* launcher = find_launcher(recipe.text("launch.launcher"), variables);
+  // A launcher of one process, as srun on each machine, says nothing of a run of several commands.
+  if (launcher != nullptr &&
+      (variables(launcher->size) != "1" || recipe.get<int64_t>("launch.world_size") <= 1 ||
+       recipe.get<int64_t>("launch.rank") < 0)) {
     read_launcher(launch, *launcher, variables);
     const std::string_view kind = launcher->flag;
     launch.devices_wrap = kind == "slurm";

@@ -5,6 +5,11 @@
 
 namespace toolkit {
 
+struct Launch;
+
+/// Where this machine's ranks find the meeting place, and where it listens if it is here.
+std::string meeting_host(const Launch& launch);
+
 /// The c10d store at which ranks meet, which serves for as long as this lives.
 class MeetingPlace {
  public:

@@ -67,16 +67,20 @@ void await_all_ranks(const Launch& launch, const std::atomic<bool>& stop, c10d::
 
 }  // namespace
 
+std::string meeting_host(const Launch& launch) {
+  return launch.local_size < launch.size ? as_others_reach(launch.host) : launch.host;
+}
+
 MeetingPlace::MeetingPlace(const std::string& host, int64_t port) {
   quieten_c10d();
   // Left to itself, a TCPStore listens on every interface.
   const Listener listener = listen_at(host, port);
   port_ = listener.port;
   store_ = std::make_shared<c10d::TCPStore>(
-      host, c10d::TCPStoreOptions{.port = static_cast<uint16_t>(port_),
-                                  .isServer = true,
-                                  .waitWorkers = false,
-                                  .masterListenFd = listener.descriptor});
+      listener.address, c10d::TCPStoreOptions{.port = static_cast<uint16_t>(port_),
+                                              .isServer = true,
+                                              .waitWorkers = false,
+                                              .masterListenFd = listener.descriptor});
 }
 
 struct Rendezvous::State {
@@ -88,24 +92,25 @@ struct Rendezvous::State {
 Rendezvous::Rendezvous(const Launch& launch, const std::atomic<bool>& stop)
     : state_(std::make_shared<State>()) {
   quieten_c10d();
-  if (launch.serves) state_->place.emplace(launch.host, launch.port);
-  std::optional<std::string> address;
-  await(launch, stop, [&] { return (address = own_address_towards(launch.host, launch.port)); });
-  if (!address) {
+  const std::string host = meeting_host(launch);
+  if (launch.serves) state_->place.emplace(host, launch.port);
+  std::optional<Route> route;
+  await(launch, stop, [&] { return (route = route_to(host, launch.port)); });
+  if (!route) {
     throw Failure("rank 0 did not answer at {} within {} s", launch.url(), launch.timeout);
   }
   state_->store = c10::make_intrusive<c10d::PrefixStore>(
       "toolkit" + launch.attempt,
       c10::make_intrusive<c10d::TCPStore>(
-          launch.host, c10d::TCPStoreOptions{.port = static_cast<uint16_t>(launch.port),
-                                             .timeout = to_milliseconds(launch.timeout)}));
+          route->server, c10d::TCPStoreOptions{.port = static_cast<uint16_t>(launch.port),
+                                               .timeout = to_milliseconds(launch.timeout)}));
   await_all_ranks(launch, stop, *state_->store);
 
   // Ranks listen where the meeting place sees them, which for a local run is on loopback.
   const std::string interface = environment("GLOO_SOCKET_IFNAME");
   const bool spawned_locally = launch.launcher.empty() && launch.local_size == launch.size;
   state_->network = interface.empty() || spawned_locally
-                        ? c10d::ProcessGroupGloo::createDeviceForHostname(*address)
+                        ? c10d::ProcessGroupGloo::createDeviceForHostname(route->own)
                         : c10d::ProcessGroupGloo::createDeviceForInterface(interface);
 }
 

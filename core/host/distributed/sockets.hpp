@@ -1,4 +1,4 @@
-// The two things about addresses that c10d does not let its caller choose.
+// The things about addresses that c10d does not let its caller choose.
 #pragma once
 
 #include <optional>
@@ -7,15 +7,26 @@
 namespace toolkit {
 
 struct Listener {
-  int descriptor;  ///< Owned by the caller.
+  int descriptor;       ///< Owned by the caller.
+  std::string address;  ///< Numeric.
   int64_t port;
 };
 
-/// Listens on that address alone if `host` is numeric or localhost, and for another name on all of
-/// this machine's, since it may resolve differently here. Port 0 is any free one.
+/// Listens on one address of `host` that this machine has, and on no other. Port 0 is any free one.
 Listener listen_at(const std::string& host, int64_t port);
 
-/// The address by which this machine reaches a server; nothing if none answers within a second.
-std::optional<std::string> own_address_towards(const std::string& host, int64_t port);
+/// `host`, unless it is this machine's name and leads only to loopback here, as Debian's 127.0.1.1
+/// does. Then it is the address that other machines are to know it by: that of the interface with
+/// the default route, or else of the first.
+std::string as_others_reach(const std::string& host);
+
+/// Numeric addresses.
+struct Route {
+  std::string own;
+  std::string server;
+};
+
+/// How this machine reaches a server; nothing if none answers within a second.
+std::optional<Route> route_to(const std::string& host, int64_t port);
 
 }  // namespace toolkit

@@ -2,6 +2,8 @@
 
 #include <ATen/DeviceAccelerator.h>
 
+#include "host/distributed/meeting_place.hpp"
+
 namespace toolkit {
 namespace {
 
@@ -43,6 +45,9 @@ void World::join(const Launch& launch, at::Device device, const std::atomic<bool
   const bool with_nccl = uses_nccl(launch, device);
   if (with_nccl) at::accelerator::setDeviceIndex(device.index());
   reporter_.info("| distributed init (rank {}): {}", launch.rank, launch.url());
+  if (const std::string host = meeting_host(launch); host != launch.host && launch.rank == 0)
+    reporter_.info("{} is loopback on this machine, so the ranks meet at its address {}",
+                   launch.host, host);
   const Rendezvous& rendezvous = groups_->rendezvous.emplace(launch, stop);
   lifeline_ = std::make_unique<Lifeline>(rendezvous, launch, std::move(abandon));
 

@@ -7,7 +7,7 @@
 #include "host/pack/fingerprint.hpp"
 #include "host/pack/index.hpp"
 #include "host/pack/samples.hpp"
-#include "host/storage/rclone.hpp"
+#include "host/storage/mirror.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit {
@@ -190,15 +190,14 @@ bool pack_remotely(Session& session, const Address& address, Packing& packing,
   const bool has_index = std::ranges::count(before, kPackIndex) != 0;
   if (has_index) {
     session.reporter().info("Fetching {} into {}", address.text(), copy.string());
-    rclone.download({"sync", "--use-server-modtime", "--max-depth=1", "--include=/*.tar",
-                     fmt::format("--include=/{}", kPackIndex)},
-                    address, copy);
+    mirror_folder(rclone, address, copy,
+                  {"--max-depth=1", "--include=/*.tar", fmt::format("--include=/{}", kPackIndex)});
   }
   if (!packing.ensure() && has_index) return false;
   session.reporter().info("Uploading the shards to {}", address.text());
   // The index goes last, so that no reader meets one whose shards are missing.
-  rclone.upload({"copy", "--ignore-times", "--include=/*.tar"}, copy, address);
-  rclone.upload({"copyto", "--ignore-times"}, copy / kPackIndex, address / kPackIndex);
+  rclone.upload({"copy", "--include=/*.tar"}, copy, address);
+  rclone.upload({"copyto"}, copy / kPackIndex, address / kPackIndex);
   for (const std::string& name : before) {
     if (is_shard_name(name) && !fs::exists(copy / name)) rclone.remove(address / name);
   }

@@ -6,6 +6,8 @@
 #include <fmt/chrono.h>
 
 #include "host/base/error.hpp"
+#include "host/base/printable.hpp"
+#include "host/storage/address.hpp"
 
 namespace toolkit {
 
@@ -16,8 +18,8 @@ void LogFile::open(const fs::path& path) {
 
 void LogFile::note(const std::string& message) {
   const std::lock_guard lock(mutex_);
-  unwritten_ +=
-      fmt::format("{:%Y-%m-%d %H:%M:%S} {}\n", fmt::localtime(std::time(nullptr)), message);
+  unwritten_ += fmt::format("{:%Y-%m-%d %H:%M:%S} {}\n", fmt::localtime(std::time(nullptr)),
+                            printable(hide_credentials(message), Lines::kOne));
   if (!file_) return;
   try {
     file_->append(unwritten_);

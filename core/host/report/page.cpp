@@ -6,6 +6,7 @@
 #include <boost/archive/iterators/transform_width.hpp>
 #include <fmt/format.h>
 
+#include "host/base/printable.hpp"
 #include "host/base/text.hpp"
 #include "page_files.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 /// For an element's contents, or an attribute in double quotes.
 std::string escaped(std::string_view text) {
   std::string safe;
-  for (const char letter : text) {
+  for (const char letter : printable(text, Lines::kSeveral)) {
     if (std::string_view("&<>\"'").find(letter) == std::string_view::npos) {
       safe += letter;
     } else {

@@ -88,7 +88,10 @@ std::string csv_cell(const Json& value) {
   if (value.is_null()) return "";
   std::string text = to_display(value);
   if (value.is_number()) return text;
-  if (text.find_first_of("=+-@\t\r") == 0) text.insert(0, "'");
+  // Some spreadsheets drop the space before a formula.
+  if (const size_t sign = text.find_first_of("=+-@\t\r");
+      sign != std::string::npos && sign == text.find_first_not_of(" \n"))
+    text.insert(0, "'");
   if (text.find_first_of(",;\"\n\r\t") == std::string::npos) return text;
   std::string quoted = "\"";
   for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);

@@ -1,152 +1,13 @@
 #include "host/storage/rclone.hpp"
 
-#include <csignal>
-#include <regex>
-
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/replace.hpp>
-#include <unistd.h>
+#include <mutex>
+#include <sstream>
 
 #include "host/base/json.hpp"
-#include "host/base/process.hpp"
+#include "host/storage/rclone_call.hpp"
 
 namespace toolkit {
 namespace {
-
-using Variables = std::map<std::string, std::string>;
-
-constexpr int kNoSuchFolder = 3;
-constexpr int kNoSuchFile = 4;
-constexpr size_t kLongestComplaint = 600;
-/// The remote that stands for a backend with parameters.
-constexpr const char* kInlineRemote = "toolkit_inline";
-
-bool is_s3_url(const Address& address) { return address.is_url() && address.name() == "s3"; }
-
-bool is_inline(const Address& address) {
-  return address.name().starts_with(':') && !address.parameters().empty();
-}
-
-std::string first_set(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (std::string value = environment(name); !value.empty()) return value;
-  }
-  return "";
-}
-
-std::string s3_endpoint() {
-  return first_set({"RCLONE_S3_ENDPOINT", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
-}
-
-/// An s3:// URL is set up as AWS's own programs would be.
-Variables s3_defaults() {
-  Variables defaults{{"RCLONE_S3_PROVIDER", s3_endpoint().empty() ? "AWS" : "Other"},
-                     {"RCLONE_S3_ENDPOINT", s3_endpoint()},
-                     {"RCLONE_S3_REGION", first_set({"AWS_REGION", "AWS_DEFAULT_REGION"})},
-                     // A mistyped bucket is not created, and the right to create one not needed.
-                     {"RCLONE_S3_NO_CHECK_BUCKET", "true"}};
-  if (!environment("RCLONE_S3_ACCESS_KEY_ID").empty()) return defaults;
-  if (environment("AWS_ACCESS_KEY_ID").empty()) {
-    defaults["RCLONE_S3_ENV_AUTH"] = "true";
-  } else {
-    for (const std::string name : {"ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN"})
-      defaults["RCLONE_S3_" + name] = environment(("AWS_" + name).c_str());
-  }
-  return defaults;
-}
-
-/// Parameters travel here, since anyone can read a command line, and rclone's errors quote it.
-Variables variables_for(const Address& address) {
-  Variables variables = is_s3_url(address) ? s3_defaults() : Variables();
-  // With rclone's own, a server that is down is reported only after many minutes.
-  variables.insert({{"RCLONE_LOW_LEVEL_RETRIES", "3"},
-                    {"RCLONE_CONTIMEOUT", "20s"},
-                    {"RCLONE_TRANSFERS", "16"}});
-  std::erase_if(variables, [](const auto& variable) {
-    return variable.second.empty() || !environment(variable.first.c_str()).empty();
-  });
-
-  Variables parameters = address.parameters();
-  if (is_inline(address)) parameters["type"] = address.name().substr(1);
-  const std::string remote = is_inline(address) ? kInlineRemote : address.name();
-  for (const auto& [key, value] : parameters) {
-    const std::string name = boost::to_upper_copy(fmt::format("RCLONE_CONFIG_{}_{}", remote, key));
-    // Versions of rclone differ in how they spell a remote's hyphens here.
-    variables[name] = variables[boost::replace_all_copy(name, "-", "_")] = value;
-  }
-  return variables;
-}
-
-std::string operand_for(const Address& address) {
-  const std::string remote = is_inline(address)   ? kInlineRemote
-                             : is_s3_url(address) ? ":s3"
-                                                  : address.name();
-  return remote + ":" + address.path();
-}
-
-/// Longest first, so that no part of one is left.
-Strings secrets_of(const Address& address) {
-  Strings secrets;
-  const auto add = [&](const std::string& value, bool is_secret) {
-    const size_t at = value.rfind('@');
-    if (!is_secret && at == std::string::npos) return;
-    const size_t scheme = value.find("://");
-    const size_t start = scheme < at ? scheme + 3 : 0;
-    const std::string secret = is_secret ? value : value.substr(start, at - start);
-    secrets.push_back(secret);
-    // A message may quote it escaped, or only in part.
-    static const std::regex piece("[A-Za-z0-9+_.-]{6,200}");
-    for (std::sregex_iterator match(secret.begin(), secret.end(), piece), end; match != end;
-         ++match)
-      secrets.push_back(match->str());
-  };
-  for (const auto& [key, value] : address.parameters()) {
-    add(value, value != "true" && value != "false" &&
-                   !is_within(key, {"endpoint", "url", "host", "port", "provider", "region"}));
-  }
-  static const std::regex secret_name("KEY|SECRET|TOKEN|PASS|CREDENTIAL|SAS_URL|CONNECTION");
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::string name = text.substr(0, text.find('='));
-    add(environment(name.c_str()), std::regex_search(name, secret_name));
-  }
-  std::erase_if(secrets, [](const std::string& secret) { return secret.size() < 3; });
-  std::ranges::sort(secrets, std::greater(), &std::string::size);
-  return secrets;
-}
-
-/// The last error in rclone's log, without what only its authors need.
-std::string complaint(const std::string& log, const Address& address) {
-  std::string message = "rclone gave no reason";
-  for (const std::string& line : split(trim(log), '\n')) {
-    const Json entry = Json::parse(line, nullptr, false);
-    if (member(entry, "msg").is_string()) {
-      message = entry["msg"];
-    } else if (line.starts_with("Error: ") || !log.starts_with("Error: ")) {
-      message = line;  // It did not get as far as logging, as with a variable that it cannot parse.
-    }
-  }
-  for (const std::string& secret : secrets_of(address)) boost::replace_all(message, secret, "...");
-  message.resize(std::min<size_t>(message.size(), 4 * kLongestComplaint));
-  static const std::regex in_url(R"((://)[^/\s"]*@|\?[^\s"]+)");
-  static const std::regex noise(
-      R"re(^Attempt \d+/\d+ failed with \d+ errors and: |^Failed to create file system for "[^"]*": |)re"
-      R"re((RequestID|HostID): [^ ,]*, |https response error )re");
-  message = std::regex_replace(std::regex_replace(message, in_url, "$1"), noise, "");
-  if (message.find("didn't find section in config file") != std::string::npos) {
-    return fmt::format(
-        "rclone has no remote '{}'; add it with 'rclone config', or for a local path, begin it "
-        "with ./",
-        address.name());
-  }
-  std::ranges::replace(message, '\n', ' ');
-  static const std::regex denied(R"(\b40[13]\b)");
-  const char* remedy = std::regex_search(message, denied) ? " (check the credentials)"
-                       : message.find("dial tcp") != std::string::npos
-                           ? " (check the endpoint and the network)"
-                           : "";
-  return std::string(trim(message.substr(0, kLongestComplaint))) + remedy;
-}
 
 Json parse_answer(const std::optional<std::string>& text, const Address& address) {
   Json answer = text ? Json::parse(*text, nullptr, false) : Json();
@@ -154,49 +15,62 @@ Json parse_answer(const std::optional<std::string>& text, const Address& address
   return answer;
 }
 
+/// The first file in rclone's log whose checksum was not the server's, by its name at the source.
+std::optional<std::string> first_mismatch(const std::string& log) {
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("corrupted on transfer: md5") == std::string::npos) continue;
+    const Json object = member(Json::parse(line, nullptr, false), "object");
+    if (!object.is_string()) continue;
+    // Since version 1.63 it is that of the unfinished copy, NAME.RANDOM.partial.
+    fs::path name = to_display(object);
+    if (name.extension() == ".partial") name.replace_extension().replace_extension();
+    return name;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::optional<std::string> Rclone::run(Strings command, const Strings& operands,
-                                       const Address& address, tk_status on_failure) const {
-  command.insert(command.begin(), "rclone");
-  command.insert(command.end(),
-                 {"--use-json-log", "--progress=false", "--ask-password=false", "--"});
-  command.insert(command.end(), operands.begin(), operands.end());
-  std::optional<Process> process;
-  try {
-    process.emplace(ProcessOptions{.arguments = command,
-                                   .environment = variables_for(address),
-                                   .capture = true,
-                                   .detached = true});
-  } catch (const InputError& error) {
-    throw InputError("{}: {}; install rclone, or for a local path, begin it with ./",
-                     address.text(), error.what());
+Checksums parse_checksums(const std::string& text) {
+  Checksums checksums;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    const size_t gap = line.find("  ");
+    if (gap != 0 && gap != std::string::npos) checksums[line.substr(gap + 2)] = line.substr(0, gap);
   }
-  while (!process->wait_for(0.1)) {
-    if (session_ == nullptr || !session_->stop_requested()) continue;
-    process->send(SIGTERM);  // It then removes what it has half written.
-    process->wait_for(2);
-    session_->throw_if_stopped();
-  }
-  const int status = process->wait();
-  if (status == 0) return process->output();
-  // A missing file is an answer to a question, but the failure of a transfer.
-  if ((status == kNoSuchFolder || status == kNoSuchFile) && operands.size() == 1)
-    return std::nullopt;
-  throw_error(on_failure,
-              fmt::format("{}: {}", address.text(),
-                          status < 0 ? fmt::format("rclone was ended by signal {}", -status)
-                                     : complaint(process->errors(), address)));
+  return checksums;
+}
+
+std::optional<std::string> Rclone::ask(Strings command, const std::string& operand,
+                                       const Address& address) const {
+  RcloneOutcome outcome = call_rclone({std::move(command), {operand}}, address, session_);
+  if (outcome.found_nothing()) return std::nullopt;
+  outcome.require_success(address, TK_BAD_INPUT);
+  return std::move(outcome.output);
+}
+
+Rclone::Backend Rclone::backend_of(const Address& address) const {
+  static std::mutex mutex;
+  static std::map<std::string, Backend> known;
+  const std::string operand = operand_for(address);
+  const std::string root = operand.substr(0, operand.size() - address.path().size());
+  const std::string key = join({address.name(), root, server_of(address)}, "\n");
+  const std::lock_guard lock(mutex);
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  const Json features = parse_answer(ask({"backend", "features"}, root, address), address);
+  const Json& hashes = member(features, "Hashes");
+  return known[key] = {.is_s3 = to_display(member(features, "String")).starts_with("S3 "),
+                       .hash = hashes.empty() ? "" : to_display(hashes.front())};
 }
 
 bool Rclone::is_file(const Address& address) const {
-  const auto answer = run({"lsjson", "--stat"}, {operand_for(address)}, address, TK_BAD_INPUT);
+  const auto answer = ask({"lsjson", "--stat"}, operand_for(address), address);
   return member(parse_answer(answer, address), "IsDir") == false;
 }
 
 Strings Rclone::list(const Address& folder) const {
-  const auto answer =
-      run({"lsjson", "--no-modtime", "--no-mimetype"}, {operand_for(folder)}, folder, TK_BAD_INPUT);
+  const auto answer = ask({"lsjson", "--no-modtime", "--no-mimetype"}, operand_for(folder), folder);
   Strings names;
   for (const Json& entry : parse_answer(answer, folder))
     names.push_back(to_display(member(entry, "Name")));
@@ -204,27 +78,62 @@ Strings Rclone::list(const Address& folder) const {
 }
 
 std::string Rclone::read(const Address& file) const {
-  return run({"cat"}, {operand_for(file)}, file, TK_BAD_INPUT).value_or("");
+  return ask({"cat"}, operand_for(file), file).value_or("");
+}
+
+Checksums Rclone::checksums(const Address& address, const Strings& filters) const {
+  const std::string hash = backend_of(address).hash;
+  if (hash.empty()) return {};
+  Strings command{"hashsum", hash};
+  command.insert(command.end(), filters.begin(), filters.end());
+  return parse_checksums(ask(command, operand_for(address), address).value_or(""));
+}
+
+Checksums Rclone::local_checksums(const fs::path& path, const Address& address) const {
+  const std::string hash = backend_of(address).hash;
+  if (hash.empty()) return {};
+  return parse_checksums(ask({"hashsum", hash}, fs::absolute(path), address).value_or(""));
+}
+
+/// Only a header of the server's answer says so.
+bool Rclone::is_encrypted_by_kms(const Address& file) const {
+  const RcloneCall call{{"lsjson", "--stat", "--dump=headers", "--log-level=DEBUG"},
+                        {operand_for(file)}};
+  return lowercase(call_rclone(call, file, session_).log)
+             .find("x-amz-server-side-encryption: aws:kms") != std::string::npos;
 }
 
 void Rclone::download(Strings command, const Address& from, const fs::path& to) const {
-  run(std::move(command), {operand_for(from), fs::absolute(to)}, from, TK_FAILED);
+  const bool is_one_file = command.front() == "copyto";
+  command.emplace_back("--ignore-times");
+  RcloneCall call{std::move(command), {operand_for(from), fs::absolute(to)}};
+  // rclone takes S3's ETags for MD5s, which under KMS they are not. Once told, it checks a file by
+  // the MD5 in its metadata, if it has one. Telling it unasked would leave other buckets unchecked.
+  call.give_up = [](const std::string& log) { return first_mismatch(log).has_value(); };
+  RcloneOutcome outcome = call_rclone(call, from, session_);
+  if (const auto name = outcome.status == 0 ? std::nullopt : first_mismatch(outcome.log)) {
+    call.give_up = nullptr;
+    if (is_encrypted_by_kms(is_one_file ? from : from / *name))
+      call.command.emplace_back("--s3-server-side-encryption=aws:kms");
+    outcome = call_rclone(call, from, session_);
+  }
+  outcome.require_success(from, TK_FAILED);
 }
 
 void Rclone::upload(Strings command, const fs::path& from, const Address& to) const {
-  run(std::move(command), {fs::absolute(from), operand_for(to)}, to, TK_FAILED);
+  // The callers remove what they have sent, so no variable of the user's may hold a file back.
+  command.insert(command.end(), {"--ignore-times", "--ignore-existing=false", "--dry-run=false"});
+  // S3 itself checks each request by its Content-MD5. rclone's second check is by the ETag, and
+  // under KMS it would delete the sound file that has just replaced the earlier one.
+  if (backend_of(to).is_s3)
+    command.insert(command.end(), {"--ignore-checksum", "--s3-use-multipart-etag=false"});
+  call_rclone({std::move(command), {fs::absolute(from), operand_for(to)}}, to, session_)
+      .require_success(to, TK_FAILED);
 }
 
 void Rclone::remove(const Address& file) const {
-  run({"deletefile"}, {operand_for(file)}, file, TK_FAILED);
-}
-
-std::string server_of(const Address& address) {
-  std::string server = is_s3_url(address) ? s3_endpoint() : "";
-  for (const auto& [key, value] : address.parameters()) {
-    if (is_within(key, {"endpoint", "url", "host", "port", "account", "remote"})) server += value;
-  }
-  return server;
+  const RcloneOutcome outcome = call_rclone({{"deletefile"}, {operand_for(file)}}, file, session_);
+  if (!outcome.found_nothing()) outcome.require_success(file, TK_FAILED);
 }
 
 }  // namespace toolkit

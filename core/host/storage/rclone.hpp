@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -9,6 +10,12 @@
 #include "host/storage/address.hpp"
 
 namespace toolkit {
+
+/// By the path below a folder; a single file's is by its name.
+using Checksums = std::map<std::string, std::string>;
+
+/// From lines as md5sum writes them. Those without a checksum are left out.
+Checksums parse_checksums(const std::string& text);
 
 /// Runs the program rclone. A failure throws, naming the address, with no credential in the
 /// message. Thread-safe.
@@ -24,20 +31,30 @@ class Rclone {
   Strings list(const Address& folder) const;
   std::string read(const Address& file) const;
 
-  /// `command` is "copy", "copyto" or "sync", and then rclone's flags.
+  /// Of those files at the address whose contents the server can vouch for.
+  Checksums checksums(const Address& address, const Strings& filters = {}) const;
+  /// Of local files, of the kind that the address's server has; none if it has none.
+  Checksums local_checksums(const fs::path& path, const Address& address) const;
+
+  /// `command` is "copy", "copyto" or "sync", and then rclone's flags. No file is passed over for
+  /// its size and time.
   void download(Strings command, const Address& from, const fs::path& to) const;
   void upload(Strings command, const fs::path& from, const Address& to) const;
   void remove(const Address& file) const;
 
  private:
+  struct Backend {
+    bool is_s3 = false;
+    std::string hash;  ///< Its first kind of checksum; "" if it has none.
+  };
+
+  Backend backend_of(const Address& address) const;
+  bool is_encrypted_by_kms(const Address& file) const;
   /// What it printed; nothing if it found no such file or folder.
-  std::optional<std::string> run(Strings command, const Strings& operands, const Address& address,
-                                 tk_status on_failure) const;
+  std::optional<std::string> ask(Strings command, const std::string& operand,
+                                 const Address& address) const;
 
   const Session* session_ = nullptr;
 };
-
-/// Tells apart servers that the same public address could mean. It may hold credentials.
-std::string server_of(const Address& address);
 
 }  // namespace toolkit

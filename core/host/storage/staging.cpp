@@ -8,7 +8,8 @@
 #include <xxhash.h>
 
 #include "host/base/stopwatch.hpp"
-#include "host/storage/rclone.hpp"
+#include "host/storage/mirror.hpp"
+#include "host/storage/rclone_call.hpp"
 
 namespace toolkit {
 namespace {
@@ -37,9 +38,8 @@ std::string harmless(const std::string& name) {
 
 fs::path fetch_file(Session& session, const Address& file, const fs::path& folder) {
   fs::path copy = folder / harmless(file.filename());
-  if (fs::is_directory(copy)) fs::remove_all(copy);
   session.reporter().info("Fetching {}", file.text());
-  Rclone(session).download({"copyto"}, file, copy);
+  mirror_file(Rclone(session), file, copy);
   return copy;
 }
 
@@ -58,10 +58,8 @@ fs::path fetch_any(Session& session, const Address& address, const Strings& choi
                      join(choices, " or "));
   }
   fs::path copy = folder / harmless(address.filename());
-  if (fs::is_regular_file(copy)) fs::remove(copy);
   session.reporter().info("Fetching {} into {}", address.text(), copy.string());
-  // The server's own times come with its listing; rclone's take a request for each file.
-  rclone.download({"sync", "--use-server-modtime"}, address, copy);
+  mirror_folder(rclone, address, copy);
   return copy;
 }
 
@@ -134,14 +132,28 @@ Destination::Destination(Session& session, const std::string& place)
 }
 
 Destination::~Destination() {
-  if (std::error_code not_empty; address_) fs::remove(local_.parent_path(), not_empty);
+  if (!address_) return;
+  std::error_code ignored;
+  const fs::path folder = local_.parent_path();
+  const bool has_results =
+      std::any_of(fs::recursive_directory_iterator(folder, ignored), {},
+                  [&](const fs::directory_entry& entry) { return !entry.is_directory(ignored); });
+  if (!has_results) {
+    fs::remove_all(folder, ignored);
+  } else if (!has_named_local_) {
+    session_.reporter().info("What was written is in {}, and was not uploaded to {}",
+                             local_.string(), address_->text());
+  }
 }
 
 void Destination::deliver() const {
   if (!address_ || !fs::exists(local_)) return;
   try {
     Rclone(session_).upload({"copyto"}, local_, *address_);
-  } catch (const Failure& error) {
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& error) {
+    has_named_local_ = true;
     throw Failure("cannot upload to {}; the results are in {}", error.what(), local_.string());
   }
   fs::remove_all(local_);

@@ -39,6 +39,7 @@ class Destination {
   Destination(Session& session, const std::string& place);
   Destination(const Destination&) = delete;
   Destination& operator=(const Destination&) = delete;
+  /// Says where the results are, if there are some that were not uploaded.
   ~Destination();
 
   /// Where to write. Empty if `place` is.
@@ -50,6 +51,7 @@ class Destination {
   Session& session_;
   std::optional<Address> address_;
   fs::path local_;
+  mutable bool has_named_local_ = false;
 };
 
 }  // namespace toolkit

@@ -3,17 +3,17 @@
 #include <fcntl.h>
 
 #include "host/base/json.hpp"
+#include "host/storage/lease.hpp"
 #include "host/storage/staging.hpp"
 #include "host/train/run_folder.hpp"
 
 namespace toolkit {
 namespace {
 
-UploadState parse_state(const std::string& text, const std::string& file) try {
-  const Json state = Json::parse(text);
-  return {state.at("run"), state.at("saves"), state.value("address", "")};
-} catch (const Json::exception&) {
-  throw InputError("{}: the file is damaged; remove it", file);
+UploadState parse_state(const std::string& text, const std::string& file) {
+  const std::optional<UploadState> state = UploadState::parse(text);
+  if (!state) throw InputError("{}: the file is damaged; remove it", file);
+  return *state;
 }
 
 /// The local folder's run is the remote one's, or an earlier or later state of it.
@@ -25,6 +25,19 @@ bool is_same_run(const UploadState& local, const Address& address, const UploadS
   throw InputError(
       "{0}: it holds another run; choose another --out, or continue that one with --resume {1}",
       address.text(), shell_word(address.text()));
+}
+
+[[noreturn]] void refuse_diverged(const fs::path& folder, const Address& address) {
+  throw InputError(
+      "{0}: it and {1} have each gone on without the other; move the folder away to continue {1}, "
+      "or resume the folder with another --out",
+      folder.string(), address.text());
+}
+
+/// The folder of the run that a checkpoint is in, if it is in one.
+Address run_around(const Address& file) {
+  const Address folder = file.parent();
+  return folder.filename() == RunFolder::kCheckpoints ? folder.parent() : folder;
 }
 
 /// Brings the local folder up to the remote one.
@@ -40,29 +53,33 @@ void pull(Session& session, const Address& address, const UploadState& remote,
   } else if (!is_same_run(local, address, remote)) {
     throw InputError("{}: it holds another run than {}, which belongs there; move it away",
                      folder.string(), address.text());
-  } else if (local.saves > remote.saves) {
+  } else if (!local.builds_on(remote) && !remote.builds_on(local)) {
+    refuse_diverged(folder, address);
+  } else if (!remote.builds_on(local)) {
     session.reporter().info("{} has a later checkpoint than {}, so that one is taken",
                             folder.string(), address.text());
     return;
   }
   session.reporter().info("Fetching {} into {}", address.text(), folder.string());
   Strings command{"copy", "--max-depth=1", fmt::format("--exclude=/{}", UploadState::kFile),
-                  local.saves == remote.saves ? "--update" : "--ignore-times"};
+                  "--exclude=/lease-*"};
+  // At the same save, the local files can only be the later ones. Nothing is known of a run that
+  // was uploaded by other means.
+  if (!remote.run.empty() && local.builds_on(remote)) command.emplace_back("--ignore-existing");
   const Rclone rclone(session);
   rclone.download(command, address, folder);
   // These hold the scores that later weights must beat.
   if (!rclone.list(address / RunFolder::kBestByClass).empty()) {
     rclone.download(command, address / RunFolder::kBestByClass, folder / RunFolder::kBestByClass);
   }
-  UploadState{remote.run, remote.saves, address.text()}.write(folder);
+  UploadState{remote.run, remote.saves, address.text(), remote.jobs}.write(folder);
 }
 
 fs::path fetch_remote_run(Session& session, const Address& address, const fs::path& cache) {
   const Rclone rclone(session);
   const bool is_file = rclone.is_file(address);
-  Address run = is_file ? address.parent() : address;
-  const bool is_periodic = is_file && run.filename() == RunFolder::kCheckpoints;
-  if (is_periodic) run = run.parent();
+  const Address run = is_file ? run_around(address) : address;
+  const bool is_periodic = is_file && address.parent().filename() == RunFolder::kCheckpoints;
 
   const std::optional<UploadState> remote = remote_state(rclone, run);
   if (!remote && !is_file) {
@@ -77,13 +94,28 @@ fs::path fetch_remote_run(Session& session, const Address& address, const fs::pa
 
 }  // namespace
 
+std::optional<UploadState> UploadState::parse(const std::string& text) try {
+  const Json state = Json::parse(text);
+  return UploadState{state.at("run"), state.at("saves"), state.value("address", ""),
+                     state.value("jobs", std::map<std::string, int64_t>())};
+} catch (const Json::exception&) {
+  return std::nullopt;
+}
+
 UploadState UploadState::of(const fs::path& folder) {
   const fs::path file = folder / kFile;
   return fs::exists(file) ? parse_state(read_text(file), file) : UploadState();
 }
 
+bool UploadState::builds_on(const UploadState& other) const {
+  return saves >= other.saves && std::ranges::all_of(other.jobs, [&](const auto& job) {
+           const auto own = jobs.find(job.first);
+           return own != jobs.end() && own->second >= job.second;
+         });
+}
+
 void UploadState::write(const fs::path& folder) const {
-  Json state{{"run", run}, {"saves", saves}};
+  Json state{{"run", run}, {"saves", saves}, {"jobs", jobs}};
   if (!address.empty()) state["address"] = address;
   write_atomically(folder / kFile, to_text(state) + "\n");
 }
@@ -101,10 +133,16 @@ void require_same_run(const fs::path& folder, const Address& address,
   if (!remote) return;
   const UploadState local = UploadState::of(folder);
   if (!is_same_run(local, address, *remote)) refuse_occupied(address);
-  if (remote->saves > local.saves) {
-    throw InputError("{0}: the run has gone on since {1} was written; continue with --resume {2}",
-                     address.text(), folder.string(), shell_word(address.text()));
-  }
+  if (local.builds_on(*remote)) return;
+  if (!remote->builds_on(local)) refuse_diverged(folder, address);
+  throw InputError("{0}: the run has gone on since {1} was written; continue with --resume {2}",
+                   address.text(), folder.string(), shell_word(address.text()));
+}
+
+void require_idle_run(Session& session, const std::string& resume) {
+  if (!is_remote(resume)) return;
+  const Address address(resume);
+  Lease::require_free(session, Rclone(session).is_file(address) ? run_around(address) : address);
 }
 
 fs::path fetch_run(Session& session, const std::string& resume) {

@@ -79,7 +79,8 @@ void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::stri
   } else {
     // So that a download happens once.
     world_.leader_first([&] {
-      stepper_.skip_done_epochs(load_first_weights(session_, recipe_, network_.model()));
+      stepper_.skip_done_epochs(
+          load_first_weights(session_, recipe_, network_.model(), &backbone_));
     });
   }
   if (!checkpoint) stepper_.learner().begin();
@@ -96,6 +97,7 @@ void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
   load_weights(network_.model().state(), checkpoint.model, Coverage::kWhole, origin,
                session_.reporter());
   stepper_.restore(checkpoint, origin);
+  backbone_ = member(checkpoint.progress, "backbone");
   closed_step_ = checkpoint.progress["closed_step"];
   validated_step_ = checkpoint.progress["validated_step"];
 }
@@ -337,6 +339,7 @@ void Trainer::with_snapshot(Contents contents, const std::function<void(const Ch
                         .progress = stepper_.progress(),
                         .model = {}};
   checkpoint.progress.update({{"samples", plan_.fingerprint()}, {"resumable", resumable}});
+  if (!backbone_.is_null()) checkpoint.progress["backbone"] = backbone_;
   if (contents == Contents::kAverage) checkpoint.progress["ema"] = true;
   if (resumable)
     checkpoint.progress.update(

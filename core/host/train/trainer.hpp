@@ -78,6 +78,7 @@ class Trainer {
   int64_t validated_step_ = 0;  ///< Where the last validation was.
   Json scores_;                 ///< Its scores and review, if this process made it.
   Json review_;
+  Json backbone_;  ///< The hub's file that the run began from, if any.
   std::optional<int64_t> saved_step_;
   Stopwatch since_saved_;
 };

@@ -1,23 +1,24 @@
 #include "host/train/uploader.hpp"
 
-#include <random>
-
+#include "host/storage/mirror.hpp"
 #include "host/train/run_folder.hpp"
 
 namespace toolkit {
 namespace {
 
 constexpr const char* kOutbox = ".upload";
+constexpr const char* kLeaseDraft = ".lease";
 constexpr int kFinalAttempts = 3;
 constexpr std::chrono::seconds kFirstPause{1};
 constexpr std::chrono::seconds kLongestPause{60};
 
 /// Checkpoints are replaced and never changed, so a link keeps one as it is. Logs grow.
-void set_aside(const fs::path& file, const fs::path& copy, fs::file_time_type time) {
+void set_aside(const fs::path& file, const fs::path& copy) {
   fs::create_directories(copy.parent_path());
   std::error_code no_links;
   if (file.extension() == ".safetensors") fs::create_hard_link(file, copy, no_links);
   if (fs::exists(copy)) return;
+  const fs::file_time_type time = fs::last_write_time(file);
   fs::copy_file(file, copy);
   fs::last_write_time(copy, time);
 }
@@ -30,13 +31,16 @@ Uploader::Uploader(Session& session, fs::path folder, Address address)
       address_(std::move(address)),
       state_(UploadState::of(folder_)) {
   try {
+    // Lacking the right to write shows now, and not after the first epoch.
+    job_ = lease_.emplace(session, address_, folder_ / kLeaseDraft).job();
     const std::optional<UploadState> remote = remote_state(Rclone(session), address_);
     require_same_run(folder_, address_, remote);
-    std::random_device entropy;
-    if (state_.run.empty()) state_.run = fmt::format("{:08x}{:08x}", entropy(), entropy());
+    if (state_.run.empty()) state_.run = job_;
     state_.address = address_.text();
-    // Lacking the right to write shows now, and not after the first epoch.
-    send_state({state_.run, remote ? remote->saves : 0, ""});
+    UploadState named = remote.value_or(UploadState());
+    named.run = state_.run;
+    sent_saves_ = named.saves;
+    if (!remote || remote->run.empty()) send_state(named);
   } catch (const Failure& error) {
     throw InputError("cannot write to {}; mend that, or choose another --out", error.what());
   }
@@ -58,10 +62,18 @@ Uploader::~Uploader() {
 
 void Uploader::saved() {
   const std::lock_guard lock(mutex_);
-  ++state_.saves;
+  state_.jobs[job_] = ++state_.saves;
   pending_ = true;
   changed_.notify_all();
   state_.write(folder_);
+  if (displaced_) throw_displaced();
+}
+
+void Uploader::throw_displaced() const {
+  throw Failure(
+      "{}: another job took the run over while this one was cut off or suspended; this one's "
+      "steps are in {}, which can be resumed with another --out",
+      address_.text(), folder_.string());
 }
 
 void Uploader::prune(Pruning pruning) {
@@ -77,6 +89,10 @@ void Uploader::finish() {
     changed_.notify_all();
   }
   thread_.join();
+  lease_.reset();
+  std::error_code ignored;
+  fs::remove_all(folder_ / kOutbox, ignored);
+  if (displaced_) throw_displaced();
   if (failure_.empty()) {
     reporter_.info("Uploaded the run to {}", address_.text());
     return;
@@ -98,12 +114,16 @@ void Uploader::work() {
     pending_ = false;
     lock.unlock();
     std::string failure;
+    bool displaced = false;
     try {
-      send(state, pruning);
+      displaced = !still_owns_remote(state);
+      if (!displaced) send(state, pruning);
     } catch (...) {
       failure = current_error().what();
     }
     lock.lock();
+    displaced_ = displaced;
+    if (displaced) return;
 
     const bool failed_before = !std::exchange(failure_, failure).empty();
     if (failure.empty()) {
@@ -123,22 +143,37 @@ void Uploader::work() {
   }
 }
 
+/// Another job may have come while the lease had lapsed, and may have gone again.
+bool Uploader::still_owns_remote(const UploadState& state) {
+  if (!lease_ || !lease_->renew()) return false;
+  const Address file = address_ / UploadState::kFile;
+  const std::optional<UploadState> remote = UploadState::parse(rclone_.read(file));
+  return !remote || (remote->run == state.run && state.builds_on(*remote));
+}
+
+/// A resumed run's older files are mostly there.
+void Uploader::drop_what_is_there(const fs::path& outbox) const {
+  const Checksums remote = rclone_.checksums(address_, {"--include=*.safetensors"});
+  if (remote.empty()) return;
+  for (const auto& [name, checksum] : rclone_.local_checksums(outbox, address_)) {
+    const auto found = remote.find(name);
+    if (found != remote.end() && found->second == checksum) fs::remove(outbox / name);
+  }
+}
+
 /// The last checkpoint goes after the files that it builds on, and the state after that.
 void Uploader::send(const UploadState& state, const Pruning& pruning) {
   const fs::path outbox = folder_ / kOutbox;
   fs::remove_all(outbox);
   Versions changes = set_aside_changes(outbox);
-  const bool has_last = changes.contains(RunFolder::kLast);
-  if (changes.size() > (has_last ? 1 : 0)) {
-    // A resumed run's older files are mostly there, so at first rclone is left to judge.
-    rclone_.upload({"copy", "--retries=1", fmt::format("--exclude=/{}", RunFolder::kLast),
-                    fmt::format("--ignore-times={}", !sent_.empty())},
-                   outbox, address_);
+  if (sent_.empty() && !changes.empty()) drop_what_is_there(outbox);
+  if (changes.size() > changes.count(RunFolder::kLast)) {
+    rclone_.upload({"copy", "--retries=1", fmt::format("--exclude=/{}", RunFolder::kLast)}, outbox,
+                   address_);
   }
-  if (has_last) {
-    rclone_.upload({"copyto", "--retries=1", "--ignore-times"}, outbox / RunFolder::kLast,
+  if (fs::exists(outbox / RunFolder::kLast))
+    rclone_.upload({"copyto", "--retries=1"}, outbox / RunFolder::kLast,
                    address_ / RunFolder::kLast);
-  }
   if (state.saves != sent_saves_) send_state(state);
   fs::remove_all(outbox);
   changes.merge(sent_);
@@ -158,7 +193,7 @@ void Uploader::send_state(UploadState state) {
   fs::create_directories(outbox);
   state.address.clear();
   state.write(outbox);
-  rclone_.upload({"copyto", "--retries=1", "--ignore-times"}, outbox / UploadState::kFile,
+  rclone_.upload({"copyto", "--retries=1"}, outbox / UploadState::kFile,
                  address_ / UploadState::kFile);
   sent_saves_ = state.saves;
   fs::remove_all(outbox);
@@ -171,10 +206,10 @@ Uploader::Versions Uploader::set_aside_changes(const fs::path& outbox) const {
     const fs::path file = folder_ / name;
     try {
       if (!fs::is_regular_file(file)) return;
-      const Version version{fs::file_size(file), fs::last_write_time(file)};
+      const std::string version = stamp_of(file);
       if (const auto sent = sent_.find(name); sent != sent_.end() && sent->second == version)
         return;
-      set_aside(file, outbox / name, version.second);
+      set_aside(file, outbox / name);
       changes[name] = version;
     } catch (const fs::filesystem_error&) {
       if (fs::exists(file)) throw;  // Otherwise it was pruned just now.
@@ -185,7 +220,8 @@ Uploader::Versions Uploader::set_aside_changes(const fs::path& outbox) const {
   for (fs::recursive_directory_iterator entry(folder_), end; entry != end; ++entry) {
     const fs::path name = entry->path().lexically_relative(folder_);
     if (name.filename().string().starts_with('.') || name.extension() == ".tmp" ||
-        name == UploadState::kFile || name == RunFolder::kLast || name == RunFolder::kPrevious) {
+        name == UploadState::kFile || name == RunFolder::kLast || name == RunFolder::kPrevious ||
+        Lease::is_lease_file(name)) {
       entry.disable_recursion_pending();
     } else {
       add(name);

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "host/storage/lease.hpp"
 #include "host/train/remote_run.hpp"
 
 namespace toolkit {
@@ -17,7 +18,8 @@ class Uploader {
   /// Of the names of periodic checkpoints, those to remove.
   using Pruning = std::function<Strings(const Strings&)>;
 
-  /// Throws if the remote folder cannot be written, or holds another run or a later state.
+  /// Throws if the remote folder cannot be written, holds another run or a later state, or is
+  /// another job's. It is this one's until `finish`.
   Uploader(Session& session, fs::path folder, Address address);
   Uploader(const Uploader&) = delete;
   Uploader& operator=(const Uploader&) = delete;
@@ -27,7 +29,7 @@ class Uploader {
   const Address& address() const { return address_; }
 
   /// Has all that is new uploaded, now that the last checkpoint was written. What fails is reported
-  /// and tried again.
+  /// and tried again. Throws if another job has taken the remote folder over.
   void saved();
   /// Applies to the remote folder after its next upload.
   void prune(Pruning pruning);
@@ -35,19 +37,23 @@ class Uploader {
   void finish();
 
  private:
-  /// Tells a file from what it was before.
-  using Version = std::pair<uintmax_t, fs::file_time_type>;
-  using Versions = std::map<fs::path, Version>;
+  /// The files' stamps.
+  using Versions = std::map<fs::path, std::string>;
 
   void work();
+  bool still_owns_remote(const UploadState& state);
+  [[noreturn]] void throw_displaced() const;
   void send(const UploadState& state, const Pruning& pruning);
   void send_state(UploadState state);
   Versions set_aside_changes(const fs::path& outbox) const;
+  void drop_what_is_there(const fs::path& outbox) const;
 
   Reporter& reporter_;
   const fs::path folder_;
   const Address address_;
   const Rclone rclone_{};
+  std::optional<Lease> lease_;
+  std::string job_;
   Versions sent_;
   int64_t sent_saves_ = 0;
 
@@ -57,7 +63,8 @@ class Uploader {
   Pruning pruning_;
   bool pending_ = false;
   bool finishing_ = false;
-  std::string failure_;  ///< Of the latest attempt.
+  bool displaced_ = false;  ///< Another job has taken over, so nothing more may be sent.
+  std::string failure_;     ///< Of the latest attempt.
   std::thread thread_;
 };
 

@@ -12,13 +12,20 @@
 namespace toolkit {
 namespace {
 
-fs::path backbone_file(Session& session, const std::string& source) {
+fs::path backbone_file(Session& session, const std::string& source, Json* origin) {
   if (!source.starts_with("hf:")) {
     if (const fs::path file = fetch_weights(session, source); fs::exists(file)) return file;
     throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
   }
   try {
-    return fetch_from_hub(session, source.substr(3), read_safetensors);
+    const HubWeights weights = fetch_from_hub(session, source.substr(3), read_safetensors);
+    session.reporter().info(
+        "{} is at {}, with the SHA-256 {}", source,
+        weights.revision.empty() ? "an unknown revision" : "revision " + weights.revision,
+        weights.sha256);
+    if (origin != nullptr)
+      *origin = {{"source", source}, {"revision", weights.revision}, {"sha256", weights.sha256}};
+    return weights.path;
   } catch (const Cancelled&) {
     throw;
   } catch (...) {
@@ -29,9 +36,9 @@ fs::path backbone_file(Session& session, const std::string& source) {
   }
 }
 
-void load_backbone(Session& session, const std::string& source, Model& model) {
+void load_backbone(Session& session, const std::string& source, Model& model, Json* origin) {
   const Json& aliases = member(model.description(), "backbone_aliases");
-  const Checkpoint file = load_any_weights(session, backbone_file(session, source));
+  const Checkpoint file = load_any_weights(session, backbone_file(session, source, origin));
   Tensors tensors;
   for (const auto& [name, tensor] : file.model) {
     const size_t dot = std::min(name.rfind('.'), name.size());
@@ -137,10 +144,10 @@ Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model)
 
 }  // namespace
 
-Tensors load_first_weights(Session& session, const Recipe& recipe, Model& model) {
+Tensors load_first_weights(Session& session, const Recipe& recipe, Model& model, Json* origin) {
   std::string backbone = recipe.text("backbone");
   if (backbone == "auto") backbone = model.description().value("backbone", "none");
-  if (backbone != "none") load_backbone(session, backbone, model);
+  if (backbone != "none") load_backbone(session, backbone, model, origin);
   if (!recipe.text("weights").empty()) return load_whole_network(session, recipe, model);
   if (backbone == "none") session.reporter().info("Starting from random weights");
   return {};

@@ -8,6 +8,8 @@ namespace toolkit {
 
 /// Loads the recipe's backbone and then its weights into the initialised model. With
 /// train.epochs_done, returns what optimiser state the file has for the tensors that were taken.
-Tensors load_first_weights(Session& session, const Recipe& recipe, Model& model);
+/// If the backbone is from the hub, `origin` is given what tells that file from any other.
+Tensors load_first_weights(Session& session, const Recipe& recipe, Model& model,
+                           Json* origin = nullptr);
 
 }  // namespace toolkit

@@ -8,10 +8,17 @@
 
 namespace toolkit {
 
-/// The cached model.safetensors of the Hugging Face model "owner/name", downloaded if need be.
-/// Honours HF_ENDPOINT and HF_HUB_OFFLINE. A download enters the cache only if `verify`, which is
-/// given its path, does not throw.
-fs::path fetch_from_hub(Session& session, const std::string& id,
-                        const std::function<void(const fs::path&)>& verify);
+struct HubWeights {
+  fs::path path;
+  std::string revision;  ///< The commit that they are from; "" if the hub did not say.
+  std::string sha256;
+};
+
+/// The model.safetensors of the Hugging Face model "owner/name" or "owner/name@revision", from the
+/// cache that huggingface_hub shares, and downloaded into it if need be. Honours that library's
+/// variables. A download enters the cache only if it has the hash that the hub gives, and `verify`,
+/// which is given its path, does not throw.
+HubWeights fetch_from_hub(Session& session, const std::string& id,
+                          const std::function<void(const fs::path&)>& verify);
 
 }  // namespace toolkit

@@ -118,10 +118,8 @@ TEST_F(Launches, AMachineSpawnsItsShareOfTheRanks) {
 }
 
 TEST_F(Launches, WhatIsMissingIsNamed) {
-  EXPECT_THAT(refusal([&] { found({{"SLURM_PROCID", "0"}}); }),
+  EXPECT_THAT(refusal([&] { found({{"SLURM_PROCID", "0"}, {"SLURM_STEP_ID", "0"}}); }),
               HasSubstr("SLURM_NTASKS is not set"));
-  EXPECT_THAT(refusal([&] { found({{"RANK", "0"}, {"WORLD_SIZE", "2"}}); }),
-              HasSubstr("LOCAL_RANK is not set"));
   EXPECT_THAT(refusal([&] { found({{"RANK", "1"}, {"WORLD_SIZE", "2"}, {"LOCAL_RANK", "0"}}); }),
               HasSubstr("MASTER_ADDR is not set"));
   EXPECT_THAT(refusal([&] { found({{"RANK", "2"}, {"WORLD_SIZE", "2"}}); }),

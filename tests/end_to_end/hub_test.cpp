@@ -1,0 +1,159 @@
+#include "host/base/process.hpp"
+#include "support/command_test.hpp"
+#include "support/http_server.hpp"
+
+namespace toolkit::test {
+namespace {
+
+/// The commands see none of this process's variables, so none of its HF_* ones.
+class Hub : public CommandTest {
+ protected:
+  void SetUp() override {
+    const std::string text =
+        to_text({{"conv1.weight",
+                  {{"dtype", "U8"}, {"shape", {64, 3, 7, 7}}, {"data_offsets", {0, 9408}}}}});
+    const uint64_t length = text.size();
+    weights = std::string(reinterpret_cast<const char*>(&length), 8) + text + std::string(9408, 1);
+    Process sum({.arguments = {"sha256sum", scratch.write("weights", weights)}, .capture = true});
+    ASSERT_EQ(sum.wait(), 0);
+    sha256 = sum.output().substr(0, 64);
+  }
+
+  std::string headers() const {
+    return fmt::format("X-Repo-Commit: {}\r\nX-Linked-Etag: \"{}\"\r\n", commit, sha256);
+  }
+  std::string whole() const { return HttpServer::response(200, headers(), weights); }
+  std::string cut_short() const {
+    return whole().substr(0, whole().size() - weights.size() + 5000);
+  }
+  std::string rest(const HttpRequest& request) const {
+    if (request.header("range") != "bytes=5000-") return whole();
+    return HttpServer::response(206,
+                                fmt::format("{}Content-Range: bytes 5000-{}/{}\r\n", headers(),
+                                            weights.size() - 1, weights.size()),
+                                weights.substr(5000));
+  }
+
+  /// Offline if there is no endpoint.
+  Outcome train(const std::string& endpoint, const std::string& id = "a/b",
+                const Strings& more = {}) const {
+    fs::remove_all(scratch / "run");
+    const Strings online{"HF_ENDPOINT=" + endpoint, "HF_HUB_OFFLINE=0"};
+    return run("train",
+               small_ssd() + split("--no-eval --max-steps 0 --out run --backbone hf:" + id, ' '),
+               more + (endpoint.empty() ? Strings() : online) +
+                   Strings{"HF_HOME=" + scratch / "hf", "XDG_CACHE_HOME=" + scratch / "cache"});
+  }
+
+  Json recorded() const {
+    const std::string progress = header("run/last.safetensors")["__metadata__"]["toolkit.progress"];
+    return Json::parse(progress)["backbone"];
+  }
+
+  const std::string commit = "0123456789abcdef0123456789abcdef01234567";
+  const std::string snapshot = "hf/hub/models--a--b/snapshots/" + commit + "/model.safetensors";
+  std::string weights;
+  std::string sha256;
+};
+
+TEST_F(Hub, AFileThatLacksTheHubsHashIsRefusedAndNotKept) {
+  weights.back() = 2;
+  const HttpServer hub([&](const HttpRequest& request) {
+    return request.path == "/blob" ? HttpServer::response(200, "", weights)
+                                   : HttpServer::response(302, headers() + "Location: /blob\r\n");
+  });
+  const Outcome refused = train(hub.url());
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("the hub gives the hash " + sha256));
+  EXPECT_THAT(listing("hf/hub/models--a--b/blobs"), IsEmpty());
+}
+
+TEST_F(Hub, ARevisionIsFetchedRecordedWithTheRunAndCachedUnderHfHome) {
+  const HttpServer hub([&](const HttpRequest&) { return whole(); });
+  ASSERT_EQ(train(hub.url(), "a/b@refs/pr/1").status, 0);
+  EXPECT_EQ(hub.requests().at(0).path, "/a/b/resolve/refs%2Fpr%2F1/model.safetensors");
+  EXPECT_TRUE(read(snapshot) == weights);
+  EXPECT_EQ(read("hf/hub/models--a--b/refs/refs/pr/1"), commit);
+  EXPECT_THAT(read("run/train.log"), AllOf(HasSubstr(commit), HasSubstr(sha256)));
+  succeed("train", split("--resume run --max-steps 1", ' '));
+  EXPECT_EQ(recorded(),
+            (Json{{"source", "hf:a/b@refs/pr/1"}, {"revision", commit}, {"sha256", sha256}}));
+
+  ASSERT_EQ(train("", "a/b@" + commit).status, 0);
+  EXPECT_EQ(recorded()["revision"], commit);
+  EXPECT_THAT(train("").err, HasSubstr("HF_HUB_OFFLINE is set"));
+  EXPECT_THAT(train("", "a/b@../x").err, HasSubstr("owner/name@revision"));
+}
+
+TEST_F(Hub, ABusyServerAndABrokenConnectionAreTriedAgainFromWhereItBroke) {
+  int count = 0;
+  const HttpServer hub([&](const HttpRequest& request) {
+    return ++count == 1 ? HttpServer::response(503, "") : count == 2 ? cut_short() : rest(request);
+  });
+  ASSERT_EQ(train(hub.url()).status, 0);
+  ASSERT_EQ(hub.requests().size(), 3);
+  EXPECT_EQ(hub.requests()[2].header("range"), "bytes=5000-");
+  EXPECT_TRUE(read(snapshot) == weights);
+}
+
+TEST_F(Hub, ALaterCommandResumesADownloadOnlyIfTheFileIsTheSame) {
+  for (const bool same : {true, false}) {
+    fs::remove_all(scratch / "hf");
+    const std::string other = HttpServer::response(200, "ETag: \"x\"\r\n", std::string(9000, 'x'));
+    int count = 0;
+    const HttpServer hub([&](const HttpRequest& request) {
+      if (++count == 1) return same ? cut_short() : other.substr(0, other.size() - 4000);
+      return count == 2 ? HttpServer::response(404, "") : rest(request);
+    });
+    ASSERT_EQ(train(hub.url()).status, 2);
+    ASSERT_EQ(train(hub.url()).status, 0);
+    EXPECT_EQ(hub.requests().back().header("range"), same ? "bytes=5000-" : "");
+    EXPECT_TRUE(read(snapshot) == weights);
+  }
+}
+
+TEST_F(Hub, TheTokenGoesToTheEndpointAlone) {
+  const HttpServer store(
+      [&](const HttpRequest&) { return HttpServer::response(200, "", weights); });
+  const HttpServer hub([&](const HttpRequest& request) {
+    return request.path == "/renamed"
+               ? HttpServer::response(302, headers() + "Location: " + store.url() + "/blob\r\n")
+               : HttpServer::response(307, "Location: /renamed\r\n");
+  });
+  const Outcome outcome = train(hub.url(), "a/b", {"HF_TOKEN=hf_ofTheTest"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  ASSERT_EQ(hub.requests().size(), 2);
+  for (const HttpRequest& request : hub.requests())
+    EXPECT_EQ(request.header("authorization"), "Bearer hf_ofTheTest");
+  EXPECT_THAT(store.requests().at(0).head + outcome.err + read("run/train.log"),
+              Not(HasSubstr("ofTheTest")));
+  EXPECT_EQ(recorded()["revision"], commit);
+}
+
+TEST_F(Hub, TheEndpointsPasswordIsSentAndShownNowhere) {
+  const HttpServer hub([&](const HttpRequest& request) {
+    return request.path.starts_with("/a/b/") ? whole() : HttpServer::response(404, "");
+  });
+  const Outcome failed = train(hub.url("me:secret@"), "a/absent");
+  EXPECT_THAT(failed.err, HasSubstr(hub.url() + "/a/absent/"));
+  const Outcome odd = train(hub.url("me:1/secret@x@"), "a/absent");
+  const Outcome fetched = train(hub.url("me:secret@"));
+  ASSERT_EQ(fetched.status, 0) << fetched.err;
+  EXPECT_EQ(hub.requests().back().header("authorization"), "Basic bWU6c2VjcmV0");
+  EXPECT_THAT(failed.err + odd.err + fetched.err + read("run/train.log"), Not(HasSubstr("secret")));
+}
+
+TEST_F(Hub, TheToolkitsOwnCacheIsFoundOfflineAndADamagedFileIsNot) {
+  scratch.write("cache/toolkit/hub/a/b/model.safetensors", weights);
+  ASSERT_EQ(train("").status, 0);
+  EXPECT_EQ(recorded()["sha256"], sha256);
+
+  const HttpServer hub([&](const HttpRequest&) { return whole(); });
+  ASSERT_EQ(train(hub.url(), "a/b@v1").status, 0);
+  scratch.write("hf/hub/models--a--b/blobs/" + sha256, weights.substr(0, weights.size() - 1) + "x");
+  ASSERT_EQ(train(hub.url(), "a/b@v1").status, 0);
+  EXPECT_TRUE(read(snapshot) == weights);
+}
+
+}  // namespace
+}  // namespace toolkit::test
