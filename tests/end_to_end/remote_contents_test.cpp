@@ -52,9 +52,8 @@ TEST_F(RemoteContentsOnWebDav, AnInputOfTheSameSizeAndTimeIsFetchedAgain) {
 }
 
 TEST_F(RemoteContents, WhereTheServerHasChecksumsOnlyWhatChangedIsFetched) {
+  if (!has_s3) GTEST_SKIP() << "this rclone is too old to serve S3";
   train_network();
-  variables = variables + Strings{"RCLONE_CONFIG_DISK_TYPE=alias",
-                                  "RCLONE_CONFIG_DISK_REMOTE=" + scratch / "server/bucket"};
   const auto inodes = [&] {
     std::map<std::string, ino_t> found;
     for (const fs::path& file : fs::recursive_directory_iterator(scratch / "cache")) {
@@ -63,10 +62,10 @@ TEST_F(RemoteContents, WhereTheServerHasChecksumsOnlyWhatChangedIsFetched) {
     }
     return found;
   };
-  expect_fetched_as_it_is("data/val/images", "disk:data/val/images");
+  expect_fetched_as_it_is("data/val/images", "@/data/val/images");
   const auto before = inodes();
   alter_secretly("server/bucket/data/val/images/4.ppm");
-  expect_fetched_as_it_is("data/val/images", "disk:data/val/images");
+  expect_fetched_as_it_is("data/val/images", "@/data/val/images");
   EXPECT_NE(inodes().at("4.ppm"), before.at("4.ppm"));
   EXPECT_EQ(inodes().at("5.ppm"), before.at("5.ppm"));
 }
