@@ -35,6 +35,16 @@ TEST_F(DiceFocal, AgreesWithMonaiInValueAndGradient) {
   }
 }
 
+TEST_F(DiceFocal, AVolumeThatIsScoredInPartsHasTheLossThatTrainingGivesItWhole) {
+  const Record outputs{{{"logits", wave({2, 3, 41, 50, 60}, 0.7).mul(3).to(at::kFloat)}}, {}};
+  const Record batch{{{"mask", at::stack({blobs({41, 50, 60}, 0), blobs({41, 50, 60}, 1)})}}, {}};
+  const Loss loss(session, {{"use", "dice_focal"}}, yaml("{classes: [a, b]}"));
+  const Record whole = loss.sum(outputs, batch, {.training = true});
+  const Record parts = loss.sum(outputs, batch, {});
+  for (const char* term : {"dice", "focal"})
+    EXPECT_THAT(numbers(parts, term), Near(numbers(whole, term)));
+}
+
 TEST_F(DiceFocal, AnUnannotatedOrganGetsNoGradientAsBackground) {
   // Organ b is not annotated, so its voxels are labelled 0. The network is unsure between the two.
   const at::Tensor mask = blobs({6, 7, 8}, 0).eq(1).to(at::kByte).unsqueeze(0);

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <unistd.h>
+
 #include "host/base/error.hpp"
 #include "host/report/scores.hpp"
 
@@ -15,6 +17,23 @@ void require_score(const Recipe& recipe, const std::string& key, const Json& sco
   Strings names;
   for (const auto& [name, value] : scores.items()) names.push_back(name);
   throw InputError("{} must be one of {}, not '{}'", key, join(names), recipe.text(key));
+}
+
+/// A file that is one class's alone has that class's scores as its "metrics".
+const Json& scores_of_class(const Json& progress, const std::string& name) {
+  return progress.contains("per_class") ? member(progress["per_class"], name)
+                                        : member(progress, "metrics");
+}
+
+/// False if the file system has no hard links. Checkpoints are replaced and never written into, so
+/// each name keeps its contents.
+bool replace_with_link(const fs::path& file, const fs::path& original) {
+  // Named as an AtomicFile's, so that a resumed run clears it away.
+  const fs::path link = fmt::format("{}.{}.tmp", file.string(), ::gettid());
+  std::error_code refused;
+  fs::create_hard_link(original, link, refused);
+  if (!refused) fs::rename(link, file);
+  return !refused;
 }
 
 }  // namespace
@@ -43,36 +62,45 @@ Json& BestCheckpoints::stored(const fs::path& file) {
 
 void BestCheckpoints::offer(const Json& scores, const Checkpoint& weights) {
   const std::string select = recipe_.text("eval.select");
-  const auto is_lower = [&](const std::string& name) {
-    return is_lower_better(name, scores, recipe_);
+  const auto improves = [&](const std::string& name, const Json& now, const Json& before) {
+    const Json& value = member(now, name);
+    const Json& previous = member(before, name);
+    if (!is_score(previous)) return true;
+    return is_score(value) &&
+           (is_lower_better(name, scores, recipe_) ? value <= previous : value >= previous);
   };
-  offer_to(folder_.path() / RunFolder::kBest, select, scores["metrics"], is_lower(select), weights);
+  Checkpoint scored = weights;
+  scored.progress["metrics"] = scores["metrics"];
+  std::vector<fs::path> files;
+  if (improves(select, scores["metrics"], member(progress(), "metrics")))
+    files.push_back(folder_.path() / RunFolder::kBest);
 
   // With one class, its best is the best.
   const std::string score = recipe_.text("eval.best_per_class");
   const Json& classes = member(scores, "per_class");
-  if (score.empty() || (classes.size() < 2 && score == select)) return;
-  int64_t number = 0;
-  for (const auto& [name, own] : classes.items()) {
-    ++number;
-    if (is_score(member(own, score)))
-      offer_to(folder_.best_of_class(number, name), score, own, is_lower(score), weights);
+  if (!score.empty() && (classes.size() > 1 || score != select)) {
+    scored.progress["per_class"] = classes;
+    int64_t number = 0;
+    for (const auto& [name, own] : classes.items()) {
+      ++number;
+      if (!is_score(member(own, score))) continue;
+      const fs::path file = folder_.best_of_class(number, name);
+      if (improves(score, own, scores_of_class(stored(file), name))) files.push_back(file);
+    }
+  }
+  store(files, scored);
+}
+
+void BestCheckpoints::store(const std::vector<fs::path>& files, const Checkpoint& weights) {
+  for (const fs::path& file : files) {
+    if (file == files.front() || !replace_with_link(file, files.front()))
+      save_checkpoint(file, weights);
+    progress_[file] = weights.progress;
   }
 }
 
-void BestCheckpoints::offer_to(const fs::path& file, const std::string& score, const Json& scores,
-                               bool lower, Checkpoint weights) {
-  const Json& previous = member(member(stored(file), "metrics"), score);
-  const Json& now = member(scores, score);
-  if (is_score(previous) && !(is_score(now) && (lower ? now <= previous : now >= previous))) return;
-  weights.progress["metrics"] = scores;
-  save_checkpoint(file, weights);
-  progress_[file] = weights.progress;
-}
-
 void BestCheckpoints::replace(const Checkpoint& weights) {
-  save_checkpoint(folder_.path() / RunFolder::kBest, weights);
-  progress_[folder_.path() / RunFolder::kBest] = weights.progress;
+  store({folder_.path() / RunFolder::kBest}, weights);
 }
 
 }  // namespace toolkit

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "host/base/reporter.hpp"
 #include "host/config/recipe.hpp"
@@ -31,8 +32,8 @@ class BestCheckpoints {
 
  private:
   Json& stored(const fs::path& file);
-  void offer_to(const fs::path& file, const std::string& score, const Json& scores, bool lower,
-                Checkpoint weights);
+  /// Stores the weights once, under all these names.
+  void store(const std::vector<fs::path>& files, const Checkpoint& weights);
 
   const RunFolder& folder_;
   const Recipe& recipe_;

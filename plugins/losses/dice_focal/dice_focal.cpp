@@ -8,6 +8,8 @@ namespace {
 using tk::Tensor;
 
 constexpr double kSmoothing = 1e-5;
+/// Outside training, this many logits are worked on at a time. Each takes about 30 bytes.
+constexpr int64_t kLogitsAtOnce = int64_t{1} << 18;
 
 /// [B, C, spatial...] as [B, C, V]. The softmax then lays each class out in one long row, where a
 /// handful of classes side by side would leave the processor's vectors half empty.
@@ -33,31 +35,53 @@ class DiceFocal {
   }
 
   void sum(const tk::Record& outputs, const tk::Record& batch, tk::Record& sums) const {
-    const Tensor logits = as_rows(to(outputs.fields().back().tensor, TK_FLOAT32));  // [B, C, V]
-    const Tensor layers = as_rows(batch["mask"]);                                   // [B, L, V]
+    const Tensor logits = as_rows(outputs.fields().back().tensor);  // [B, C, V]
+    const Tensor layers = as_rows(batch["mask"]);                   // [B, L, V]
     if (logits.size(2) != layers.size(2) || logits.size(1) != std::ssize(weights_)) {
       throw tk::BadInput("the model must give ", weights_.size(), " channels of the mask's size");
     }
-    const Tensor valid = to(slice(layers, 1, 0, 1) < common::kIgnored, TK_FLOAT32);  // [B, 1, V]
-    const Tensor target = multi_hot(layers);
-    const Tensor log_p = log_softmax(logits, 1);
-    const Tensor p = exp(log_p);
-    const Tensor weights = class_weights(batch) / weights_.size();
+    // A backward pass would keep every part's tensors anyway.
+    const int64_t length = logits.size(2);
+    const int64_t part =
+        tk::context()->mode == TK_MODE_TRAIN
+            ? length
+            : std::max<int64_t>(1, kLogitsAtOnce / (logits.size(0) * logits.size(1)));
+    VoxelSums all;
+    if (part >= length) add_voxels(logits, layers, all);
+    for (int64_t first = 0; part < length && first < length; first += part)
+      add_voxels(slice(logits, 2, first, first + part), slice(layers, 2, first, first + part), all);
 
+    const Tensor weights = class_weights(batch) / weights_.size();
     if (dice_ > 0) {
-      const Tensor shared = tk::sum(p * target, {2});  // [B, C]
-      const Tensor total = tk::sum(p * valid, {2}) + tk::sum(target, {2});
-      sums.set("dice",
-               dice_ * tk::sum(weights * (1 - (2 * shared + kSmoothing) / (total + kSmoothing))));
+      const Tensor overlap = (2 * all.shared + kSmoothing) / (all.total + kSmoothing);
+      sums.set("dice", dice_ * tk::sum(weights * (1 - overlap)));
     }
-    if (focal_ > 0) {
-      const Tensor errors = tk::sum(pow(1 - p, gamma_) * log_p * target, {2});
-      const Tensor voxels = clamp(tk::sum(valid, {2}), 1, 1e30);
-      sums.set("focal", -focal_ * tk::sum(weights * errors / voxels));
-    }
+    if (focal_ > 0)
+      sums.set("focal", -focal_ * tk::sum(weights * all.errors / clamp(all.voxels, 1, 1e30)));
   }
 
  private:
+  struct VoxelSums {
+    Tensor shared, total, errors;  // [B, C]
+    Tensor voxels;                 // [B, 1]
+  };
+
+  void add_voxels(const Tensor& logits, const Tensor& layers, VoxelSums& sums) const {
+    const auto add = [](Tensor& sum, const Tensor& more) { sum = sum ? sum + more : more; };
+    const Tensor valid = to(slice(layers, 1, 0, 1) < common::kIgnored, TK_FLOAT32);  // [B, 1, V]
+    const Tensor target = multi_hot(layers);
+    const Tensor log_p = log_softmax(to(logits, TK_FLOAT32), 1);
+    const Tensor p = exp(log_p);
+    if (dice_ > 0) {
+      add(sums.shared, tk::sum(p * target, {2}));
+      add(sums.total, tk::sum(p * valid, {2}) + tk::sum(target, {2}));
+    }
+    if (focal_ > 0) {
+      add(sums.errors, tk::sum(pow(1 - p, gamma_) * log_p * target, {2}));
+      add(sums.voxels, tk::sum(valid, {2}));
+    }
+  }
+
   /// The background is where the first layer is 0; in the others, 0 means nothing.
   Tensor multi_hot(const Tensor& layers) const {
     std::vector<int16_t> ids(weights_.size());
