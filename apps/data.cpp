@@ -1,6 +1,7 @@
 #include "common/command.hpp"
 #include "common/help.hpp"
 #include "common/settings.hpp"
+#include "host/base/out_of_memory.hpp"
 #include "host/data/inspect.hpp"
 #include "host/pack/pack.hpp"
 #include "host/storage/staging.hpp"
@@ -64,8 +65,9 @@ void preview(const Invocation& invocation, const Arguments& arguments, const Rec
   const std::string out = arguments.has("out") ? public_form(arguments.value("out")) : "preview";
   const Destination folder(invocation.session, out);
   const int64_t count = arguments.has("count") ? arguments.number("count", 1) : kDefaultPreviews;
-  const int64_t drawn = preview_dataset(invocation.session, recipe,
-                                        {folder.local(), arguments.value("split"), count});
+  const int64_t drawn =
+      preview_dataset(invocation.session, recipe,
+                      {folder.local(), arguments.value("split"), count, is_remote(out) ? out : ""});
   folder.deliver();
   invocation.console.print(arguments.has("json")
                                ? to_text({{"out", out}, {"samples", drawn}}) + "\n"
@@ -111,7 +113,13 @@ void run(const Invocation& invocation) {
   const Registry& registry = invocation.session.registry();
   const Recipe recipe =
       has_plugin ? Recipe::for_plugin(user["plugin"], user, registry) : Recipe(user, registry);
-  actions.at(words[0])(invocation, arguments, recipe);
+  try {
+    actions.at(words[0])(invocation, arguments, recipe);
+  } catch (...) {
+    const std::string data = recipe.text("data.path");
+    rethrow_naming("reading " + (data.empty() ? "the data" : data),
+                   "use fewer --workers, or smaller samples");
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "common/command.hpp"
 #include "common/settings.hpp"
+#include "host/base/out_of_memory.hpp"
 #include "host/report/scores.hpp"
 #include "host/storage/staging.hpp"
 
@@ -48,7 +49,7 @@ fs::path report_file(const Arguments& arguments, const fs::path& out) {
   return lowercase(place.extension()) == ".html" ? place : place / "report.html";
 }
 
-void run(const Invocation& invocation) {
+void run(const Invocation& invocation) try {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
   arguments.allow_positional(arguments.has("report") ? 1 : 0);
   if (arguments.has("overlay") && !arguments.has("out"))
@@ -56,14 +57,25 @@ void run(const Invocation& invocation) {
   const bool from_files =
       std::ranges::any_of(file_side(), [&](const Flag& flag) { return arguments.has(flag.name); });
   const Destination out(invocation.session, from_files ? "" : arguments.value("out"));
+  const std::string shown = public_form(arguments.value("out"));
   const Json scores =
       from_files ? score_prediction_files(invocation, arguments)
                  : evaluate(invocation.session, network_source(invocation, arguments),
-                            arguments.value("split"), {out.local(), arguments.has("overlay")},
+                            arguments.value("split"),
+                            {out.local(), arguments.has("overlay"), is_remote(shown) ? shown : ""},
                             report_file(arguments, out.local()));
-  invocation.console.print(arguments.has("json") ? to_text(scores) + "\n"
-                                                 : format_score_table(scores));
+  // Neither the scores nor the files are lost for a failure of the other.
+  try {
+    invocation.console.print(arguments.has("json") ? to_text(scores) + "\n"
+                                                   : format_score_table(scores));
+  } catch (const Error&) {
+    out.deliver();
+    throw;
+  }
   out.deliver();
+} catch (...) {
+  rethrow_naming("loading or scoring",
+                 "lower --batch-size, --window or --workers, or score smaller files");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "common/command.hpp"
 #include "common/settings.hpp"
+#include "host/base/out_of_memory.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit::app {
@@ -33,7 +34,7 @@ std::string describe_shapes(const char* label, const Json& shapes) {
   return lines;
 }
 
-void run(const Invocation& invocation) {
+void run(const Invocation& invocation) try {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
   arguments.allow_positional(0);
   const NetworkSource source = network_source(invocation, arguments);
@@ -43,6 +44,13 @@ void run(const Invocation& invocation) {
       throw InputError("--{} does not go with --raw", flag);
   }
 
+  const std::string shown = public_form(arguments.value("out"));
+  for (const char* flag : {"checkpoint", "weights"}) {
+    // The exporter sees only a copy of remote weights.
+    if (is_remote(shown) && public_form(arguments.value(flag)) == shown)
+      throw InputError("{}: these are the weights to export; write to another file", shown);
+  }
+
   const Destination out(invocation.session, arguments.value("out"));
   const Json result = export_onnx(
       invocation.session, source,
@@ -50,11 +58,13 @@ void run(const Invocation& invocation) {
        .raw = arguments.has("raw"),
        .batch_size = arguments.has("batch-size") ? arguments.number("batch-size", 1) : 0});
   out.deliver();
-  invocation.console.print(fmt::format("Wrote {}\n{}{}", public_form(arguments.value("out")),
+  invocation.console.print(fmt::format("Wrote {}\n{}{}", shown,
                                        describe_shapes("input", result["inputs"]),
                                        describe_shapes("output", result["outputs"])));
   if (const Strings left = result["preprocessing"]; !left.empty())
     invocation.console.print(fmt::format("The caller applies first: {}\n", join(left)));
+} catch (...) {
+  rethrow_naming("exporting", "use a smaller --input-size or --batch-size");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "common/command.hpp"
 #include "common/settings.hpp"
+#include "host/base/out_of_memory.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit::app {
@@ -17,12 +18,13 @@ Flags predict_flags() {
          recipe_flags() + compute_flags();
 }
 
-void run(const Invocation& invocation) {
+void run(const Invocation& invocation) try {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
   const NetworkSource source = network_source(invocation, arguments);
   const Strings& inputs = arguments.positional();
   if (inputs.empty()) throw InputError("name the files or folders to predict for");
-  if (!arguments.has("out")) throw InputError("name a folder for the results with --out DIR");
+  if (arguments.value("out").empty())
+    throw InputError("name a folder for the results with --out DIR");
 
   for (const char* flag : {"overlay", "score-threshold", "classes", "detector"}) {
     if (arguments.has("raw") && arguments.has(flag))
@@ -30,21 +32,22 @@ void run(const Invocation& invocation) {
   }
 
   const Destination out(invocation.session, arguments.value("out"));
-  std::vector<fs::path> paths;
-  for (const std::string& input : inputs) paths.push_back(staged(invocation.session, input));
-  const Json result =
-      arguments.has("raw")
-          ? predict_raw(invocation.session, source, paths, out.local())
-          : predict(invocation.session, source, paths, {out.local(), arguments.has("overlay")});
+  const std::string shown = public_form(arguments.value("out"));
+  const Json result = (arguments.has("raw") ? predict_raw : predict)(
+      invocation.session, source, {inputs.begin(), inputs.end()},
+      {out.local(), arguments.has("overlay"), is_remote(shown) ? shown : ""});
   out.deliver();
   const Strings failed = result["failed"];
   for (size_t i = 1; i < failed.size(); ++i) invocation.console.warn("{}", failed[i]);
   const int64_t count = result["predicted"];
-  invocation.console.print(fmt::format("Wrote predictions for {} file{} to {}\n", count,
-                                       count == 1 ? "" : "s", public_form(arguments.value("out"))));
+  invocation.console.print(
+      fmt::format("Wrote predictions for {} file{} to {}\n", count, count == 1 ? "" : "s", shown));
   if (!failed.empty()) {
-    throw InputError("{} (inputs left out as unreadable: {})", failed.front(), failed.size());
+    throw InputError("{} (inputs left out: {})", failed.front(), failed.size());
   }
+} catch (...) {
+  rethrow_naming("loading the network, or saving its results",
+                 "use a smaller network, or a machine with more memory");
 }
 
 }  // namespace

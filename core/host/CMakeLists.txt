@@ -80,6 +80,9 @@ add_library(toolkit_host_plain OBJECT
   report/tensorboard.cpp
   report/trace.cpp
   report/train_log.cpp
+  results/result_folder.cpp
+  results/result_list.cpp
+  results/workspace.cpp
   storage/address.cpp
   storage/rclone.cpp
   storage/staging.cpp
@@ -153,6 +156,7 @@ add_library(toolkit_host SHARED
   infer/outputs.cpp
   infer/predict.cpp
   infer/raw.cpp
+  infer/results.cpp
   infer/review.cpp
   infer/sources.cpp
   infer/trained.cpp
@@ -177,6 +181,7 @@ add_library(toolkit_host SHARED
   pack/samples.cpp
   pipeline/layout.cpp
   pipeline/pipeline.cpp
+  results/guard.cpp
   train/average.cpp
   train/best.cpp
   train/fallback.cpp

@@ -4,7 +4,7 @@ find_package(simdjson REQUIRED)
 # Static, so each plugin carries the parts that it uses and depends on no other.
 add_library(plugin_common STATIC
   detection_index.cpp files.cpp geometry.cpp grid.cpp json_list.cpp labels.cpp locate.cpp mask_coding.cpp
-  masks.cpp objects.cpp output_guard.cpp pairs.cpp regrid.cpp volume_dataset.cpp volume_statistics.cpp)
+  masks.cpp objects.cpp pairs.cpp regrid.cpp volume_dataset.cpp volume_statistics.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers)
 

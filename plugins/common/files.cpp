@@ -12,6 +12,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <dirent.h>
+#include <unistd.h>
 
 #include "toolkit/sdk/context.hpp"
 
@@ -133,7 +134,7 @@ std::vector<std::string> read_lines(const fs::path& path) {
 
 void write_file(const fs::path& path, std::string_view contents) {
   fs::create_directories(path.parent_path());
-  const fs::path temporary = path.string() + ".tmp";
+  const fs::path temporary = tk::concat(path.string(), ".", ::gettid(), ".tmp");
   std::ofstream file(temporary, std::ios::binary);
   file << contents;
   file.close();

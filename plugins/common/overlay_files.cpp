@@ -28,8 +28,6 @@ void OverlayFiles::write(const tk::Record& source, const cv::Mat& picture) {
   if (std::exchange(name_, name) != name) {
     const fs::path file =
         fs::absolute(folder_ / (lowercase(name).ends_with(".mp4") ? name : name + ".mp4"));
-    if (std::error_code absent; fs::equivalent(file, source.text("path"), absent))
-      throw tk::BadInput(file.string(), " is the input itself; choose another --out");
     fs::create_directories(file.parent_path());
     size_ = {picture.cols + picture.cols % 2, picture.rows + picture.rows % 2};  // As MPEG needs.
     if (!video_.open(file, cv::CAP_FFMPEG, cv::VideoWriter::fourcc('m', 'p', '4', 'v'),

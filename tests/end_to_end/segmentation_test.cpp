@@ -68,8 +68,8 @@ TEST_F(Segmentation, PredictionsHaveTheSourcesSizeAndScoreTheSameFromTheirFiles)
   fs::rename(scratch / "data/masks", scratch / "truth");  // Prediction needs none.
   succeed("predict", words("--checkpoint run data/images --out found --overlay --set "
                            "writer.probabilities=stretched"));
-  EXPECT_THAT(listing("found"),
-              ElementsAre("a.png", "b.png", "c.png", "overlays", "probabilities"));
+  EXPECT_THAT(listing("found"), ElementsAre(".toolkit-results", "a.png", "b.png", "c.png",
+                                            "overlays", "probabilities"));
   EXPECT_EQ(read("found/b.png").substr(16, 8), (std::string{0, 0, 0, 75, 0, 0, 0, 40}));
 
   const auto score = [&](const std::string& folder) {
@@ -93,7 +93,8 @@ TEST_F(Segmentation, RawPredictionWritesEachOutputOfEachArray) {
   succeed("train", small("--out run --max-steps 0"));
   succeed("predict",
           words("--plugin pranet --pth_path run/last.safetensors --raw x.npy --out raw"));
-  EXPECT_THAT(listing("raw"), ElementsAre("x.0.npy", "x.1.npy", "x.2.npy", "x.3.npy"));
+  EXPECT_THAT(listing("raw"),
+              ElementsAre(".toolkit-results", "x.0.npy", "x.1.npy", "x.2.npy", "x.3.npy"));
   EXPECT_THAT(read("raw/x.3.npy").substr(0, 128), HasSubstr("(2, 1, 32, 64)"));
   EXPECT_THAT(
       error_of("predict",

@@ -94,7 +94,8 @@ TEST_F(UNetRuns, ObliqueVolumesAreLearntAndComeBackOnTheirOwnGridsInTheirOwnForm
             .json();
     EXPECT_GT(scores["metrics"]["dice"], 0.9) << more;
   }
-  EXPECT_THAT(listing("found"), ElementsAre("a.nrrd", "b.nii", "c.nii.gz", "overlays"));
+  EXPECT_THAT(listing("found"),
+              ElementsAre(".toolkit-results", "a.nrrd", "b.nii", "c.nii.gz", "overlays"));
   EXPECT_THAT(listing("found/overlays"), ElementsAre("a.jpg", "b.jpg", "c.jpg"));
   scratch.write_image("flat.png");
   EXPECT_THAT(error_of("predict", flags("--checkpoint run flat.png --out found")),
@@ -139,7 +140,7 @@ TEST_F(UNetRuns, TheFilesOfSeveralChannelsAreOneInput) {
   }
   succeed("train", small("--data data --out run --ep 1"));
   succeed("predict", flags("--checkpoint run data/imagesTr --out found"));
-  EXPECT_THAT(listing("found"), ElementsAre("c0.nrrd", "c1.nrrd"));
+  EXPECT_THAT(listing("found"), ElementsAre(".toolkit-results", "c0.nrrd", "c1.nrrd"));
   EXPECT_THAT(error_of("predict", flags("--checkpoint run data/imagesTr/c0_0001.nrrd --out found")),
               HasSubstr("takes 2, from files whose stems end in _0000, _0001"));
 }

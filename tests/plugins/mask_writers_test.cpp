@@ -8,11 +8,10 @@ namespace {
 
 class MaskWriters : public MaskTest {
  protected:
-  void write(const std::string& entry, const at::Tensor& probabilities,
-             const std::string& folder = "out") {
+  void write(const std::string& entry, const at::Tensor& probabilities) {
     Record source = boxes_sample(probabilities.size(2), probabilities.size(1), {}, {});
     source.texts = {{"name", "x.jpg"}, {"path", scratch.write_image("images/x.jpg")}};
-    Outputs(session, {yaml(entry)}, Json::object(), scratch / folder)
+    Outputs(session, {yaml(entry)}, Json::object(), scratch / "out")
         .write(source, {{{"mask_logits", probabilities.logit()}}, {}});
   }
 };
@@ -25,11 +24,6 @@ TEST_F(MaskWriters, AnImageWithoutAnObjectGetsAnEmptyMaskAndPlainProbabilities) 
   write("{use: mask_files, probabilities: stretched, score_threshold: 0.1}", faint);
   EXPECT_THAT(numbers(read("out/x.png")[0]), Near({0, 0, 255}));
   EXPECT_THAT(numbers(read("out/probabilities/x.png")[0]), Near({0, 28, 255}));
-  EXPECT_THAT(refusal([&] { write("use: mask_files", faint, "images"); }),
-              HasSubstr("choose another --out"));
-  write_grey("masks/x.jpg", {255}, 1);
-  EXPECT_THAT(refusal([&] { write("use: mask_files", faint, "masks"); }),
-              HasSubstr("holds the mask of"));
 }
 
 TEST_F(MaskWriters, AnOverlayTintsTheForegroundAlone) {

@@ -71,26 +71,6 @@ TEST_F(VolumeFiles, LabelsGetTheValuesOfTheTrainingData) {
   EXPECT_THAT(numbers(read("out/a.nrrd")), Near({0, 7, 500}));
 }
 
-TEST_F(VolumeFiles, LabelsNeverReplaceAnInputOrItsTruth) {
-  const std::string bytes = TestVolume().nrrd();
-  EXPECT_THAT(refusal([&] { write_labels(stored("out/a.nrrd", bytes)); }), HasSubstr("beside"));
-  Record source = stored("imagesTr/a.nrrd", bytes);
-  scratch.write("labelsTr/a.nrrd", bytes);
-  source.texts["stem"] = "a";
-  Outputs outputs(session, {{{"use", "label_files"}}}, Json::object(), scratch / "labelsTr");
-  EXPECT_THAT(refusal([&] { outputs.write(source, {{{"mask", blobs({2, 3, 4}, 0)}}, {}}); }),
-              HasSubstr("holds the mask of"));
-
-  source = stored("images/train/a.nrrd", bytes);
-  scratch.write("labels/train/a.nii.gz", bytes);
-  source.texts["stem"] = "train/a";
-  Outputs nested(session, {{{"use", "label_files"}}}, Json::object(), scratch / "labels");
-  EXPECT_THAT(refusal([&] { nested.write(source, {{{"mask", blobs({2, 3, 4}, 0)}}, {}}); }),
-              HasSubstr("holds the mask of"));
-  EXPECT_THAT(refusal([&] { write_labels(read_path(write_series("out/a", {}))); }),
-              HasSubstr("beside"));
-}
-
 TEST_F(VolumeFiles, AFileThatIsCutShortIsRefusedInEveryFormat) {
   const TestVolume volume{.size = {20, 20, 2}};
   for (const auto& [name, bytes] : {std::pair{"a.nii", volume.nifti()},

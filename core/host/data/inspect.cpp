@@ -3,7 +3,7 @@
 #include "host/data/open.hpp"
 #include "host/data/survey.hpp"
 #include "host/data/transforms.hpp"
-#include "host/infer/outputs.hpp"
+#include "host/infer/results.hpp"
 #include "host/loader/manifest.hpp"
 #include "host/pack/pack.hpp"
 
@@ -69,21 +69,26 @@ int64_t preview_dataset(Session& session, const Recipe& request, const PreviewRe
   if (!recipe.at("model").is_null())
     description = Model(session, recipe.at("model"), description).description();
   const Transforms transforms(session, recipe, description);
-  Outputs outputs(session, {overlay}, description, preview.out);
+  Guard guard(session, {preview.out, preview.address});
+  guard.protect_dataset(recipe.text("data.path"));
+  Results results(session, std::move(guard), {overlay}, description);
 
   const RandomKey key = RandomKey(recipe.get<int64_t>("seed")) / "preview";
   int64_t drawn = 0;
-  for (int64_t i = 0; i < samples.size() && drawn < preview.count; ++i) {
-    session.throw_if_stopped();
-    const auto source =
-        load_sample(session, *dataset, samples, key.permuted(i, samples.size()), true);
-    if (!source) continue;
-    for (const Record& sample : transforms.apply(*source, {.training = true, .key = key / i})) {
-      outputs.write(sample, sample);
-      ++drawn;
+  results.keep_on_failure([&] {
+    for (int64_t i = 0; i < samples.size() && drawn < preview.count; ++i) {
+      session.throw_if_stopped();
+      const auto source =
+          load_sample(session, *dataset, samples, key.permuted(i, samples.size()), true);
+      if (!source) continue;
+      results.protect(*source);
+      for (const Record& sample : transforms.apply(*source, {.training = true, .key = key / i})) {
+        results.write(sample, sample);
+        ++drawn;
+      }
     }
-  }
-  outputs.finish();
+  });
+  results.finish();
   settle_problems(session, true);
   return drawn;
 }

@@ -21,6 +21,7 @@ struct PreviewRequest {
   fs::path out;
   std::string split;  ///< If empty, the training split or else the first.
   int64_t count = 0;
+  std::string address{};  ///< If set, `out` is new, and the caller uploads it there.
 };
 
 /// Draws samples with their labels, after the recipe's training transforms. Returns how many.

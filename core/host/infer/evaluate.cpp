@@ -2,11 +2,14 @@
 
 #include "host/data/open.hpp"
 #include "host/infer/evaluation.hpp"
+#include "host/infer/results.hpp"
 #include "host/infer/trained.hpp"
 #include "host/loader/registry.hpp"
 #include "host/report/history.hpp"
+#include "host/report/page.hpp"
 #include "host/report/report.hpp"
 #include "host/report/scores.hpp"
+#include "host/storage/rclone.hpp"
 #include "host/train/run_folder.hpp"
 
 namespace toolkit {
@@ -96,12 +99,25 @@ fs::path table_beside(const fs::path& report) {
 }
 
 /// Before the scoring, which may take hours. Only an earlier report of this kind is replaced.
-void prepare_report(const fs::path& file) {
+void prepare_report(Session& session, const fs::path& file, const OutputRequest& output) {
   const fs::path table = table_beside(file);
-  if (fs::exists(file) != fs::exists(table)) {
+  const bool is_uploaded = !output.address.empty() && file.parent_path() == output.folder;
+  const Strings remote = is_uploaded ? Rclone(session).list(Address(output.address)) : Strings();
+  const auto exists = [&](const fs::path& path) {
+    return fs::exists(path) || std::ranges::count(remote, path.filename().string()) != 0;
+  };
+  const auto is_report = [&] {
+    const std::string page = is_uploaded
+                                 ? Rclone(session).read(Address(output.address) / file.filename())
+                                 : read_bytes(file);
+    const std::string empty = Page("").html();
+    return page.starts_with(empty.substr(0, empty.find("<title>")));
+  };
+  if (exists(file) ? !exists(table) || !is_report() : exists(table)) {
     throw InputError(
         "{}: --report would replace it; name another folder or .html file after that flag",
-        (fs::exists(file) ? file : table).string());
+        is_uploaded ? (Address(output.address) / (exists(file) ? file : table).filename()).text()
+                    : (exists(file) ? file : table).string());
   }
   if (file.has_parent_path()) fs::create_directories(file.parent_path());
   const AtomicFile writable(file);
@@ -137,10 +153,15 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
 
   Network network(session, recipe, dataset->description());
   trained.move_into(network.model());
-  std::optional<Outputs> outputs;
+  std::optional<Results> outputs;
   if (!output.folder.empty()) {
-    outputs.emplace(session, TrainedNetwork::writers(recipe, output), network.model().description(),
-                    output.folder);
+    Guard guard(session, {output.folder, output.address});
+    guard.protect_dataset(recipe.text("data.path"));
+    for (const std::string& file :
+         {trained.origin(), recipe.text("detector.source"), recipe.text("data.boxes")})
+      guard.protect_file(file);
+    outputs.emplace(session, std::move(guard), TrainedNetwork::writers(recipe, output),
+                    network.model().description());
   }
   const bool held_out = subset.size() < dataset->size(subset.split);
   session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
@@ -148,12 +169,16 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
   const auto detections = Detections::for_subset(
       session, recipe, *dataset, subset,
       subset.split == "val" || subset.split == recipe.text("data.val_split"));
-  if (!report.empty()) prepare_report(report);
+  if (!report.empty()) prepare_report(session, report, output);
   Review review(session, recipe, network.model().description(), /*with_scores=*/true);
-  Json scores = Evaluation(session, recipe, network, *dataset)
-                    .score(subset, {.outputs = outputs ? &*outputs : nullptr,
-                                    .detections = detections.get(),
-                                    .review = report.empty() ? nullptr : &review});
+  Json scores;
+  const auto score = [&] {
+    scores = Evaluation(session, recipe, network, *dataset)
+                 .score(subset, {.outputs = outputs ? &*outputs : nullptr,
+                                 .detections = detections.get(),
+                                 .review = report.empty() ? nullptr : &review});
+  };
+  outputs ? outputs->keep_on_failure(score) : score();
   if (outputs) outputs->finish();
   scores["split"] = held_out ? "val" : subset.split;
   if (report.empty()) return scores;

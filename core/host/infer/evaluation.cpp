@@ -2,6 +2,7 @@
 
 #include "host/data/open.hpp"
 #include "host/infer/inference.hpp"
+#include "host/infer/results.hpp"
 #include "host/pipeline/pipeline.hpp"
 #include "host/report/scores.hpp"
 #include "host/train/objective.hpp"
@@ -68,8 +69,11 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
     if (extras.review != nullptr)
       extras.review->add(source, prediction, metrics_,
                          std::span(tallies.records).last(metrics_.size()));
-    if (extras.outputs != nullptr) extras.outputs->write(source, prediction);
+    if (extras.outputs == nullptr) return;
+    extras.outputs->protect(source);
+    extras.outputs->write(source, prediction);
   };
+  inference.name_of = [&](int64_t index) { return subset.names[begin + index]; };
   if (loss_ && detections == nullptr) {
     inference.on_batch = [&, &loss = *loss_](const Batch& batch, const Record& network_outputs) {
       tallies.losses.add_counts(loss, batch, {});

@@ -7,13 +7,13 @@
 #include "host/data/splits.hpp"
 #include "host/distributed/world.hpp"
 #include "host/infer/detections.hpp"
-#include "host/infer/outputs.hpp"
 #include "host/infer/review.hpp"
 #include "host/model/network.hpp"
 
 namespace toolkit {
 
 class Pipeline;
+class Results;
 struct Inference;
 
 /// Scores a network on a dataset with the recipe's loss and metrics.
@@ -28,7 +28,7 @@ class Evaluation {
 
   /// What to do besides scoring. Any may be null.
   struct Extras {
-    Outputs* outputs = nullptr;
+    Results* outputs = nullptr;
     /// Each sample is scored again in these boxes, under names that begin with "det_", and those
     /// predictions are the ones that are written.
     const Detections* detections = nullptr;

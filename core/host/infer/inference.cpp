@@ -3,6 +3,7 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/cat.h>
 
+#include "host/base/out_of_memory.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/infer/map_back.hpp"
 #include "host/infer/windows.hpp"
@@ -12,11 +13,15 @@ namespace {
 
 /// How much may be loaded ahead of the batch in hand.
 constexpr int64_t kPrefetchBytes = int64_t{256} << 20;
+/// A batch is run once its sources, which are kept at full size for their results, take this much.
+constexpr int64_t kBatchSourceBytes = int64_t{64} << 20;
 
 struct Item {
   Record source;
   std::vector<Record> samples;
   bool skipped = false;
+  int64_t index = 0;
+  bool lacked_memory = false;  ///< To be loaded, perhaps because of what others took just then.
 
   int64_t bytes() const {
     int64_t total = source.bytes();
@@ -131,6 +136,108 @@ void run_windows(Session& session, const SteadyNetwork& steady, const WindowPoli
   });
 }
 
+/// Loads sources ahead of their use, within kPrefetchBytes and what each worker has in hand.
+class SourceLoader {
+ public:
+  SourceLoader(const Network& network, const Inference& inference, int64_t workers,
+               int64_t most_ahead)
+      : network_(network),
+        inference_(inference),
+        most_ahead_(most_ahead),
+        prefetcher_([this](int64_t index) { return load_ahead(index); },
+                    {.end = inference.count, .workers = workers, .capacity = 0}) {}
+
+  Item next() {
+    Item item = prefetcher_.next();
+    account(-item.bytes(), item.bytes());
+    return item;
+  }
+
+  Item load(int64_t index) const try {
+    std::optional<Record> source = inference_.load(index);
+    if (!source) return {{}, {}, true, index};
+    auto samples = network_.prepare(*source, Moment() / index, inference_.on_batch != nullptr);
+    return {std::move(*source), std::move(samples), false, index};
+  } catch (const InputError& error) {
+    if (!inference_.on_bad_input) throw;
+    inference_.on_bad_input(index, error.what());
+    return {{}, {}, true, index};
+  }
+
+ private:
+  Item load_ahead(int64_t index) try {
+    Item item = load(index);
+    account(item.bytes(), item.bytes());
+    return item;
+  } catch (...) {
+    if (!is_out_of_memory(current_error())) throw;
+    return {{}, {}, true, index, true};
+  }
+
+  /// The next sources are taken to be as large as the `latest`.
+  void account(int64_t change, int64_t latest) {
+    const std::lock_guard lock(mutex_);
+    waiting_bytes_ += change;
+    prefetcher_.set_capacity(waiting_bytes_ >= kPrefetchBytes
+                                 ? 0
+                                 : std::min(most_ahead_, kPrefetchBytes / (latest + 1)));
+  }
+
+  const Network& network_;
+  const Inference& inference_;
+  int64_t most_ahead_;
+  std::mutex mutex_;
+  int64_t waiting_bytes_ = 0;
+  Prefetcher<Item> prefetcher_;  // Last, so that its workers end first.
+};
+
+/// Handles an exception in the work on one source: if memory ran out, that is the source's failure.
+void blame_source(const Inference& inference, int64_t index, const char* work, const char* cure) {
+  if (!is_out_of_memory(current_error())) throw;
+  const std::string name = inference.name_of ? inference.name_of(index) : "";
+  if (!inference.on_bad_input)
+    rethrow_naming(fmt::format("{} {}", work, name.empty() ? "one input" : name), cure);
+  inference.on_bad_input(index, fmt::format("{}: out of memory while {} it; {}", name, work, cure));
+}
+
+constexpr const char* kCureForOneSource =
+    "use a smaller --window (eval.window) if the network takes windows, or a smaller input";
+
+/// Where sources may fail alone, those of a batch that is too large for memory are run one by one.
+void run_batch_within_memory(const SteadyNetwork& steady, const std::vector<Item>& items,
+                             int64_t batch_size, const Inference& inference) {
+  size_t done = 0;
+  Inference counting = inference;
+  counting.on_prediction = [&](const Record& source, const Record& prediction) {
+    const int64_t index = items[done++].index;
+    try {
+      inference.on_prediction(source, prediction);
+    } catch (...) {
+      blame_source(inference, index, "saving or scoring the prediction for", "use a smaller input");
+    }
+  };
+  try {
+    run_batch(steady, items, batch_size, counting);
+  } catch (...) {
+    if (!is_out_of_memory(current_error())) throw;
+    if (items.size() == 1 && items[0].samples.size() <= 1) {
+      blame_source(inference, items[0].index, "predicting for", kCureForOneSource);
+      return;
+    }
+    if (!inference.on_bad_input) {
+      rethrow_naming(fmt::format("predicting in batches of {}", batch_size),
+                     "lower --batch-size, or in training eval.batch_size");
+    }
+  }
+  for (; done < items.size(); ++done) {
+    try {
+      run_batch(steady, {items[done]}, 1, inference);
+    } catch (...) {
+      blame_source(inference, items[done].index, "predicting for", kCureForOneSource);
+    }
+  }
+}
+
 }  // namespace
 
 int64_t inference_batch_size(const Recipe& recipe) {
@@ -162,40 +269,55 @@ void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& 
   const Network& network = steady.network;
   const int64_t batch_size = inference_batch_size(recipe);
   const auto workers = recipe.get<int64_t>("workers");
-  const auto prepare = [&](int64_t index) -> Item {
-    try {
-      std::optional<Record> source = inference.load(index);
-      if (!source) return {{}, {}, true};
-      auto samples = network.prepare(*source, Moment() / index, inference.on_batch != nullptr);
-      return {std::move(*source), std::move(samples)};
-    } catch (const InputError& error) {
-      if (!inference.on_bad_input) throw;
-      inference.on_bad_input(index, error.what());
-      return {{}, {}, true};
-    }
-  };
   const WindowPolicy policy(recipe, network.model().description());
-  Prefetcher<Item> loader(prepare, {.end = inference.count, .workers = workers, .capacity = 0});
+  SourceLoader loader(network, inference, workers, batch_size + workers);
 
   std::vector<Item> batch;
+  // Counts on where large sources cut a batch short, so that replicas' shares begin with a batch.
+  int64_t batched = 0;
+  int64_t source_bytes = 0;
   Sizes shape;
-  const auto flush = [&] { run_batch(steady, std::exchange(batch, {}), batch_size, inference); };
+  const auto run_pending = [&] {
+    source_bytes = 0;
+    if (!batch.empty())
+      run_batch_within_memory(steady, std::exchange(batch, {}), batch_size, inference);
+  };
+  const auto flush = [&] {
+    batched = 0;
+    run_pending();
+  };
   for (int64_t done = 1; done <= inference.count; ++done) {
     session.throw_if_stopped();
     Item item = loader.next();
-    loader.set_capacity(std::min(batch_size + workers, kPrefetchBytes / (item.bytes() + 1)));
+    if (item.lacked_memory) {
+      run_pending();
+      try {
+        item = loader.load(item.index);
+      } catch (...) {
+        blame_source(inference, item.index, "reading", "use a smaller input, or fewer --workers");
+      }
+    }
     // Padding to a neighbour's size would make a prediction depend on that neighbour.
     if (!item.samples.empty() && std::exchange(shape, item.shape()) != item.shape()) flush();
     if (item.needs_windows(policy)) {
       flush();
-      run_windows(session, steady, policy, item, inference);
+      try {
+        run_windows(session, steady, policy, item, inference);
+      } catch (...) {
+        blame_source(inference, item.index, "sliding windows over",
+                     "use a smaller --window (eval.window)");
+      }
     } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&
                std::ssize(item.samples) <= batch_size) {
-      run_batch(SteadyNetwork(network, /*replays=*/false), {item}, batch_size, inference);
+      run_batch_within_memory(SteadyNetwork(network, /*replays=*/false), {item}, batch_size,
+                              inference);
     } else if (!item.skipped) {
+      ++batched;
+      source_bytes += item.source.bytes();
       batch.push_back(std::move(item));
     }
-    if (std::ssize(batch) == batch_size || done == inference.count) flush();
+    if (batched == batch_size || done == inference.count) flush();
+    if (source_bytes >= kBatchSourceBytes) run_pending();
     if (!inference.label.empty() && batch.empty())
       session.reporter().progress({inference.label, done, inference.count});
   }

@@ -19,14 +19,16 @@ struct Inference {
   std::function<void(const Record& source, const Record& prediction)> on_prediction;
   /// If set, samples get their training targets, and this sees each batch with its outputs.
   std::function<void(const Batch& batch, const Record& outputs)> on_batch{};
-  /// If set, a source that cannot be read or prepared is skipped, and this is told why. Runs on the
-  /// workers.
+  /// If set, a source that cannot be read or prepared, or is too large for memory, is skipped,
+  /// and this is told why. It may run on the workers.
   std::function<void(int64_t index, const std::string& message)> on_bad_input{};
   /// Whether work that is a single batch may go unrecorded, which is quicker but rounds
   /// differently.
   bool may_skip_recording = false;
   /// If set, it takes the place of the model's forward pass.
   std::function<Record(const Record& batch)> forward{};
+  /// What a message calls the source, if memory runs out.
+  std::function<std::string(int64_t index)> name_of{};
 };
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.

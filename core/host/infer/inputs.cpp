@@ -8,6 +8,8 @@
 
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
+#include "host/results/guard.hpp"
+#include "host/storage/address.hpp"
 
 namespace toolkit {
 namespace {
@@ -29,8 +31,11 @@ std::vector<fs::path> files_below(const fs::path& folder, const fs::path& out,
   Strings others;
   for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
     const bool holds_more = is_folder(entry->path());
-    if (entry->path().filename().string().starts_with('.') || is_same(entry->path(), out)) {
+    if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
+    } else if (is_same(entry->path(), out)) {
+      entry.disable_recursion_pending();
+      reporter.info("Passing over {}, which is --out", entry->path().string());
     } else if (holds_more && access(entry->path().c_str(), R_OK | X_OK) != 0) {
       entry.disable_recursion_pending();
       reporter.warn("{}: the folder may not be read, and is passed over", entry->path().string());
@@ -67,10 +72,12 @@ void tell_apart(std::vector<InputFile>& files) {
 
 }  // namespace
 
-std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs::path& out,
+std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, Guard& guard,
                                    const FileFilter& wanted, Reporter& reporter) {
   std::vector<InputFile> files;
-  for (const fs::path& input : inputs) {
+  for (const fs::path& given : inputs) {
+    const fs::path input = guard.fetch_input(given);
+    const fs::path& out = guard.folder_among_inputs();
     // Among several, it is one more input that cannot be read.
     if (inputs.size() == 1 && !fs::exists(input))
       throw InputError("{}: no such file or folder", input.string());
@@ -80,7 +87,7 @@ std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs
     }
     if (is_same(input, out)) {
       throw InputError("{}: it is both an input and --out; choose another folder for the results",
-                       input.string());
+                       public_form(given));
     }
     const std::vector<fs::path> found = files_below(input, out, wanted, reporter);
     if (found.empty() && inputs.size() == 1)
@@ -91,6 +98,7 @@ std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs
       files.push_back({path, name == "." ? full_path(input).filename() : name});
     }
   }
+  for (const InputFile& file : files) guard.protect_source(file.path);
   tell_apart(files);
   return files;
 }

@@ -8,6 +8,8 @@
 
 namespace toolkit {
 
+class Guard;
+
 struct InputFile {
   fs::path path;
   fs::path name;  ///< Relative to the folder that it was found in.
@@ -22,9 +24,10 @@ using FileFilter = std::function<Use(const fs::path&)>;
 
 /// The given files, and in name order those below the given folders that are `wanted`. The others
 /// are reported, as are links to folders, which are not followed. Hidden files are passed over, and
-/// so is `out`, where earlier results may lie. Inputs of one name, such as a/img.nrrd and
-/// b/img.nrrd, are named from the folder that they share.
-std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, const fs::path& out,
+/// so is the folder of results. Inputs of one name, such as a/img.nrrd and
+/// b/img.nrrd, are named from the folder that they share. Addresses are fetched, and the guard is
+/// told of all.
+std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, Guard& guard,
                                    const FileFilter& wanted, Reporter& reporter);
 
 }  // namespace toolkit

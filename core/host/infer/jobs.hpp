@@ -22,6 +22,7 @@ struct NetworkSource {
 struct OutputRequest {
   fs::path folder;  ///< If empty, nothing is written.
   bool overlay = false;
+  std::string address{};  ///< If set, the folder is new, and the caller uploads it there.
 };
 
 /// Scores a split. If none is named, that is the one the network was validated on; for other data,
@@ -35,14 +36,15 @@ Json score_files(Session& session, const Json& metric, const fs::path& truth,
                  const fs::path& predictions);
 
 /// Predicts for files, and for the readable files below folders. Returns {"predicted": count,
-/// "failed": [message]}: an input that cannot be read does not stop the others.
+/// "failed": [message]}: an input that cannot be read, or is too large for memory, does not stop
+/// the others. Inputs may be addresses.
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
              const OutputRequest& output);
 
 /// Feeds .npy batches to the model as they are, in eval mode, and writes output k of x.npy as
 /// x.k.npy. Returns the same as `predict`.
 Json predict_raw(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
-                 const fs::path& out);
+                 const OutputRequest& output);
 
 /// The plugin that a checkpoint, or a run's folder, was trained with.
 std::string plugin_of_checkpoint(Session& session, const fs::path& checkpoint);

@@ -39,7 +39,7 @@ void Outputs::write(Record source, const Record& prediction) {
   const bool is_frame = !source.text("video").empty();
   for (int copy = 2; !is_frame && !stems_.insert(stem).second; ++copy)
     stem = fmt::format("{}-{}", wanted, copy);
-  source.texts["stem"] = stem;
+  source.texts["stem"] = last_stem_ = stem;
   if (is_frame) source.texts["video"] = confined(source.text("video"));
   for (Writer& writer : writers_) writer.write(source, prediction);
 }

@@ -2,12 +2,14 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "host/base/out_of_memory.hpp"
 #include "host/data/collate.hpp"
 #include "host/data/npy.hpp"
 #include "host/graph/predictor.hpp"
 #include "host/infer/inputs.hpp"
 #include "host/infer/trained.hpp"
 #include "host/infer/windows.hpp"
+#include "host/results/result_folder.hpp"
 
 namespace toolkit {
 namespace {
@@ -45,33 +47,31 @@ at::Tensor read_batch(const fs::path& file, const Json& channels) {
                    channels.is_null() ? "channels" : to_text(channels));
 }
 
+std::string raw_stem(const InputFile& file) { return fs::path(file.name).replace_extension(); }
+
 }  // namespace
 
 Json predict_raw(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
-                 const fs::path& out) {
+                 const OutputRequest& output) {
   const at::NoGradGuard no_grad;
+  Guard guard(session, {output.folder, output.address});
   const std::vector<InputFile> files = find_inputs(
-      inputs, out,
+      inputs, guard,
       [](const fs::path& path) { return path.extension() == ".npy" ? Use::kAlone : Use::kNone; },
       session.reporter());
+  std::set<std::string> stems;
+  for (const InputFile& file : files) {
+    if (!stems.insert(raw_stem(file)).second)
+      throw InputError("{}: an earlier input has the same name; rename one", file.path.string());
+  }
   const TrainedNetwork trained(session, source);
+  guard.protect_file(trained.origin());
+  ResultFolder folder(session, std::move(guard));
+  const fs::path stage = folder.add_stage();
+
   Json description = trained.description();
   std::optional<Model> model;
-  std::set<fs::path> stems;
-  Strings failures;
-  for (const InputFile& file : files) {
-    session.throw_if_stopped();
-    const fs::path stem = (out / file.name).replace_extension();
-    if (!stems.insert(stem).second) {
-      throw InputError("{}: an earlier input has the same name; rename one", file.path.string());
-    }
-    at::Tensor batch;
-    try {
-      batch = read_batch(file.path, member(description, "channels"));
-    } catch (const InputError& error) {
-      failures.emplace_back(error.what());
-      continue;
-    }
+  const auto outputs_for = [&](const at::Tensor& batch) {
     // A model may be built for one size of input.
     if (const Json size = batch.sizes().slice(2).vec();
         !model || description["input_size"] != size) {
@@ -79,12 +79,45 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
       model.emplace(session, trained.recipe().at("model"), description);
       TrainedNetwork(trained).move_into(*model);
     }
-    const Record outputs = raw_outputs(*model, trained.recipe(), batch);
-    fs::create_directories(stem.parent_path());
-    for (size_t k = 0; k < outputs.fields.size(); ++k) {
-      write_npy(fmt::format("{}.{}.npy", stem.string(), k), outputs.fields[k].tensor);
+    return raw_outputs(*model, trained.recipe(), batch);
+  };
+  Strings failures;
+  const auto predict_file = [&](const InputFile& file) {
+    const std::string stem = raw_stem(file);
+    at::Tensor batch;
+    try {
+      batch = read_batch(file.path, member(description, "channels"));
+      const Record outputs = outputs_for(batch);
+      fs::create_directories((stage / stem).parent_path());
+      for (size_t k = 0; k < outputs.fields.size(); ++k)
+        write_npy(stage / fmt::format("{}.{}.npy", stem, k), outputs.fields[k].tensor);
+    } catch (...) {
+      const Error error = current_error();
+      if (batch.defined()) folder.abandon_source(stem);
+      if (is_out_of_memory(error)) {
+        model.reset();
+        failures.push_back(
+            fmt::format("{}: out of memory while predicting for it; make its batch smaller, or "
+                        "use a smaller --window",
+                        file.path.string()));
+      } else if (!batch.defined() && error.status() == TK_BAD_INPUT) {
+        failures.emplace_back(error.what());
+      } else {
+        throw;
+      }
+      return;
     }
-  }
+    folder.finish_source(stem, file.path);
+  };
+  folder.keep_on_failure(
+      [&] {
+        for (const InputFile& file : files) {
+          session.throw_if_stopped();
+          predict_file(file);
+        }
+      },
+      [] {});
+  folder.commit();
   return {{"predicted", files.size() - failures.size()}, {"failed", failures}};
 }
 

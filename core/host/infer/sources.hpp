@@ -23,6 +23,7 @@ class Sources {
   static FileFilter readable(const Session& session, const Json& description);
 
   int64_t size() const { return std::ssize(files_); }
+  const fs::path& path(int64_t index) const { return files_[index].path; }
   /// With a name and a stem. Throws if it cannot be read, or does not suit the network.
   /// Thread-safe.
   Record read(int64_t index) const;

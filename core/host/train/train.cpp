@@ -1,5 +1,6 @@
 #include "host/train/train.hpp"
 
+#include "host/base/out_of_memory.hpp"
 #include "host/config/yaml.hpp"
 #include "host/data/open.hpp"
 #include "host/data/survey.hpp"
@@ -102,8 +103,19 @@ struct TrainingInputs {
   SplitPlan plan;
 };
 
+std::string ways_to_train_in_less_memory(const Recipe& recipe) {
+  Strings sizes;
+  for (const auto& [name, entry] : recipe.at("transforms").items()) {
+    if (member(entry, "when") == "train" && entry.contains("size"))
+      sizes.push_back(fmt::format("the crop (transforms.{}.size)", name));
+  }
+  if (!recipe.at("input_size").empty()) sizes.emplace_back("input_size");
+  sizes.emplace_back("the model's size");
+  return "lower --batch-size, " + join(sizes, " or ");
+}
+
 Json run_rank(Session& session, World& world, const TrainRequest& request, at::Device device,
-              LogFile& log) {
+              LogFile& log) try {
   const Stopwatch clock;
   std::optional<RunFolder> folder;
   world.together([&] {
@@ -141,6 +153,9 @@ Json run_rank(Session& session, World& world, const TrainRequest& request, at::D
   if (const std::string remote = folder ? folder->finish_uploads() : ""; !remote.empty())
     result["remote"] = remote;
   return result;
+} catch (...) {
+  rethrow_naming("training in batches of " + to_text(request.recipe.at("train.batch_size")),
+                 ways_to_train_in_less_memory(request.recipe));
 }
 
 }  // namespace

@@ -55,14 +55,16 @@ class CocoResults {
     const std::string given_id = source.text("image_id");
     const Json image_id = to_id(given_id.empty() ? source.text("stem") : given_id);
     const std::string file_name = source.text("name");
+    std::vector<std::string> lines;
     for (const common::Object& object : common::read_objects(prediction)) {
-      results_.add(line_of({{"image_id", image_id},
-                            {"file_name", file_name},
-                            {"category_id", ids_.at(object.label)},
-                            {"category_name", names_.at(object.label)},
-                            {"bbox", to_bbox(object.box)},
-                            {"score", std::round(object.score * 1e8) / 1e8}}));
+      lines.push_back(line_of({{"image_id", image_id},
+                               {"file_name", file_name},
+                               {"category_id", ids_.at(object.label)},
+                               {"category_name", names_.at(object.label)},
+                               {"bbox", to_bbox(object.box)},
+                               {"score", std::round(object.score * 1e8) / 1e8}}));
     }
+    results_.add(lines);
     if (!source.has("boxes")) return;
 
     const common::Size size = common::image_size(source);

@@ -1,4 +1,3 @@
-#include "common/output_guard.hpp"
 #include "common/picture.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -9,7 +8,7 @@ namespace fs = common::fs;
 class MaskFiles {
  public:
   explicit MaskFiles(const tk::Setup& setup)
-      : guard_(setup.path),
+      : folder_(setup.path),
         score_threshold_(setup.options["score_threshold"].as<double>()),
         probabilities_(setup.options["probabilities"].as<std::string>()) {
     common::disable_opencv_threads();
@@ -19,7 +18,7 @@ class MaskFiles {
     const auto values = sigmoid(prediction["mask_logits"]).values<float>();
     const cv::Mat probability = common::planes(values).at(0);
     const std::string name = source.text("stem") + ".png";
-    common::write_picture(guard_.path_for(source, name), probability > score_threshold_);
+    common::write_picture(folder_ / name, probability > score_threshold_);
     if (probabilities_ == "none") return;
 
     double low = 0;
@@ -28,11 +27,11 @@ class MaskFiles {
     const double gain = 255 / (high - low + 1e-8);
     cv::Mat grey;
     cv::Mat(probability - low).convertTo(grey, CV_8U, gain);
-    common::write_picture(guard_.path_for(source, fs::path("probabilities") / name), grey);
+    common::write_picture(folder_ / "probabilities" / name, grey);
   }
 
  private:
-  common::OutputGuard guard_;
+  fs::path folder_;
   double score_threshold_;
   std::string probabilities_;
 };

@@ -20,6 +20,7 @@ class PoseResults {
       file_.emplace(folder_ / (id.empty() ? "alphapose-results.json" : "predictions.json"));
     const std::optional<int64_t> number = common::parse_id(id);
     const Json image = number ? Json(*number) : Json(id.empty() ? source.text("name") : id);
+    std::vector<std::string> lines;
     for (const common::Pose& pose : common::read_poses(prediction)) {
       Json item{{"image_id", image},
                 {"category_id", 1},
@@ -32,8 +33,9 @@ class PoseResults {
       item[id.empty() ? "box" : "bbox"] = {rounded(box.x0), rounded(box.y0), rounded(box.width()),
                                            rounded(box.height())};
       if (id.empty()) item["idx"] = 0;  // Nothing is tracked.
-      file_->add(item.dump(-1, ' ', false, Json::error_handler_t::replace));
+      lines.push_back(item.dump(-1, ' ', false, Json::error_handler_t::replace));
     }
+    file_->add(lines);
   }
 
   void finish() {

@@ -49,7 +49,7 @@ tk::Tensor looked_up(const tk::Tensor& mask, const std::vector<int64_t>& values)
 }  // namespace
 
 LabelFiles::LabelFiles(const tk::Setup& setup)
-    : guard_(setup.path),
+    : folder_(setup.path),
       classes_(setup.description["classes"].size()),
       values_(setup.description["category_ids"].list<int64_t>()) {
   common::disable_opencv_threads();
@@ -68,9 +68,9 @@ void LabelFiles::write(const tk::Record& source, const tk::Record& prediction) {
   const std::string format = common::lowercase(suffix);
   const bool is_picture = suffix.empty() && prediction["mask"].rank() == 3;
   const tk::Tensor labels = stored_values(prediction["mask"], is_picture);
-  const fs::path file = guard_.path_for(source, source.text("stem") + (is_picture       ? ".png"
-                                                                       : suffix.empty() ? ".nii.gz"
-                                                                                        : suffix));
+  const fs::path file = folder_ / (source.text("stem") + (is_picture       ? ".png"
+                                                          : suffix.empty() ? ".nii.gz"
+                                                                           : suffix));
   if (is_picture) {
     const auto values = labels.values<uint8_t>();
     common::write_picture(file, common::planes(values).at(0));

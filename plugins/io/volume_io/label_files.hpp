@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/output_guard.hpp"
+#include "common/files.hpp"
 #include "toolkit/sdk/plugin.hpp"
 
 namespace volume_io {
@@ -16,7 +16,7 @@ class LabelFiles {
   /// Classes as the values that the training data had for them: uint8, or uint16 if need be.
   tk::Tensor stored_values(const tk::Tensor& mask, bool as_picture) const;
 
-  common::OutputGuard guard_;
+  common::fs::path folder_;
   size_t classes_;
   std::vector<int64_t> values_;  ///< By class from 1; empty for the classes' own numbers.
 };
