@@ -87,6 +87,9 @@ add_library(toolkit_host_plain OBJECT
   report/tensorboard.cpp
   report/trace.cpp
   report/train_log.cpp
+  results/result_folder.cpp
+  results/result_list.cpp
+  results/workspace.cpp
   storage/address.cpp
   storage/lease.cpp
   storage/mirror.cpp
@@ -174,6 +177,7 @@ add_library(toolkit_host SHARED
   infer/outputs.cpp
   infer/predict.cpp
   infer/raw.cpp
+  infer/results.cpp
   infer/review.cpp
   infer/sources.cpp
   infer/trained.cpp
@@ -199,6 +203,7 @@ add_library(toolkit_host SHARED
   pack/samples.cpp
   pipeline/layout.cpp
   pipeline/pipeline.cpp
+  results/guard.cpp
   train/average.cpp
   train/best.cpp
   train/fallback.cpp

@@ -33,8 +33,6 @@ void OverlayFiles::write(const tk::Record& source, const cv::Mat& picture) {
     finish();
     const fs::path file =
         fs::absolute(folder_ / (lowercase(name).ends_with(".mp4") ? name : name + ".mp4"));
-    if (std::error_code absent; fs::equivalent(file, source.text("path"), absent))
-      throw tk::BadInput(file.string(), " is the input itself; choose another --out");
     video_ = std::make_unique<VideoWriter>(file, picture.size(), number("pixel_aspect", 1));
     end_ = 0;
   }

@@ -21,6 +21,7 @@ class PoseResults {
       file_.emplace(folder_ / (id.empty() ? "alphapose-results.json" : "predictions.json"));
     const std::optional<int64_t> number = common::parse_id(id);
     const Json image = number ? Json(*number) : Json(id.empty() ? source.text("name") : id);
+    std::vector<std::string> lines;
     for (const common::Pose& pose : common::read_poses(prediction)) {
       Json item{{"image_id", image},
                 {"category_id", 1},
@@ -37,8 +38,9 @@ class PoseResults {
       // Once is enough to say the order of all.
       if (joints_.size() > pose.joints.size()) joints_.resize(pose.joints.size());
       if (!joints_.empty()) item["keypoint_names"] = std::exchange(joints_, {});
-      file_->add(item.dump(-1, ' ', false, Json::error_handler_t::replace));
+      lines.push_back(item.dump(-1, ' ', false, Json::error_handler_t::replace));
     }
+    file_->add(lines);
   }
 
   void finish() {
