@@ -14,6 +14,7 @@
 #include "host/storage/staging.hpp"
 #include "host/train/remote_run.hpp"
 #include "host/train/resume.hpp"
+#include "host/weights/as_trained.hpp"
 #include "host/weights/foreign.hpp"
 
 namespace toolkit::app {
@@ -112,7 +113,7 @@ void run(const Invocation& invocation) {
   const bool only_pack = to_display(member(user, "only_pack")) == "true";
   user.erase("only_pack");
   const fs::path resume = fetch_run(invocation.session, arguments.value("resume"));
-  if (resume.empty()) user = with_imported_keys(invocation.session, user);
+  if (resume.empty()) user = with_pretrained_keys(invocation.session, user);
   const Recipe recipe = resume.empty() ? Recipe::for_plugin(plugin, user, registry)
                                        : resumed_recipe(resume, user, invocation.session);
   if (arguments.has("print-config")) {

@@ -55,6 +55,7 @@ add_library(toolkit_host_plain OBJECT
   export/probes.cpp
   infer/filters.cpp
   infer/inputs.cpp
+  infer/training_crop.cpp
   kernels/direct.cpp
   kernels/filter.cpp
   kernels/geometry.cpp
@@ -192,7 +193,9 @@ add_library(toolkit_host SHARED
   train/stepper.cpp
   train/train.cpp
   train/trainer.cpp
+  weights/as_trained.cpp
   weights/checkpoint.cpp
+  weights/class_rows.cpp
   weights/first.cpp
   weights/foreign.cpp
   weights/load.cpp

@@ -16,7 +16,6 @@ transforms:
 codec:
   # Platelets, red cells and white cells are about 0.08, 0.22 and 0.42 of a photo's height.
   scales: [0.085, 0.2, 0.34, 0.5, 0.7, 0.88]
-  score_threshold: 0.05
 
 train: {epochs: 14, batch_size: 4, clip_norm: 10}
 optimizer: {lr: 0.02, weight_decay: 5e-4}

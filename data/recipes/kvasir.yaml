@@ -17,10 +17,8 @@ train:
   batch_size: 5
   # One scale, since three take three times as long.
   scales: [1]
-  # The backbone keeps ImageNet's batch-norm statistics. Among reddish frames, channels for other
-  # colours have almost no variance, and would amplify a green inset or a blue tool a hundredfold.
-  # Leaving the first layers alone also saves time.
-  freeze: ["resnet.*bn?", "resnet.*downsample.1", resnet.conv1, resnet.layer1]
+  # Leaving the first layers alone saves time.
+  freeze: [resnet.conv1, resnet.layer1]
 
 # Three of the four maps end in batch norm, whose scale and shift need a high rate to get anywhere
 # in so few steps. The backbone does not.

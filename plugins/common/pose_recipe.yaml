@@ -1,14 +1,18 @@
       skeleton: {type: string_list, default: [coco17], help: "the joints, for weights that come without a dataset or a checkpoint"}
-    description: {input_size: [256, 192], channels: 3, classes: [person]}
+    description:
+      input_size: [256, 192]
+      channels: 3
+      classes: [person]
+      original_recipe: {transforms: {normalize: {mean: [0.406, 0.457, 0.480], std: [1, 1, 1]}}}
 
-# AlphaPose's 1x recipe.
+# AlphaPose's 1x recipe, with the normalisation that the ImageNet trunks were trained with.
 recipe:
   input_size: [256, 192]
   backbone: auto
   dataset: {use: coco_poses}
   transforms:
     crop: {use: pose_crop}
-    normalize: {mean: [0.406, 0.457, 0.480], std: [1, 1, 1]}
+    normalize: {}
   model: {use: "@name@"}
   codec: {use: heatmaps}
   loss: {use: heatmap_mse}

@@ -11,7 +11,7 @@
   overlay: {use: box_overlays}
   eval: {select: AP}
   checkpoint: {every: 10, keep: 20}
-  predict: {score_threshold: 0.5}
+  predict: {score_threshold: 0.5, max_detections: 0}
 
 demo:
   dataset: {use: synthetic_boxes}

@@ -63,8 +63,9 @@ TEST_F(Detection, PredictionTakesFilesAndFoldersAndFilters) {
     scratch.write_image(name, 200, 50);
   scratch.write("photos/notes.txt", "");
 
-  const Json all =
-      predict("--checkpoint run/best.safetensors one.png photos --overlay --score-threshold 0");
+  const Json all = predict(
+      "--checkpoint run/best.safetensors one.png photos --overlay --score-threshold 0 "
+      "--set codec.max_detections=100");
   std::map<std::string, int> counts;
   double right = 0;
   std::vector<double> scores;
@@ -115,9 +116,10 @@ TEST_F(Detection, ACheckpointKeepsItsClassesAndItsDatasetsOptions) {
   EXPECT_THAT(error_of("eval", split("--checkpoint run --set data.classes=dog,cat,ant", ' ')),
               HasSubstr("cannot change"));
 
-  EXPECT_EQ(predict("--checkpoint run data/a.png --set codec.score_threshold=0").size(), 100);
+  const size_t count = predict("--checkpoint run data/a.png --set codec.score_threshold=0").size();
+  EXPECT_GT(count, 100);
   error_of("predict", split("--checkpoint run data/val.txt --out found", ' '));
-  EXPECT_EQ(Json::parse(read("found/predictions.json")).size(), 100);
+  EXPECT_EQ(Json::parse(read("found/predictions.json")).size(), count);
 }
 
 TEST_F(Detection, FaultyDataStopsTheRunUnlessItIsToBeSkipped) {

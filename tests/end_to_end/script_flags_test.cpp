@@ -122,7 +122,10 @@ const Script kPose{
              {"SLURM_PROCID=1 SLURM_NTASKS=2 SLURM_LOCALID=1 --launcher none", ""},
              {"--gpus 1,2 --batch 7 --num_workers 3 --flip-test",
               "devices: [1, 2], eval.batch_size: 7, workers: 3, codec.flip_test: true"},
-             {"--cfg alphapose.yaml", "input_size: [128, 96], train.epochs: 270, codec.sigma: 3"},
+             {"--cfg alphapose.yaml",
+              "input_size: [128, 96], train.epochs: 270, codec.sigma: 3, original_recipe: true, "
+              "transforms.normalize.mean: [0.406, 0.457, 0.480], transforms.normalize.std: [1, 1, "
+              "1]"},
              {"--oks-nms", "codec.oks_nms: true"},
              {"--ppose-nms --gpus -1", "codec.parametric_nms: true"},
              {"--exp-id mine --set input_size=32", "out: exp/mine/last.safetensors"}},

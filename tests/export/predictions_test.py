@@ -51,13 +51,18 @@ class Predictions(PredictionTest):
         images = pixels(3, 3, 32, 48)
         for i, image in enumerate(images):
             self.write_picture(f"{i}.png", image)
-        every = self.results(f"{network} 0.png 1.png 2.png --score-threshold 0")
+        every = self.results(
+            f"{network} 0.png 1.png 2.png --score-threshold 0 --set codec.max_detections=100"
+        )
         scores = sorted({box["score"] for box in every})
         self.assertGreater(np.ptp(scores), 1e-3)
         low, high = max(zip(scores[-60:-20], scores[-59:], strict=False), key=np.ptp)
         for flags, total in (
-            ("--score-threshold 0", range(300, 301)),
-            (f"--score-threshold {(low + high) / 2}", range(19, 300)),
+            ("--score-threshold 0 --set codec.max_detections=100", range(300, 301)),
+            (
+                f"--score-threshold {(low + high) / 2} --set codec.max_detections=100",
+                range(19, 300),
+            ),
             (
                 f"--score-threshold 0 --classes {every[0]['category_name']} "
                 "--set codec.nms_iou=0.2 --set codec.max_detections=5",

@@ -155,13 +155,13 @@ TEST_F(SsdCodec, TargetsShiftLabelsPastTheBackgroundAndLeaveOutCrowds) {
 TEST_F(SsdCodec, DecodingThresholdsClipsAndIgnoresTheBackground) {
   EXPECT_THAT(numbers(decode(), "boxes"), IsEmpty());
   set_score(0, 0, 0.99);
-  set_score(2, 1, 0.09);
-  set_score(4, 2, 0.11);
+  set_score(2, 1, 0.009);
+  set_score(4, 2, 0.011);
   field(outputs, "box_offsets")[4][1].fill_(8);
   const Record found = decode();
   EXPECT_THAT(numbers(found, "boxes"), Near({53, 5, 60, 15}));
   EXPECT_THAT(numbers(found, "labels"), Near({1}));
-  EXPECT_THAT(numbers(found, "scores"), Near({0.11}));
+  EXPECT_THAT(numbers(found, "scores"), Near({0.011}));
 }
 
 TEST_F(SsdCodec, SuppressionIsPerClassWithPlainOverlapAndACapPerImage) {

@@ -8,3 +8,7 @@
 # "fault: true" marks a value that was a wrong way to read, split or score data. The weights that
 # were trained with it keep it, but a new run from the stored config.yaml does not.
 2:
+  - {key: eval.crop_transform, was: none, fault: true}
+  - {key: original_recipe, was: true}
+  - {key: train.backbone_norm, was: train}
+  - {key: predict.max_detections, was: null}

@@ -11,6 +11,7 @@ workers: {type: int, default: 2, min: 0, max: 1024, help: threads that load data
 input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
 backbone: {type: string, default: none, help: "the backbone's first weights: none, a file, hf:ID, or auto for the model's choice"}
 weights: {type: path, help: "first weights for the whole network: a safetensors or PyTorch file, or one that an importer reads"}
+original_recipe: {type: bool, help: "prepare inputs as the model's authors did, where its plugin does otherwise; by default, for bare weights"}
 
 data.path: {type: path, help: "the dataset's folder or file; without it, the plugin's synthetic data"}
 data.shards: {type: path, help: "a folder to pack the dataset into, unless it is there already, and to read it from"}
@@ -35,6 +36,7 @@ train.scale_multiple: {type: int, default: 1, min: 1, max: 4096, help: what resi
 train.clip_value: {type: float, default: 0, min: 0, help: bound on each gradient element; 0 is none}
 train.clip_norm: {type: float, default: 0, min: 0, help: bound on the norm of all gradients together; 0 is none}
 train.freeze: {type: string_list, help: "what not to train, statistics included: backbone, scopes, or patterns with *"}
+train.backbone_norm: {type: string, default: train, choices: [train, freeze, auto], help: "the backbone's batch norm; auto freezes it if it is pretrained and there are under 1000 samples"}
 train.skip_weights: {type: string_list, help: "what not to take from the file of weights: scopes, or patterns with *"}
 train.strict_weights: {type: bool, default: false, help: "refuse weights that have a tensor of another shape, instead of passing over it"}
 train.epochs_done: {type: int, default: 0, min: 0, help: "epochs that the weights have had; the run does the rest, with the file's optimiser state"}
@@ -97,8 +99,9 @@ eval.select: {type: string, default: loss, help: the score that chooses best.saf
 eval.better: {type: string, default: auto, choices: [auto, higher, lower], help: "which way that score improves; auto is lower for losses, errors and distances"}
 eval.best_per_class: {type: string, help: a score by which each class gets a best checkpoint of its own}
 eval.window: {type: int_list, min: 1, max: 65536, help: "predict by sliding windows of this size: one for each axis, or one for all"}
+eval.crop_transform: {type: string, default: patches, help: "without eval.window, windows have the size of this transform's training crops; none predicts whole samples"}
 eval.overlap: {type: float, default: 0.25, min: 0, max: 0.95, help: the share of a window that its neighbour covers too}
-eval.whole_limit: {type: int, default: 0, min: 0, help: "without eval.window, a sample of more pixels than this still gets windows; 0 is no limit"}
+eval.whole_limit: {type: int, default: 0, min: 0, help: "without a window or a crop, a sample of more pixels than this still gets windows; 0 is no limit"}
 
 checkpoint.every: {type: int, default: 10, min: 0, help: epochs between the files in checkpoints/; 0 writes none}
 checkpoint.keep: {type: int, default: 5, min: 0, help: how many of the newest to keep there; 0 keeps all}
@@ -114,3 +117,4 @@ detector.class: {type: string, help: "the detector's class to take; by default t
 
 predict.score_threshold: {type: float, min: 0, max: 1, help: toolkit-predict reports only what scores higher}
 predict.classes: {type: string_list, help: toolkit-predict reports only these classes}
+predict.max_detections: {type: int, min: 0, help: "toolkit-predict reports at most this many objects for an image; 0 is no limit"}

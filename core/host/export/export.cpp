@@ -6,6 +6,7 @@
 #include "host/graph/shapes.hpp"
 #include "host/infer/filters.hpp"
 #include "host/infer/trained.hpp"
+#include "host/infer/training_crop.hpp"
 #include "host/model/device.hpp"
 
 namespace toolkit {
@@ -72,13 +73,14 @@ onnx::Metadata metadata_of(const Recipe& recipe, const Model& model, const Input
                            const std::optional<PredictionPath>& pipeline) {
   Json entries = model.description();
   for (const char* key : {"splits", "scoring_split", "class_weights", "backbone",
-                          "backbone_aliases", "class_rows", "size_multiple"})
+                          "backbone_aliases", "class_rows", "size_multiple", "original_recipe"})
     entries.erase(key);
   if (form.sizes.empty()) {
     entries["size_multiple"] = form.any_size ? 1 : form.multiple;
   } else {
     entries["input_size"] = form.sizes;
   }
+  if (!training_crop(recipe).empty()) entries["training_crop"] = training_crop(recipe);
   entries["model"] = recipe.at("model");
   entries["preprocessing"] = preprocessing;
   entries["in_graph"] = pipeline ? pipeline->included() : Json::array();
@@ -127,6 +129,12 @@ Json export_onnx(Session& session, const NetworkSource& source, const ExportRequ
                {"preprocessing", Json::array()}};
   } catch (const Error& error) {
     throw_error(error.status(), fmt::format("cannot export {}: {}", model.label(), error.what()));
+  }
+  if (const Json crop = training_crop(recipe); !crop.empty()) {
+    session.reporter().warn(
+        "the network was trained on crops of {}; for toolkit-predict's results, run the graph on "
+        "windows of that size",
+        to_text(crop));
   }
   for (const Json& entry : preprocessing) summary["preprocessing"].push_back(entry["use"]);
   if (request.out.has_parent_path()) fs::create_directories(request.out.parent_path());

@@ -5,6 +5,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "host/base/parse_json.hpp"
+#include "host/infer/filters.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/trained.hpp"
 
@@ -85,8 +86,8 @@ void Detections::load_detector(Session& session, const Recipe& recipe, const std
   for (const char* key : {"threads", "kernels", "device", "device_index", "devices"})
     compute[key] = recipe.at(key);
   TrainedNetwork trained(session, {source_, "", compute});
-  Model& model =
-      detector_.emplace(session, trained.recipe(), trained.description()).network.model();
+  const Recipe filtered = with_detector_filters(trained.recipe(), threshold_, session.registry());
+  Model& model = detector_.emplace(session, filtered, trained.description()).network.model();
   trained.move_into(model);
   const Strings classes = model.description().value("classes", Strings());
   label_ = std::ranges::find(classes, lowercase(wanted), lowercase) - classes.begin();

@@ -129,6 +129,8 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
               const OutputRequest& output, const fs::path& report) {
   TrainedNetwork trained(session, source);
   const Recipe recipe = recipe_for_data(session, trained, source.user);
+  if (member(source.user, "predict").is_object())
+    session.reporter().warn("the keys under 'predict' leave scores alone; set the codec's instead");
   Json known = trained.description();
   if (member(source.user, "dataset").contains("skeleton")) known.erase("skeleton");
   const auto dataset = open_dataset(session, recipe, known);

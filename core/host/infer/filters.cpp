@@ -1,24 +1,60 @@
 #include "host/infer/filters.hpp"
 
 #include "host/base/error.hpp"
+#include "host/loader/registry.hpp"
 
 namespace toolkit {
+namespace {
+
+/// Whether the user has set the option, now or, for a cap, when the network was trained.
+bool is_users_option(const Recipe& recipe, const Json& user, const std::string& section,
+                     const std::string& name, const Registry& registry) {
+  if (member(user, section).contains(name)) return true;
+  if (name != "max_detections") return false;
+  const Json& entry = recipe.at(section);
+  const Options& options =
+      registry.component(section == "codec" ? "codec" : "writer", entry["use"]).options;
+  return entry[name] != find_option(options, name)->default_value;
+}
+
+}  // namespace
+
+Strings prediction_filter_names() {
+  constexpr std::string_view kGroup = "predict.";
+  Strings names;
+  for (const Option& option : host_options()) {
+    if (option.name.starts_with(kGroup)) names.push_back(option.name.substr(kGroup.size()));
+  }
+  return names;
+}
 
 Recipe with_prediction_filters(const Recipe& recipe, const Json& user, const Registry& registry) {
   Json tree = recipe.tree();
   for (const auto& [name, value] : recipe.at("predict").items()) {
     if (value.is_null() || value == Json::array()) continue;
-    bool taken = name == "score_threshold" && !recipe.text("detector.source").empty();
-    for (const char* section : {"codec", "writer", "overlay"}) {
+    const bool asked = member(user, "predict").contains(name);
+    bool taken = (name == "score_threshold" && !recipe.text("detector.source").empty()) ||
+                 (name == "max_detections" && value == 0);
+    for (const std::string section : {"codec", "writer", "overlay"}) {
       if (!tree[section].contains(name)) continue;
-      taken = true;
-      if (member(user, "predict").contains(name) || !member(user, section).contains(name))
+      // Whoever asks for a filter means the results, and not only their drawing.
+      taken = taken || !asked || section != "overlay" || tree["writer"].is_null();
+      if (asked || !is_users_option(recipe, user, section, name, registry))
         tree[section][name] = value;
     }
-    if (!taken)
-      throw InputError("predict.{}: this network's codec and writers have no such option", name);
+    if (!taken) {
+      throw InputError(
+          "predict.{}: this network's codec and writer have no such option; leave it out", name);
+    }
   }
   return {tree, registry};
+}
+
+Recipe with_detector_filters(const Recipe& recipe, double threshold, const Registry& registry) {
+  Json tree = recipe.tree();
+  if (tree["codec"].contains("score_threshold")) tree["predict"]["score_threshold"] = threshold;
+  tree["predict"]["classes"] = nullptr;
+  return with_prediction_filters({tree, registry}, {}, registry);
 }
 
 }  // namespace toolkit

@@ -6,6 +6,7 @@
 #include "host/model/network.hpp"
 #include "host/train/fallback.hpp"
 #include "host/train/run_folder.hpp"
+#include "host/weights/as_trained.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/load.hpp"
 
@@ -31,7 +32,7 @@ Json merged_recipe(const Checkpoint& checkpoint, const NetworkSource& source,
   const Json& classes = member(checkpoint.description, "classes");
   if (classes.is_array()) tree["data"]["classes"] = classes;
 
-  tree = Recipe(overlay(tree, source.user), registry).tree();
+  tree = recipe_as_trained(tree, checkpoint, source.user, registry).tree();
   if (classes.is_array() && tree["data"]["classes"] != classes) {
     throw InputError(
         "data.classes cannot change the checkpoint's classes, {}; to report only some, use "

@@ -7,6 +7,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/rounding.hpp"
+#include "host/infer/training_crop.hpp"
 
 namespace toolkit {
 namespace {
@@ -66,7 +67,8 @@ class Blend {
       if (values.dim() == 0 || spatial_sizes(values) != window_) {
         throw InputError(
             "sliding windows need outputs of their input's size, and this model's '{}' is {}; "
-            "leave out --window",
+            "leave out --window, and for a network that was trained on crops add --set "
+            "eval.crop_transform=none",
             field.name, c10::str(values.sizes()));
       }
       if (sums_.find(field.name) == nullptr) {
@@ -165,6 +167,8 @@ Record slide_within(const Record& sample, const Sliding& sliding) {
 
 WindowPolicy::WindowPolicy(const Recipe& recipe, const Json& description)
     : window_(recipe.get<Sizes>("eval.window")),
+      crop_(training_crop(recipe)),
+      input_size_(recipe.get<Sizes>("input_size")),
       overlap_(recipe.get<double>("eval.overlap")),
       whole_limit_(recipe.get<int64_t>("eval.whole_limit")),
       multiple_(std::max(1, description.value("size_multiple", 1))) {
@@ -183,11 +187,23 @@ Sizes WindowPolicy::window_for(const Record& sample) const {
     throw InputError("eval.window has {} sizes, but {} has {} axes", window_.size(),
                      sample.text("name"), sizes.size());
   }
-  if (!window_.empty() || whole_limit_ == 0 || c10::multiply_integers(sizes) <= whole_limit_)
-    return window_;
+  if (!window_.empty()) return window_;
+  if (Sizes crop = crop_for(sizes); !crop.empty()) return crop;
+  if (whole_limit_ == 0 || c10::multiply_integers(sizes) <= whole_limit_) return {};
   const int64_t side = sizes.size() > 2 ? 128 : 1024;
   for (int64_t& size : sizes) size = round_up(std::min(size, side), multiple_);
   return sizes;
+}
+
+Sizes WindowPolicy::crop_for(const Sizes& sizes) const {
+  const auto for_each_axis = [&](const Sizes& given) {
+    return given.size() == 1 ? Sizes(sizes.size(), given[0]) : given;
+  };
+  Sizes crop = for_each_axis(crop_);
+  if (crop.size() != sizes.size() || sizes == for_each_axis(input_size_)) return {};
+  for (size_t axis = 0; axis < crop.size(); ++axis)
+    crop[axis] = round_up(crop[axis] > 0 ? crop[axis] : sizes[axis], multiple_);
+  return crop == sizes ? Sizes() : crop;
 }
 
 Sizes window_starts(int64_t size, int64_t window, double overlap) {

@@ -22,7 +22,12 @@ class WindowPolicy {
   double overlap() const { return overlap_; }
 
  private:
+  /// Empty if training took whole samples, or if this one is just what the network takes.
+  Sizes crop_for(const Sizes& sizes) const;
+
   Sizes window_;
+  Sizes crop_;
+  Sizes input_size_;
   double overlap_;
   int64_t whole_limit_;
   int64_t multiple_;

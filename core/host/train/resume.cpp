@@ -10,8 +10,9 @@ namespace {
 bool leaves_result_alone(const std::string& key) {
   return is_within(key,
                    {"workers", "log", "checkpoint", "predict", "writer", "overlay", "detector"}) ||
-         is_within(key, {"eval.enabled", "eval.every", "eval.batch_size", "eval.best_per_class",
-                         "eval.window", "eval.overlap", "eval.whole_limit"}) ||
+         is_within(key,
+                   {"eval.enabled", "eval.every", "eval.batch_size", "eval.best_per_class",
+                    "eval.window", "eval.overlap", "eval.whole_limit", "eval.crop_transform"}) ||
          is_within(key, {"data.cache", "data.boxes", "data.path", "data.group_csv", "data.skip_bad",
                          "data.shards"}) ||
          is_within(key, {"device", "device_index", "devices", "deterministic", "launch"}) ||

@@ -61,6 +61,10 @@ void RunWriter::write_report(Report report) try {
     report.summary.push_back(fmt::format("{} is from step {}, with {} {}.", RunFolder::kBest,
                                          to_text(best["step"]), select, format_figure(score)));
   }
+  // The run's folder stands for its best weights, so advice must be for those.
+  report.review["notes"] = Json::array();
+  for (const Json& note : member(best, "notes"))
+    report.review["notes"].push_back(fmt::format("For {}: {}", RunFolder::kBest, to_display(note)));
   report.title = fmt::format("{}: {}", recipe_.text("plugin"), folder_.path().string());
   report.recipe = without_launch(recipe_);
   history_.catch_up();

@@ -6,6 +6,7 @@
 #include "host/pipeline/layout.hpp"
 #include "host/report/train_log.hpp"
 #include "host/train/rescale.hpp"
+#include "host/weights/first.hpp"
 
 namespace toolkit {
 namespace {
@@ -40,7 +41,7 @@ Stepper::Stepper(Session& session, World& world, const Recipe& recipe, const Dat
       model_(network.model()),
       timeline_(recipe.get<int64_t>("train.epochs")) {
   ModelState& state = model_.state();
-  state.freeze(recipe.get<Strings>("train.freeze"));
+  state.freeze(frozen_patterns(recipe, state));
   if (state.frozen_count() == state.parameter_count())
     throw InputError("the model has nothing to train; check train.freeze");
   for (PhaseRecipe& settings : phase_recipes(recipe, session.registry())) {

@@ -6,6 +6,8 @@
 #include "host/report/log_file.hpp"
 #include "host/train/resume.hpp"
 #include "host/train/trainer.hpp"
+#include "host/weights/as_trained.hpp"
+#include "host/weights/first.hpp"
 
 namespace toolkit {
 namespace {
@@ -89,9 +91,11 @@ struct TrainingInputs {
   TrainingInputs(Session& session, const TrainRequest& request, at::Device device, bool checks)
       : recipe(with_dataset(session, recipe_of_rank(request, device, session.registry()))) {
     if (!request.resume.empty()) resumed = load_resumable(request.resume);
-    dataset = open_dataset(session, recipe, resumed ? resumed->description : Json());
+    dataset = open_dataset(
+        session, recipe, resumed ? resumed->description : pretrained_description(session, recipe));
     settle_problems(session, recipe.get<bool>("data.skip_bad"));
     plan = plan_splits(*dataset, recipe, session.reporter());
+    recipe = with_backbone_norm_chosen(recipe, plan.train.size(), session.registry());
     describe_data(recipe, *dataset, plan, session.reporter());
     if (checks) check_before_training(session, recipe, *dataset, plan);
   }

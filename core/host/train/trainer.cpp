@@ -2,6 +2,7 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include "host/infer/training_crop.hpp"
 #include "host/train/profiler.hpp"
 #include "host/weights/first.hpp"
 #include "host/weights/load.hpp"
@@ -64,7 +65,8 @@ Trainer::Trainer(Session& session, World& world, const Recipe& recipe, const Dat
       dataset_(dataset),
       plan_(plan),
       network_(session, recipe, dataset.description()),
-      evaluation_(session, recipe, network_, dataset),
+      validation_recipe_(recipe),
+      evaluation_(session, validation_recipe_, network_, dataset),
       stepper_(session, world, recipe, dataset, plan.train, placed_on(device, network_)) {}
 
 void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin) {
@@ -283,27 +285,40 @@ void Trainer::finish_epoch() {
 }
 
 void Trainer::validate() {
-  Review review(session_, recipe_, network_.model().description(), /*with_scores=*/false);
-  const Json scores =
-      evaluation_.score(plan_.val, {.detections = detections_.get(),
-                                    .review = recipe_.get<bool>("log.report") ? &review : nullptr});
+  const Json& tree = recipe_.tree();
+  validation_recipe_ = {with_crop_at(tree, tree, stepper_.progress(), crop_transform_of(tree)),
+                        session_.registry()};
+  const auto score = [&](Json& reviewed) {
+    Review review(session_, recipe_, network_.model().description(), /*with_scores=*/false);
+    Json result = evaluation_.score(
+        plan_.val, {.detections = detections_.get(),
+                    .review = recipe_.get<bool>("log.report") ? &review : nullptr});
+    reviewed = review.result();
+    return result;
+  };
+  // A metric's notes, such as a threshold to use, hold for these weights alone, and go with them.
+  const auto offer = [&](Contents contents, const Json& own_scores, const Json& reviewed) {
+    with_snapshot(contents, [&](Checkpoint weights) {
+      if (!member(reviewed, "notes").empty()) weights.progress["notes"] = reviewed["notes"];
+      writer_->offer(own_scores, weights);
+    });
+  };
+  Json review;
+  const Json scores = score(review);
   Json logged = scores;
   Json averaged;
+  Json averaged_review;
   with_average([&] {
-    averaged = evaluation_.score(plan_.val, {.detections = detections_.get()});
+    averaged = score(averaged_review);
     for (const auto& [name, value] : averaged["metrics"].items())
       logged["metrics"]["ema_" + name] = value;
   });
   write([&] { writer_->log().evaluation(step(), logged); });
-  with_snapshot(Contents::kWeights,
-                [&](const Checkpoint& weights) { writer_->offer(scores, weights); });
-  with_average([&] {
-    with_snapshot(Contents::kAverage,
-                  [&](const Checkpoint& weights) { writer_->offer(averaged, weights); });
-  });
+  offer(Contents::kWeights, scores, review);
+  with_average([&] { offer(Contents::kAverage, averaged, averaged_review); });
   validated_step_ = step();
   scores_ = logged;
-  review_ = review.result();
+  review_ = std::move(review);
   write_report();
 }
 

@@ -69,6 +69,7 @@ class Trainer {
   const Dataset& dataset_;
   const SplitPlan& plan_;
   Network network_;
+  Recipe validation_recipe_;  ///< With the crop of the phase that is validated.
   Evaluation evaluation_;
   std::unique_ptr<Detections> detections_;
   Stepper stepper_;

@@ -38,16 +38,37 @@ std::string checksum(const Safetensors& contents) {
   return fmt::format("xxh3:{:016x}", hash);
 }
 
-/// Without the prefix that DataParallel, DistributedDataParallel or GPipe put on every name.
-Tensors unwrapped(Tensors tensors) {
-  const std::regex prefix(R"(^(module|partitions\.\d+)\.)");
+/// Nothing if a name lacks the prefix that DataParallel, DistributedDataParallel, AveragedModel or
+/// GPipe put on every name.
+std::optional<Tensors> without_outer_wrapper(const Tensors& tensors) {
+  const std::regex prefix(R"(^(module|partitions\.\d{1,9})\.)");
   Tensors bare;
   for (const auto& [name, tensor] : tensors) {
+    if (name == "n_averaged") continue;  // AveragedModel's own.
     std::smatch match;
-    if (!std::regex_search(name, match, prefix)) return tensors;
-    bare[match.suffix()] = tensor;
+    if (!std::regex_search(name, match, prefix) || !bare.emplace(match.suffix(), tensor).second)
+      return std::nullopt;
   }
-  return bare.size() == tensors.size() ? bare : tensors;
+  return bare.empty() ? std::nullopt : std::optional(bare);
+}
+
+/// Under the names that the module had before it was wrapped, in any nesting. torch.compile, FSDP
+/// and activation checkpointing may also wrap a part of it.
+Tensors unwrapped(Tensors tensors) {
+  const Strings wrappers{"_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"};
+  Tensors bare;
+  for (const auto& [name, tensor] : tensors) {
+    std::string own = "." + name;
+    for (const std::string& wrapper : wrappers) {
+      const std::string part = "." + wrapper + ".";
+      for (size_t at = own.find(part); at != std::string::npos; at = own.find(part, at))
+        own.erase(at, part.size() - 1);
+    }
+    bare[own.substr(1)] = tensor;
+  }
+  if (bare.size() != tensors.size()) return tensors;
+  while (std::optional<Tensors> inner = without_outer_wrapper(bare)) bare = std::move(*inner);
+  return bare;
 }
 
 }  // namespace

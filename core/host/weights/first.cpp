@@ -2,9 +2,11 @@
 
 #include <fnmatch.h>
 
+#include "host/infer/filters.hpp"
 #include "host/loader/registry.hpp"
 #include "host/train/remote_run.hpp"
 #include "host/train/run_folder.hpp"
+#include "host/weights/class_rows.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/hub.hpp"
 #include "host/weights/load.hpp"
@@ -71,18 +73,24 @@ std::string way_to_skip(const Recipe& recipe, const Registry& registry) {
   return "--set train.skip_weights=SCOPE";
 }
 
-/// Says where the file does not suit the model, or with train.strict_weights throws.
-void check_fit(Session& session, const Recipe& recipe, const Model& model, const Checkpoint& file,
-               const Strings& skipped, const std::string& origin) {
-  const auto misfit = std::ranges::find_if(model.state().slots(), [&](const Slot& slot) {
+/// The first of the model's tensors, the skipped ones apart, that the file has in another shape.
+const Slot* first_misfit(const Model& model, const Checkpoint& file, const Strings& skipped) {
+  for (const Slot& slot : model.state().slots()) {
     const auto found = file.model.find(slot.name);
-    return found != file.model.end() && found->second.sizes() != slot.shape &&
-           std::ranges::count(skipped, slot.name) == 0;
-  });
-  const bool fits = misfit == model.state().slots().end();
+    if (found != file.model.end() && found->second.sizes() != slot.shape &&
+        std::ranges::count(skipped, slot.name) == 0)
+      return &slot;
+  }
+  return nullptr;
+}
+
+/// Gives the file the model's classes and joints, as far as it can, and says where it cannot. With
+/// train.strict_weights, throws if a tensor has another shape.
+void fit_to_model(Session& session, const Recipe& recipe, const Model& model, Checkpoint& file,
+                  const Strings& skipped, const std::string& origin) {
   const std::string counts = class_count_mismatch(file, model.description());
-  const Json& classes = member(file.description, "classes");
-  if (!fits && recipe.get<bool>("train.strict_weights")) {
+  if (const Slot* misfit = first_misfit(model, file, skipped);
+      misfit != nullptr && recipe.get<bool>("train.strict_weights")) {
     throw InputError(
         "{}: {}; to start the layers that differ afresh, add {}", origin,
         counts.empty()
@@ -91,13 +99,12 @@ void check_fit(Session& session, const Recipe& recipe, const Model& model, const
             : counts,
         way_to_skip(recipe, session.registry()));
   }
-  if (!fits && !counts.empty()) {
+  match_rows_by_name(session, recipe, model, skipped, file, origin);
+  if (!counts.empty() && first_misfit(model, file, skipped) != nullptr) {
     session.reporter().warn(
         "{}: {}, so the tensors that depend on that start afresh; to choose which do, add {}",
         origin, counts, way_to_skip(recipe, session.registry()));
   }
-  if (skipped.empty() && classes.is_array() && classes != member(model.description(), "classes"))
-    session.reporter().warn("{} was trained on other classes: {}", origin, join_some(classes, 10));
 }
 
 /// The same tensors mean something else under other options of the model or the codec.
@@ -109,7 +116,8 @@ void warn_of_other_options(const Recipe& recipe, const Json& trained, const std:
     const Json& now = recipe.at(section);
     if (member(then, "use") != member(now, "use")) continue;
     for (const auto& [option, value] : then.items()) {
-      if (member(now, option) != value)
+      if (member(now, option) != value && option != "trained_size" &&
+          !is_within(option, prediction_filter_names()))
         former.push_back(fmt::format("{}.{}={}", section, option, to_display(value)));
     }
   }
@@ -119,9 +127,9 @@ void warn_of_other_options(const Recipe& recipe, const Json& trained, const std:
 
 Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model) {
   const std::string origin = RunFolder::weights_at(fetch_weights(session, recipe.text("weights")));
-  const Checkpoint file = load_any_weights(session, origin);
+  Checkpoint file = load_any_weights(session, origin);
   const Strings skipped = names_to_skip(recipe, model.state());
-  check_fit(session, recipe, model, file, skipped, origin);
+  fit_to_model(session, recipe, model, file, skipped, origin);
   const Strings taken = load_weights(model.state(), file.model, Coverage::kPartial, origin,
                                      session.reporter(), skipped)
                             .taken;
@@ -136,6 +144,28 @@ Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model)
 }
 
 }  // namespace
+
+Recipe with_backbone_norm_chosen(const Recipe& recipe, int64_t samples, const Registry& registry) {
+  // Below this, a rare colour is too rare to give its channels any variance, and statistics from
+  // the set amplify it a hundredfold.
+  constexpr int64_t kSmallSet = 1000;
+  if (recipe.at("train.backbone_norm") != "auto") return recipe;
+  const bool pretrained = recipe.text("backbone") != "none" || !recipe.text("weights").empty();
+  Json tree = recipe.tree();
+  tree["train"]["backbone_norm"] = pretrained && samples < kSmallSet ? "freeze" : "train";
+  return {tree, registry};
+}
+
+Strings frozen_patterns(const Recipe& recipe, const ModelState& state) {
+  constexpr std::string_view kStatistic = ".running_mean";
+  Strings patterns = recipe.get<Strings>("train.freeze");
+  if (recipe.at("train.backbone_norm") != "freeze") return patterns;
+  for (const Slot& slot : state.slots()) {
+    if (slot.backbone_name && slot.name.ends_with(kStatistic))
+      patterns.push_back(slot.name.substr(0, slot.name.size() - kStatistic.size()));
+  }
+  return patterns;
+}
 
 Tensors load_first_weights(Session& session, const Recipe& recipe, Model& model) {
   std::string backbone = recipe.text("backbone");

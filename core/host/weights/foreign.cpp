@@ -88,7 +88,8 @@ Json with_imported_keys(Session& session, const Json& user) {
   const fs::path file = fetch_weights(session, to_display(weights));
   const ComponentInfo* importer = importer_of(session.registry(), file);
   if (importer == nullptr) return user;
-  const Json keys = WeightsImporter(session, importer->name).read(file).recipe;
+  Json keys = WeightsImporter(session, importer->name).read(file).recipe;
+  if (keys.is_object()) keys.erase("predict");  // A new run's results are its own.
   return member(keys, "plugin") == member(user, "plugin") ? overlay(keys, user) : user;
 }
 

@@ -7,3 +7,6 @@ components:
   - kind: codec
     name: class_masks
     summary: masks are the targets as they are, and the largest of the model's logits is the prediction
+    options:
+      score_threshold: {type: float, min: 0, max: 1, help: "a pixel gets its likeliest class if that is more probable than this; by default, than the background"}
+      classes: {type: string_list, help: "report only these classes, and the others as background"}

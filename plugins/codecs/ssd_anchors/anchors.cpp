@@ -79,10 +79,11 @@ std::vector<Run> make_runs(const std::vector<Box>& anchors) {
 }  // namespace
 
 std::vector<Box> make_anchors(const std::vector<Grid>& grids, common::Size input) {
-  const auto unit = static_cast<double>(std::min(input.height, input.width));
   std::vector<Box> anchors;
   for (size_t level = 0; level < grids.size(); ++level) {
     const Grid& grid = grids[level];
+    const auto unit =
+        static_cast<double>(grid.unit != 0 ? grid.unit : std::min(input.height, input.width));
     const double next_scale = level + 1 < grids.size() ? grids[level + 1].scale : 1;
     const auto shapes = cell_shapes(grid, next_scale, unit);
     for (int64_t row = 0; row < grid.cells.height; ++row) {

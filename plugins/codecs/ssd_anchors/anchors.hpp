@@ -28,6 +28,7 @@ struct Grid {
   double step = 0;      ///< Pixels between centres; 0 spreads the cells over the input.
   Shapes shapes = Shapes::kRatios;
   double small_scale = 0;
+  int64_t unit = 0;  ///< If not 0, the pixels that scales are shares of, whatever the input.
 };
 
 /// In input pixels and unclipped, in the order level, row, column, anchor.

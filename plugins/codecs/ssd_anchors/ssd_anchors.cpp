@@ -1,7 +1,10 @@
 #include <cmath>
+#include <queue>
+#include <tuple>
 
 #include "anchors.hpp"
 #include "common/objects.hpp"
+#include "common/wanted_classes.hpp"
 #include "small_boxes.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -9,6 +12,9 @@ namespace {
 
 using common::Box;
 using common::Object;
+
+/// A graph's outputs have a fixed number of rows, which is this unless the user sets a limit.
+constexpr size_t kGraphRows = 100;
 
 /// The option's list, which is empty or has a value for each level.
 std::vector<double> per_level(const tk::Setup& setup, const char* option, size_t levels) {
@@ -38,6 +44,8 @@ std::vector<ssd::Grid> read_grids(const tk::Setup& setup) {
   const auto smallest = setup.options["min_scale"].as<double>();
   const auto largest = setup.options["max_scale"].as<double>();
   if (smallest > largest) throw tk::BadInput("min_scale must not be above max_scale");
+  const auto trained = setup.options["trained_size"].list<int64_t>();
+  const int64_t unit = trained.empty() ? 0 : std::ranges::min(trained);
 
   std::vector<ssd::Grid> grids;
   for (size_t i = 0; i < levels.size(); ++i) {
@@ -50,27 +58,24 @@ std::vector<ssd::Grid> read_grids(const tk::Setup& setup) {
                      .scale = scales.empty() ? std::lerp(smallest, largest, share) : scales[i],
                      .step = steps.empty() ? 0 : steps[i],
                      .shapes = shapes_of(anchors, setup.options["octaves"].as<bool>()),
-                     .small_scale = setup.options["small_scale"].as<double>()});
+                     .small_scale = setup.options["small_scale"].as<double>(),
+                     .unit = unit});
   }
   return grids;
 }
 
-/// Which classes are reported.
-std::vector<bool> read_wanted(const tk::Setup& setup) {
-  const std::vector<std::string> names = common::class_names(setup.description);
-  const std::vector<std::string> chosen = setup.options["classes"].list<std::string>();
-  std::vector<bool> wanted(names.size(), chosen.empty());
-  for (const std::string& name : chosen) {
-    const auto found = std::ranges::find(names, name);
-    if (found == names.end()) {
-      std::string known;
-      for (const std::string& other : names) known += (known.empty() ? "" : ", ") + other;
-      throw tk::BadInput("the network has no class '", name, "'; it has: ", known);
-    }
-    wanted[found - names.begin()] = true;
+struct Candidate {
+  float score;
+  size_t anchor;
+  size_t label;
+
+  /// Of equal scores, the earlier is the better.
+  bool operator<(const Candidate& other) const {
+    return std::tie(score, other.anchor, other.label) < std::tie(other.score, anchor, label);
   }
-  return wanted;
-}
+};
+/// Not sorted, since a weak detector has very many, of which few are looked at.
+using Candidates = std::priority_queue<Candidate>;
 
 class SsdAnchors {
  public:
@@ -78,7 +83,7 @@ class SsdAnchors {
       : input_(common::parse_size(setup.description["input_size"], "input_size")),
         grids_(read_grids(setup)),
         anchors_(ssd::make_anchors(grids_, input_)),
-        wanted_(read_wanted(setup)),
+        wanted_(common::wanted_classes(setup)),
         match_iou_(setup.options["match_iou"].as<double>()),
         score_threshold_(setup.options["score_threshold"].as<double>()),
         nms_iou_(setup.options["nms_iou"].as<double>()),
@@ -110,9 +115,10 @@ class SsdAnchors {
 
   void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
     require_input_size(sample);
-    std::vector<Object> candidates = above_threshold(outputs);
-    std::ranges::stable_sort(candidates, std::greater(), &Object::score);
-    common::write_detections(prediction, suppress(candidates, sample));
+    const auto scores = sigmoid(outputs["class_logits"]).values<float>();
+    const auto offsets = outputs["box_offsets"].values<float>();
+    require_fit(scores.tensor(), offsets.tensor(), 1);
+    common::write_detections(prediction, suppress(above_threshold(scores), offsets, sample));
   }
 
   std::vector<std::string> advise(const std::vector<tk::Record>& samples) const {
@@ -125,7 +131,7 @@ class SsdAnchors {
     return ssd::advise_on_small_boxes(boxes, grids_, input_, match_iou_);
   }
 
-  /// Each image has max_detections rows, from the best. Those after "count" are zeros, with the
+  /// Each image has a fixed number of rows, from the best. Those after "count" are zeros, with the
   /// label -1.
   void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
     if (compat_nms_) {
@@ -144,7 +150,8 @@ class SsdAnchors {
     if (std::ranges::count(wanted_, false) != 0)
       scores = scores * tk::Tensor::from(std::vector<float>(wanted_.begin(), wanted_.end()));
 
-    const int64_t rows = std::min(static_cast<int64_t>(max_detections_), logits.size(1) * classes);
+    const size_t limit = max_detections_ == 0 ? kGraphRows : max_detections_;
+    const int64_t rows = std::min(static_cast<int64_t>(limit), logits.size(1) * classes);
     const tk::Tensor zero = tk::Tensor::from<float>({0});
     const tk::Tensor kept = tk::suppress(
         boxes, scores,
@@ -179,29 +186,28 @@ class SsdAnchors {
     }
   }
 
-  std::vector<Object> above_threshold(const tk::Record& outputs) const {
-    const auto scores = sigmoid(outputs["class_logits"]).values<float>();
-    const auto offsets = outputs["box_offsets"].values<float>();
+  Candidates above_threshold(std::span<const float> scores) const {
     const size_t channels = wanted_.size() + 1;
-    require_fit(scores.tensor(), offsets.tensor(), 1);
-    const Box image{0, 0, static_cast<double>(input_.width), static_cast<double>(input_.height)};
-    std::vector<Object> found;
+    std::vector<Candidate> found;
     for (size_t anchor = 0; anchor < anchors_.size(); ++anchor) {
-      for (int64_t label = 0; label < std::ssize(wanted_); ++label) {
+      for (size_t label = 0; label < wanted_.size(); ++label) {
         const float score = scores[anchor * channels + label + 1];
-        if (!(score > score_threshold_ && wanted_[label])) continue;
-        const float* values = &offsets[4 * anchor];
-        const Box box = intersection(
-            ssd::decode({values[0], values[1], values[2], values[3]}, anchors_[anchor]), image);
-        if (!box.empty()) found.push_back({.box = box, .label = label, .score = score});
+        if (score > score_threshold_ && wanted_[label]) found.push_back({score, anchor, label});
       }
     }
-    return found;
+    return Candidates({}, std::move(found));
+  }
+
+  Box box_of(size_t anchor, std::span<const float> offsets) const {
+    const float* values = &offsets[4 * anchor];
+    return intersection(
+        ssd::decode({values[0], values[1], values[2], values[3]}, anchors_[anchor]),
+        {0, 0, static_cast<double>(input_.width), static_cast<double>(input_.height)});
   }
 
   /// Greedy suppression within each class. Going by score over all classes at once gives the same
   /// boxes, and can stop as soon as the image has its share.
-  std::vector<Object> suppress(const std::vector<Object>& by_score,
+  std::vector<Object> suppress(Candidates candidates, std::span<const float> offsets,
                                const tk::Record& sample) const {
     Box grow;  // What compat_nms adds to every width and height: one pixel of the source.
     if (compat_nms_) grow = {0, 0, 1, 1};
@@ -211,15 +217,17 @@ class SsdAnchors {
     }
     std::vector<Object> kept;
     std::vector<std::vector<Box>> kept_by_class(wanted_.size());
-    for (const Object& candidate : by_score) {
-      std::vector<Box>& rivals = kept_by_class[candidate.label];
-      const Box box{candidate.box.x0, candidate.box.y0, candidate.box.x1 + grow.x1,
-                    candidate.box.y1 + grow.y1};
-      const auto overlaps = [&](const Box& rival) { return iou(box, rival) > nms_iou_; };
-      if (rivals.size() == max_detections_ || std::ranges::any_of(rivals, overlaps)) continue;
-      rivals.push_back(box);
-      kept.push_back(candidate);
-      if (kept.size() == max_detections_ && !compat_nms_) break;
+    const size_t limit = max_detections_ == 0 ? SIZE_MAX : max_detections_;
+    for (; !candidates.empty() && (compat_nms_ || kept.size() < limit); candidates.pop()) {
+      const auto [score, anchor, label] = candidates.top();
+      std::vector<Box>& rivals = kept_by_class[label];
+      if (rivals.size() == limit) continue;
+      const Box box = box_of(anchor, offsets);
+      const Box grown{box.x0, box.y0, box.x1 + grow.x1, box.y1 + grow.y1};
+      const auto overlaps = [&](const Box& rival) { return iou(grown, rival) > nms_iou_; };
+      if (box.empty() || std::ranges::any_of(rivals, overlaps)) continue;
+      rivals.push_back(grown);
+      kept.push_back({.box = box, .label = static_cast<int64_t>(label), .score = score});
     }
     return kept;
   }

@@ -69,6 +69,12 @@ class Shards {
     for (const auto& [key, value] : packed.items()) {
       if (!setup.description[key]) write(value, setup.describe[key]);
     }
+    // Pretrained weights bring the statistics of their images, but not those of these labels.
+    for (const char* key : {"label_values", "ignore"}) {
+      if (!setup.description["statistics"][key] && packed.contains("statistics") &&
+          packed["statistics"].contains(key))
+        write(packed["statistics"][key], setup.describe["statistics"][key]);
+    }
   }
 
   shards::Index index_;

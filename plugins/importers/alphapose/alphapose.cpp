@@ -235,6 +235,7 @@ struct AlphaPose {
     const Node model = document["MODEL"];
     const std::string plugin = convert_model(model, recipe["model"]);
     recipe.set("plugin", plugin);
+    recipe.set("original_recipe", true);
     for (const char* key : {"TRY_LOAD", "PRETRAINED"}) {
       if (!text_of(model[key]).empty()) recipe.set("weights", text_of(model[key]));
     }

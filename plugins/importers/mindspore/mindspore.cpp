@@ -76,6 +76,7 @@ struct MindSpore {
     if (shapes["backbone.b1.1.running_mean"]) recipe["model"].set("batch_norm", true);
     if (!variant->steps.empty()) recipe["codec"].set("steps", variant->steps);
     recipe["codec"].set("compat_nms", true);
+    recipe["predict"].set("max_detections", 100);
     recipe["metrics"]["coco_bbox"].set("compat_images", true);
     recipe["transforms"]["normalize"].set("mean", std::vector{0.485, 0.456, 0.406});
     recipe["transforms"]["normalize"].set("std", std::vector{0.229, 0.224, 0.225});

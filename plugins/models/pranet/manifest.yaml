@@ -27,7 +27,7 @@ recipe:
   metrics: {mask_scores: {}}
   writer: {use: mask_files}
   overlay: {use: mask_overlays}
-  train: {epochs: 20, batch_size: 16, clip_value: 0.5, scales: [0.75, 1, 1.25], scale_multiple: 32}
+  train: {epochs: 20, batch_size: 16, clip_value: 0.5, scales: [0.75, 1, 1.25], scale_multiple: 32, backbone_norm: auto}
   optimizer: {name: adam, lr: 1e-4}
   schedule: {name: step, every: 50, factor: 0.1, first_epoch: 1}
   eval: {select: dice}

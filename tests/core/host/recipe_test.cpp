@@ -24,7 +24,7 @@ TEST_F(Recipes, SsdOnRealDataHasThePublishedSettings) {
       " train.batch_size: 32, optimizer.lr: 0.05, optimizer.momentum: 0.9, optimizer.weight_decay: "
       "4e-5,"
       " schedule.warmup_epochs: 2, schedule.warmup_lr: 0.001, schedule.final_fraction: 0.001,"
-      " loss.alpha: 0.75, loss.gamma: 2, codec.score_threshold: 0.1, codec.nms_iou: 0.6,"
+      " loss.alpha: 0.75, loss.gamma: 2, codec.score_threshold: 0.01, codec.nms_iou: 0.6,"
       " codec.max_detections: 100, checkpoint.every: 10, checkpoint.keep: 20}");
   for (const auto& [key, value] : expected.items()) EXPECT_EQ(resolved.at(key), value) << key;
   EXPECT_THAT(transforms(resolved),
