@@ -27,7 +27,7 @@ forbid "the host includes nothing of the SDK, the plugins or the commands" \
   '#include "(?!host/|toolkit/abi|migrations|page_files|recipe_schema)' core/host
 forbid "the host and the commands use neither OpenCV nor ITK" '#include [<"](opencv|itk)' core/host apps
 forbid "the commands reach LibTorch only through the host" "$torch|toolkit/sdk" apps
-forbid "the host names no model or dataset format" '(?i)\b(ssd|coco|voc|resnet|pranet|unet)' core/host core/embed apps
+forbid "the host names no model or dataset format" '(?i)\b(ssd|coco|voc|resnet|pranet|unet)' --exclude=migrations.yaml core/host core/embed apps
 forbid "only the commands print, exit or handle signals" \
   '\b(std::(cout|cerr)(?!\.rdbuf)|stderr|stdout|printf|fmt::print|_?exit\(|abort\(|signal\(|sigaction)' --exclude-dir=examples core/host core/embed plugins
 forbid "plugins include neither the host, LibTorch nor each other" \

@@ -17,3 +17,7 @@
   - {component: dataset/yolo, key: by_name, was: false, fault: true}
   - {key: data.find_groups, was: false, fault: true}
   - {component: dataset/decathlon, key: read_lists, was: false, fault: true}
+  - {key: eval.crop_transform, was: none, fault: true}
+  - {key: original_recipe, was: true}
+  - {key: train.backbone_norm, was: train}
+  - {key: predict.max_detections, was: null}
