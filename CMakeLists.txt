@@ -33,6 +33,7 @@ if(TOOLKIT_SANITIZED_HOST)
 endif()
 
 include(packaging/cmake/LibTorch.cmake)
+include(packaging/cmake/Unity.cmake)
 include(core/sdk/cmake/ToolkitPlugin.cmake)
 
 add_subdirectory(core)

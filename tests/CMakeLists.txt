@@ -63,7 +63,8 @@ target_compile_definitions(test_support PUBLIC
 
 # These load plugins into their own process.
 file(GLOB sources CONFIGURE_DEPENDS core/*/*_test.cpp plugins/*_test.cpp)
-add_executable(unit_tests ${sources} support/golden.cpp support/host_test.cpp
+toolkit_unity(units BATCH 12 SOURCES ${sources})
+add_executable(unit_tests ${units} support/golden.cpp support/host_test.cpp
   "${PROJECT_SOURCE_DIR}/plugins/codecs/ssd_anchors/anchors.cpp")
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
 find_package(hwy REQUIRED)
@@ -87,7 +88,8 @@ gtest_discover_tests(pixel_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 
 # These run the commands.
 file(GLOB sources CONFIGURE_DEPENDS end_to_end/*_test.cpp)
-add_executable(end_to_end_tests ${sources} support/command_test.cpp)
+toolkit_unity(units BATCH 12 SOURCES ${sources})
+add_executable(end_to_end_tests ${units} support/command_test.cpp)
 target_link_libraries(end_to_end_tests PRIVATE test_support toolkit::toolkit)
 set_source_files_properties(support/command_test.cpp PROPERTIES
   COMPILE_DEFINITIONS TOOLKIT_LIBTORCH_FOLDER="${LIBTORCH_ROOT}")

@@ -30,18 +30,14 @@ shellcheck run .ci/run packaging/completion/* "${scripts[@]}"
 
 # Clang cannot read GCC's precompiled headers, and does not know all its flags.
 mkdir -p build/lint "$cache/clang-tidy"
-sed -E 's/ -include (\\"[^"]*|[^ ]*)cmake_pch\.hxx(\\")?//; s/ -(fpch-preprocess|Winvalid-pch|Wno-restrict)//g' \
+sed -E 's/ -include (\\"[^"]*|[^ ]*)cmake_pch\.hxx(\\")?//; s/ -(fpch-preprocess|Winvalid-pch|Wno-restrict|Wno-subobject-linkage)//g' \
   build/compile_commands.json >build/lint/compile_commands.json
 ninja -C build -t deps >build/lint/dependencies.txt
 
-# clang-tidy spends most of its time parsing LibTorch's and GoogleTest's headers, so the sources of a
-# folder that uses them are checked as one unit. Their file-local names must therefore differ.
-declare -A units
-for source in "${sources[@]}"; do
-  case $source in
-    core/host/*.cpp | core/embed/*.cpp | apps/common/*.cpp | tests/*_test.cpp) units[${source%/*}]+="$source " ;;
-    *) units[$source]=$source ;;
-  esac
-done
-printf '%s\n' "${units[@]% }" | sort -r | xargs -L 1 -P "$jobs" tests/lint/tidy_unit.sh "$cache/clang-tidy"
+# What the build compiles as one unit is checked as one.
+mapfile -t units < <(sed -nE 's|^ *"file": ".*/(build/.*/unity/[^/]*)",?$|\1|p' build/compile_commands.json)
+{
+  printf '%s\n' "${units[@]}"
+  printf '%s\n' "${sources[@]}" | grep -vxFf <(sed -E 's|^#include "(\.\./)*(.*)"$|\2|; /^$/d' "${units[@]}")
+} | xargs -L 1 -P "$jobs" tests/lint/tidy_unit.sh "$cache/clang-tidy"
 echo "Lint: ${#sources[@]} sources, ${#headers[@]} headers and the scripts are clean."

@@ -11,7 +11,8 @@ endforeach()
 find_package(Boost REQUIRED COMPONENTS filesystem)
 find_package(LibArchive REQUIRED)
 find_package(yaml-cpp REQUIRED)
-add_library(sanitized_host SHARED ${sources})
+toolkit_unity(units SOURCES ${sources})
+add_library(sanitized_host SHARED ${units})
 target_link_libraries(sanitized_host
   PUBLIC toolkit_host_headers "${TOOLKIT_SANITIZED_HOST}" "${XXHASH_LIBRARY}"
   PRIVATE Boost::filesystem LibArchive::LibArchive yaml-cpp)
