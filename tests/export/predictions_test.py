@@ -164,7 +164,11 @@ class Predictions(PredictionTest):
         windowed = np.clip((volume - 1015) / 65, -1, 1).reshape(4, 2, 16, 16).mean(axis=1)
         for order, left, prepared in (
             ("", "reorient, resample", halved),
-            ("--set transforms.intensity.before=resample", "reorient, intensity, resample", windowed),
+            (
+                "--set transforms.intensity.before=resample",
+                "reorient, intensity, resample",
+                windowed,
+            ),
         ):
             self.command(f"predict {network} {order} v.nrrd --out found")
             packed = (self.folder / "found/v.nrrd").read_bytes().split(b"\n\n", 1)[1]
