@@ -21,3 +21,7 @@
   - {key: original_recipe, was: true}
   - {key: train.backbone_norm, was: train}
   - {key: predict.max_detections, was: null}
+  - {key: data.pixel_range, was: []}
+  - {component: codec/class_masks, key: score_threshold, was: null}
+  - {component: codec/class_masks, key: classes, was: []}
+  - {component: codec/ssd_anchors, key: trained_size, was: []}

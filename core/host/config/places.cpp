@@ -23,7 +23,8 @@ Json with_each_text(Json tree, const TextChange& change, const std::string& key 
   if (tree.is_string()) return change(key, tree);
   if (!tree.is_structured()) return tree;
   for (const auto& [name, value] : tree.items()) {
-    const std::string below = tree.is_array() ? key : key + (key.empty() ? "" : ".") + name;
+    const std::string below =
+        tree.is_array() ? key : fmt::format("{}{}{}", key, key.empty() ? "" : ".", name);
     value = with_each_text(std::move(value), change, below);
   }
   return tree;

@@ -238,6 +238,13 @@ void run_batch_within_memory(const SteadyNetwork& steady, const std::vector<Item
   }
 }
 
+/// For an item that found no memory while others were in hand.
+void reload(SourceLoader& loader, Item& item, const Inference& inference) try {
+  item = loader.load(item.index);
+} catch (...) {
+  blame_source(inference, item.index, "reading", "use a smaller input, or fewer --workers");
+}
+
 }  // namespace
 
 int64_t inference_batch_size(const Recipe& recipe) {
@@ -291,11 +298,7 @@ void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& 
     Item item = loader.next();
     if (item.lacked_memory) {
       run_pending();
-      try {
-        item = loader.load(item.index);
-      } catch (...) {
-        blame_source(inference, item.index, "reading", "use a smaller input, or fewer --workers");
-      }
+      reload(loader, item, inference);
     }
     // Padding to a neighbour's size would make a prediction depend on that neighbour.
     if (!item.samples.empty() && std::exchange(shape, item.shape()) != item.shape()) flush();

@@ -8,6 +8,22 @@
 #include "host/infer/trained.hpp"
 
 namespace toolkit {
+namespace {
+
+/// Hands the video's frames to `run`. Returns why that video alone failed, or "".
+std::string failure_of_video(const Sources& sources, int64_t index,
+                             const std::function<void(const std::vector<Record>&)>& run) try {
+  sources.read_frames(index, run);
+  return "";
+} catch (...) {
+  const Error error = current_error();
+  if (is_out_of_memory(error))
+    return fmt::format("{}: {}", sources.path(index).string(), error.what());
+  if (error.status() != TK_BAD_INPUT) throw;
+  return error.what();
+}
+
+}  // namespace
 
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
              const OutputRequest& output) {
@@ -45,18 +61,8 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
          .may_skip_recording = !are_frames,
          .name_of = [&](int64_t index) { return are_frames ? "" : sources.path(index).string(); }});
   };
-  const auto predict_video = [&](int64_t index) {
-    try {
-      sources.read_frames(index, [&](const std::vector<Record>& frames) {
-        run(/*are_frames=*/true, std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});
-      });
-    } catch (...) {
-      const Error error = current_error();
-      if (error.status() != TK_BAD_INPUT && !is_out_of_memory(error)) throw;
-      failures[index] = is_out_of_memory(error)
-                            ? fmt::format("{}: {}", sources.path(index).string(), error.what())
-                            : error.what();
-    }
+  const auto run_frames = [&](const std::vector<Record>& frames) {
+    run(/*are_frames=*/true, std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});
   };
 
   results.keep_on_failure([&] {
@@ -71,7 +77,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
     for (int64_t index = 0; index < sources.size(); ++index) {
       if (!sources.is_video(index)) continue;
       if (!std::exchange(draws, true)) results.add_writer(recipe.at("overlay"));
-      predict_video(index);
+      failures[index] = failure_of_video(sources, index, run_frames);
     }
   });
   if (!results.empty() && detections) detections->require_matched();

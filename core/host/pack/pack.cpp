@@ -170,7 +170,8 @@ class Packing {
     const std::string earlier = from_lossless(member(origin, "path"));
     const std::string path = recipe_.text("data.path");
     std::error_code absent;
-    const bool has_stayed = earlier == path || earlier == hide_paths({{"path", path}})["path"] ||
+    const bool has_stayed = earlier == path ||
+                            earlier == to_display(hide_paths({{"path", path}})["path"]) ||
                             fs::equivalent(earlier, path, absent);
     if (has_stayed ? shares_names(folder_, dataset) : shares_samples(folder_, dataset)) return;
     throw InputError(

@@ -79,7 +79,7 @@ ResultFolder::ResultFolder(Session& session, Guard guard)
       unstoppable_(session.registry(), silence_, never_),
       guard_(std::move(guard)),
       folder_(guard_.place().folder),
-      workspace_(std::in_place, session, folder_),
+      workspace_(std::make_unique<Workspace>(session, folder_)),
       earlier_(guard_.place().address.empty() ? folder_ : workspace_->path() / "earlier"),
       list_(earlier_) {}
 

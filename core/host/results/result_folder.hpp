@@ -4,6 +4,7 @@
 #include <exception>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -71,7 +72,7 @@ class ResultFolder {
 
   Guard guard_;
   const fs::path folder_;
-  std::optional<Workspace> workspace_;
+  std::unique_ptr<Workspace> workspace_;
   fs::path earlier_;  ///< The folder, or for an address a copy of what matters in it.
   ResultList list_;
   std::optional<bool> moves_early_;

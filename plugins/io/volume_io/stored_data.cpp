@@ -75,7 +75,7 @@ fs::path data_file(const fs::path& header, const std::string& name) {
 
 std::vector<std::string> numbered_names(const fs::path& header, const std::string& pattern,
                                         int64_t first, int64_t last, int64_t step) {
-  // The libraries hand it to printf, with one int.
+  // The libraries use it as a C format string, with one int.
   std::smatch parts;
   const auto is_small = [](int64_t number) {
     return number > -1'000'000'000 && number < 1'000'000'000;

@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 
 #include "host/base/process.hpp"
+#include "host/config/migration.hpp"
 #include "host/config/yaml.hpp"
 #include "host/data/npy.hpp"
 #include "host/report/page.hpp"
@@ -64,7 +65,7 @@ class Properties : public ::testing::Test {
   }
 
   Checkpoint any_checkpoint() {
-    return {{{"a", any_tree(2)}},
+    return {{{"version", recipe_version()}, {"a", any_tree(2)}},
             any_tree(2),
             any_tree(2),
             {{"a" + any_text(), any_tensor()}, {"b" + any_text(), any_tensor()}},
