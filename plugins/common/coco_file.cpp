@@ -104,6 +104,14 @@ double rotation_among(json::value attributes) {
   return degrees;
 }
 
+/// The members by which a result names what its numbers stand for.
+void read_result_name(std::string_view key, json::value& value, CocoFile::Names& names,
+                      CocoFile& file) {
+  if (key == "file_name") names.image = text_of(value);
+  if (key == "category_name") names.category = trim(text_of(value));
+  if (key == "keypoint_names" && file.result_joints.empty()) file.result_joints = names_of(value);
+}
+
 void read_annotation(json::object object, CocoFile& file, Rotations& rotations) {
   CocoFile::Annotation& annotation = file.annotations.emplace_back();
   CocoFile::Names names;
@@ -117,9 +125,7 @@ void read_annotation(json::object object, CocoFile& file, Rotations& rotations) 
     if (key == "keypoints") annotation.keypoints = numbers_of(value);
     if (key == "num_keypoints") annotation.keypoint_count = number_of(value);
     if (key == "attributes") degrees = rotation_among(value);
-    if (key == "file_name") names.image = text_of(value);
-    if (key == "category_name") names.category = trim(text_of(value));
-    if (key == "keypoint_names" && file.result_joints.empty()) file.result_joints = names_of(value);
+    read_result_name(key, value, names, file);
     if (key == "bbox") {
       const std::vector<double> numbers = numbers_of(value);
       if (numbers.size() == 4) annotation.bbox = {numbers[0], numbers[1], numbers[2], numbers[3]};

@@ -120,13 +120,7 @@ class CocoPoses {
     common::warn_of_unlisted({listed.begin(), listed.end()});
     Skeleton::join(parts_).describe(setup.describe);
     setup.describe.set("channels", 3);
-    for (const auto& [split, entries] : splits_) {
-      setup.describe["splits"][split].set("samples", entries.size());
-      for (const Entry& entry : entries) {
-        for (const char* list : {"groups", "files"})
-          setup.describe["splits"][split][list].append().assign(entry.path.string());
-      }
-    }
+    describe_splits(setup);
   }
 
   void get(const std::string& split, int64_t index, tk::Record& sample) const {
@@ -151,6 +145,16 @@ class CocoPoses {
   }
 
  private:
+  void describe_splits(const tk::Setup& setup) const {
+    for (const auto& [split, entries] : splits_) {
+      setup.describe["splits"][split].set("samples", entries.size());
+      for (const Entry& entry : entries) {
+        for (const char* list : {"groups", "files"})
+          setup.describe["splits"][split][list].append().assign(entry.path.string());
+      }
+    }
+  }
+
   void load_skeletons(const tk::Setup& setup) {
     const auto named = setup.options["skeleton"].list<std::string>();
     if (named.size() < 2 && setup.description["skeleton"])

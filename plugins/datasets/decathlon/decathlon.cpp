@@ -101,8 +101,8 @@ std::string channel_suffix(size_t channel) {
 /// A path from another machine is known by its last folder and its name.
 fs::path listed_path(const fs::path& root, const std::string& text) {
   const fs::path given = common::portable_path(std::string(common::trim(text)));
-  const fs::path path = (root / given).lexically_normal();
-  const fs::path moved = root / given.parent_path().filename() / given.filename();
+  fs::path path = (root / given).lexically_normal();
+  fs::path moved = root / given.parent_path().filename() / given.filename();
   std::error_code absent;
   if (fs::exists(path, absent)) return path;
   if (fs::exists(moved, absent)) return moved;

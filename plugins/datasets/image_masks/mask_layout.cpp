@@ -59,13 +59,14 @@ common::ByStem images_below(const fs::path& folder) {
   return images;
 }
 
+common::ByStem by_composed_stem(const fs::path& folder) {
+  common::ByStem files;
+  for (const auto& [stem, file] : images_below(folder)) files[common::composed(stem)] = file;
+  return files;
+}
+
 /// VOC has masks for only some of its images, which ImageSets/Segmentation lists.
 Splits listed_splits(const std::vector<fs::path>& lists, const Pair& folders) {
-  const auto by_composed_stem = [](const fs::path& folder) {
-    common::ByStem files;
-    for (const auto& [stem, file] : images_below(folder)) files[common::composed(stem)] = file;
-    return files;
-  };
   const common::ByStem images = by_composed_stem(folders.image);
   const common::ByStem masks = by_composed_stem(folders.mask);
   common::ByStem unlisted = masks;
