@@ -3,7 +3,7 @@
 #include "common/settings.hpp"
 #include "host/base/out_of_memory.hpp"
 #include "host/base/printable.hpp"
-#include "host/data/inspect.hpp"
+#include "host/jobs/inspect.hpp"
 #include "host/pack/pack.hpp"
 #include "host/storage/staging.hpp"
 

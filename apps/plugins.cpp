@@ -2,7 +2,7 @@
 #include "common/help.hpp"
 #include "common/settings.hpp"
 #include "host/conformance/conformance.hpp"
-#include "host/loader/registry.hpp"
+#include "host/plugin/registry.hpp"
 #include "plugins/reports.hpp"
 #include "plugins/scaffold.hpp"
 

@@ -1,4 +1,4 @@
-#include "host/train/train.hpp"
+#include "host/jobs/train.hpp"
 
 #include <unistd.h>
 
@@ -6,15 +6,15 @@
 #include "common/help.hpp"
 #include "common/ranks.hpp"
 #include "common/settings.hpp"
-#include "host/config/yaml.hpp"
-#include "host/loader/registry.hpp"
-#include "host/model/device.hpp"
+#include "host/base/yaml.hpp"
+#include "host/ops/device.hpp"
 #include "host/pack/pack.hpp"
+#include "host/plugin/registry.hpp"
 #include "host/report/trace.hpp"
+#include "host/run/as_trained.hpp"
+#include "host/run/remote_run.hpp"
+#include "host/run/resume.hpp"
 #include "host/storage/staging.hpp"
-#include "host/train/remote_run.hpp"
-#include "host/train/resume.hpp"
-#include "host/weights/as_trained.hpp"
 #include "host/weights/foreign.hpp"
 
 namespace toolkit::app {

@@ -76,7 +76,7 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 # These hold our pointer work on pixels against the libraries, under the sanitizers.
 find_package(JPEG REQUIRED)
 add_executable(pixel_tests pixels/quick_ways_test.cpp
-  "${PROJECT_SOURCE_DIR}/plugins/io/image_reader/quick_huffman.cpp"
+  "${PROJECT_SOURCE_DIR}/plugins/readers/image_reader/quick_huffman.cpp"
   "${PROJECT_SOURCE_DIR}/plugins/transforms/resize/bilinear.cpp")
 target_include_directories(pixel_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
 target_include_directories(pixel_tests SYSTEM PRIVATE "${OPENCV_INCLUDE_DIR}")

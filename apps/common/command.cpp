@@ -12,8 +12,8 @@
 
 #include "common/help.hpp"
 #include "common/ranks.hpp"
-#include "host/loader/registry.hpp"
-#include "host/storage/address.hpp"
+#include "host/base/address.hpp"
+#include "host/plugin/registry.hpp"
 
 namespace toolkit::app {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "common/console.hpp"
 #include "common/flags.hpp"
-#include "host/components/session.hpp"
+#include "host/plugin/session.hpp"
 
 namespace toolkit::app {
 

@@ -6,10 +6,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "host/base/address.hpp"
 #include "host/base/error.hpp"
 #include "host/base/files.hpp"
 #include "host/base/printable.hpp"
-#include "host/storage/address.hpp"
 
 namespace toolkit::app {
 namespace {

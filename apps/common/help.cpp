@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/loader/registry.hpp"
+#include "host/plugin/registry.hpp"
 
 namespace toolkit::app {
 namespace {

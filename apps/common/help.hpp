@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/flags.hpp"
-#include "host/config/recipe.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit::app {
 

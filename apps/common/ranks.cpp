@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "host/base/process.hpp"
-#include "host/distributed/meeting_place.hpp"
+#include "host/distributed/store.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -137,8 +137,8 @@ Flags scaling_flags() {
 }
 
 void supervise(const Invocation& invocation, Launch launch) {
-  std::optional<MeetingPlace> place;
-  if (launch.serves) launch.port = place.emplace(meeting_host(launch), launch.port).port();
+  std::optional<StoreServer> place;
+  if (launch.serves) launch.port = place.emplace(store_host(launch), launch.port).port();
   Supervisor(invocation, launch).wait(invocation.session);
 }
 

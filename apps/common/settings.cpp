@@ -1,12 +1,12 @@
 #include "common/settings.hpp"
 
-#include "host/config/import.hpp"
-#include "host/config/migration.hpp"
-#include "host/config/places.hpp"
-#include "host/config/yaml.hpp"
-#include "host/loader/registry.hpp"
-#include "host/storage/address.hpp"
-#include "host/train/remote_run.hpp"
+#include "host/base/address.hpp"
+#include "host/base/yaml.hpp"
+#include "host/jobs/import.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/recipe/migration.hpp"
+#include "host/recipe/places.hpp"
+#include "host/run/remote_run.hpp"
 
 namespace toolkit::app {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "common/command.hpp"
-#include "host/config/alias.hpp"
-#include "host/infer/jobs.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/manifest/alias.hpp"
 
 namespace toolkit::app {
 

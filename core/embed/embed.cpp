@@ -1,15 +1,15 @@
 #include "toolkit/embed.h"
 
 #include "host/base/threads.hpp"
-#include "host/bridge/sized.hpp"
-#include "host/bridge/tensors.hpp"
 #include "host/data/open.hpp"
-#include "host/data/pixels.hpp"
 #include "host/infer/detections.hpp"
 #include "host/infer/filters.hpp"
 #include "host/infer/sources.hpp"
-#include "host/infer/trained.hpp"
-#include "host/loader/registry.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/plugin/sized.hpp"
+#include "host/plugin/tensors.hpp"
+#include "host/record/pixels.hpp"
+#include "host/run/trained.hpp"
 #include "input.hpp"
 
 namespace toolkit::embed {
@@ -96,7 +96,7 @@ class OpenNetwork {
         network_(session_, recipe_, trained_.description()) {
     require_usable(recipe_, source.user);
     trained_.move_into(network_.model());
-    steady_ = std::make_unique<SteadyNetwork>(network_);
+    frozen_ = std::make_unique<FrozenGraph>(network_);
     detections_ = Detections::for_inputs(session_, recipe_, description());
   }
 
@@ -108,11 +108,11 @@ class OpenNetwork {
     require_fit(source, description());
     Session own(session_, session_.reporter());  // Its warnings are of this call alone.
     fit_pixels(own, source, description());
-    settle_problems(own, /*skip_bad=*/true);
+    report_problems(own, /*skip_bad=*/true);
     if (input.boxes != nullptr && !description().contains("skeleton"))
       throw InputError("boxes are for networks that look into them, as those for poses do");
     if (input.boxes == nullptr && detections_) source = detections_->attach(source);
-    Record prediction = predict_one(session_, recipe_, *steady_, source);
+    Record prediction = predict_one(session_, recipe_, *frozen_, source);
     for (Field& field : prediction.fields) field.tensor = field.tensor.contiguous();
     return prediction;
   }
@@ -125,7 +125,7 @@ class OpenNetwork {
   TrainedNetwork trained_;
   Recipe recipe_;
   Network network_;
-  std::unique_ptr<SteadyNetwork> steady_;
+  std::unique_ptr<FrozenGraph> frozen_;
   std::unique_ptr<Detections> detections_;
 };
 

@@ -7,8 +7,8 @@
 #include <ATen/ops/ones.h>
 
 #include "host/base/error.hpp"
-#include "host/bridge/tensors.hpp"
-#include "host/data/pixels.hpp"
+#include "host/plugin/tensors.hpp"
+#include "host/record/pixels.hpp"
 
 namespace toolkit::embed {
 namespace {

@@ -10,10 +10,10 @@ find_package(yaml-cpp REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
-toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/recipe_schema.yaml" schema)
+toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/recipe/recipe_schema.yaml" schema)
 file(CONFIGURE OUTPUT generated/recipe_schema.hpp @ONLY
   CONTENT "#pragma once\ninline constexpr const char* kRecipeSchema = @schema@;\n")
-toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/config/migrations.yaml" table)
+toolkit_string_literal("${CMAKE_CURRENT_SOURCE_DIR}/recipe/migrations.yaml" table)
 file(CONFIGURE OUTPUT generated/migrations.hpp @ONLY
   CONTENT "#pragma once\ninline constexpr const char* kMigrations = @table@;\n")
 
@@ -35,7 +35,7 @@ target_link_libraries(toolkit_host_headers INTERFACE
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/libtorch_api.cpp$")
 toolkit_unity(units SOURCES ${sources})
-add_library(toolkit_host SHARED ${units} bridge/libtorch_api.cpp kernels/simd/simd.cpp)
+add_library(toolkit_host SHARED ${units} plugin/libtorch_api.cpp kernels/simd/simd.cpp)
 add_library(toolkit::host ALIAS toolkit_host)
 target_include_directories(toolkit_host PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(toolkit_host
@@ -49,5 +49,5 @@ target_precompile_headers(toolkit_host PRIVATE
 set_source_files_properties(kernels/simd/simd.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # c10d's headers include those of LibTorch's C++ front end, which nothing else may come to need.
-set_property(SOURCE bridge/libtorch_api.cpp "${CMAKE_CURRENT_BINARY_DIR}/unity/distributed.0.cpp"
+set_property(SOURCE plugin/libtorch_api.cpp "${CMAKE_CURRENT_BINARY_DIR}/unity/distributed.0.cpp"
   APPEND PROPERTY COMPILE_OPTIONS "-isystem;${LIBTORCH_ROOT}/include/torch/csrc/api/include")

@@ -5,10 +5,10 @@
 #include "common/settings.hpp"
 #include "host/data/open.hpp"
 #include "host/graph/predictor.hpp"
-#include "host/loader/registry.hpp"
-#include "host/train/feed.hpp"
-#include "host/train/learner.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/train/data_loader.hpp"
 #include "host/train/schedule.hpp"
+#include "host/train/training_step.hpp"
 #include "host/weights/checkpoint.hpp"
 
 namespace toolkit::app {
@@ -56,7 +56,7 @@ class Work {
         network_(session, recipe, description_),
         feed_(session, recipe, *dataset_, subset_, network_),
         lr_(Schedule::from(recipe, feed_.steps_per_epoch()).rate(0)) {
-    settle_problems(session, recipe.get<bool>("data.skip_bad"));
+    report_problems(session, recipe.get<bool>("data.skip_bad"));
     state().freeze(recipe.get<Strings>("train.freeze"));
     state().initialize(recipe.get<int64_t>("seed"));
     feed_.start(0);
@@ -83,11 +83,11 @@ class Work {
   /// On the first batch, at one scale and at the schedule's first rate. The check is the loss.
   Json train(int64_t step) {
     if (!loss_) loss_.emplace(session_, recipe_.at("loss"), network_.model().description());
-    if (!learner_) learner_.emplace(network_.model(), world_, recipe_);
+    if (!training_step_) training_step_.emplace(network_.model(), world_, recipe_);
     const Stopwatch watch;
-    const Moment moment{.training = true, .step = step, .key = RandomKey(0) / step};
+    const StepContext step_context{.training = true, .step = step, .key = RandomKey(0) / step};
     const Terms terms =
-        learner_->update(*loss_, batches_, moment, lr_).objective.settle({}).terms();
+        training_step_->update(*loss_, batches_, step_context, lr_).objective.reduce({}).terms();
     return {{"seconds", watch.seconds()}, {"check", {terms.at(0).second}}};
   }
 
@@ -126,12 +126,12 @@ class Work {
   Subset subset_;
   Json description_;
   Network network_;
-  Feed feed_;
+  DataLoader feed_;
   double lr_;
   std::vector<Batch> batches_;
   std::optional<Loss> loss_;
   World world_{session_.reporter()};
-  std::optional<Learner> learner_;
+  std::optional<TrainingStep> training_step_;
   std::optional<Predictor> predictor_;
 };
 

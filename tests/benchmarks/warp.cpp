@@ -4,8 +4,8 @@
 
 #include "host/base/stopwatch.hpp"
 #include "host/base/threads.hpp"
-#include "host/components/kinds.hpp"
-#include "host/loader/registry.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/plugin/registry.hpp"
 
 int main(int argc, char** argv) {
   using namespace toolkit;
@@ -20,7 +20,7 @@ int main(int argc, char** argv) {
       {{"image", image, TK_ROLE_IMAGE}, {"mask", image.mul(10).to(at::kByte), TK_ROLE_MASK}}, {}};
   for (int64_t i = 0; i < parse_int(argc > 1 ? argv[1] : "").value_or(1); ++i) {
     const Stopwatch watch;
-    warp.apply(sample, Moment{.training = true} / i);
+    warp.apply(sample, StepContext{.training = true} / i);
     fmt::print("{}\n", watch.seconds());
   }
 }

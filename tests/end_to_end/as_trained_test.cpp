@@ -1,7 +1,7 @@
 // A network is predicted with, scored and fine-tuned as it was trained.
 #include <regex>
 
-#include "host/config/yaml.hpp"
+#include "host/base/yaml.hpp"
 #include "support/scaling_test.hpp"
 #include "support/volume_files.hpp"
 

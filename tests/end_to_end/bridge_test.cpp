@@ -1,5 +1,5 @@
 // plugins/examples/torch_module, through toolkit.libtorch/1.
-#include "host/loader/manifest.hpp"
+#include "host/manifest/manifest.hpp"
 #include "support/command_test.hpp"
 
 namespace toolkit::test {

@@ -5,9 +5,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "host/components/session.hpp"
-#include "host/data/record.hpp"
-#include "host/loader/registry.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/plugin/session.hpp"
+#include "host/record/record.hpp"
 #include "support/command_test.hpp"
 #include "support/formula.hpp"
 

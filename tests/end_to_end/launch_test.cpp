@@ -4,7 +4,7 @@
 
 #include "host/base/process.hpp"
 #include "host/base/stopwatch.hpp"
-#include "host/distributed/meeting_place.hpp"
+#include "host/distributed/store.hpp"
 #include "support/scaling_test.hpp"
 
 namespace toolkit::test {
@@ -22,7 +22,7 @@ class Launchers : public ScalingTest {
         .capture = true});
   }
 
-  static std::string free_port() { return std::to_string(MeetingPlace("127.0.0.1", 0).port()); }
+  static std::string free_port() { return std::to_string(StoreServer("127.0.0.1", 0).port()); }
 
   /// All that were launched succeed, with the result that --nproc gives.
   void expect_as_spawned(const std::string& run, int ranks = 2) {

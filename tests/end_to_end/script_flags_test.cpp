@@ -1,9 +1,9 @@
 // Every flag of the four original scripts: SSD's, PraNet's, LAMP's and AlphaPose's.
 #include <set>
 
-#include "host/config/yaml.hpp"
+#include "host/base/yaml.hpp"
 #include "host/distributed/launch.hpp"
-#include "host/loader/registry.hpp"
+#include "host/plugin/registry.hpp"
 #include "support/command_test.hpp"
 
 namespace toolkit::test {

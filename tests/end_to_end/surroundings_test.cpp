@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "host/base/process.hpp"
-#include "host/distributed/meeting_place.hpp"
+#include "host/distributed/store.hpp"
 #include "support/scaling_test.hpp"
 
 namespace toolkit::test {
@@ -29,7 +29,7 @@ class Surroundings : public ScalingTest {
   }
 
   static std::string port_flag() {
-    return fmt::format(" --port {}", MeetingPlace("127.0.0.1", 0).port());
+    return fmt::format(" --port {}", StoreServer("127.0.0.1", 0).port());
   }
 };
 

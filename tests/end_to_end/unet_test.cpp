@@ -1,4 +1,4 @@
-#include "host/config/yaml.hpp"
+#include "host/base/yaml.hpp"
 #include "support/command_test.hpp"
 #include "support/volume_files.hpp"
 

@@ -9,7 +9,7 @@
 #include <jpeglib.h>
 #include <opencv2/imgproc.hpp>
 
-#include "io/image_reader/quick_huffman.hpp"
+#include "readers/image_reader/quick_huffman.hpp"
 #include "transforms/resize/bilinear.hpp"
 
 namespace {

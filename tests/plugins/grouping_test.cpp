@@ -1,8 +1,8 @@
 #include <set>
 
-#include "host/config/migration.hpp"
 #include "host/data/splits.hpp"
 #include "host/pack/pack.hpp"
+#include "host/recipe/migration.hpp"
 #include "support/volume_test.hpp"
 
 namespace toolkit::test {

@@ -1,7 +1,7 @@
 // What the boxes and masks in label files mean, and which list names their classes.
 #include <numbers>
 
-#include "host/config/migration.hpp"
+#include "host/recipe/migration.hpp"
 #include "support/dataset_test.hpp"
 #include "support/label_cases.hpp"
 

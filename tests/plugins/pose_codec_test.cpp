@@ -10,7 +10,7 @@ class Poses : public MaskTest {
  protected:
   Record crop(const Record& source, const std::string& options, int64_t draw = -1) {
     return Transform(session, yaml("{use: pose_crop, " + options + "}"), task)
-        .apply(source, Moment{.training = draw >= 0} / draw)
+        .apply(source, StepContext{.training = draw >= 0} / draw)
         .at(0);
   }
   Codec codec(const std::string& options = "") {

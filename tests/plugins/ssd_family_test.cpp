@@ -3,8 +3,8 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/ones.h>
 
-#include "host/model/network.hpp"
-#include "host/weights/first.hpp"
+#include "host/network/network.hpp"
+#include "host/network/pretrained.hpp"
 #include "host/weights/foreign.hpp"
 #include "support/golden.hpp"
 
@@ -47,7 +47,7 @@ class SsdTest : public HostTest {
     ModelState& state = network.model().state();
     state.initialize(std::nullopt);
     for (const auto& [name, value] : state.tensors()) value.zero_();
-    load_first_weights(session, chosen, network.model());
+    load_pretrained(session, chosen, network.model());
     Strings names;
     for (const auto& [name, value] : state.tensors()) {
       if (value.sum().item<double>() > 0) names.push_back(name);

@@ -1,6 +1,6 @@
 #include <ATen/ops/zeros.h>
 
-#include "host/model/network.hpp"
+#include "host/network/network.hpp"
 #include "support/golden.hpp"
 
 namespace toolkit::test {

@@ -1,5 +1,5 @@
+#include "host/network/load.hpp"
 #include "host/weights/checkpoint.hpp"
-#include "host/weights/load.hpp"
 #include "support/golden.hpp"
 #include "support/volume_test.hpp"
 

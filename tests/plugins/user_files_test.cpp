@@ -2,7 +2,7 @@
 #include <regex>
 #include <set>
 
-#include "host/config/yaml.hpp"
+#include "host/base/yaml.hpp"
 #include "support/dataset_test.hpp"
 #include "support/volume_files.hpp"
 

@@ -95,7 +95,7 @@ class CtUnits : public VolumeTest {
     messages.clear();
     const at::Tensor image = tensor(values, {1, 1, 1, std::ssize(values)});
     intensity.apply({{{"image", image, TK_ROLE_IMAGE}}, {{"path", fmt::format("{}", ++scans_)}}},
-                    Moment());
+                    StepContext());
     return messages;
   }
 

@@ -10,7 +10,9 @@ class VolumeTransforms : public VolumeTest {
  protected:
   Record apply(const std::string& entry, const Record& sample, int64_t draw = 0,
                const std::string& description = "{axes: 3, channels: 1}") {
-    return Transform(session, yaml(entry), yaml(description)).apply(sample, Moment() / draw).at(0);
+    return Transform(session, yaml(entry), yaml(description))
+        .apply(sample, StepContext() / draw)
+        .at(0);
   }
   static Record sample_of(const at::Tensor& image, const at::Tensor& mask) {
     return {{{"image", image.to(at::kFloat), TK_ROLE_IMAGE, TK_BATCH_STACK},

@@ -1,10 +1,10 @@
 # Only some of the host is compiled again. This library is loaded before the whole host, so that its
 # functions take the place of those.
 set(host "${PROJECT_SOURCE_DIR}/core/host")
-file(GLOB sources "${host}/bridge/*.cpp" "${host}/components/*.cpp" "${host}/loader/*.cpp")
+file(GLOB sources "${host}/manifest/*.cpp" "${host}/plugin/*.cpp")
 list(FILTER sources EXCLUDE REGEX libtorch_api)
-foreach(name base/files base/parse_json base/text config/alias config/option config/yaml data/groups
-    data/npy ops/arguments weights/checkpoint weights/pickle weights/pytorch weights/safetensors weights/zip)
+foreach(name base/files base/parse_json base/text base/yaml data/groups record/npy
+    weights/checkpoint weights/pickle weights/pytorch weights/safetensors weights/zip)
   list(APPEND sources "${host}/${name}.cpp")
 endforeach()
 

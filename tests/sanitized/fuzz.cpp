@@ -5,10 +5,10 @@
 
 #include <xxhash.h>
 
-#include "host/data/npy.hpp"
 #include "host/data/open.hpp"
-#include "host/loader/elf.hpp"
-#include "host/loader/registry.hpp"
+#include "host/manifest/elf.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/record/npy.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/pytorch.hpp"
 #include "toolkit/abi/plugin.h"

@@ -58,7 +58,7 @@ case $target in
   ckpt) cp "$tests"/parity/mindspore_files/*.ckpt seeds ;;
   manifest)
     strip -o seeds/plain_c "$build/tests/plugins/plain_c.so"
-    cp "$build/plugins/models/ssd_resnet34/whole_manifest.yaml" "$tests/../plugins/io/volume_io/manifest.yaml" seeds
+    cp "$build/plugins/models/ssd_resnet34/whole_manifest.yaml" "$tests/../plugins/readers/volume_io/manifest.yaml" seeds
     ;;
   safetensors)
     "$build/bin/toolkit-train" --plugin-path "$build/tests/plugins" --plugin tiny --out run >/dev/null 2>&1

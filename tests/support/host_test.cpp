@@ -4,7 +4,7 @@
 #include <ATen/ops/full.h>
 #include <ATen/ops/tensor.h>
 
-#include "host/config/yaml.hpp"
+#include "host/base/yaml.hpp"
 
 namespace toolkit::test {
 

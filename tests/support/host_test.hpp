@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "host/components/kinds.hpp"
-#include "host/config/recipe.hpp"
-#include "host/loader/registry.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/recipe/recipe.hpp"
 #include "support/scratch.hpp"
 
 namespace toolkit::test {

@@ -6,8 +6,8 @@
 
 #include "host/base/stopwatch.hpp"
 #include "host/base/threads.hpp"
-#include "host/bridge/handles.hpp"
-#include "host/weights/load.hpp"
+#include "host/network/load.hpp"
+#include "host/plugin/handles.hpp"
 
 namespace toolkit {
 namespace {
@@ -143,7 +143,7 @@ Verdict check_saving(Session& session, const Subject& subject) {
   const Record batch = scene.batch(0);
   Model trained(session, subject.entry, scene.dataset_description(), 1);
   trained.state().initialize(1);
-  trained.forward(batch, Trial().moment());
+  trained.forward(batch, Trial().step_context());
 
   const TemporaryFolder folder;
   const fs::path file = folder.path() / "checkpoint.safetensors";

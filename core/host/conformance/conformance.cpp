@@ -5,8 +5,8 @@
 #include "host/base/threads.hpp"
 #include "host/conformance/behaviour.hpp"
 #include "host/conformance/placement.hpp"
-#include "host/loader/elf.hpp"
-#include "host/loader/registry.hpp"
+#include "host/manifest/elf.hpp"
+#include "host/plugin/registry.hpp"
 
 namespace toolkit {
 namespace {

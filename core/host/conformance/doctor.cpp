@@ -4,11 +4,11 @@
 #include <dlfcn.h>
 
 #include "host/base/threads.hpp"
-#include "host/bridge/call.hpp"
-#include "host/config/recipe.hpp"
 #include "host/conformance/conformance.hpp"
 #include "host/kernels/layout.hpp"
-#include "host/loader/library.hpp"
+#include "host/plugin/call.hpp"
+#include "host/plugin/library.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 namespace {

@@ -98,7 +98,7 @@ Verdict of_model(Session& session, const Subject& subject, at::ScalarType type) 
       [&] {
         at::Tensor total = at::zeros({}, at::kDouble);
         int64_t index = 0;
-        for (const Field& output : model.forward(batch, Trial().moment()).fields) {
+        for (const Field& output : model.forward(batch, Trial().step_context()).fields) {
           if (output.tensor.is_floating_point())
             total =
                 total.add(output.tensor.mul(noise_like(output.tensor, --index)).sum(at::kDouble));
@@ -119,7 +119,7 @@ Verdict of_loss(Session& session, const Subject& subject, at::ScalarType type) {
   return compare_slopes(
       [&] {
         at::Tensor total;
-        for (const Field& term : loss.sum(outputs, batch, Trial().moment()).fields)
+        for (const Field& term : loss.sum(outputs, batch, Trial().step_context()).fields)
           total = total.defined() ? total.add(term.tensor) : term.tensor.to(at::kDouble);
         return total;
       },

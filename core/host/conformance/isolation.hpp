@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "host/base/text.hpp"
-#include "host/components/session.hpp"
+#include "host/plugin/session.hpp"
 
 namespace toolkit {
 

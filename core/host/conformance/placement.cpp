@@ -1,6 +1,6 @@
 #include "host/conformance/placement.hpp"
 
-#include "host/loader/registry.hpp"
+#include "host/plugin/registry.hpp"
 
 namespace toolkit {
 namespace {

@@ -26,8 +26,8 @@ std::vector<Record> Scene::samples(int64_t variant) const {
   std::vector<Record> made;
   for (int64_t i = 0; made.size() < 2; ++i) {
     if (i == kMostSources) throw InputError("the transforms make no samples of this data");
-    const Moment moment = Moment{.training = true} / variant / i;
-    for (Record& sample : network_.prepare(source(2 * variant + i, true), moment, false))
+    const StepContext step_context = StepContext{.training = true} / variant / i;
+    for (Record& sample : network_.prepare(source(2 * variant + i, true), step_context, false))
       made.push_back(std::move(sample));
   }
   made.resize(2);
@@ -40,11 +40,11 @@ Record Scene::batch(int64_t variant) const {
 
 Record Scene::outputs(const Record& batch, bool training) {
   const at::NoGradGuard no_grad;
-  return steady().network.model().forward(batch, {.training = training});
+  return frozen().network.model().forward(batch, {.training = training});
 }
 
 Record Scene::prediction(const Record& source) {
-  return predict_one(session_, recipe_, steady(), source);
+  return predict_one(session_, recipe_, frozen(), source);
 }
 
 void Scene::pass_through() {
@@ -55,10 +55,10 @@ void Scene::pass_through() {
   prediction(source(0, /*training=*/false));
 }
 
-const SteadyNetwork& Scene::steady() {
-  if (steady_) return *steady_;
+const FrozenGraph& Scene::frozen() {
+  if (frozen_) return *frozen_;
   network_.model().state().initialize(0);
-  return steady_.emplace(network_, /*replays=*/false);
+  return frozen_.emplace(network_, /*replays=*/false);
 }
 
 }  // namespace toolkit

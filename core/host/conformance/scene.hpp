@@ -31,13 +31,13 @@ class Scene {
   void pass_through();
 
  private:
-  const SteadyNetwork& steady();
+  const FrozenGraph& frozen();
 
   Session& session_;
   Recipe recipe_;
   std::unique_ptr<Dataset> dataset_;
   Network network_;
-  std::optional<SteadyNetwork> steady_;
+  std::optional<FrozenGraph> frozen_;
 };
 
 }  // namespace toolkit

@@ -5,7 +5,7 @@
 #include <ATen/core/grad_mode.h>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "host/config/yaml.hpp"
+#include "host/base/yaml.hpp"
 #include "host/weights/foreign.hpp"
 
 namespace toolkit {
@@ -108,11 +108,11 @@ Creator for_transform(Session& session, const Scene& scene, const std::string& k
   return [&session, &scene, inputs, training](const Json& entry) -> Exercise {
     const auto transform = std::make_shared<Transform>(session, entry, scene.description());
     return [=](const Trial& trial) {
-      Moment moment = trial.moment();
-      moment.training = training;
+      StepContext step_context = trial.step_context();
+      step_context.training = training;
       Record all;
       for (const Record& sample : inputs[trial.variant])
-        gather(all, transform->apply(sample, moment));
+        gather(all, transform->apply(sample, step_context));
       return all;
     };
   };
@@ -135,7 +135,7 @@ Creator for_codec(Session& session, Scene& scene) {
     return [=](const Trial& trial) {
       const Record& sample = samples[trial.variant];
       Record all;
-      gather(all, "the encoded", codec->encode(sample, trial.moment()));
+      gather(all, "the encoded", codec->encode(sample, trial.step_context()));
       gather(all, "the decoded", codec->refine(codec->decode(sample, outputs[trial.variant])));
       return all;
     };
@@ -152,7 +152,7 @@ Creator for_model(Session& session, const Scene& scene) {
       const at::NoGradGuard no_grad;
       const Record& batch = batches[trial.variant];
       Record all;
-      if (!trial.concurrent) gather(all, "training's", model->forward(batch, trial.moment()));
+      if (!trial.concurrent) gather(all, "training's", model->forward(batch, trial.step_context()));
       gather(all, "prediction's", model->forward(batch, {}));
       return finite(all);
     };
@@ -168,8 +168,8 @@ Creator for_loss(Session& session, Scene& scene) {
     return [=](const Trial& trial) {
       const Record& batch = batches[trial.variant];
       Record all;
-      gather(all, "sum", finite(loss->sum(outputs[trial.variant], batch, trial.moment())));
-      gather(all, "count", loss->count(batch, trial.moment()));
+      gather(all, "sum", finite(loss->sum(outputs[trial.variant], batch, trial.step_context())));
+      gather(all, "count", loss->count(batch, trial.step_context()));
       gather(all, "measure", loss->measure(outputs[trial.variant], batch));
       return all;
     };

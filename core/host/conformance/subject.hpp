@@ -18,7 +18,9 @@ struct Trial {
   int64_t seed = 0;
   bool concurrent = false;  ///< Make only the calls that the host makes on several threads at once.
 
-  Moment moment() const { return {.training = true, .epoch = seed, .key = RandomKey(seed)}; }
+  StepContext step_context() const {
+    return {.training = true, .epoch = seed, .key = RandomKey(seed)};
+  }
 };
 
 /// Makes the calls of a trial on one instance of a component, and returns all that it gave.

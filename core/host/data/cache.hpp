@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "host/data/record.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "host/data/record.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

@@ -6,9 +6,9 @@
 
 #include "host/data/digest.hpp"
 #include "host/data/name_ties.hpp"
-#include "host/loader/claims.hpp"
 #include "host/pack/fingerprint.hpp"
 #include "host/pack/index.hpp"
+#include "host/plugin/claims.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit {

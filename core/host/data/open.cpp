@@ -2,9 +2,9 @@
 
 #include "host/data/groups.hpp"
 #include "host/data/pixel_survey.hpp"
-#include "host/loader/registry.hpp"
 #include "host/pack/index.hpp"
 #include "host/pack/pack.hpp"
+#include "host/plugin/registry.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit {
@@ -108,7 +108,7 @@ std::vector<Problem> take_problems(Session& session) {
   return problems;
 }
 
-int64_t settle_problems(Session& session, bool skip_bad) {
+int64_t report_problems(Session& session, bool skip_bad) {
   const std::vector<Problem> problems = take_problems(session);
   const auto error = std::ranges::find_if(problems, &Problem::is_error);
   if (error != problems.end() && !skip_bad) {

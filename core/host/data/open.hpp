@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "host/components/kinds.hpp"
-#include "host/config/recipe.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 
@@ -26,6 +26,6 @@ std::vector<Problem> take_problems(Session& session);
 
 /// Tells the user of the session's new problems: the first of each kind, and how many there are.
 /// Unless `skip_bad`, throws if one is an error. Returns their number.
-int64_t settle_problems(Session& session, bool skip_bad);
+int64_t report_problems(Session& session, bool skip_bad);
 
 }  // namespace toolkit

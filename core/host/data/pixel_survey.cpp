@@ -4,9 +4,9 @@
 
 #include "host/data/pixel_range.hpp"
 #include "host/data/pixel_summary.hpp"
-#include "host/data/pixels.hpp"
-#include "host/train/remote_run.hpp"
-#include "host/train/run_folder.hpp"
+#include "host/record/pixels.hpp"
+#include "host/run/remote_run.hpp"
+#include "host/run/run_folder.hpp"
 #include "host/weights/foreign.hpp"
 
 namespace toolkit {

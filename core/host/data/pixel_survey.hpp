@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/components/kinds.hpp"
-#include "host/config/recipe.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

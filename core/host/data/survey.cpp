@@ -5,11 +5,11 @@
 
 #include <xxhash.h>
 
-#include "host/bridge/nodes.hpp"
 #include "host/data/digest.hpp"
 #include "host/data/open.hpp"
 #include "host/data/prefetcher.hpp"
-#include "host/model/network.hpp"
+#include "host/network/network.hpp"
+#include "host/plugin/nodes.hpp"
 
 namespace toolkit {
 namespace {
@@ -154,7 +154,7 @@ class Survey {
     } catch (const InputError& error) {
       return {{error.what(), "", std::nullopt, std::nullopt}, {}};
     }
-    if (network_) network_->prepare(sample, Moment{.training = true} / position, true);
+    if (network_) network_->prepare(sample, StepContext{.training = true} / position, true);
     return {facts_of(sample), advised ? adviser_->labels_of(sample) : std::vector<Record>()};
   }
 
@@ -305,7 +305,7 @@ Json check_before_training(Session& session, const Recipe& recipe, const Dataset
                            const SplitPlan& plan, int64_t flaws) {
   if (recipe.text("data.path").empty()) return {};
   Json contents = survey_quickly(session, recipe, dataset, plan);
-  flaws += settle_problems(session, recipe.get<bool>("data.skip_bad"));
+  flaws += report_problems(session, recipe.get<bool>("data.skip_bad"));
   contents["flaws"] = flaws - contents["findings"].get<int64_t>();
   contents.erase("findings");
   return contents;

@@ -9,36 +9,39 @@ Transforms::Transforms(Session& session, const Recipe& recipe, const Json& descr
   }
 }
 
-bool Transforms::applies(int64_t stage, const Moment& moment) const {
-  return when_[stage] != (moment.training ? "eval" : "train");
+bool Transforms::applies(int64_t stage, const StepContext& step_context) const {
+  return when_[stage] != (step_context.training ? "eval" : "train");
 }
 
-int64_t Transforms::fixed_count(const Moment& moment) const {
+int64_t Transforms::fixed_count(const StepContext& step_context) const {
   int64_t count = 0;
   while (count < std::ssize(transforms_) &&
-         (transforms_[count].info().deterministic || !applies(count, moment))) {
+         (transforms_[count].info().deterministic || !applies(count, step_context))) {
     ++count;
   }
   return count;
 }
 
-std::vector<Record> Transforms::apply_fixed(const Record& sample, const Moment& moment) const {
-  return apply_range({sample}, moment, 0, fixed_count(moment));
+std::vector<Record> Transforms::apply_fixed(const Record& sample,
+                                            const StepContext& step_context) const {
+  return apply_range({sample}, step_context, 0, fixed_count(step_context));
 }
 
 std::vector<Record> Transforms::apply_rest(std::vector<Record> samples,
-                                           const Moment& moment) const {
-  return apply_range(std::move(samples), moment, fixed_count(moment), std::ssize(transforms_));
+                                           const StepContext& step_context) const {
+  return apply_range(std::move(samples), step_context, fixed_count(step_context),
+                     std::ssize(transforms_));
 }
 
-std::vector<Record> Transforms::apply_range(std::vector<Record> samples, const Moment& moment,
-                                            int64_t begin, int64_t end) const {
+std::vector<Record> Transforms::apply_range(std::vector<Record> samples,
+                                            const StepContext& step_context, int64_t begin,
+                                            int64_t end) const {
   for (int64_t stage = begin; stage < end; ++stage) {
-    if (!applies(stage, moment)) continue;
+    if (!applies(stage, step_context)) continue;
     std::vector<Record> made;
     for (int64_t i = 0; i < std::ssize(samples); ++i) {
       try {
-        std::ranges::move(transforms_[stage].apply(samples[i], moment / stage / i),
+        std::ranges::move(transforms_[stage].apply(samples[i], step_context / stage / i),
                           std::back_inserter(made));
       } catch (const Error& error) {
         throw_error(error.status(), fmt::format("{}: {}", samples[i].text("name"), error.what()));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/base/json.hpp"
-#include "host/data/record.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

@@ -5,7 +5,7 @@
 
 #include "host/base/files.hpp"
 #include "host/base/text.hpp"
-#include "host/config/recipe.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

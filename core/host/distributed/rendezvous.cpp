@@ -9,8 +9,8 @@
 #include "host/base/error.hpp"
 #include "host/base/stopwatch.hpp"
 #include "host/distributed/backends.hpp"
-#include "host/distributed/meeting_place.hpp"
 #include "host/distributed/sockets.hpp"
+#include "host/distributed/store.hpp"
 
 namespace toolkit {
 namespace {
@@ -67,11 +67,11 @@ void await_all_ranks(const Launch& launch, const std::atomic<bool>& stop, c10d::
 
 }  // namespace
 
-std::string meeting_host(const Launch& launch) {
+std::string store_host(const Launch& launch) {
   return launch.local_size < launch.size ? as_others_reach(launch.host) : launch.host;
 }
 
-MeetingPlace::MeetingPlace(const std::string& host, int64_t port) {
+StoreServer::StoreServer(const std::string& host, int64_t port) {
   quieten_c10d();
   // Left to itself, a TCPStore listens on every interface.
   const Listener listener = listen_at(host, port);
@@ -84,7 +84,7 @@ MeetingPlace::MeetingPlace(const std::string& host, int64_t port) {
 }
 
 struct Rendezvous::State {
-  std::optional<MeetingPlace> place;
+  std::optional<StoreServer> place;
   c10::intrusive_ptr<c10d::Store> store;
   std::shared_ptr<gloo::transport::Device> network;
 };
@@ -92,7 +92,7 @@ struct Rendezvous::State {
 Rendezvous::Rendezvous(const Launch& launch, const std::atomic<bool>& stop)
     : state_(std::make_shared<State>()) {
   quieten_c10d();
-  const std::string host = meeting_host(launch);
+  const std::string host = store_host(launch);
   if (launch.serves) state_->place.emplace(host, launch.port);
   std::optional<Route> route;
   await(launch, stop, [&] { return (route = route_to(host, launch.port)); });
@@ -106,7 +106,7 @@ Rendezvous::Rendezvous(const Launch& launch, const std::atomic<bool>& stop)
                                                .timeout = to_milliseconds(launch.timeout)}));
   await_all_ranks(launch, stop, *state_->store);
 
-  // Ranks listen where the meeting place sees them, which for a local run is on loopback.
+  // Ranks listen where the store sees them, which for a local run is on loopback.
   const std::string interface = environment("GLOO_SOCKET_IFNAME");
   const bool spawned_locally = launch.launcher.empty() && launch.local_size == launch.size;
   state_->network = interface.empty() || spawned_locally

@@ -19,7 +19,7 @@ struct GroupOptions {
   Group::Explain explain{};
 };
 
-/// One rank's connection to the meeting place.
+/// One rank's connection to the store.
 class Rendezvous {
  public:
   /// Returns once all the ranks are there. Throws, naming those that are not, after the launch's

@@ -2,13 +2,13 @@
 
 #include <ATen/DeviceAccelerator.h>
 
-#include "host/distributed/meeting_place.hpp"
+#include "host/distributed/store.hpp"
 
 namespace toolkit {
 namespace {
 
 /// A rank may keep the others waiting for as long as it likes, as while it fetches data. It is the
-/// lifeline that notices one that is gone.
+/// heartbeat that notices one that is gone.
 constexpr double kExchangeSeconds = 7 * 24 * 3600;
 /// How long a failed exchange waits to be told why.
 constexpr double kReasonSeconds = 5;
@@ -40,19 +40,19 @@ World::~World() {
 }
 
 void World::join(const Launch& launch, at::Device device, const std::atomic<bool>& stop,
-                 Lifeline::Abandon abandon) {
+                 Heartbeat::Abandon abandon) {
   if (launch.size == 1) return reporter_.log(Level::kProgress, "Not using distributed mode");
   const bool with_nccl = uses_nccl(launch, device);
   if (with_nccl) at::accelerator::setDeviceIndex(device.index());
   reporter_.info("| distributed init (rank {}): {}", launch.rank, launch.url());
-  if (const std::string host = meeting_host(launch); host != launch.host && launch.rank == 0)
+  if (const std::string host = store_host(launch); host != launch.host && launch.rank == 0)
     reporter_.info("{} is loopback on this machine, so the ranks meet at its address {}",
                    launch.host, host);
   const Rendezvous& rendezvous = groups_->rendezvous.emplace(launch, stop);
-  lifeline_ = std::make_unique<Lifeline>(rendezvous, launch, std::move(abandon));
+  heartbeat_ = std::make_unique<Heartbeat>(rendezvous, launch, std::move(abandon));
 
   const Group::Explain explain = [this] {
-    if (const auto reason = lifeline_->reason(kReasonSeconds))
+    if (const auto reason = heartbeat_->reason(kReasonSeconds))
       throw_error(reason->status(), reason->what());
   };
   const auto form = [&](const char* name, int64_t number, int64_t rank, int64_t size) {
@@ -69,7 +69,7 @@ void World::join(const Launch& launch, at::Device device, const std::atomic<bool
 }
 
 void World::together(const std::function<void()>& work) {
-  if (!lifeline_) return work();
+  if (!heartbeat_) return work();
   Json own = Json::object();
   try {
     work();
@@ -104,13 +104,13 @@ void World::leader_first(const std::function<void()>& work) {
 }
 
 void World::vital(const std::function<void()>& work) {
-  if (!lifeline_) return work();
+  if (!heartbeat_) return work();
   try {
     work();
   } catch (...) {
     if (failed_together_) throw;
     const Error own = current_error();
-    const Error first = lifeline_->announce(
+    const Error first = heartbeat_->announce(
         {own.status(),
          leads() ? own.what() : fmt::format("rank {}: {}", all().rank(), own.what())});
     throw_error(first.status(), first.what());
@@ -118,7 +118,7 @@ void World::vital(const std::function<void()>& work) {
 }
 
 void World::log(Level level, const std::string& message) {
-  if (level == Level::kWarning && lifeline_) {
+  if (level == Level::kWarning && heartbeat_) {
     const std::lock_guard lock(warnings_mutex_);
     if (given_warnings_.insert(message).second && !leads()) unsent_warnings_.push_back(message);
   }

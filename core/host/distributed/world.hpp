@@ -7,7 +7,7 @@
 #include <set>
 
 #include "host/base/reporter.hpp"
-#include "host/distributed/lifeline.hpp"
+#include "host/distributed/heartbeat.hpp"
 
 namespace toolkit {
 
@@ -23,7 +23,7 @@ class World : public Reporter {
 
   /// Returns once all the ranks of the launch have joined. `device` is this rank's.
   void join(const Launch& launch, at::Device device, const std::atomic<bool>& stop,
-            Lifeline::Abandon abandon);
+            Heartbeat::Abandon abandon);
 
   bool leads() const { return all().rank() == 0; }
 
@@ -43,12 +43,12 @@ class World : public Reporter {
   /// The same, but rank 0 finishes before the others begin.
   void leader_first(const std::function<void()>& work);
   /// Whether the exception being handled leaves the ranks able to make more exchanges.
-  bool is_in_step() const { return !lifeline_ || (failed_together_ && !has_failed()); }
+  bool is_in_step() const { return !heartbeat_ || (failed_together_ && !has_failed()); }
 
   /// If `work` throws, ends the run on all ranks with that, or with an earlier cause, and throws
   /// it.
   void vital(const std::function<void()>& work);
-  bool has_failed() const { return lifeline_ && lifeline_->reason(); }
+  bool has_failed() const { return heartbeat_ && heartbeat_->reason(); }
 
   void log(Level level, const std::string& message) override;
   void progress(const Progress& progress) override;
@@ -61,7 +61,7 @@ class World : public Reporter {
 
   Reporter& reporter_;
   std::unique_ptr<Groups> groups_ = std::make_unique<Groups>();
-  std::unique_ptr<Lifeline> lifeline_;
+  std::unique_ptr<Heartbeat> heartbeat_;
   bool failed_together_ = false;
 
   std::mutex warnings_mutex_;

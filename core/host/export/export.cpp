@@ -1,14 +1,14 @@
 #include "host/export/export.hpp"
 
-#include "host/config/places.hpp"
 #include "host/export/prediction_path.hpp"
 #include "host/export/probes.hpp"
 #include "host/export/translation.hpp"
 #include "host/graph/shapes.hpp"
 #include "host/infer/filters.hpp"
-#include "host/infer/trained.hpp"
 #include "host/infer/training_crop.hpp"
-#include "host/model/device.hpp"
+#include "host/ops/device.hpp"
+#include "host/recipe/places.hpp"
+#include "host/run/trained.hpp"
 
 namespace toolkit {
 namespace {

@@ -1,7 +1,7 @@
 // What toolkit-export does.
 #pragma once
 
-#include "host/infer/jobs.hpp"
+#include "host/jobs/jobs.hpp"
 
 namespace toolkit {
 

@@ -1,7 +1,7 @@
 #include "host/export/pixel_graph.hpp"
 
-#include "host/data/pixels.hpp"
 #include "host/graph/recorder.hpp"
+#include "host/record/pixels.hpp"
 
 namespace toolkit {
 

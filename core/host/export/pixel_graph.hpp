@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/base/json.hpp"
-#include "host/data/record.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

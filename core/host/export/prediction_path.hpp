@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "host/components/kinds.hpp"
-#include "host/config/recipe.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

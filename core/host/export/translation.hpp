@@ -7,7 +7,7 @@
 
 #include "host/export/sizes.hpp"
 #include "host/graph/recording.hpp"
-#include "host/model/state.hpp"
+#include "host/plugin/state.hpp"
 
 namespace toolkit::onnx {
 

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "host/ops/arguments.hpp"
+#include "host/plugin/arguments.hpp"
 
 namespace toolkit {
 

@@ -2,10 +2,10 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "host/components/kinds.hpp"
 #include "host/graph/plan.hpp"
 #include "host/kernels/layout.hpp"
-#include "host/model/device.hpp"
+#include "host/ops/device.hpp"
+#include "host/plugin/kinds.hpp"
 
 namespace toolkit {
 namespace {

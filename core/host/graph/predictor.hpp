@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "host/data/record.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

@@ -2,8 +2,8 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "host/components/kinds.hpp"
 #include "host/graph/recorder.hpp"
+#include "host/plugin/kinds.hpp"
 
 namespace toolkit {
 

@@ -9,7 +9,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
-#include "host/data/record.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

@@ -5,7 +5,7 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/ops/zeros.h>
 
-#include "host/ops/arguments.hpp"
+#include "host/plugin/arguments.hpp"
 
 namespace toolkit {
 namespace {

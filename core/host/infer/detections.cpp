@@ -6,10 +6,10 @@
 
 #include "host/base/parse_json.hpp"
 #include "host/base/unicode.hpp"
-#include "host/data/pixels.hpp"
 #include "host/infer/filters.hpp"
 #include "host/infer/inference.hpp"
-#include "host/infer/trained.hpp"
+#include "host/record/pixels.hpp"
+#include "host/run/trained.hpp"
 
 namespace toolkit {
 namespace {
@@ -279,7 +279,7 @@ Detections::Rows Detections::find(const Record& source) const {
     return rows == listed_.end() ? Rows() : rows->second;
   }
   const Record found = predict_one(
-      detector_->session, detector_->recipe, detector_->steady,
+      detector_->session, detector_->recipe, detector_->frozen,
       refit_pixels(detector_->session, source, detector_->network.model().description()));
   const auto column = [&](const char* name) {
     if (found.find(name) == nullptr)

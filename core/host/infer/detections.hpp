@@ -47,7 +47,7 @@ class Detections {
     Session& session;
     Recipe recipe;
     Network network;
-    SteadyNetwork steady{network};
+    FrozenGraph frozen{network};
   };
 
   void read_file(const fs::path& file, const std::string& wanted);

@@ -43,7 +43,7 @@ Json Evaluation::score(const Subset& subset, const Extras& extras) const {
   return scores;
 }
 
-Json Evaluation::rehearse(const Subset& subset) const {
+Json Evaluation::dry_run(const Subset& subset) const {
   return run(subset, std::min(subset.size(), inference_batch_size(recipe_)), "", {});
 }
 
@@ -83,8 +83,8 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
   }
   if (pipeline_ != nullptr)
     inference.forward = [&](const Record& batch) { return pipeline_->predict(batch); };
-  run_inference(session_, recipe_, SteadyNetwork(network_), inference);
-  settle_problems(session_, skip_bad);
+  run_inference(session_, recipe_, FrozenGraph(network_), inference);
+  report_problems(session_, skip_bad);
 }
 
 Json Evaluation::summarize(const Tallies& tallies, const Extras& extras) const {

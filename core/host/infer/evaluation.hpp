@@ -8,7 +8,7 @@
 #include "host/distributed/world.hpp"
 #include "host/infer/detections.hpp"
 #include "host/infer/review.hpp"
-#include "host/model/network.hpp"
+#include "host/network/network.hpp"
 
 namespace toolkit {
 
@@ -38,7 +38,7 @@ class Evaluation {
   /// {"metrics", "samples"} and what else the metrics give. Every sample counts once.
   Json score(const Subset& subset, const Extras& extras) const;
   /// The same for the first batch, quietly.
-  Json rehearse(const Subset& subset) const;
+  Json dry_run(const Subset& subset) const;
 
  private:
   struct Tallies;

@@ -1,7 +1,7 @@
 #include "host/infer/filters.hpp"
 
 #include "host/base/error.hpp"
-#include "host/loader/registry.hpp"
+#include "host/plugin/registry.hpp"
 
 namespace toolkit {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/config/recipe.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

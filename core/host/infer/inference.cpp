@@ -81,15 +81,15 @@ void deliver(const Network& network, const Item& item, const Inference& inferenc
   inference.on_prediction(item.source, prediction ? network.refine(*prediction) : Record());
 }
 
-Record forward_samples(const SteadyNetwork& steady, const std::vector<Record>& samples,
+Record forward_samples(const FrozenGraph& frozen, const std::vector<Record>& samples,
                        const Inference& inference) {
   const Batch batch = collate(samples);
   const auto forward = [&](const Record& inputs) {
-    return inference.forward ? inference.forward(inputs) : steady.predictor.forward(inputs);
+    return inference.forward ? inference.forward(inputs) : frozen.predictor.forward(inputs);
   };
   Record outputs = forward(batch.record);
   if (inference.on_batch) inference.on_batch(batch, outputs);
-  if (!steady.network.flip_test()) return outputs;
+  if (!frozen.network.flip_test()) return outputs;
   Record mirrored = batch.record;
   for (Field& field : mirrored.fields) {
     if (field.role == TK_ROLE_IMAGE) field.tensor = field.tensor.flip(-1);
@@ -100,7 +100,7 @@ Record forward_samples(const SteadyNetwork& steady, const std::vector<Record>& s
 }
 
 /// One source may make any number of samples, so they are passed on `batch_size` at a time.
-void run_batch(const SteadyNetwork& steady, const std::vector<Item>& items, int64_t batch_size,
+void run_batch(const FrozenGraph& frozen, const std::vector<Item>& items, int64_t batch_size,
                const Inference& inference) {
   std::vector<Record> samples;
   for (const Item& item : items)
@@ -108,25 +108,25 @@ void run_batch(const SteadyNetwork& steady, const std::vector<Item>& items, int6
   Record outputs;
   int64_t index = 0;
   for (const Item& item : items) {
-    deliver(steady.network, item, inference, [&](const Record& sample) {
+    deliver(frozen.network, item, inference, [&](const Record& sample) {
       const int64_t row = index % batch_size;
       const auto first = samples.begin() + (index++ - row);
       const int64_t rows = std::min(batch_size, samples.end() - first);
-      if (row == 0) outputs = forward_samples(steady, {first, first + rows}, inference);
-      return steady.network.decode(sample, row_of(outputs, row, rows));
+      if (row == 0) outputs = forward_samples(frozen, {first, first + rows}, inference);
+      return frozen.network.decode(sample, row_of(outputs, row, rows));
     });
   }
 }
 
-void run_windows(Session& session, const SteadyNetwork& steady, const WindowPolicy& policy,
+void run_windows(Session& session, const FrozenGraph& frozen, const WindowPolicy& policy,
                  const Item& item, const Inference& inference) {
-  const Network& network = steady.network;
+  const Network& network = frozen.network;
   deliver(network, item, inference, [&](const Record& sample) {
     const auto forward = [&](const Record& window, int64_t index, int64_t count) {
       session.throw_if_stopped();
       if (!inference.label.empty())
         session.reporter().progress({"Windows of " + sample.text("name"), index + 1, count});
-      return row_of(forward_samples(steady, {window}, inference), 0, 1);
+      return row_of(forward_samples(frozen, {window}, inference), 0, 1);
     };
     return slide_windows(
         sample, {.window = policy.window_for(sample),
@@ -156,7 +156,7 @@ class SourceLoader {
   Item load(int64_t index) const try {
     std::optional<Record> source = inference_.load(index);
     if (!source) return {{}, {}, true, index};
-    auto samples = network_.prepare(*source, Moment() / index, inference_.on_batch != nullptr);
+    auto samples = network_.prepare(*source, StepContext() / index, inference_.on_batch != nullptr);
     return {std::move(*source), std::move(samples), false, index};
   } catch (const InputError& error) {
     if (!inference_.on_bad_input) throw;
@@ -204,7 +204,7 @@ constexpr const char* kCureForOneSource =
     "use a smaller --window (eval.window) if the network takes windows, or a smaller input";
 
 /// Where sources may fail alone, those of a batch that is too large for memory are run one by one.
-void run_batch_within_memory(const SteadyNetwork& steady, const std::vector<Item>& items,
+void run_batch_within_memory(const FrozenGraph& frozen, const std::vector<Item>& items,
                              int64_t batch_size, const Inference& inference) {
   size_t done = 0;
   Inference counting = inference;
@@ -217,7 +217,7 @@ void run_batch_within_memory(const SteadyNetwork& steady, const std::vector<Item
     }
   };
   try {
-    run_batch(steady, items, batch_size, counting);
+    run_batch(frozen, items, batch_size, counting);
   } catch (...) {
     if (!is_out_of_memory(current_error())) throw;
     if (items.size() == 1 && items[0].samples.size() <= 1) {
@@ -231,7 +231,7 @@ void run_batch_within_memory(const SteadyNetwork& steady, const std::vector<Item
   }
   for (; done < items.size(); ++done) {
     try {
-      run_batch(steady, {items[done]}, 1, inference);
+      run_batch(frozen, {items[done]}, 1, inference);
     } catch (...) {
       blame_source(inference, items[done].index, "predicting for", kCureForOneSource);
     }
@@ -252,28 +252,28 @@ int64_t inference_batch_size(const Recipe& recipe) {
   return size > 0 ? size : recipe.get<int64_t>("train.batch_size");
 }
 
-Record predict_one(Session& session, const Recipe& recipe, const SteadyNetwork& steady,
+Record predict_one(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
                    const Record& source) {
   const at::NoGradGuard no_grad;
-  const Item item{source, steady.network.prepare(source, Moment() / int64_t{0}, false)};
+  const Item item{source, frozen.network.prepare(source, StepContext() / int64_t{0}, false)};
   Record result;
   const Inference inference{
       .label = "", .load = {}, .on_prediction = [&](const Record& /*source*/, const Record& found) {
         result = found;
       }};
-  const WindowPolicy policy(recipe, steady.network.model().description());
+  const WindowPolicy policy(recipe, frozen.network.model().description());
   if (item.needs_windows(policy)) {
-    run_windows(session, steady, policy, item, inference);
+    run_windows(session, frozen, policy, item, inference);
   } else {
-    run_batch(steady, {item}, inference_batch_size(recipe), inference);
+    run_batch(frozen, {item}, inference_batch_size(recipe), inference);
   }
   return result;
 }
 
-void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& steady,
+void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
                    const Inference& inference) {
   const at::NoGradGuard no_grad;
-  const Network& network = steady.network;
+  const Network& network = frozen.network;
   const int64_t batch_size = inference_batch_size(recipe);
   const auto workers = recipe.get<int64_t>("workers");
   const WindowPolicy policy(recipe, network.model().description());
@@ -287,7 +287,7 @@ void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& 
   const auto run_pending = [&] {
     source_bytes = 0;
     if (!batch.empty())
-      run_batch_within_memory(steady, std::exchange(batch, {}), batch_size, inference);
+      run_batch_within_memory(frozen, std::exchange(batch, {}), batch_size, inference);
   };
   const auto flush = [&] {
     batched = 0;
@@ -305,14 +305,14 @@ void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& 
     if (item.needs_windows(policy)) {
       flush();
       try {
-        run_windows(session, steady, policy, item, inference);
+        run_windows(session, frozen, policy, item, inference);
       } catch (...) {
         blame_source(inference, item.index, "sliding windows over",
                      "use a smaller --window (eval.window)");
       }
     } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&
                std::ssize(item.samples) <= batch_size) {
-      run_batch_within_memory(SteadyNetwork(network, /*replays=*/false), {item}, batch_size,
+      run_batch_within_memory(FrozenGraph(network, /*replays=*/false), {item}, batch_size,
                               inference);
     } else if (!item.skipped) {
       ++batched;

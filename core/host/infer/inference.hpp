@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "host/data/collate.hpp"
 #include "host/graph/predictor.hpp"
-#include "host/model/network.hpp"
+#include "host/network/network.hpp"
+#include "host/record/collate.hpp"
 
 namespace toolkit {
 
@@ -32,10 +32,10 @@ struct Inference {
 };
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.
-struct SteadyNetwork {
+struct FrozenGraph {
   /// Without `replays` nothing is recorded, which is quicker for a single pass.
-  explicit SteadyNetwork(const Network& steady, bool replays = true)
-      : network(steady), predictor(steady.model(), replays) {}
+  explicit FrozenGraph(const Network& frozen, bool replays = true)
+      : network(frozen), predictor(frozen.model(), replays) {}
 
   const Network& network;
   Predictor predictor;
@@ -44,11 +44,11 @@ struct SteadyNetwork {
 int64_t inference_batch_size(const Recipe& recipe);
 
 /// The prediction for one source, on the calling thread. Thread-safe.
-Record predict_one(Session& session, const Recipe& recipe, const SteadyNetwork& steady,
+Record predict_one(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
                    const Record& source);
 
 /// The one way from sources to predictions, in bounded memory.
-void run_inference(Session& session, const Recipe& recipe, const SteadyNetwork& steady,
+void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
                    const Inference& inference);
 
 }  // namespace toolkit

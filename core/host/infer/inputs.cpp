@@ -6,10 +6,10 @@
 
 #include <unistd.h>
 
+#include "host/base/address.hpp"
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
 #include "host/results/guard.hpp"
-#include "host/storage/address.hpp"
 
 namespace toolkit {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/data/record.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "host/base/files.hpp"
-#include "host/components/kinds.hpp"
+#include "host/plugin/kinds.hpp"
 
 namespace toolkit {
 

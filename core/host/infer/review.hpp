@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "host/components/kinds.hpp"
-#include "host/config/recipe.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

@@ -4,10 +4,10 @@
 
 #include <ATen/ops/cat.h>
 
-#include "host/components/kinds.hpp"
-#include "host/data/npy.hpp"
-#include "host/data/pixels.hpp"
-#include "host/loader/claims.hpp"
+#include "host/plugin/claims.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/record/npy.hpp"
+#include "host/record/pixels.hpp"
 
 namespace toolkit {
 namespace {

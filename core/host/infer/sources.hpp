@@ -4,9 +4,9 @@
 
 #include "host/base/json.hpp"
 #include "host/base/text.hpp"
-#include "host/components/session.hpp"
-#include "host/data/record.hpp"
 #include "host/infer/inputs.hpp"
+#include "host/plugin/session.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "host/config/recipe.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "host/config/recipe.hpp"
-#include "host/data/record.hpp"
+#include "host/recipe/recipe.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 

@@ -62,7 +62,7 @@ Sums sum_channels(const Grid& grid, const Add& add) {
 
 /// The sums of the values and of their squares. With `shifted`, float32 sums only their distances
 /// from a nearby value, so that a small variance survives beside a large mean.
-Sums moments(const Grid& grid, bool shifted) {
+Sums step_contexts(const Grid& grid, bool shifted) {
   const Buffer zeros = Buffer::zeros(grid.channels);
   return sum_channels(grid, [&](Range pixels, Rows part, Sums& sums) {
     const ConstRows rows = grid.rows.from(pixels.begin).read_only();
@@ -241,7 +241,7 @@ std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const Batch
     return pending;
   }
   const Grid grid = grid_of(pending.input);
-  const Sums sums = moments(grid, true);
+  const Sums sums = step_contexts(grid, true);
   const auto count = static_cast<double>(grid.pixels());
   const auto mean = [&](int64_t c) { return sums[c][0] / count; };
   const auto variance = [&](int64_t c) {
@@ -262,12 +262,12 @@ at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activati
 }
 
 at::Tensor channel_moments(const at::Tensor& tensor) {
-  Sums sums = moments(grid_of(tensor), true);
+  Sums sums = step_contexts(grid_of(tensor), true);
   return at::from_blob(sums.data(), {std::ssize(sums), 2}, at::kDouble).t().clone();
 }
 
 at::Tensor channel_sums(const at::Tensor& tensor) {
-  const Sums sums = moments(grid_of(tensor), false);
+  const Sums sums = step_contexts(grid_of(tensor), false);
   return per_channel(tensor.size(1), [&](int64_t c) { return sums[c][0]; });
 }
 

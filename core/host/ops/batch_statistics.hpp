@@ -30,7 +30,7 @@ class BatchStatistics {
   struct Update {
     kernels::BatchNorm norm;
     at::Tensor counter;
-    at::Tensor moments;
+    at::Tensor step_contexts;
   };
 
   static void apply(const Update& update);

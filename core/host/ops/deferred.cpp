@@ -49,7 +49,7 @@ const kernels::PendingNorm* pending_norm(const at::Tensor& tensor) {
   return deferred == nullptr || deferred->result.defined() ? nullptr : &deferred->norm;
 }
 
-at::Tensor settled(at::Tensor tensor) {
+at::Tensor materialized(at::Tensor tensor) {
   Deferred* deferred = as_deferred(tensor);
   if (deferred == nullptr) return tensor;
   if (!deferred->result.defined()) {
@@ -59,9 +59,9 @@ at::Tensor settled(at::Tensor tensor) {
   return deferred->result;
 }
 
-void settle_deferred() {
+void materialize_deferred() {
   for (const WeakTensor& made : std::exchange(made_on_this_thread(), {})) {
-    if (auto held = made.lock()) settled(at::Tensor(std::move(held)));
+    if (auto held = made.lock()) materialized(at::Tensor(std::move(held)));
   }
 }
 

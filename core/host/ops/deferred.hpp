@@ -15,10 +15,10 @@ at::Tensor defer(kernels::PendingNorm norm);
 const kernels::PendingNorm* pending_norm(const at::Tensor& tensor);
 
 /// The real tensor for a deferred one, and any other as it is.
-at::Tensor settled(at::Tensor tensor);
+at::Tensor materialized(at::Tensor tensor);
 
 /// Computes the deferred tensors that this thread made and that are still held. That must be done
 /// before anything is written in place, and before a plugin's call ends.
-void settle_deferred();
+void materialize_deferred();
 
 }  // namespace toolkit

@@ -7,27 +7,27 @@
 
 #include "host/graph/recorder.hpp"
 #include "host/kernels/layout.hpp"
-#include "host/model/state.hpp"
-#include "host/ops/arguments.hpp"
 #include "host/ops/autocast.hpp"
 #include "host/ops/batch_statistics.hpp"
 #include "host/ops/deferred.hpp"
 #include "host/ops/fusable.hpp"
+#include "host/plugin/arguments.hpp"
+#include "host/plugin/state.hpp"
 
 namespace toolkit {
 namespace {
 
 using torch::jit::Stack;
 
-void settle(Stack& stack) {
+void materialize(Stack& stack) {
   for (c10::IValue& value : stack) {
-    if (value.isTensor()) value = settled(value.toTensor());
+    if (value.isTensor()) value = materialized(value.toTensor());
   }
 }
 
 void forward(Call& /*call*/, const c10::OperatorHandle& operation, Stack& stack) {
-  if (operation.schema().is_mutable()) settle_deferred();
-  settle(stack);
+  if (operation.schema().is_mutable()) materialize_deferred();
+  materialize(stack);
   operation.callBoxed(stack);
 }
 
@@ -59,7 +59,7 @@ void convolve_narrow(at::ScalarType type, const c10::OperatorHandle& operation, 
 }
 
 void convolution(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
-  settle(stack);
+  materialize(stack);
   // On the CPU, LibTorch's autocast knows only the operations above and below this one.
   if (const auto type = Autocast::type_for(stack[0].toTensor()))
     return convolve_narrow(*type, operation, stack);
@@ -98,7 +98,7 @@ at::Tensor prepare_training_norm(const Call& call, Stack& stack) {
 }
 
 void batch_norm(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
-  settle(stack);
+  materialize(stack);
   if (stack[5].toBool()) {
     if (at::Tensor output = prepare_training_norm(call, stack); output.defined())
       return stack.assign({std::move(output)});
@@ -115,7 +115,7 @@ void add(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   for (const size_t side : {0, 1}) {
     if (pending_norm(stack[side].toTensor()) == nullptr) continue;
     // This comes first, since the two may be the same tensor.
-    const at::Tensor addend = settled(stack[1 - side].toTensor());
+    const at::Tensor addend = materialized(stack[1 - side].toTensor());
     const kernels::PendingNorm* norm = pending_norm(stack[side].toTensor());
     if (norm == nullptr || norm->addend.defined() || !stack[2].toScalar().equal(1) ||
         !kernels::is_float_batch(addend) || addend.sizes() != norm->input.sizes()) {

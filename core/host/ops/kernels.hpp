@@ -2,7 +2,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "host/bridge/call.hpp"
+#include "host/plugin/call.hpp"
 
 namespace toolkit {
 

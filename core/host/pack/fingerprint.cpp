@@ -9,7 +9,7 @@
 #include <xxhash.h>
 
 #include "host/pack/index.hpp"
-#include "host/train/run_folder.hpp"
+#include "host/run/run_folder.hpp"
 
 namespace toolkit {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "host/base/files.hpp"
 #include "host/base/json.hpp"
-#include "host/components/session.hpp"
+#include "host/plugin/session.hpp"
 
 namespace toolkit {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/base/files.hpp"
-#include "host/components/kinds.hpp"
+#include "host/plugin/kinds.hpp"
 
 namespace toolkit {
 

@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 
-#include "host/config/migration.hpp"
-#include "host/config/places.hpp"
 #include "host/data/open.hpp"
-#include "host/loader/registry.hpp"
 #include "host/pack/fingerprint.hpp"
 #include "host/pack/identity.hpp"
 #include "host/pack/index.hpp"
 #include "host/pack/samples.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/recipe/migration.hpp"
+#include "host/recipe/places.hpp"
 #include "host/storage/mirror.hpp"
 #include "host/storage/staging.hpp"
 
@@ -186,12 +186,12 @@ class Packing {
     places[0]["deep"] = true;
     const auto dataset = open_dataset(session_, recipe_, {{"sources", Json::array()}});
     require_no_other_dataset(*dataset);
-    settle_problems(session_, skip_bad);
+    report_problems(session_, skip_bad);
 
     const uint64_t shard_bytes = request_.shard_bytes.value_or(kUsualShardBytes);
     ShardWriter writer(session_, folder_, shard_bytes);
     const PackedSamples samples = pack_samples(session_, recipe_, *dataset, writer);
-    settle_problems(session_, skip_bad);
+    report_problems(session_, skip_bad);
 
     Json description = dataset->description();
     for (const auto& [path, deep] : other_places(description["sources"], samples.folders)) {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "host/base/files.hpp"
-#include "host/components/session.hpp"
-#include "host/config/recipe.hpp"
+#include "host/plugin/session.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

@@ -2,13 +2,13 @@
 
 #include <array>
 
-#include "host/config/places.hpp"
 #include "host/data/file_ties.hpp"
-#include "host/data/npy.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/data/splits.hpp"
 #include "host/pack/fingerprint.hpp"
 #include "host/pack/index.hpp"
+#include "host/recipe/places.hpp"
+#include "host/record/npy.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit {

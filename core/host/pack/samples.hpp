@@ -3,9 +3,9 @@
 #include <set>
 #include <string>
 
-#include "host/components/kinds.hpp"
-#include "host/config/recipe.hpp"
 #include "host/pack/shard_writer.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

@@ -6,8 +6,8 @@
 #include <ATen/ops/ones_like.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "host/model/device.hpp"
 #include "host/ops/autocast.hpp"
+#include "host/ops/device.hpp"
 
 namespace toolkit {
 namespace {
@@ -50,7 +50,7 @@ std::vector<StageCost> measure_stages(Model& model, const Loss& loss, const Reco
                                       at::ScalarType precision) {
   ModelState& state = model.state();
   const std::vector<Stage>& stages = model.stages();
-  const Moment moment{.training = true};
+  const StepContext step_context{.training = true};
   std::vector<StageCost> costs(stages.size());
   StageCost of_loss;
   const auto run = [&](size_t index, const Record& inputs) {
@@ -61,12 +61,12 @@ std::vector<StageCost> measure_stages(Model& model, const Loss& loss, const Reco
       costs[index].parameter_bytes += static_cast<double>(parameter->value.nbytes());
     const auto forward = [&](const Record& leaves) {
       const Autocast autocast(state.device().type(), precision);
-      return model.run_stage(index, leaves, moment);
+      return model.run_stage(index, leaves, step_context);
     };
     return measure_passes(forward, inputs, state.device(), costs[index]);
   };
   for (int round = 0; round < kTrialRounds; ++round) {
-    measure_passes([&](const Record& outputs) { return loss.sum(outputs, batch, moment); },
+    measure_passes([&](const Record& outputs) { return loss.sum(outputs, batch, step_context); },
                    run_stages(stages, 0, stages.size(), batch, run), state.device(), of_loss);
   }
   costs.back().seconds += of_loss.seconds;

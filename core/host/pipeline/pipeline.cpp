@@ -6,8 +6,8 @@
 #include <ATen/record_function.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include "host/model/device.hpp"
 #include "host/ops/autocast.hpp"
+#include "host/ops/device.hpp"
 
 namespace toolkit {
 namespace {
@@ -135,15 +135,17 @@ void Pipeline::await_posted() {
   waited_ += watch.seconds();
 }
 
-Record Pipeline::compute(int64_t segment, const Record& inputs, const Moment& moment) const {
+Record Pipeline::compute(int64_t segment, const Record& inputs,
+                         const StepContext& step_context) const {
   RECORD_USER_SCOPE("forward");
   const Autocast autocast(model_.state().device().type(),
-                          moment.training ? options_.precision : at::kFloat);
-  if (segments_.size() == 1) return model_.forward(inputs, moment);
+                          step_context.training ? options_.precision : at::kFloat);
+  if (segments_.size() == 1) return model_.forward(inputs, step_context);
   const Segment& own = segments_[segment];
-  Record live = run_stages(
-      model_.stages(), own.begin, own.end, inputs,
-      [&](size_t stage, const Record& read) { return model_.run_stage(stage, read, moment); });
+  Record live = run_stages(model_.stages(), own.begin, own.end, inputs,
+                           [&](size_t stage, const Record& read) {
+                             return model_.run_stage(stage, read, step_context);
+                           });
   if (own.end == model_.stages().size()) return live;
   Strings given;
   for (const auto& [reader, fields] : own.to)
@@ -151,17 +153,18 @@ Record Pipeline::compute(int64_t segment, const Record& inputs, const Moment& mo
   return only(live, given);
 }
 
-Pipeline::Kept Pipeline::forward(int64_t segment, const Record& batch, const Moment& moment) {
+Pipeline::Kept Pipeline::forward(int64_t segment, const Record& batch,
+                                 const StepContext& step_context) {
   const Segment& own = segments_[segment];
   Kept kept{.inputs = segments_.size() == 1 ? batch : only(batch, own.from_batch), .outputs = {}};
   for (const auto& [writer, names] : own.from) {
     for (Field& field : collect(writer, segment).fields) {
       field.tensor = field.tensor.detach();
-      field.tensor.set_requires_grad(moment.training && field.tensor.is_floating_point());
+      field.tensor.set_requires_grad(step_context.training && field.tensor.is_floating_point());
       kept.inputs.set(std::move(field));
     }
   }
-  kept.outputs = compute(segment, kept.inputs, moment);
+  kept.outputs = compute(segment, kept.inputs, step_context);
   for (const auto& [reader, names] : own.to) post(segment, reader, only(kept.outputs, names));
   return kept;
 }
@@ -187,7 +190,7 @@ void Pipeline::propagate(int64_t segment, const Record& outputs) {
 void Pipeline::backward(int64_t segment, Kept kept, const PipelineWork& work, int64_t micro_batch) {
   if (kept.outputs.fields.empty()) {
     statistics_.set_repeating(true);
-    kept.outputs = compute(segment, kept.inputs, moment_of(work, micro_batch));
+    kept.outputs = compute(segment, kept.inputs, step_context_of(work, micro_batch));
     statistics_.set_repeating(false);
   }
   if (segment + 1 == std::ssize(segments_)) {
@@ -202,10 +205,10 @@ void Pipeline::backward(int64_t segment, Kept kept, const PipelineWork& work, in
     post(segment, writer->first, gradients_in(kept.inputs, writer->second));
 }
 
-Moment Pipeline::moment_of(const PipelineWork& work, int64_t micro_batch) {
-  Moment moment = work.moments.at(micro_batch);
-  moment.statistics = &statistics_;
-  return moment;
+StepContext Pipeline::step_context_of(const PipelineWork& work, int64_t micro_batch) {
+  StepContext step_context = work.step_contexts.at(micro_batch);
+  step_context.statistics = &statistics_;
+  return step_context;
 }
 
 std::vector<Pipeline::Kept> Pipeline::forward_own(const PipelineWork& work, int64_t micro_batch,
@@ -217,7 +220,7 @@ std::vector<Pipeline::Kept> Pipeline::forward_own(const PipelineWork& work, int6
         options_.recompute == Recompute::kExceptLast && backward_is_next && segment == own_.back();
     const bool keeps_graph = options_.recompute == Recompute::kNever || spared;
     const at::AutoGradMode mode(keeps_graph);
-    kept.push_back(forward(segment, work.inputs[micro_batch], moment_of(work, micro_batch)));
+    kept.push_back(forward(segment, work.inputs[micro_batch], step_context_of(work, micro_batch)));
     if (!keeps_graph) kept.back().outputs = {};
   }
   return kept;

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "host/base/stopwatch.hpp"
-#include "host/components/kinds.hpp"
-#include "host/data/collate.hpp"
 #include "host/distributed/world.hpp"
 #include "host/ops/batch_statistics.hpp"
 #include "host/pipeline/plan.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/record/collate.hpp"
 
 namespace toolkit {
 
@@ -33,7 +33,7 @@ struct PipelineOptions {
 /// Micro-batches that make one batch, and what is to become of them.
 struct PipelineWork {
   std::vector<Record> inputs;  ///< On the model's device.
-  std::vector<Moment> moments;
+  std::vector<StepContext> step_contexts;
   /// The number to minimise. Called on the last partition alone.
   std::function<at::Tensor(int64_t micro_batch, const Record& outputs)> objective;
   /// May be empty.
@@ -81,9 +81,9 @@ class Pipeline {
   Record collect(int64_t from, int64_t to);
   void await_posted();
 
-  Record compute(int64_t segment, const Record& inputs, const Moment& moment) const;
-  Kept forward(int64_t segment, const Record& batch, const Moment& moment);
-  Moment moment_of(const PipelineWork& work, int64_t micro_batch);
+  Record compute(int64_t segment, const Record& inputs, const StepContext& step_context) const;
+  Kept forward(int64_t segment, const Record& batch, const StepContext& step_context);
+  StepContext step_context_of(const PipelineWork& work, int64_t micro_batch);
   std::vector<Kept> forward_own(const PipelineWork& work, int64_t micro_batch,
                                 bool backward_is_next);
   void backward(int64_t segment, Kept kept, const PipelineWork& work, int64_t micro_batch);

@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
 
+#include "host/base/address.hpp"
 #include "host/base/error.hpp"
 #include "host/base/printable.hpp"
-#include "host/storage/address.hpp"
 
 namespace toolkit {
 

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "host/config/places.hpp"
-#include "host/config/yaml.hpp"
+#include "host/base/yaml.hpp"
 #include "host/data/pixel_summary.hpp"
+#include "host/recipe/places.hpp"
 #include "host/report/page.hpp"
 
 namespace toolkit {

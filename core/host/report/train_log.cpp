@@ -6,7 +6,7 @@
 
 #include "host/base/text.hpp"
 #include "host/report/scores.hpp"
-#include "host/train/run_folder.hpp"
+#include "host/run/run_folder.hpp"
 
 namespace toolkit {
 namespace {

@@ -6,9 +6,9 @@
 #include <ATen/ops/tensor.h>
 #include <sys/stat.h>
 
-#include "host/data/record.hpp"
-#include "host/loader/claims.hpp"
 #include "host/pack/fingerprint.hpp"
+#include "host/plugin/claims.hpp"
+#include "host/record/record.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit {

@@ -7,7 +7,7 @@
 
 #include "host/base/files.hpp"
 #include "host/base/json.hpp"
-#include "host/components/session.hpp"
+#include "host/plugin/session.hpp"
 #include "host/results/result_list.hpp"
 
 namespace toolkit {

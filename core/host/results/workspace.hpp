@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/base/files.hpp"
-#include "host/components/session.hpp"
+#include "host/plugin/session.hpp"
 
 namespace toolkit {
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "host/base/address.hpp"
 #include "host/base/files.hpp"
 #include "host/base/text.hpp"
-#include "host/components/session.hpp"
-#include "host/storage/address.hpp"
+#include "host/plugin/session.hpp"
 
 namespace toolkit {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/model/state.hpp"
+#include "host/plugin/state.hpp"
 
 namespace toolkit {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "host/base/reporter.hpp"
-#include "host/config/recipe.hpp"
-#include "host/train/run_folder.hpp"
+#include "host/recipe/recipe.hpp"
+#include "host/run/run_folder.hpp"
 #include "host/weights/checkpoint.hpp"
 
 namespace toolkit {

@@ -14,9 +14,9 @@ Record without_history(Record record) {
 
 }  // namespace
 
-void LossTotals::add_counts(const Loss& loss, const Batch& batch, const Moment& moment) {
+void LossTotals::add_counts(const Loss& loss, const Batch& batch, const StepContext& step_context) {
   samples_ += batch.size();
-  for (const Field& count : loss.count(batch.record, moment).fields)
+  for (const Field& count : loss.count(batch.record, step_context).fields)
     term_named(counts_, count.name) += count.tensor.item<double>();
 }
 
@@ -61,11 +61,11 @@ Terms LossTotals::terms() const {
   return terms;
 }
 
-Objective::Objective(const Loss& loss, const std::vector<Batch>& batches, const Moment& moment,
-                     const Group& replicas, bool with_measures)
-    : loss_(&loss), moment_(moment), with_measures_(with_measures) {
+Objective::Objective(const Loss& loss, const std::vector<Batch>& batches,
+                     const StepContext& step_context, const Group& replicas, bool with_measures)
+    : loss_(&loss), moment_(step_context), with_measures_(with_measures) {
   for (const Batch& batch : batches) {
-    own_counts_.add_counts(loss, batch, moment);
+    own_counts_.add_counts(loss, batch, step_context);
     parts_.push_back({batch.names});
   }
   all_counts_ = own_counts_.over(replicas);
@@ -107,7 +107,7 @@ std::string Objective::fault() const {
   return "";
 }
 
-LossTotals Objective::settle(const Group& all) const {
+LossTotals Objective::reduce(const Group& all) const {
   LossTotals totals = own_counts_;
   for (const Part& part : parts_) {
     totals.add_sums(part.sums);

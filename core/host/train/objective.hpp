@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "host/components/kinds.hpp"
-#include "host/data/collate.hpp"
 #include "host/distributed/group.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/record/collate.hpp"
 #include "host/report/meters.hpp"
 
 namespace toolkit {
@@ -13,7 +13,7 @@ namespace toolkit {
 /// A loss's sums and counts over several batches.
 class LossTotals {
  public:
-  void add_counts(const Loss& loss, const Batch& batch, const Moment& moment);
+  void add_counts(const Loss& loss, const Batch& batch, const StepContext& step_context);
   void add_sums(const Record& sums);
   /// `measures` are means over that many samples.
   void add_measures(const Record& measures, int64_t samples);
@@ -35,20 +35,20 @@ class LossTotals {
 };
 
 /// The loss of one update of the weights: over all micro-batches and replicas, as if they were one
-/// batch. Nothing is read from the device before `settle`.
+/// batch. Nothing is read from the device before `reduce`.
 class Objective {
  public:
   /// For a partition that does not reach the loss.
   Objective() = default;
   /// `batches` are on the CPU. All the replicas call it.
-  Objective(const Loss& loss, const std::vector<Batch>& batches, const Moment& moment,
+  Objective(const Loss& loss, const std::vector<Batch>& batches, const StepContext& step_context,
             const Group& replicas, bool with_measures);
 
   /// The share of batch `index`, whose fields on the device are `batch`.
   at::Tensor share_of(size_t index, const Record& outputs, const Record& batch);
 
   /// All the ranks call it.
-  LossTotals settle(const Group& all) const;
+  LossTotals reduce(const Group& all) const;
   /// Names step, term and samples if a term of this rank's is not finite; otherwise "".
   std::string fault() const;
 
@@ -60,7 +60,7 @@ class Objective {
   };
 
   const Loss* loss_ = nullptr;
-  Moment moment_;
+  StepContext moment_;
   bool with_measures_ = false;
   std::vector<Part> parts_;
   LossTotals own_counts_;

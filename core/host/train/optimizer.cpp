@@ -11,9 +11,9 @@
 #include <ATen/ops/zeros.h>
 #include <ATen/record_function.h>
 
-#include "host/config/recipe.hpp"
 #include "host/kernels/layout.hpp"
 #include "host/kernels/rmsprop.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 namespace {

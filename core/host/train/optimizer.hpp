@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "host/distributed/group.hpp"
-#include "host/model/state.hpp"
+#include "host/plugin/state.hpp"
 
 namespace toolkit {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "host/config/recipe.hpp"
-#include "host/model/state.hpp"
+#include "host/plugin/state.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

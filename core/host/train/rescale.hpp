@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/data/collate.hpp"
+#include "host/record/collate.hpp"
 
 namespace toolkit {
 

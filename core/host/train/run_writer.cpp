@@ -1,8 +1,8 @@
 #include "host/train/run_writer.hpp"
 
-#include "host/config/places.hpp"
 #include "host/distributed/launch.hpp"
 #include "host/infer/outputs.hpp"
+#include "host/recipe/places.hpp"
 #include "host/report/page.hpp"
 
 namespace toolkit {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/components/session.hpp"
-#include "host/data/record.hpp"
+#include "host/plugin/session.hpp"
+#include "host/record/record.hpp"
 #include "host/report/history.hpp"
 #include "host/report/report.hpp"
 #include "host/report/train_log.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "host/config/recipe.hpp"
+#include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 

@@ -2,12 +2,12 @@
 
 #include <c10/util/ScopeExit.h>
 
-#include "host/config/places.hpp"
 #include "host/data/stored_plan.hpp"
 #include "host/infer/training_crop.hpp"
+#include "host/network/load.hpp"
+#include "host/network/pretrained.hpp"
+#include "host/recipe/places.hpp"
 #include "host/train/profiler.hpp"
-#include "host/weights/first.hpp"
-#include "host/weights/load.hpp"
 
 namespace toolkit {
 namespace {
@@ -69,25 +69,24 @@ Trainer::Trainer(Session& session, World& world, const Recipe& recipe, const Dat
       network_(session, recipe, dataset.description()),
       validation_recipe_(recipe),
       evaluation_(session, validation_recipe_, network_, dataset),
-      stepper_(session, world, recipe, dataset, plan.train, placed_on(device, network_)) {}
+      loop_(session, world, recipe, dataset, plan.train, placed_on(device, network_)) {}
 
 void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin) {
   // Before the exchanges whose number and sizes depend on these.
   require_same({{"samples", plan_.fingerprint()},
                 {"step", checkpoint ? checkpoint->progress["step"] : Json("none")}});
   require_same(shared_settings(recipe_));
-  stepper_.set_up();
-  evaluation_.share_out(world_, stepper_.learner().pipeline());
+  loop_.set_up();
+  evaluation_.share_out(world_, loop_.training_step().pipeline());
   if (checkpoint) {
     world_.together([&] { restore(*checkpoint, origin); });
   } else {
     // So that a download happens once.
     world_.leader_first([&] {
-      stepper_.skip_done_epochs(
-          load_first_weights(session_, recipe_, network_.model(), &backbone_));
+      loop_.skip_done_epochs(load_pretrained(session_, recipe_, network_.model(), &backbone_));
     });
   }
-  if (!checkpoint) stepper_.learner().begin();
+  if (!checkpoint) loop_.training_step().begin();
 }
 
 void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
@@ -100,7 +99,7 @@ void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
   }
   load_weights(network_.model().state(), checkpoint.model, Coverage::kWhole, origin,
                session_.reporter());
-  stepper_.restore(checkpoint, origin);
+  loop_.restore(checkpoint, origin);
   backbone_ = member(checkpoint.progress, "backbone");
   closed_step_ = checkpoint.progress["closed_step"];
   validated_step_ = checkpoint.progress["validated_step"];
@@ -118,9 +117,9 @@ void Trainer::require_same(const Json& own) {
   });
 }
 
-void Trainer::rehearse() {
+void Trainer::dry_run() {
   world_.together([&] {
-    stepper_.rehearse();
+    loop_.dry_run();
     if (recipe_.get<int64_t>("log.pictures") > 0 && recipe_.at("overlay").is_null())
       throw InputError("log.pictures: the recipe has no overlay.use to draw with");
   });
@@ -128,7 +127,7 @@ void Trainer::rehearse() {
   // Rank 0 may write the boxes that the others then read.
   world_.leader_first(
       [&] { detections_ = Detections::for_subset(session_, recipe_, dataset_, plan_.val, true); });
-  Json scores = evaluation_.rehearse(plan_.val);
+  Json scores = evaluation_.dry_run(plan_.val);
   const Json metrics = scores["metrics"];
   for (const auto& [name, value] : metrics.items()) {
     if (detections_) scores["metrics"]["det_" + name] = value;
@@ -151,8 +150,8 @@ Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch
     writer_ = std::make_unique<RunWriter>(
         session_, recipe_, *folder,
         TrainLogOptions{.folder = folder->path(),
-                        .timeline = stepper_.timeline(),
-                        .batch_sizes = stepper_.batch_sizes(),
+                        .timeline = loop_.timeline(),
+                        .batch_sizes = loop_.batch_sizes(),
                         .every = recipe_.get<int64_t>("log.every"),
                         .tensorboard = recipe_.get<bool>("log.tensorboard"),
                         .replicas = world_.replicas().size(),
@@ -167,7 +166,7 @@ Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch
   } catch (...) {
     const Error error = current_error();
     try {
-      if (stepper_.is_whole() && world_.is_in_step()) save_on_leaving();
+      if (loop_.is_whole() && world_.is_in_step()) save_on_leaving();
       if (writer_) writer_->log().close_epoch();
     } catch (...) {
       if (error.status() == TK_CANCELLED) throw;
@@ -216,7 +215,7 @@ void Trainer::write_report() {
 void Trainer::report_partitions(int64_t steps) {
   if (world_.chain().size() == 1 || steps == 0) return;
   const std::vector<Json> partitions = world_.chain().gather_all(
-      Json::array({stepper_.learner().pipeline().busy_seconds() / static_cast<double>(steps),
+      Json::array({loop_.training_step().pipeline().busy_seconds() / static_cast<double>(steps),
                    peak_mebibytes(network_.model().state().device())}));
   for (size_t index = 0; index < partitions.size(); ++index) {
     world_.info("Partition {} computed for {:.3f} s a step, and its peak memory was {} MiB", index,
@@ -226,9 +225,9 @@ void Trainer::report_partitions(int64_t steps) {
 
 Trace Trainer::profile(int64_t warm_up) {
   const auto take_step = [&] {
-    if (step() == total_steps()) stepper_.rewind();
-    stepper_.take_step();
-    stepper_.settle();
+    if (step() == total_steps()) loop_.rewind();
+    loop_.take_step();
+    loop_.reduce();
   };
   for (int64_t done = 1; done <= warm_up; ++done) {
     take_step();
@@ -241,7 +240,7 @@ void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
   const int64_t end = std::min(total_steps(), limits.steps.value_or(total_steps()));
   const double minutes = recipe_.get<double>("checkpoint.minutes");
   while (true) {
-    if (stepper_.timeline().locate(step()).iteration == 0 && closed_step_ != step()) finish_epoch();
+    if (loop_.timeline().locate(step()).iteration == 0 && closed_step_ != step()) finish_epoch();
     // Rank 0 keeps the time.
     const Json due =
         world_.all()
@@ -251,8 +250,8 @@ void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
             .front();
     if (due["end"]) break;
     if (due["save"]) save_last();
-    const Record sample = stepper_.take_step();
-    if (stepper_.should_settle()) log_steps();
+    const Record sample = loop_.take_step();
+    if (loop_.should_reduce()) log_steps();
     if (is_due(step(), recipe_.get<int64_t>("log.pictures")))
       write([&] { writer_->draw_sample(step(), sample, network_.model().description()); });
   }
@@ -266,7 +265,7 @@ void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
 }
 
 void Trainer::log_steps() {
-  const std::vector<StepReport> reports = stepper_.settle();
+  const std::vector<StepReport> reports = loop_.reduce();
   if (reports.empty()) return;
   write([&] {
     int64_t number = step() - std::ssize(reports);
@@ -281,7 +280,7 @@ void Trainer::write(const std::function<void()>& work) {
 }
 
 void Trainer::finish_epoch() {
-  const int64_t epochs = stepper_.timeline().locate(step()).epoch;
+  const int64_t epochs = loop_.timeline().locate(step()).epoch;
   if (validates() && is_due(epochs, recipe_.get<int64_t>("eval.every"))) validate();
   closed_step_ = step();
   with_snapshot(Contents::kResumable,
@@ -290,7 +289,7 @@ void Trainer::finish_epoch() {
 
 void Trainer::validate() {
   const Json& tree = recipe_.tree();
-  validation_recipe_ = {with_crop_at(tree, tree, stepper_.progress(), crop_transform_of(tree)),
+  validation_recipe_ = {with_crop_at(tree, tree, loop_.progress(), crop_transform_of(tree)),
                         session_.registry()};
   const auto score = [&](Json& reviewed) {
     Review review(session_, recipe_, network_.model().description(), /*with_scores=*/false);
@@ -336,12 +335,12 @@ void Trainer::save_on_leaving() {
   if (saved_step_ != step()) save_last();
   if (step() == 0 || validates()) return;
   const auto offer = [&](const Checkpoint& weights) { writer_->offer_unscored(weights); };
-  if (stepper_.learner().average() == nullptr) with_snapshot(Contents::kWeights, offer);
+  if (loop_.training_step().average() == nullptr) with_snapshot(Contents::kWeights, offer);
   with_average([&] { with_snapshot(Contents::kAverage, offer); });
 }
 
 void Trainer::with_average(const std::function<void()>& work) {
-  WeightAverage* const average = stepper_.learner().average();
+  WeightAverage* const average = loop_.training_step().average();
   if (average == nullptr) return;
   average->swap();
   const auto swap_back = c10::make_scope_exit([average] { average->swap(); });
@@ -353,7 +352,7 @@ void Trainer::with_snapshot(Contents contents, const std::function<void(const Ch
   const bool resumable = contents == Contents::kResumable;
   Checkpoint checkpoint{.recipe = without_launch(recipe_),
                         .description = dataset_.description(),
-                        .progress = stepper_.progress(),
+                        .progress = loop_.progress(),
                         .model = {}};
   checkpoint.progress.update(plan_to_store(plan_));
   checkpoint.progress["resumable"] = resumable;
@@ -364,7 +363,7 @@ void Trainer::with_snapshot(Contents contents, const std::function<void(const Ch
         {{"closed_step", closed_step_}, {"validated_step", validated_step_}});
   if (world_.replicas().rank() == 0) {
     checkpoint.model = gathered(world_.chain(), network_.model().state().tensors());
-    if (resumable) checkpoint.training = gathered(world_.chain(), stepper_.learner().state());
+    if (resumable) checkpoint.training = gathered(world_.chain(), loop_.training_step().state());
   }
   write([&] {
     require_finite(checkpoint.model, step());

@@ -5,10 +5,10 @@
 
 #include "host/base/stopwatch.hpp"
 #include "host/infer/evaluation.hpp"
+#include "host/jobs/train.hpp"
 #include "host/report/trace.hpp"
 #include "host/train/run_writer.hpp"
-#include "host/train/stepper.hpp"
-#include "host/train/train.hpp"
+#include "host/train/training_loop.hpp"
 
 namespace toolkit {
 
@@ -24,7 +24,7 @@ class Trainer {
   void begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin);
 
   /// Loads a batch of each phase and validates on one, to meet now what would fail hours in.
-  void rehearse();
+  void dry_run();
 
   /// Gives rank 0's `folder` a checkpoint, and returns true, unless it has one. With that as its
   /// first file, a folder is at all times either free or can be resumed.
@@ -41,8 +41,8 @@ class Trainer {
  private:
   enum class Contents : uint8_t { kWeights, kAverage, kResumable };
 
-  int64_t step() const { return stepper_.step(); }
-  int64_t total_steps() const { return stepper_.timeline().total_steps(); }
+  int64_t step() const { return loop_.step(); }
+  int64_t total_steps() const { return loop_.timeline().total_steps(); }
   bool validates() const { return plan_.val.size() > 0 && recipe_.get<bool>("eval.enabled"); }
 
   void restore(const Checkpoint& checkpoint, const std::string& origin);
@@ -72,7 +72,7 @@ class Trainer {
   Recipe validation_recipe_;  ///< With the crop of the phase that is validated.
   Evaluation evaluation_;
   std::unique_ptr<Detections> detections_;
-  Stepper stepper_;
+  TrainingLoop loop_;
   std::unique_ptr<RunWriter> writer_;
 
   int64_t closed_step_ = 0;     ///< Where an epoch's validation and checkpoint were last finished.

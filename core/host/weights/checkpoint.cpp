@@ -6,8 +6,8 @@
 
 #include "host/base/error.hpp"
 #include "host/base/parse_json.hpp"
-#include "host/config/migration.hpp"
-#include "host/config/places.hpp"
+#include "host/recipe/migration.hpp"
+#include "host/recipe/places.hpp"
 #include "host/weights/pytorch.hpp"
 
 namespace toolkit {

@@ -2,10 +2,10 @@
 
 #include <fstream>
 
-#include "host/components/kinds.hpp"
-#include "host/config/recipe.hpp"
-#include "host/loader/registry.hpp"
-#include "host/train/remote_run.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/recipe/recipe.hpp"
+#include "host/run/remote_run.hpp"
 #include "host/weights/pytorch.hpp"
 
 namespace toolkit {

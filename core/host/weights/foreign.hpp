@@ -1,7 +1,7 @@
 // Other programs' files of weights, which importers read.
 #pragma once
 
-#include "host/components/session.hpp"
+#include "host/plugin/session.hpp"
 #include "host/weights/checkpoint.hpp"
 
 namespace toolkit {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/base/files.hpp"
-#include "host/model/state.hpp"
+#include "host/plugin/state.hpp"
 
 namespace toolkit {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "host/base/files.hpp"
-#include "host/model/state.hpp"
+#include "host/plugin/state.hpp"
 
 namespace toolkit {
 

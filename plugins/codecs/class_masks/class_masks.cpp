@@ -1,4 +1,4 @@
-#include "common/wanted_classes.hpp"
+#include "common/boxes/wanted_classes.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

@@ -2,7 +2,7 @@
 // [B, J, 3]: x and y in cells, and the score.
 #pragma once
 
-#include "common/joint_maps.hpp"
+#include "common/poses/joint_maps.hpp"
 
 namespace heatmaps {
 

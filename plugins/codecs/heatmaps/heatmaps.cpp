@@ -1,7 +1,7 @@
 #include "batch_decoding.hpp"
-#include "common/geometry.hpp"
-#include "common/joint_maps.hpp"
-#include "common/skeleton.hpp"
+#include "common/images/geometry.hpp"
+#include "common/poses/joint_maps.hpp"
+#include "common/poses/skeleton.hpp"
 #include "suppression.hpp"
 #include "toolkit/sdk.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/joint_similarity.hpp"
+#include "common/poses/joint_similarity.hpp"
 
 namespace heatmaps {
 namespace {

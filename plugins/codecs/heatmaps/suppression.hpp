@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "common/poses.hpp"
+#include "common/poses/poses.hpp"
 
 namespace heatmaps {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/box.hpp"
-#include "common/geometry.hpp"
+#include "common/boxes/box.hpp"
+#include "common/images/geometry.hpp"
 
 namespace ssd {
 

@@ -3,8 +3,8 @@
 #include <tuple>
 
 #include "anchors.hpp"
-#include "common/objects.hpp"
-#include "common/wanted_classes.hpp"
+#include "common/boxes/objects.hpp"
+#include "common/boxes/wanted_classes.hpp"
 #include "small_boxes.hpp"
 #include "toolkit/sdk.hpp"
 

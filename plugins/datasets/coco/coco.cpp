@@ -1,7 +1,7 @@
 #include <unordered_map>
 
-#include "common/coco_layout.hpp"
-#include "common/detection_index.hpp"
+#include "common/boxes/coco_layout.hpp"
+#include "common/boxes/detection_index.hpp"
 
 namespace {
 

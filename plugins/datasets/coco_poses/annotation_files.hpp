@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/coco_layout.hpp"
+#include "common/boxes/coco_layout.hpp"
 #include "toolkit/sdk/plugin.hpp"
 
 inline constexpr const char* kPrefix = "person_keypoints_";

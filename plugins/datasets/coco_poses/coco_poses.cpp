@@ -1,13 +1,13 @@
 #include <unordered_map>
 
 #include "annotation_files.hpp"
-#include "common/geometry.hpp"
-#include "common/image_files.hpp"
-#include "common/locate.hpp"
-#include "common/pose_kind.hpp"
-#include "common/poses.hpp"
-#include "common/skeleton.hpp"
-#include "common/sources.hpp"
+#include "common/files/locate.hpp"
+#include "common/files/sources.hpp"
+#include "common/images/geometry.hpp"
+#include "common/images/image_files.hpp"
+#include "common/poses/pose_kind.hpp"
+#include "common/poses/poses.hpp"
+#include "common/poses/skeleton.hpp"
 #include "toolkit/sdk.hpp"
 #include "yolo_poses.hpp"
 

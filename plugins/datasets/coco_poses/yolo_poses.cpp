@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/yaml_file.hpp"
+#include "common/files/yaml_file.hpp"
 
 namespace {
 

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "common/coco_layout.hpp"
-#include "common/skeleton.hpp"
-#include "common/yolo_files.hpp"
+#include "common/boxes/coco_layout.hpp"
+#include "common/boxes/yolo_files.hpp"
+#include "common/poses/skeleton.hpp"
 
 /// A YOLO dataset with a kpt_shape, as the files that COCO would have for it. Their boxes and
 /// joints are in shares of each image, whose size is not known before it is read.

@@ -3,11 +3,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "common/case_table.hpp"
-#include "common/locate.hpp"
-#include "common/pairs.hpp"
-#include "common/sources.hpp"
-#include "common/volume_dataset.hpp"
+#include "common/files/locate.hpp"
+#include "common/files/pairs.hpp"
+#include "common/files/sources.hpp"
+#include "common/volumes/case_table.hpp"
+#include "common/volumes/volume_dataset.hpp"
 #include "folds.hpp"
 #include "toolkit/sdk.hpp"
 

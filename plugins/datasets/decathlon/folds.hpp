@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "common/volume_dataset.hpp"
+#include "common/volumes/volume_dataset.hpp"
 
 namespace decathlon {
 

@@ -1,5 +1,5 @@
-#include "common/pairs.hpp"
-#include "common/volume_dataset.hpp"
+#include "common/files/pairs.hpp"
+#include "common/volumes/volume_dataset.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

@@ -1,7 +1,7 @@
-#include "common/geometry.hpp"
-#include "common/image_files.hpp"
-#include "common/mask_coding.hpp"
-#include "common/names.hpp"
+#include "common/files/names.hpp"
+#include "common/images/geometry.hpp"
+#include "common/images/image_files.hpp"
+#include "common/masks/mask_coding.hpp"
 #include "mask_layout.hpp"
 #include "toolkit/sdk.hpp"
 

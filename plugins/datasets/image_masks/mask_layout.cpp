@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/locate.hpp"
-#include "common/names.hpp"
+#include "common/files/locate.hpp"
+#include "common/files/names.hpp"
 #include "toolkit/sdk/context.hpp"
 
 namespace fs = common::fs;

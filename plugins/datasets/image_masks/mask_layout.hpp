@@ -1,7 +1,7 @@
 // Where a dataset's images, masks and lists of classes lie.
 #pragma once
 
-#include "common/pairs.hpp"
+#include "common/files/pairs.hpp"
 
 struct MaskSplit {
   std::vector<common::Pair> pairs;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/files.hpp"
+#include "common/files/files.hpp"
 #include "format.hpp"
 
 namespace shards {

@@ -1,4 +1,4 @@
-#include "common/synthetic.hpp"
+#include "common/synthetic/synthetic.hpp"
 
 namespace {
 

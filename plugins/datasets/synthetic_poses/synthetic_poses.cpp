@@ -1,9 +1,9 @@
 #include <opencv2/imgproc.hpp>
 
-#include "common/generated.hpp"
-#include "common/opencv.hpp"
-#include "common/poses.hpp"
-#include "common/skeleton.hpp"
+#include "common/images/opencv.hpp"
+#include "common/poses/poses.hpp"
+#include "common/poses/skeleton.hpp"
+#include "common/synthetic/generated.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "common/generated.hpp"
-#include "common/grid.hpp"
+#include "common/synthetic/generated.hpp"
+#include "common/volumes/grid.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

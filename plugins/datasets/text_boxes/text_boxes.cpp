@@ -1,10 +1,10 @@
 #include <cmath>
 #include <sstream>
 
-#include "common/detection_index.hpp"
-#include "common/locate.hpp"
-#include "common/names.hpp"
-#include "common/sources.hpp"
+#include "common/boxes/detection_index.hpp"
+#include "common/files/locate.hpp"
+#include "common/files/names.hpp"
+#include "common/files/sources.hpp"
 
 namespace {
 

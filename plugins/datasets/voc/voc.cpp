@@ -1,8 +1,8 @@
 #include <pugixml.hpp>
 
-#include "common/detection_index.hpp"
-#include "common/locate.hpp"
-#include "common/rotated_box.hpp"
+#include "common/boxes/detection_index.hpp"
+#include "common/boxes/rotated_box.hpp"
+#include "common/files/locate.hpp"
 
 namespace {
 

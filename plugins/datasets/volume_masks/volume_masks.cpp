@@ -1,7 +1,7 @@
-#include "common/case_table.hpp"
-#include "common/mask_coding.hpp"
-#include "common/pairs.hpp"
-#include "common/volume_dataset.hpp"
+#include "common/files/pairs.hpp"
+#include "common/masks/mask_coding.hpp"
+#include "common/volumes/case_table.hpp"
+#include "common/volumes/volume_dataset.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

@@ -1,7 +1,7 @@
 #include <unordered_map>
 
-#include "common/detection_index.hpp"
-#include "common/yolo_files.hpp"
+#include "common/boxes/detection_index.hpp"
+#include "common/boxes/yolo_files.hpp"
 
 namespace {
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "common/files.hpp"
-#include "common/skeleton.hpp"
+#include "common/files/files.hpp"
+#include "common/poses/skeleton.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

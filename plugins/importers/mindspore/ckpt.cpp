@@ -8,7 +8,7 @@
 #include <boost/crc.hpp>
 #include <protozero/pbf_reader.hpp>
 
-#include "common/files.hpp"
+#include "common/files/files.hpp"
 
 namespace ckpt {
 namespace {

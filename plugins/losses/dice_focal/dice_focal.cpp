@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "common/labels.hpp"
+#include "common/masks/labels.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

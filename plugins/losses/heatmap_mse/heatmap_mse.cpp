@@ -1,4 +1,4 @@
-#include "common/joint_maps.hpp"
+#include "common/poses/joint_maps.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "common/box_metric.hpp"
+#include "common/boxes/box_metric.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/joint_similarity.hpp"
+#include "common/poses/joint_similarity.hpp"
 
 using common::Pose;
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/poses.hpp"
+#include "common/poses/poses.hpp"
 #include "toolkit/sdk/node.hpp"
 
 /// How far the labelled joints are from those of the prediction that is most like their person.

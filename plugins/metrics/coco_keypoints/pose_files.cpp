@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "common/pose_kind.hpp"
-#include "common/result_names.hpp"
+#include "common/boxes/result_names.hpp"
+#include "common/poses/pose_kind.hpp"
 #include "toolkit/sdk/context.hpp"
 
 using coco::Instance;

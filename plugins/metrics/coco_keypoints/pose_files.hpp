@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include "common/coco_scoring.hpp"
-#include "common/poses.hpp"
-#include "common/skeleton.hpp"
+#include "common/boxes/coco_scoring.hpp"
+#include "common/poses/poses.hpp"
+#include "common/poses/skeleton.hpp"
 
 coco::Instance to_instance(const common::Pose& pose, int64_t image, bool is_truth);
 

@@ -1,8 +1,8 @@
 #include "label_folders.hpp"
 
-#include "common/grid.hpp"
-#include "common/masks.hpp"
-#include "common/segments.hpp"
+#include "common/masks/masks.hpp"
+#include "common/masks/segments.hpp"
+#include "common/volumes/grid.hpp"
 
 namespace label_scores {
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "common/mask_coding.hpp"
-#include "common/pairs.hpp"
+#include "common/files/pairs.hpp"
+#include "common/masks/mask_coding.hpp"
 
 namespace label_scores {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/grid.hpp"
+#include "common/volumes/grid.hpp"
 
 namespace label_scores {
 

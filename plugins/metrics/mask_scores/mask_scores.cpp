@@ -1,8 +1,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/image_files.hpp"
-#include "common/masks.hpp"
+#include "common/images/image_files.hpp"
+#include "common/masks/masks.hpp"
 #include "measures.hpp"
 #include "toolkit/sdk.hpp"
 

@@ -1,8 +1,8 @@
 #include <map>
 #include <numeric>
 
-#include "common/box_metric.hpp"
-#include "common/objects.hpp"
+#include "common/boxes/box_metric.hpp"
+#include "common/boxes/objects.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

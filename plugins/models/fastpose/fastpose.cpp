@@ -1,5 +1,5 @@
 // FastPose, of "AlphaPose" (Fang et al., TPAMI 2022).
-#include "common/pose_network.hpp"
+#include "common/poses/pose_network.hpp"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // FastPose with several convolutions after each pixel shuffle.
-#include "common/pose_network.hpp"
+#include "common/poses/pose_network.hpp"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // "Deep High-Resolution Representation Learning for Human Pose Estimation" (Sun et al., CVPR 2019).
-#include "common/pose_network.hpp"
+#include "common/poses/pose_network.hpp"
 
 namespace {
 

@@ -2,8 +2,8 @@
 // reverse attention. Tensor names are those of the authors' checkpoints.
 #include <vector>
 
-#include "common/geometry.hpp"
-#include "common/res2net.hpp"
+#include "common/backbones/res2net.hpp"
+#include "common/images/geometry.hpp"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // "Simple Baselines for Human Pose Estimation and Tracking" (Xiao et al., ECCV 2018).
-#include "common/pose_network.hpp"
+#include "common/poses/pose_network.hpp"
 
 namespace {
 

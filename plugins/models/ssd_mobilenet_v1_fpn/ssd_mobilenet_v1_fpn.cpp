@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "common/ssd_heads.hpp"
-#include "common/ssd_pyramid.hpp"
+#include "common/boxes/ssd_heads.hpp"
+#include "common/boxes/ssd_pyramid.hpp"
 
 namespace {
 

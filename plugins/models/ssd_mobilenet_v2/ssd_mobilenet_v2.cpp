@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/ssd_heads.hpp"
+#include "common/boxes/ssd_heads.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/ssd_heads.hpp"
+#include "common/boxes/ssd_heads.hpp"
 
 namespace {
 

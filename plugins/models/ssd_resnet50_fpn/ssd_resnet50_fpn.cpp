@@ -3,9 +3,9 @@
 #include <array>
 #include <optional>
 
-#include "common/resnet.hpp"
-#include "common/ssd_heads.hpp"
-#include "common/ssd_pyramid.hpp"
+#include "common/backbones/resnet.hpp"
+#include "common/boxes/ssd_heads.hpp"
+#include "common/boxes/ssd_pyramid.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 // (Zhu et al., MICCAI 2020), as a flat list of layers.
 #include <cmath>
 
-#include "common/grid.hpp"
+#include "common/volumes/grid.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <span>
 
-#include "common/vectorized.hpp"
+#include "common/images/vectorized.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

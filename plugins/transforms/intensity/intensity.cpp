@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "common/volume_statistics.hpp"
+#include "common/volumes/volume_statistics.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

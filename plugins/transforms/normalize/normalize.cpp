@@ -1,4 +1,4 @@
-#include "common/vectorized.hpp"
+#include "common/images/vectorized.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

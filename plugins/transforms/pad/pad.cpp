@@ -1,5 +1,5 @@
-#include "common/geometry.hpp"
-#include "common/regrid.hpp"
+#include "common/images/geometry.hpp"
+#include "common/volumes/regrid.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

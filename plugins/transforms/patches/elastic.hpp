@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "common/grid.hpp"
+#include "common/volumes/grid.hpp"
 #include "toolkit/sdk/random.hpp"
 
 namespace patches {

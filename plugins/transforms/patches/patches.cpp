@@ -2,8 +2,8 @@
 #include <iomanip>
 #include <numbers>
 
-#include "common/labels.hpp"
-#include "common/regrid.hpp"
+#include "common/masks/labels.hpp"
+#include "common/volumes/regrid.hpp"
 #include "elastic.hpp"
 #include "toolkit/sdk.hpp"
 

@@ -3,11 +3,11 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "common/grid.hpp"
-#include "common/objects.hpp"
-#include "common/opencv.hpp"
-#include "common/poses.hpp"
-#include "common/skeleton.hpp"
+#include "common/boxes/objects.hpp"
+#include "common/images/opencv.hpp"
+#include "common/poses/poses.hpp"
+#include "common/poses/skeleton.hpp"
+#include "common/volumes/grid.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

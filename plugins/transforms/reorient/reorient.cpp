@@ -1,4 +1,4 @@
-#include "common/regrid.hpp"
+#include "common/volumes/regrid.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

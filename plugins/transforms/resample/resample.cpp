@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "common/regrid.hpp"
+#include "common/volumes/regrid.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

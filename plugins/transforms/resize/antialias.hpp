@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/geometry.hpp"
+#include "common/images/geometry.hpp"
 
 /// Bilinear resizing of an 8-bit [channels, height, width] tensor, whose filter widens as it
 /// shrinks. Gives the same bytes as Pillow's Image.resize with BILINEAR, horizontal pass first.

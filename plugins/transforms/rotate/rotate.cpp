@@ -2,8 +2,8 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "common/geometry.hpp"
-#include "common/opencv.hpp"
+#include "common/images/geometry.hpp"
+#include "common/images/opencv.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <optional>
 
-#include "common/geometry.hpp"
-#include "common/objects.hpp"
+#include "common/boxes/objects.hpp"
+#include "common/images/geometry.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

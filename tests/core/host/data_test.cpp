@@ -3,11 +3,11 @@
 
 #include <ATen/Parallel.h>
 
-#include "host/data/collate.hpp"
 #include "host/data/groups.hpp"
 #include "host/data/open.hpp"
 #include "host/infer/map_back.hpp"
-#include "host/train/feed.hpp"
+#include "host/record/collate.hpp"
+#include "host/train/data_loader.hpp"
 #include "support/host_test.hpp"
 
 namespace toolkit::test {
@@ -160,7 +160,7 @@ class Feeding : public HostTest {
     const auto dataset = open_dataset(session, settings);
     const Subset subset = whole_split(*dataset, "train");
     const Network network(session, settings, dataset->description());
-    Feed feed(session, settings, *dataset, subset, network);
+    DataLoader feed(session, settings, *dataset, subset, network);
     feed.start(0);
     std::vector<Strings> all;
     for (int step = 0; step < steps; ++step) {

@@ -1,6 +1,5 @@
-#include "host/train/feed.hpp"
-
-#include "host/config/phases.hpp"
+#include "host/recipe/phases.hpp"
+#include "host/train/data_loader.hpp"
 #include "host/train/timeline.hpp"
 #include "support/volume_test.hpp"
 
@@ -16,7 +15,7 @@ TEST_F(VolumeFeed, CropsOfOneStepComeFromOneVolumeAndNeverRepeat) {
   const auto dataset = open_dataset(session, settings);
   const Subset subset = whole_split(*dataset, "train");
   const Network network(session, settings, dataset->description());
-  Feed feed(session, settings, *dataset, subset, network);
+  DataLoader feed(session, settings, *dataset, subset, network);
   EXPECT_EQ(feed.steps_per_epoch(), 2);
   feed.start(0);
   std::set<Numbers> crops;
@@ -43,7 +42,7 @@ TEST_F(VolumeFeed, TheCacheSparesReadingUpToItsCap) {
     const auto dataset = open_dataset(session, settings);
     const Subset subset = whole_split(*dataset, "train");
     const Network network(session, settings, dataset->description());
-    Feed feed(session, settings, *dataset, subset, network);
+    DataLoader feed(session, settings, *dataset, subset, network);
     feed.start(0);
     const Numbers first = numbers(feed.next().at(0).record, "image");
     feed.next();

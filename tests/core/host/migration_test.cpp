@@ -1,8 +1,8 @@
-#include "host/config/migration.hpp"
+#include "host/recipe/migration.hpp"
 
-#include "host/config/recipe.hpp"
-#include "host/config/yaml.hpp"
-#include "host/loader/registry.hpp"
+#include "host/base/yaml.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/recipe/recipe.hpp"
 #include "support/scratch.hpp"
 
 namespace toolkit::test {

@@ -1,10 +1,11 @@
+#include "host/network/pretrained.hpp"
+
 #include <ATen/ops/arange.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
 #include "host/infer/windows.hpp"
 #include "host/weights/checkpoint.hpp"
-#include "host/weights/first.hpp"
 #include "support/host_test.hpp"
 
 namespace toolkit::test {
@@ -49,7 +50,7 @@ class PretrainedWeights : public HostTest {
     Model after(session, chosen.at("model"), task(now));
     after.state().initialize(std::nullopt);
     for (const auto& [name, value] : after.state().tensors()) value.fill_(kFresh);
-    load_first_weights(session, chosen, after);
+    load_pretrained(session, chosen, after);
     std::map<std::string, Numbers> rows;
     for (const auto& [name, value] : after.state().tensors()) {
       if (value.dim() > 0) rows[name] = numbers(value.reshape({value.size(0), -1}).select(1, -1));

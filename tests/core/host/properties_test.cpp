@@ -4,9 +4,9 @@
 #include <ATen/ops/empty.h>
 
 #include "host/base/process.hpp"
-#include "host/config/migration.hpp"
-#include "host/config/yaml.hpp"
-#include "host/data/npy.hpp"
+#include "host/base/yaml.hpp"
+#include "host/recipe/migration.hpp"
+#include "host/record/npy.hpp"
 #include "host/report/page.hpp"
 #include "host/weights/checkpoint.hpp"
 #include "support/host_test.hpp"

@@ -1,4 +1,4 @@
-#include "host/data/npy.hpp"
+#include "host/record/npy.hpp"
 #include "host/weights/checkpoint.hpp"
 #include "host/weights/pickle.hpp"
 #include "support/host_test.hpp"

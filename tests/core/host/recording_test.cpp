@@ -5,7 +5,7 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/arange.h>
 
-#include "host/ops/arguments.hpp"
+#include "host/plugin/arguments.hpp"
 #include "support/host_test.hpp"
 
 namespace toolkit::test {

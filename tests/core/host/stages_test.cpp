@@ -1,4 +1,4 @@
-#include "host/model/stages.hpp"
+#include "host/plugin/stages.hpp"
 
 #include "support/host_test.hpp"
 

@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "host/data/open.hpp"
-#include "host/train/learner.hpp"
 #include "host/train/optimizer.hpp"
 #include "host/train/schedule.hpp"
+#include "host/train/training_step.hpp"
 #include "support/host_test.hpp"
 
 namespace toolkit::test {
@@ -176,8 +176,9 @@ TEST_F(Accumulation, SplittingABatchChangesNeitherTheLossNorTheGradients) {
       batches.push_back(collate(samples));
     }
     World world(session.reporter());
-    Learner learner(model, world, settings);
-    const Terms terms = learner.accumulate(loss, batches, {.training = true}).settle({}).terms();
+    TrainingStep training_step(model, world, settings);
+    const Terms terms =
+        training_step.accumulate(loss, batches, {.training = true}).reduce({}).terms();
     Numbers figures = numbers(model.state().slots().front().value.grad());
     for (const auto& [name, value] : terms) figures.push_back(value);
     return figures;

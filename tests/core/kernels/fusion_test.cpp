@@ -7,7 +7,7 @@
 #include "host/graph/predictor.hpp"
 #include "host/kernels/layout.hpp"
 #include "host/kernels/rmsprop.hpp"
-#include "host/model/device.hpp"
+#include "host/ops/device.hpp"
 #include "support/host_test.hpp"
 
 namespace toolkit::test {

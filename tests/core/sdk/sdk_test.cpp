@@ -5,8 +5,8 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "host/bridge/nodes.hpp"
-#include "host/bridge/tensors.hpp"
+#include "host/plugin/nodes.hpp"
+#include "host/plugin/tensors.hpp"
 #include "support/host_test.hpp"
 
 namespace toolkit::test {

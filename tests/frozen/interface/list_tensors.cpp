@@ -3,9 +3,9 @@
 #include <atomic>
 #include <iostream>
 
-#include "host/components/kinds.hpp"
-#include "host/config/migration.hpp"
-#include "host/loader/registry.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/plugin/registry.hpp"
+#include "host/recipe/migration.hpp"
 
 int main(int argc, char** argv) {
   using namespace toolkit;

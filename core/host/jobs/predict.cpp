@@ -1,0 +1,90 @@
+#include "host/base/out_of_memory.hpp"
+#include "host/data/open.hpp"
+#include "host/infer/detections.hpp"
+#include "host/infer/filters.hpp"
+#include "host/infer/inference.hpp"
+#include "host/infer/results.hpp"
+#include "host/infer/sources.hpp"
+#include "host/run/trained.hpp"
+
+namespace toolkit {
+namespace {
+
+/// Hands the video's frames to `run`. Returns why that video alone failed, or "".
+std::string failure_of_video(const Sources& sources, int64_t index,
+                             const std::function<void(const std::vector<Record>&)>& run) try {
+  sources.read_frames(index, run);
+  return "";
+} catch (...) {
+  const Error error = current_error();
+  if (is_out_of_memory(error))
+    return fmt::format("{}: {}", sources.path(index).string(), error.what());
+  if (error.status() != TK_BAD_INPUT) throw;
+  return error.what();
+}
+
+}  // namespace
+
+Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
+             const OutputRequest& output) {
+  TrainedNetwork trained(session, source);
+  Guard guard(session, {output.folder, output.address});
+  std::vector<InputFile> files = find_inputs(
+      inputs, guard, Sources::readable(session, trained.description()), session.reporter());
+  const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
+  Network network(session, recipe, trained.description());
+  trained.move_into(network.model());
+  const Json& description = network.model().description();
+  const auto detections = Detections::for_inputs(session, recipe, description);
+  guard.protect_file(trained.origin());
+  guard.protect_file(recipe.text("detector.source"));
+  Results results(session, std::move(guard), TrainedNetwork::writers(recipe, output), description);
+
+  const Sources sources(session, std::move(files), description);
+  const FrozenGraph frozen(network);
+  Strings failures(sources.size());
+  const auto run = [&](bool are_frames, int64_t count, const auto& read,
+                       const decltype(Inference::on_bad_input)& on_bad_input) {
+    const auto load = [&](int64_t index) {
+      std::optional<Record> record = read(index);
+      if (record && detections) record = detections->attach(*record);
+      return record;
+    };
+    run_inference(
+        session, recipe, frozen,
+        {.label = are_frames ? "" : "Predicting",
+         .count = count,
+         .load = load,
+         .on_prediction = [&](const Record& record,
+                              const Record& prediction) { results.write(record, prediction); },
+         .on_bad_input = on_bad_input,
+         .may_skip_recording = !are_frames,
+         .name_of = [&](int64_t index) { return are_frames ? "" : sources.path(index).string(); }});
+  };
+  const auto run_frames = [&](const std::vector<Record>& frames) {
+    run(/*are_frames=*/true, std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});
+  };
+
+  results.keep_on_failure([&] {
+    run(
+        /*are_frames=*/false, sources.size(),
+        [&](int64_t index) {
+          return sources.is_video(index) ? std::nullopt : std::optional(sources.read(index));
+        },
+        [&](int64_t index, const std::string& message) { failures[index] = message; });
+    // A video is drawn on, whether or not that was asked for.
+    bool draws = output.overlay || recipe.at("overlay").is_null();
+    for (int64_t index = 0; index < sources.size(); ++index) {
+      if (!sources.is_video(index)) continue;
+      if (!std::exchange(draws, true)) results.add_writer(recipe.at("overlay"));
+      failures[index] = failure_of_video(sources, index, run_frames);
+    }
+  });
+  if (!results.empty() && detections) detections->require_matched();
+  results.finish();
+  report_problems(session, true);
+  std::erase(failures, "");
+  return {{"predicted", sources.size() - std::ssize(failures)}, {"failed", failures}};
+}
+
+}  // namespace toolkit

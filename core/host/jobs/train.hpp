@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "host/base/error.hpp"
+#include "host/base/files.hpp"
+#include "host/distributed/launch.hpp"
+#include "host/plugin/session.hpp"
+#include "host/recipe/recipe.hpp"
+
+namespace toolkit {
+
+/// Where a run stops early, with a checkpoint and without a change to its schedule.
+struct Limits {
+  std::optional<int64_t> steps;  ///< Counted from the run's start.
+  std::optional<double> seconds;
+};
+
+struct TrainRequest {
+  Recipe recipe;
+  fs::path out{};     ///< If empty, the resumed run's folder, or else a new one under runs/.
+  fs::path resume{};  ///< A run folder or a checkpoint, whose recipe `recipe` must be.
+  Limits limits{};
+  bool profile = false;  ///< Trace a step to output.prof in `out`, and keep nothing else.
+  std::string remote{};  ///< The address in object storage that `out` is uploaded to, if any.
+  Launch launch{};       ///< This process's rank. It must not be one that spawns.
+  /// Must end the process. Called, on another thread, if a rank has failed and this one is stuck.
+  std::function<void(const Error&)> abandon{};
+};
+
+/// Trains. Returns {"out", "step", "finished", "last", "best", "metrics"}, the last two if there
+/// are any, and "remote" if the run is uploaded. If asked to stop, it writes a checkpoint and
+/// throws Cancelled. With `profile`, returns {"trace", "operations"}: the file, and
+/// `total_by_operation`'s list. Any rank but the first returns null.
+Json train(const Session& parent, const TrainRequest& request);
+
+}  // namespace toolkit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "host/base/reporter.hpp"
+#include "host/plugin/state.hpp"
+#include "host/weights/checkpoint.hpp"
+
+namespace toolkit {
+
+enum class Coverage : uint8_t {
+  kWhole,     ///< Every tensor of the model must be there.
+  kPartial,   ///< What is missing keeps its first values.
+  kBackbone,  ///< The same for the backbone alone, under its own file's names.
+};
+
+struct LoadReport {
+  Strings taken;
+  Strings skipped;  ///< In the file, but without a place of that shape in the model.
+  Strings missing;  ///< Wanted by the model, but not taken.
+};
+
+/// Copies `tensors` into the initialised state and reports the counts. `origin` names their file.
+/// The model's tensors named in `left_out` stay as they are, and do not count as missing. Throws,
+/// with the state untouched, if none match.
+LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage coverage,
+                        const std::string& origin, Reporter& reporter,
+                        const Strings& left_out = {});
+
+/// Both counts in words, or "" if the file has as many classes as the model's `description`, or
+/// does not show how many it has.
+std::string class_count_mismatch(const Checkpoint& file, const Json& description);
+
+}  // namespace toolkit

@@ -1,0 +1,35 @@
+#include "host/network/network.hpp"
+
+namespace toolkit {
+
+Network::Network(Session& session, const Recipe& recipe, const Json& description)
+    : model_(session, recipe.at("model"), description, recipe.get<int64_t>("seed")),
+      transforms_(session, recipe, model_.description()),
+      flip_test_(recipe.at("codec.flip_test") == true) {
+  if (!recipe.at("codec").is_null())
+    codec_.emplace(session, recipe.at("codec"), model_.description());
+}
+
+std::vector<Record> Network::prepare(const Record& source, const StepContext& step_context,
+                                     bool with_targets) const {
+  std::vector<Record> samples = transforms_.apply(source, step_context);
+  return with_targets ? encode(std::move(samples), step_context) : std::move(samples);
+}
+
+std::vector<Record> Network::encode(std::vector<Record> samples,
+                                    const StepContext& step_context) const {
+  for (int64_t i = 0; codec_ && i < std::ssize(samples); ++i) {
+    try {
+      samples[i] = codec_->encode(samples[i], step_context / "encode" / i);
+    } catch (const Error& error) {
+      throw_error(error.status(), fmt::format("{}: {}", samples[i].text("name"), error.what()));
+    }
+  }
+  return samples;
+}
+
+Record Network::decode(const Record& sample, const Record& outputs) const {
+  return codec_ ? codec_->decode(sample, outputs) : outputs;
+}
+
+}  // namespace toolkit

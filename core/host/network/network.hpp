@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/data/transforms.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/recipe/recipe.hpp"
+
+namespace toolkit {
+
+/// A recipe's model with the transforms before it and the codec around it.
+class Network {
+ public:
+  /// `description` is the dataset's. The model's state is not yet initialised.
+  Network(Session& session, const Recipe& recipe, const Json& description);
+
+  Model& model() { return model_; }
+  const Model& model() const { return model_; }
+
+  /// The network's inputs for one source. Thread-safe.
+  std::vector<Record> prepare(const Record& source, const StepContext& step_context,
+                              bool with_targets) const;
+  /// Adds training targets to transformed samples. Thread-safe.
+  std::vector<Record> encode(std::vector<Record> samples, const StepContext& step_context) const;
+
+  /// The prediction for one sample, in its own coordinates. Without a codec, the outputs.
+  Record decode(const Record& sample, const Record& outputs) const;
+  /// The last word on the joined prediction for one source.
+  Record refine(const Record& prediction) const {
+    return codec_ ? codec_->refine(prediction) : prediction;
+  }
+  /// Whether the codec wants the outputs for mirrored images too.
+  bool flip_test() const { return flip_test_; }
+
+ private:
+  Model model_;
+  Transforms transforms_;
+  std::optional<Codec> codec_;
+  bool flip_test_;
+};
+
+}  // namespace toolkit

@@ -1,0 +1,150 @@
+#include "host/ops/device.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/DeviceAccelerator.h>
+#include <c10/core/Event.h>
+#include <c10/core/StreamGuard.h>
+#include <malloc.h>
+
+#include "host/base/error.hpp"
+#include "host/base/threads.hpp"
+#include "host/kernels/layout.hpp"
+#include "host/report/meters.hpp"
+
+namespace toolkit {
+namespace {
+
+/// "cuda" of "GPU:1".
+std::string kind_name(const Recipe& recipe) {
+  const std::string text = lowercase(recipe.text("device"));
+  const std::string name = text.substr(0, text.find(':'));
+  return name == "gpu" ? "cuda" : name;
+}
+
+at::DeviceType kind_of(const Recipe& recipe) {
+  const std::string name = kind_name(recipe);
+  if (name == "cpu") return at::kCPU;
+  const std::optional<at::DeviceType> built = at::getAccelerator();
+  const std::string accelerator = built ? c10::DeviceTypeName(*built, /*lower_case=*/true) : "";
+  if (!built || name != accelerator) {
+    throw InputError("device '{}' is not available: this build supports {}", recipe.text("device"),
+                     built ? "--device cpu and --device " + accelerator : "only --device cpu");
+  }
+  if (at::accelerator::deviceCount() == 0) {
+    throw InputError(
+        "device '{}' is not available: this build supports cpu and {}, but finds no GPU; check the "
+        "driver and CUDA_VISIBLE_DEVICES, or pass --device cpu",
+        recipe.text("device"), accelerator);
+  }
+  return *built;
+}
+
+int64_t first_index(const Recipe& recipe) {
+  const std::string text = recipe.text("device");
+  const auto given = recipe.get<int64_t>("device_index");
+  const size_t colon = text.find(':');
+  if (colon == std::string::npos) return given;
+  const int64_t index = parse_int(text.substr(colon + 1)).value_or(-1);
+  if (index < 0) throw InputError("--device must be like cpu, cuda or cuda:1, not '{}'", text);
+  if (given != 0 && given != index)
+    throw InputError("--device {} and device number {} disagree; give only one", text, given);
+  return index;
+}
+
+const auto& device_memory(const at::CachingDeviceAllocator::DeviceStats& statistics) {
+  return statistics
+      .allocated_bytes[static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE)];
+}
+
+}  // namespace
+
+int64_t device_count(const Recipe& recipe) {
+  return kind_of(recipe) == at::kCPU ? 1 : at::accelerator::deviceCount();
+}
+
+at::Device device_of(const Recipe& recipe, int64_t local_rank, bool wraps) {
+  const at::DeviceType kind = kind_of(recipe);
+  int64_t index = first_index(recipe);
+  if (kind == at::kCPU) {
+    if (index != 0) throw InputError("there is no device number {}: the CPU is device 0", index);
+    return kind;
+  }
+  const int64_t count = device_count(recipe);
+  if (const Json& listed = recipe.at("devices"); listed.empty()) {
+    index += wraps ? local_rank % count : local_rank;
+  } else if (local_rank < std::ssize(listed)) {
+    index = listed[local_rank];
+  } else {
+    throw InputError(
+        "--device-list has {} devices, which is fewer than the processes on this machine",
+        listed.size());
+  }
+  if (index >= count) {
+    throw InputError(
+        "there is no {} device number {}: this machine has {}, and each process needs "
+        "its own",
+        kind_name(recipe), index, count);
+  }
+  return {kind, static_cast<at::DeviceIndex>(index)};
+}
+
+Recipe claim_compute(const Recipe& recipe, const Registry& registry) {
+  if (!device_of(recipe).is_cpu()) {
+    // Autotuning chooses kernels by timing them, so two runs may round differently.
+    const bool repeatable = recipe.get<bool>("deterministic");
+    at::globalContext().setBenchmarkCuDNN(!repeatable);
+    at::globalContext().setDeterministicCuDNN(repeatable);
+  }
+  Json tree = recipe.tree();
+  if (tree["threads"] == 0) tree["threads"] = available_cores();
+  set_compute_threads(tree["threads"]);
+  kernels::allow_own_kernels(recipe.text("kernels") == "fast");
+  return {tree, registry};
+}
+
+Record to_device(Record record, at::Device device) {
+  for (Field& field : record.fields) field.tensor = field.tensor.to(device);
+  return record;
+}
+
+BatchCopier::BatchCopier(at::Device device) : device_(device) {
+  if (device.is_cpu()) return;
+  stream_ = c10::impl::VirtualGuardImpl(device.type()).getNewStream(device);
+}
+
+Record BatchCopier::copy(Record record) const {
+  if (!stream_) return record;
+  const c10::impl::VirtualGuardImpl streams(device_.type());
+  const c10::Stream computing = streams.getStream(device_);
+  {
+    const c10::StreamGuard copying(*stream_);
+    for (Field& field : record.fields) {
+      field.tensor = field.tensor.pin_memory().to(field.tensor.options().device(device_),
+                                                  /*non_blocking=*/true);
+      // Or else its memory could go to the next copy while the step still reads it.
+      streams.recordDataPtrOnStream(field.tensor.storage().data_ptr(), computing);
+    }
+  }
+  c10::Event copied(device_.type());
+  copied.record(*stream_);
+  copied.block(computing);
+  return record;
+}
+
+void synchronize(at::Device device) {
+  if (!device.is_cpu()) at::accelerator::synchronizeDevice(device.index());
+}
+
+int64_t allocated_bytes(at::Device device) {
+  if (!device.is_cpu())
+    return device_memory(at::accelerator::getDeviceStats(device.index())).current;
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+}
+
+int64_t peak_mebibytes(at::Device device) {
+  if (device.is_cpu()) return peak_mebibytes();
+  return device_memory(at::accelerator::getDeviceStats(device.index())).peak >> 20;
+}
+
+}  // namespace toolkit

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "host/base/error.hpp"
+#include "host/base/random.hpp"
+#include "toolkit/abi.h"
+
+namespace toolkit {
+
+class BatchStatistics;
+class ModelState;
+class Session;
+
+/// A flaw in the user's data.
+struct Problem {
+  bool is_error;  ///< Something had to be left out, rather than mended.
+  std::string place;
+  std::string message;
+};
+
+/// Where in a run a call happens.
+struct StepContext {
+  bool training = false;
+  int64_t epoch = 0;
+  int64_t step = 0;
+  RandomKey key{};
+  BatchStatistics* statistics =
+      nullptr;  ///< For a forward pass that is not a whole step's only one.
+
+  /// The same context, with a random stream of its own.
+  template <class Part>
+  StepContext operator/(const Part& part) const {
+    return {training, epoch, step, key / part, statistics};
+  }
+};
+
+/// The host's side of a tk_context.
+struct Call : tk_context {
+  Call(Session& owner, const StepContext& step_context);
+  static Call& of(tk_context* context) { return *static_cast<Call*>(context); }
+  static const Call& of(const tk_context* context) { return *static_cast<const Call*>(context); }
+
+  uint64_t random_bits() { return key.draw(draws++); }
+
+  Session& session;
+  RandomKey key;
+  uint64_t draws = 0;
+  std::string error;
+  ModelState* declaring = nullptr;        ///< Set while a model is created.
+  const ModelState* state = nullptr;      ///< Set in a forward pass.
+  BatchStatistics* statistics = nullptr;  ///< May be set then too.
+  bool cancellable = true;  ///< Not inside a step, which must finish once it has begun.
+};
+
+/// Runs `body` as a host function: an exception becomes a status and a message.
+template <class Body>
+tk_status guarded(tk_context* context, Body&& body) noexcept {
+  try {
+    std::forward<Body>(body)();
+    return TK_OK;
+  } catch (...) {
+    const Error error = current_error();
+    Call::of(context).error = error.what();
+    return error.status();
+  }
+}
+
+const tk_host& host_table();
+
+// The parts of that table, each defined in the file of its name.
+extern const tk_context_api kContextApi;
+extern const tk_libtorch_api kLibTorchApi;
+extern const tk_node_api kNodeApi;
+extern const tk_operation_api kOperationApi;
+extern const tk_own_operation_api kOwnOperationApi;
+extern const tk_record_api kRecordApi;
+extern const tk_state_api kStateApi;
+extern const tk_tensor_api kTensorApi;
+
+}  // namespace toolkit

@@ -1,0 +1,45 @@
+#include "host/plugin/claims.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+namespace toolkit {
+namespace {
+
+bool bears(const fs::path& file, const SeriesMark& mark) {
+  std::error_code unreadable;
+  if (mark.magic.empty() || std::ranges::count(mark.except, file.filename().string()) != 0 ||
+      !fs::is_regular_file(file, unreadable)) {
+    return false;
+  }
+  std::string found(mark.magic.size(), '\0');
+  std::ifstream(file, std::ios::binary)
+      .seekg(static_cast<std::streamoff>(mark.offset))
+      .read(found.data(), std::ssize(found));
+  return found == mark.magic;
+}
+
+Claim claim_of_file(const Registry& registry, const fs::path& file) {
+  const std::vector<const ComponentInfo*> readers = registry.components("reader");
+  for (const ComponentInfo* reader : readers) {
+    if (const std::string* suffix = reader->suffix_of(file))
+      return {reader, suffix->size(), !reader->series.magic.empty()};
+  }
+  for (const ComponentInfo* reader : readers) {
+    if (bears(file, reader->series)) return {reader, 0, true};
+  }
+  return {};
+}
+
+}  // namespace
+
+Claim claim_of(const Registry& registry, const fs::path& path) {
+  std::error_code unreadable;
+  if (!fs::is_directory(path, unreadable)) return claim_of_file(registry, path);
+  for (const fs::path& file : fs::directory_iterator(path, unreadable)) {
+    if (Claim claim = claim_of_file(registry, file); claim.in_series) return {claim.reader};
+  }
+  return {};
+}
+
+}  // namespace toolkit

@@ -1,0 +1,22 @@
+// Which reader takes a file or a folder, judged from the manifests.
+#pragma once
+
+#include <string>
+
+#include "host/plugin/registry.hpp"
+
+namespace toolkit {
+
+/// The host reads these itself.
+inline constexpr const char* kArraySuffix = ".npy";
+
+struct Claim {
+  const ComponentInfo* reader = nullptr;
+  size_t suffix_length = 0;
+  bool in_series = false;  ///< The file's folder can be read as one source.
+};
+
+/// A file goes by its suffix, or else by its first bytes; a folder by the files in it.
+Claim claim_of(const Registry& registry, const fs::path& path);
+
+}  // namespace toolkit

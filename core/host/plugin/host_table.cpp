@@ -1,0 +1,45 @@
+#include "host/plugin/call.hpp"
+#include "host/plugin/handles.hpp"
+#include "host/plugin/session.hpp"
+#include "host/plugin/sized.hpp"
+#include "host/record/record.hpp"
+
+namespace toolkit {
+namespace {
+
+tk_status read(tk_context* context, const tk_source* source, tk_record* record) {
+  return guarded(context, [&] {
+    Record contents =
+        Call::of(context).session.read(sized_copy(*source, "a tk_source", &tk_source::path));
+    for (Field& field : contents.fields) record->set(std::move(field));
+    for (auto& [key, value] : contents.texts) record->texts[key] = std::move(value);
+  });
+}
+
+}  // namespace
+
+OwnedHandles& owned_handles() {
+  static OwnedHandles counts;
+  return counts;
+}
+
+const tk_host& host_table() {
+  static const tk_host table{
+      .struct_size = sizeof(tk_host),
+      .abi_major = TK_ABI_MAJOR,
+      .abi_minor = TK_ABI_MINOR,
+      .context = &kContextApi,
+      .tensor = &kTensorApi,
+      .operation = &kOperationApi,
+      .record = &kRecordApi,
+      .node = &kNodeApi,
+      .state = &kStateApi,
+      .read = read,
+      .extension = [](const char* id) -> const void* {
+        if (std::string_view(id) == TK_LIBTORCH_EXTENSION) return &kLibTorchApi;
+        return std::string_view(id) == TK_OWN_OPERATION_EXTENSION ? &kOwnOperationApi : nullptr;
+      }};
+  return table;
+}
+
+}  // namespace toolkit

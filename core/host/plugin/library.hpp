@@ -1,0 +1,12 @@
+#pragma once
+
+#include "host/plugin/registry.hpp"
+#include "toolkit/abi/plugin.h"
+
+namespace toolkit {
+
+/// The code of a component that `file` declares. Loads the library, for good, if need be.
+tk_component load_component(const PluginFile& file, const ComponentInfo& component,
+                            const tk_host& host);
+
+}  // namespace toolkit

@@ -1,0 +1,72 @@
+#include "host/plugin/session.hpp"
+
+#include "host/plugin/claims.hpp"
+#include "host/plugin/kinds.hpp"
+#include "host/recipe/recipe.hpp"
+#include "host/record/npy.hpp"
+#include "host/record/pixels.hpp"
+
+namespace toolkit {
+
+Session::Session(const Registry& registry, Reporter& reporter, const std::atomic<bool>& stop)
+    : registry_(registry), reporter_(reporter), stop_(stop) {}
+
+Session::Session(const Session& parent, Reporter& reporter)
+    : Session(parent.registry_, reporter, parent.stop_) {}
+
+Session::~Session() = default;
+
+void Session::throw_if_stopped() const {
+  if (stop_requested()) throw Cancelled("interrupted");
+}
+
+const Reader& Session::reader_of(const std::string& path) {
+  const ComponentInfo* claimant = claim_of(registry_, path).reader;
+  if (claimant == nullptr) {
+    std::error_code unknown;
+    if (fs::is_directory(path, unknown))
+      throw InputError("{}: the folder holds no file of a readable kind, and no series of slices",
+                       path);
+    if (!fs::path(path).has_extension() && !fs::exists(path, unknown))
+      throw InputError("{}: no such file or folder", path);
+    Strings suffixes;
+    for (const ComponentInfo* reader : registry_.components("reader")) {
+      suffixes.push_back(join(reader->suffixes, " "));
+    }
+    throw InputError("{}: no reader takes this kind of file; the suffixes known are {} {}", path,
+                     join(suffixes, " "), kArraySuffix);
+  }
+  const std::lock_guard lock(readers_mutex_);
+  std::unique_ptr<Reader>& cached = readers_[claimant->name];
+  if (!cached) cached = std::make_unique<Reader>(*this, Json{{"use", claimant->name}});
+  return *cached;
+}
+
+Record Session::read(const tk_source& source) {
+  std::vector<Record> records = lowercase(source.path).ends_with(kArraySuffix)
+                                    ? std::vector{read_npy_image(source)}
+                                    : reader_of(source.path).read(source);
+  if (records.empty()) throw InputError("{}: the file holds nothing", source.path);
+  records.front().texts["path"] = source.path;
+  mark_unscaled(records.front());
+  return std::move(records.front());
+}
+
+void Session::log_once(Level level, const std::string& message) {
+  const std::lock_guard lock(logged_mutex_);
+  if (logged_.insert(message).second) reporter_.log(level, message);
+}
+
+void Session::add_problem(Problem problem) {
+  const std::lock_guard lock(problems_mutex_);
+  if (seen_problems_.emplace(problem.place, problem.message).second) {
+    problems_.push_back(std::move(problem));
+  }
+}
+
+std::vector<Problem> Session::take_problems() {
+  const std::lock_guard lock(problems_mutex_);
+  return std::exchange(problems_, {});
+}
+
+}  // namespace toolkit

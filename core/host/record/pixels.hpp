@@ -1,0 +1,42 @@
+// Between an image's values in its file and the levels from 0 to 255 that transforms take.
+// docs/images.md has the rules.
+#pragma once
+
+#include <optional>
+
+#include "host/base/json.hpp"
+#include "host/plugin/session.hpp"
+#include "host/record/record.hpp"
+
+namespace toolkit {
+
+/// The "pixel_type" of a description that was stored without one. Its weights were trained on
+/// images that were each cut down to 8-bit RGB.
+inline constexpr const char* kRgb8 = "rgb8";
+
+/// Notes that a 2D image which is not of 8 bits holds its file's values.
+void mark_unscaled(Record& source);
+bool is_unscaled(const Record& source);
+
+/// An unscaled image as floats, with NaN where it has no data.
+at::Tensor pixel_values(const Record& source);
+
+/// Whether values that reach so far count from 0 to 1, rather than in a sensor's steps.
+bool is_unit_peak(double peak);
+
+/// levels = (values - offset) / step, with float32 [channels, 1, 1] of each.
+struct PixelScale {
+  at::Tensor offset;
+  at::Tensor step;
+};
+/// That of the description's "pixel_range", if it is of a 2D task and has one.
+std::optional<PixelScale> pixel_scale(const Json& description);
+
+/// Gives a 2D source the levels and the channels of the description. Throws if a file has other
+/// bands. Thread-safe.
+void fit_pixels(Session& session, Record& source, const Json& description);
+
+/// The image and the texts of a source that was fitted to one network, for another.
+Record refit_pixels(Session& session, const Record& source, const Json& description);
+
+}  // namespace toolkit

@@ -1,0 +1,166 @@
+#include "host/run/run_folder.hpp"
+
+#include <array>
+#include <map>
+
+#include <fcntl.h>
+
+#include "host/base/error.hpp"
+#include "host/base/text.hpp"
+#include "host/recipe/places.hpp"
+#include "host/run/uploader.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr std::array kOwnNames{
+    RunFolder::kLast,     RunFolder::kBest,    RunFolder::kConfig,      RunFolder::kLog,
+    RunFolder::kSplit,    RunFolder::kMetrics, RunFolder::kCheckpoints, RunFolder::kBestByClass,
+    RunFolder::kPrevious, RunFolder::kReport};
+constexpr std::string_view kPeriodicPrefix = "epoch-";
+
+fs::path created(fs::path folder) {
+  fs::create_directories(folder);
+  return folder;
+}
+
+/// Of the periodic checkpoints up to `epochs` among the names, all but the newest `keep`.
+Strings surplus(const Strings& names, int64_t epochs, int64_t keep) {
+  std::map<int64_t, std::string, std::greater<>> newest_first;
+  for (const fs::path file : names) {
+    const std::string stem = file.stem().string();
+    if (!stem.starts_with(kPeriodicPrefix) || file.extension() != ".safetensors") continue;
+    const std::optional<int64_t> epoch = parse_int(stem.substr(kPeriodicPrefix.size()));
+    if (epoch && *epoch <= epochs) newest_first[*epoch] = file;
+  }
+  Strings older;
+  for (const auto& [epoch, name] : newest_first) {
+    if (keep-- <= 0) older.push_back(name);
+  }
+  return older;
+}
+
+}  // namespace
+
+RunFolder::RunFolder(const fs::path& path, Use use)
+    : path_(path), lock_(created(path), O_RDONLY | O_DIRECTORY) {
+  if (!lock_.try_lock()) {
+    throw InputError(
+        "{}: another process is training in this folder; wait, or choose another --out",
+        path.string());
+  }
+  if (use == Use::kNew) require_free(path);
+  // What a killed process was writing.
+  std::error_code absent;
+  for (const fs::path below : {"", kCheckpoints, kBestByClass}) {
+    for (const fs::path& file : fs::directory_iterator(path / below, absent)) {
+      const fs::path target = AtomicFile::target_of(file);
+      if (below.empty() ? is_own_name(target.filename()) : target.extension() == ".safetensors")
+        fs::remove(file);
+    }
+  }
+}
+
+RunFolder::~RunFolder() = default;
+
+bool RunFolder::is_own_name(const std::string& name) {
+  return std::ranges::count(kOwnNames, name) != 0;
+}
+
+void RunFolder::require_no_file(const fs::path& path) {
+  for (fs::path above = path; above.has_relative_path(); above = above.parent_path()) {
+    if (fs::is_regular_file(above))
+      throw InputError("{}: it is a file; --out takes a folder", above.string());
+  }
+}
+
+void RunFolder::require_free(const fs::path& path) {
+  require_no_file(path);
+  for (const char* name : kOwnNames) {
+    if (fs::exists(path / name)) {
+      throw InputError(
+          "{0}: it holds another run ({1}); choose another --out, or continue that one "
+          "with --resume {2}",
+          path.string(), name, shell_word(path));
+    }
+  }
+}
+
+fs::path RunFolder::unused(const std::string& name) {
+  fs::path path = fs::path("runs") / name;
+  for (int count = 2; fs::exists(path); ++count) path = fmt::format("runs/{}-{}", name, count);
+  return path;
+}
+
+std::optional<fs::path> RunFolder::of_checkpoint(const fs::path& file) {
+  fs::path folder = fs::absolute(file).parent_path();
+  if (folder.filename() == kCheckpoints || folder.filename() == kBestByClass)
+    folder = folder.parent_path();
+  if (!fs::exists(folder / kConfig)) return std::nullopt;
+  return fs::proximate(folder);
+}
+
+fs::path RunFolder::config_of(const fs::path& checkpoint) {
+  const std::optional<fs::path> run = of_checkpoint(checkpoint);
+  return run ? *run / kConfig : fs::path();
+}
+
+fs::path RunFolder::weights_at(const fs::path& path) {
+  if (!fs::exists(path)) {
+    throw InputError("{}: no such file or folder; give a file of weights, or a run's folder",
+                     path.string());
+  }
+  if (!fs::is_directory(path)) return path;
+  for (const char* name : {kBest, kLast}) {
+    if (fs::exists(path / name)) return path / name;
+  }
+  throw InputError("{}: it is no run's folder, as it has no {}; name a file in it", path.string(),
+                   kLast);
+}
+
+void RunFolder::keep_last() const {
+  std::error_code ignored;
+  fs::remove(path_ / kPrevious, ignored);
+  fs::create_hard_link(path_ / kLast, path_ / kPrevious, ignored);
+}
+
+fs::path RunFolder::periodic(int64_t epochs) const {
+  return created(path_ / kCheckpoints) /
+         fmt::format("{}{:04}.safetensors", kPeriodicPrefix, epochs);
+}
+
+fs::path RunFolder::best_of_class(int64_t number, std::string name) const {
+  name.resize(std::min<size_t>(name.size(), 100));
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return letter <= ' ' || letter == '/'; }, '_');
+  return created(path_ / kBestByClass) / fmt::format("{}-{}.safetensors", number, name);
+}
+
+void RunFolder::prune(int64_t epochs, int64_t keep) const {
+  Strings names;
+  for (const fs::path& file : fs::directory_iterator(path_ / kCheckpoints))
+    names.push_back(file.filename());
+  for (const std::string& name : surplus(names, epochs, keep))
+    fs::remove(path_ / kCheckpoints / name);
+  if (uploader_)
+    uploader_->prune([=](const Strings& remote) { return surplus(remote, epochs, keep); });
+}
+
+void RunFolder::start_uploads(Session& session, const std::string& address) {
+  const std::string target = address.empty() ? UploadState::of(path_).address : address;
+  if (target.empty()) return;
+  if (address.empty()) require_given("out", target, path_ / UploadState::kFile, "--out");
+  uploader_ = std::make_unique<Uploader>(session, path_, Address(target));
+}
+
+void RunFolder::last_was_saved() const {
+  if (uploader_) uploader_->saved();
+}
+
+std::string RunFolder::finish_uploads() const {
+  if (!uploader_) return "";
+  uploader_->finish();
+  return uploader_->address().text();
+}
+
+}  // namespace toolkit

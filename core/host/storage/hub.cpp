@@ -1,0 +1,228 @@
+#include "host/storage/hub.hpp"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <fcntl.h>
+#include <openssl/evp.h>
+
+#include "host/base/text.hpp"
+#include "host/storage/hub_download.hpp"
+#include "host/storage/staging.hpp"
+
+namespace toolkit {
+namespace {
+
+constexpr const char* kHubFile = "model.safetensors";
+constexpr const char* kMainBranch = "main";
+constexpr size_t kSha1Digits = 40;
+constexpr size_t kSha256Digits = 64;
+
+/// It is safe in a path and in a URL.
+bool is_plain_hub_name(const std::string& part) {
+  return !part.empty() && !part.starts_with('.') &&
+         lowercase(part).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") ==
+             std::string::npos;
+}
+
+/// How many plain names it has between slashes; 0 if it has anything else.
+size_t count_hub_names(const std::string& text) {
+  const Strings parts = split(text, '/');
+  return join(parts, "/") == text && std::ranges::all_of(parts, is_plain_hub_name) ? parts.size()
+                                                                                   : 0;
+}
+
+bool is_hexadecimal(const std::string& text, size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+bool is_switched_on(const char* variable) {
+  const std::string value = lowercase(environment(variable));
+  return value == "1" || value == "true" || value == "yes" || value == "on";
+}
+
+fs::path path_in_variable(const char* variable, const fs::path& otherwise) {
+  const std::string value = environment(variable);
+  if (value.starts_with("~/")) return environment("HOME") + value.substr(1);
+  return value.empty() ? otherwise : fs::path(value);
+}
+
+/// Below huggingface_hub's folder; empty if there is none.
+fs::path in_hub_home(const char* name) {
+  const fs::path cache = user_cache_folder();
+  const fs::path home =
+      path_in_variable("HF_HOME", cache.empty() ? cache : cache.parent_path() / "huggingface");
+  return home.empty() ? home : home / name;
+}
+
+std::string hub_token() {
+  if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
+  std::string token = environment("HF_TOKEN");
+  const fs::path saved = path_in_variable("HF_TOKEN_PATH", in_hub_home("token"));
+  if (std::error_code absent; token.empty() && fs::is_regular_file(saved, absent))
+    token = read_text(saved);
+  return std::string(trim(token));
+}
+
+/// Of `prefix` and then the file, in hexadecimal.
+std::string digest_of_file(const EVP_MD* kind, const std::string& prefix, const fs::path& path) {
+  constexpr uint64_t kBlockBytes = 1 << 20;
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(),
+                                                                      EVP_MD_CTX_free);
+  if (!state || EVP_DigestInit(state.get(), kind) != 1) throw Failure("OpenSSL did not start");
+  EVP_DigestUpdate(state.get(), prefix.data(), prefix.size());
+  const File file(path, O_RDONLY);
+  const uint64_t size = file.size();
+  std::string block;
+  for (uint64_t offset = 0; offset < size; offset += block.size()) {
+    block.resize(std::min(kBlockBytes, size - offset));
+    file.read(offset, block.data(), block.size());
+    EVP_DigestUpdate(state.get(), block.data(), block.size());
+  }
+  std::vector<unsigned char> digest(EVP_MD_get_size(kind));
+  EVP_DigestFinal(state.get(), digest.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+std::string sha256_of(const fs::path& file) { return digest_of_file(EVP_sha256(), "", file); }
+
+/// The hub names a large file by its SHA-256, and a small one as git does.
+bool contradicts_hash(const std::string& hash, const fs::path& file, const std::string& sha256) {
+  if (is_hexadecimal(hash, kSha1Digits))
+    return hash !=
+           digest_of_file(EVP_sha1(), fmt::format("blob {}{}", fs::file_size(file), '\0'), file);
+  return is_hexadecimal(hash, kSha256Digits) && hash != sha256;
+}
+
+/// One revision of one model, in huggingface_hub's cache: refs/REVISION names a commit, and
+/// snapshots/COMMIT has links to the files, which lie in blobs under their hashes.
+class HubModel {
+ public:
+  explicit HubModel(const std::string& id) : name_(id.substr(0, id.find('@'))) {
+    if (name_ != id) revision_ = id.substr(name_.size() + 1);
+    if (count_hub_names(name_) != 2 || count_hub_names(revision_) == 0)
+      throw InputError("a model on the hub is named owner/name, or owner/name@revision");
+    const fs::path cache = path_in_variable("HF_HUB_CACHE", in_hub_home("hub"));
+    if (cache.empty()) throw InputError("there is no cache folder; set HOME or HF_HOME");
+    folder_ = cache / ("models--" + boost::replace_all_copy(name_, "/", "--"));
+  }
+
+  const fs::path& folder() const { return folder_; }
+  std::string route() const {
+    return fmt::format("/{}/resolve/{}/{}", name_, escaped_revision(), kHubFile);
+  }
+  fs::path partial() const { return folder_ / "blobs" / (escaped_revision() + ".incomplete"); }
+  fs::path lock() const {
+    return folder_.parent_path() / ".locks" / folder_.filename() / (escaped_revision() + ".lock");
+  }
+
+  /// Nothing if it is absent or damaged.
+  std::optional<HubWeights> cached() const {
+    const std::string commit =
+        fs::is_regular_file(ref()) ? std::string(trim(read_bytes(ref()))) : revision_;
+    if (is_plain_hub_name(commit) && fs::exists(snapshot(commit))) {
+      const fs::path file = snapshot(commit);
+      const std::string sha256 = sha256_of(file);
+      if (contradicts_hash(fs::canonical(file).filename(), file, sha256)) return std::nullopt;
+      return HubWeights{file, commit, sha256};
+    }
+    for (const fs::path& file : {without_commit(), in_toolkits_cache()}) {
+      if (fs::exists(file)) return HubWeights{file, "", sha256_of(file)};
+    }
+    return std::nullopt;
+  }
+
+  /// Moves the finished download into its place.
+  HubWeights adopt(const HubAnswer& answer, const std::string& sha256) const {
+    const std::string commit = is_plain_hub_name(answer.commit)         ? answer.commit
+                               : is_hexadecimal(revision_, kSha1Digits) ? revision_
+                                                                        : "";
+    if (is_hexadecimal(revision_, kSha1Digits) && commit != revision_)
+      throw InputError("the hub sent the revision {} in the place of {}", commit, revision_);
+    const fs::path blob = fs::path("blobs") / sha256;
+    const fs::path link = commit.empty() ? without_commit() : snapshot(commit);
+    File(partial(), O_RDONLY).sync();
+    fs::rename(partial(), folder_ / blob);
+    fs::create_directories(link.parent_path());
+    fs::remove(link);
+    std::error_code no_links;
+    fs::create_symlink("../.." / blob, link, no_links);
+    if (no_links) fs::rename(folder_ / blob, link);
+    if (!commit.empty() && commit != revision_) {
+      fs::create_directories(ref().parent_path());
+      write_atomically(ref(), commit);
+    }
+    return {link, commit, sha256};
+  }
+
+ private:
+  std::string escaped_revision() const { return boost::replace_all_copy(revision_, "/", "%2F"); }
+  fs::path ref() const { return folder_ / "refs" / revision_; }
+  fs::path snapshot(const std::string& commit) const {
+    return folder_ / "snapshots" / commit / kHubFile;
+  }
+  /// For a mirror that names none.
+  fs::path without_commit() const {
+    return folder_ / "unversioned" / escaped_revision() / kHubFile;
+  }
+  /// Weights that the toolkit keeps by the model's name alone.
+  fs::path in_toolkits_cache() const {
+    if (revision_ != kMainBranch || user_cache_folder().empty()) return {};
+    return user_cache_folder() / "hub" / name_ / kHubFile;
+  }
+
+  std::string name_;
+  std::string revision_ = kMainBranch;
+  fs::path folder_;
+};
+
+HubWeights download_model(Session& session, const HubEndpoint& endpoint, const HubModel& model,
+                          const std::function<void(const fs::path&)>& verify) {
+  const fs::path partial = model.partial();
+  fs::create_directories(partial.parent_path());
+  HubAnswer answer = download_from_hub(session, endpoint, model.route(), partial);
+  std::string sha256 = sha256_of(partial);
+  if (answer.was_resumed && contradicts_hash(answer.hash, partial, sha256)) {
+    discard_download(partial);
+    answer = download_from_hub(session, endpoint, model.route(), partial);
+    sha256 = sha256_of(partial);
+  }
+  try {
+    if (contradicts_hash(answer.hash, partial, sha256)) {
+      throw InputError("{}{}: the hub gives the hash {}, but what arrived has the SHA-256 {}",
+                       endpoint.url, model.route(), answer.hash, sha256);
+    }
+    verify(partial);
+    HubWeights weights = model.adopt(answer, sha256);
+    discard_download(partial);
+    return weights;
+  } catch (...) {
+    discard_download(partial);
+    throw;
+  }
+}
+
+}  // namespace
+
+HubWeights fetch_from_hub(Session& session, const std::string& id,
+                          const std::function<void(const fs::path&)>& verify) {
+  const HubModel model(id);
+  if (const std::optional<HubWeights> weights = model.cached()) return *weights;
+  if (is_switched_on("HF_HUB_OFFLINE")) {
+    throw InputError("it is not in {}, or is damaged there, and HF_HUB_OFFLINE is set",
+                     model.folder().string());
+  }
+  fs::create_directories(model.lock().parent_path());
+  const File lock(model.lock(), O_RDWR | O_CREAT);
+  wait_for_lock(lock, session, "downloading " + id);
+  if (const std::optional<HubWeights> weights = model.cached()) return *weights;
+
+  const HubEndpoint endpoint = HubEndpoint::from_environment(hub_token());
+  session.reporter().info("Downloading {} from {}", id, endpoint.url);
+  return download_model(session, endpoint, model, verify);
+}
+
+}  // namespace toolkit

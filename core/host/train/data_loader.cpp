@@ -1,0 +1,104 @@
+#include "host/train/data_loader.hpp"
+
+#include <ATen/record_function.h>
+
+namespace toolkit {
+
+DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& dataset,
+                       const Subset& subset, const Network& network, int64_t replica,
+                       int64_t replicas)
+    : session_(session),
+      recipe_(recipe),
+      dataset_(dataset),
+      subset_(subset),
+      network_(network),
+      transforms_(session, recipe, network.model().description()),
+      cache_(recipe.get<int64_t>("data.cache") << 20),
+      key_(recipe.get<int64_t>("seed")),
+      skip_bad_(recipe.get<bool>("data.skip_bad")),
+      replica_(replica),
+      replicas_(replicas),
+      draws_(recipe.get<bool>("train.one_source") ? recipe.get<int64_t>("train.batch_size") : 1),
+      batch_size_(recipe.get<int64_t>("train.batch_size") / draws_),
+      per_step_(batch_size_ * recipe.get<int64_t>("train.accumulate")),
+      per_epoch_((subset.size() + replicas - 1) / replicas) {
+  per_step_ = std::min(per_step_, per_epoch_);
+  if (recipe.get<bool>("train.drop_last"))
+    per_epoch_ = std::max<int64_t>(subset.size() / positions_per_step(), 1) * per_step_;
+}
+
+void DataLoader::start(int64_t step, int64_t offset) {
+  position_ = step % steps_per_epoch() * per_step_;
+  const auto workers = recipe_.get<int64_t>("workers");
+  loader_.emplace([this, offset](int64_t index) { return prepare(index, offset); },
+                  PrefetchOptions{.begin = step / steps_per_epoch() * per_epoch_ + position_,
+                                  .end = recipe_.get<int64_t>("train.epochs") * per_epoch_,
+                                  .workers = workers,
+                                  .capacity = 2 * std::max(per_step_, workers)});
+}
+
+void DataLoader::stop() {
+  loader_.reset();
+  cache_.clear();
+}
+
+std::vector<Batch> DataLoader::next() {
+  RECORD_USER_SCOPE("data");
+  if (!loader_) throw Failure("the feed was not started");
+  const int64_t end = std::min(position_ + per_step_, per_epoch_);
+  std::vector<Batch> batches;
+  while (position_ < end) {
+    std::vector<Record> samples;
+    for (int64_t i = 0; i < batch_size_ && position_ < end; ++i, ++position_) {
+      std::ranges::move(loader_->next(), std::back_inserter(samples));
+    }
+    const auto pieces = recipe_.get<int64_t>("parallel.micro_batches");
+    const int64_t count = std::ssize(samples);
+    const int64_t piece = pieces == 0 ? count : (count + pieces - 1) / pieces;
+    for (int64_t first = 0; first < count; first += piece) {
+      batches.push_back(
+          collate({samples.begin() + first, samples.begin() + std::min(first + piece, count)}));
+      batches.back().continues = first > 0;
+    }
+  }
+  position_ %= per_epoch_;
+  return batches;
+}
+
+std::vector<Record> DataLoader::load_fixed(int64_t position, const StepContext& step_context) {
+  std::vector<Record> samples = cache_.find(position);
+  if (!samples.empty()) return samples;
+  const auto source = load_sample(session_, dataset_, subset_, position, skip_bad_);
+  if (!source) return {};
+  samples = transforms_.apply_fixed(*source, step_context);
+  cache_.offer(position, samples);
+  return samples;
+}
+
+std::vector<Record> DataLoader::prepare(int64_t index, int64_t offset) {
+  const int64_t epoch = index / per_epoch_;
+  const int64_t position = index % per_epoch_ * replicas_ + replica_;
+  const StepContext step_context{
+      .training = true,
+      .epoch = epoch,
+      .step = epoch * steps_per_epoch() + position / positions_per_step() + offset,
+      .key = key_ / "data" / epoch / position};
+  const int64_t size = subset_.size();
+  const int64_t chosen = (key_ / "order" / epoch).permuted(position % size, size);
+  // A sample that is skipped gives its place to the next, so that batches keep their size.
+  for (int64_t skipped = 0; skipped < size; ++skipped) {
+    const std::vector<Record> fixed = load_fixed((chosen + skipped) % size, step_context);
+    if (fixed.empty()) continue;
+    std::vector<Record> samples;
+    for (int64_t draw = 0; draw < draws_; ++draw) {
+      const StepContext own = draw == 0 ? step_context : step_context / "draw" / draw;
+      std::ranges::move(network_.encode(transforms_.apply_rest(fixed, own), own),
+                        std::back_inserter(samples));
+    }
+    if (!samples.empty()) return samples;
+  }
+  throw InputError("no sample of the split '{}' can be read; see toolkit-data check",
+                   subset_.split);
+}
+
+}  // namespace toolkit

@@ -1,0 +1,202 @@
+#include "host/train/training_step.hpp"
+
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/_foreach_copy.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/where.h>
+
+namespace toolkit {
+namespace {
+
+std::vector<at::Tensor> values_of(const std::vector<const Slot*>& slots) {
+  std::vector<at::Tensor> values;
+  values.reserve(slots.size());
+  for (const Slot* slot : slots) values.push_back(slot->value);
+  return values;
+}
+
+/// A model's buffers, which are many and small, as one tensor for each of their types.
+class Buffers {
+ public:
+  explicit Buffers(const ModelState& state) {
+    for (const Slot& slot : state.slots()) {
+      if (slot.is_buffer && slot.value.defined()) by_type_[slot.dtype].push_back(slot.value);
+    }
+  }
+
+  std::vector<at::Tensor> read() const {
+    std::vector<at::Tensor> rows;
+    for (auto [type, buffers] : by_type_) {
+      for (at::Tensor& buffer : buffers) buffer = buffer.reshape({-1});
+      rows.push_back(at::cat(buffers));
+    }
+    return rows;
+  }
+
+  void write(const std::vector<at::Tensor>& rows) const {
+    auto row = rows.begin();
+    for (const auto& [type, buffers] : by_type_) {
+      std::vector<at::Tensor> values;
+      int64_t offset = 0;
+      for (const at::Tensor& buffer : buffers) {
+        values.push_back(row->narrow(0, offset, buffer.numel()).view(buffer.sizes()));
+        offset += buffer.numel();
+      }
+      at::_foreach_copy_(buffers, values);
+      ++row;
+    }
+  }
+
+ private:
+  std::map<at::ScalarType, std::vector<at::Tensor>> by_type_;
+};
+
+PipelineOptions with_segments(PipelineOptions options, std::vector<int64_t> segments) {
+  options.segments = std::move(segments);
+  return options;
+}
+
+}  // namespace
+
+TrainingStep::TrainingStep(Model& model, World& world, const Recipe& recipe,
+                           std::vector<int64_t> segments)
+    : state_(model.state()),
+      world_(world),
+      precision_(Precision::from(recipe, state_.device())),
+      sync_norm_(recipe.get<bool>("parallel.sync_norm")),
+      copier_(state_.device()),
+      pipeline_(model, world,
+                with_segments(pipeline_options(recipe, state_.device()), std::move(segments))),
+      buckets_(world.replicas(), values_of(state_.trainable())),
+      optimizer_(OptimizerOptions::from(recipe), state_.trainable(), world.chain(),
+                 state_.device()) {
+  if (precision_.scale) scaler_.emplace(*precision_.scale, precision_.dynamic, state_.device());
+  if (recipe.get<bool>("ema.enabled")) average_.emplace(state_, recipe.get<double>("ema.decay"));
+}
+
+PipelineOptions TrainingStep::pipeline_options(const Recipe& recipe, at::Device device) {
+  PipelineOptions options = PipelineOptions::from(recipe);
+  options.precision = Precision::from(recipe, device).type;
+  return options;
+}
+
+int64_t TrainingStep::copies_of_parameters(const Recipe& recipe) {
+  return 2 + OptimizerOptions::from(recipe).copies() + (recipe.get<bool>("ema.enabled") ? 1 : 0);
+}
+
+void TrainingStep::begin() {
+  for (const auto& [name, tensor] : state_.tensors())
+    world_.replicas().copy_from_first(tensor.as_strided({tensor.numel()}, {1}));
+  round_weights();
+  if (average_) average_->restart();
+}
+
+void TrainingStep::require_fit(const std::vector<Batch>& batches) {
+  if (!sync_norm_) return;
+  Json pattern = Json::array();
+  for (const Batch& batch : batches) pattern.push_back(batch.continues);
+  const std::vector<Json> patterns = world_.replicas().gather_all(pattern);
+  if (std::ranges::count(patterns, pattern) == std::ssize(patterns)) return;
+  world_.together([] {
+    throw InputError(
+        "--sync needs each batch cut into as many micro-batches on every rank, but they differ; "
+        "pass --micro-batches 1, or leave out --sync");
+  });
+}
+
+Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& batches,
+                                   const StepContext& step, bool with_measures) {
+  const int64_t replica = world_.replicas().rank();
+  const StepContext step_context = replica == 0 ? step : step / "replica" / replica;
+  Objective objective;
+  if (pipeline_.is_last())
+    objective = {loss, batches, step_context, world_.replicas(), with_measures};
+
+  for (int64_t next = 0; next < std::ssize(batches);) {
+    const int64_t first = next;
+    PipelineWork work;
+    for (; next < std::ssize(batches) && (next == first || batches[next].continues); ++next) {
+      work.inputs.push_back(copier_.copy(batches[next].record));
+      work.step_contexts.push_back(step_context / next / "model");
+    }
+    work.objective = [&](int64_t micro_batch, const Record& outputs) {
+      at::Tensor share = objective.share_of(first + micro_batch, outputs, work.inputs[micro_batch]);
+      if (!scaler_) return share;
+      objectives_ = objectives_.defined() ? objectives_.add(share.detach()) : share.detach();
+      return share.mul(scaler_->scale());
+    };
+    if (next == std::ssize(batches)) work.before_last_backward = [&] { buckets_.begin(); };
+    pipeline_.train(work);
+  }
+  buckets_.finish();
+  return objective;
+}
+
+Update TrainingStep::update(const Loss& loss, const std::vector<Batch>& batches,
+                            const StepContext& step_context, double lr, bool with_measures) {
+  const Buffers buffers(state_);
+  const std::vector<at::Tensor> before = scaler_ ? buffers.read() : std::vector<at::Tensor>();
+  Update update{accumulate(loss, batches, step_context, with_measures)};
+
+  const at::NoGradGuard no_grad;
+  if (scaler_) {
+    const at::Tensor overflow = scaler_->unscale(optimizer_.gradients());
+    const at::Tensor bad_loss =
+        objectives_.defined()
+            ? std::exchange(objectives_, {}).isfinite().logical_not().sum(at::kFloat)
+            : overflow.new_zeros({});
+    const at::Tensor faults = at::stack({overflow, bad_loss});
+    world_.all().sum(faults);
+    update.skipped = faults.sum().clamp_max(1);
+    scaler_->update(faults[0].gt(0), faults[1].gt(0));
+    update.scale = scaler_->scale().clone();
+  }
+  optimizer_.step(lr, update.skipped);
+  round_weights();
+
+  // Each replica has moved its batch-norm statistics its own way, and a skipped step may have
+  // ruined them.
+  const bool diverged = world_.replicas().size() > 1;
+  if (scaler_ || diverged) {
+    std::vector<at::Tensor> rows = buffers.read();
+    for (size_t i = 0; i < rows.size(); ++i) {
+      if (scaler_) rows[i] = at::where(update.skipped.gt(0), before[i], rows[i]);
+      world_.replicas().copy_from_first(rows[i]);
+    }
+    buffers.write(rows);
+  }
+  if (average_) average_->update(update.skipped);
+  return update;
+}
+
+void TrainingStep::round_weights() const {
+  if (!precision_.rounds_weights) return;
+  for (const Slot* parameter : state_.trainable()) {
+    const at::Tensor value = parameter->value.detach();
+    value.copy_(value.to(precision_.type));
+  }
+}
+
+Tensors TrainingStep::state() const {
+  Tensors all = optimizer_.state();
+  if (scaler_) all.merge(scaler_->state());
+  if (average_) all.merge(average_->state());
+  return all;
+}
+
+void TrainingStep::restore(const Tensors& saved) {
+  if (average_) average_->restart();
+  for (const auto& [name, tensor] : state()) {
+    const auto found = saved.find(name);
+    if (found != saved.end() && found->second.sizes() == tensor.sizes()) {
+      // A static scale is the recipe's, which the user may have changed.
+      if (precision_.dynamic || !name.ends_with("/loss_scale")) tensor.copy_(found->second);
+    } else if (name.starts_with("optimizer/")) {
+      throw InputError("the checkpoint has no fitting '{}'; start a new run from it with --weights",
+                       name);
+    }
+  }
+}
+
+}  // namespace toolkit

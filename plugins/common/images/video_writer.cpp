@@ -1,0 +1,96 @@
+#include "common/images/video_writer.hpp"
+
+#include <cmath>
+
+#include <opencv2/imgproc.hpp>
+#include <unistd.h>
+
+namespace common {
+namespace {
+
+/// MPEG-4 allows up to 65535, and the usual frame rates divide this.
+constexpr int kTicksPerSecond = 60'000;
+constexpr int kQuantizer = 3;
+
+}  // namespace
+
+void VideoWriter::Discard::operator()(AVFormatContext* output) const {
+  avio_closep(&output->pb);
+  unlink(output->url);
+  avformat_free_context(output);
+}
+
+VideoWriter::VideoWriter(fs::path file, cv::Size size, double pixel_aspect)
+    : file_(std::move(file)),
+      // Absolute, so that FFmpeg cannot take the name for a URL.
+      temporary_(fs::absolute(file_).replace_filename("." + file_.filename().string() + ".tmp")),
+      size_(size) {
+  av_log_set_level(AV_LOG_QUIET);
+  AVFormatContext* output = nullptr;
+  check(avformat_alloc_output_context2(&output, nullptr, "mp4", temporary_.c_str()));
+  output_.reset(output);
+
+  encoder_ = ffmpeg::own(avcodec_alloc_context3(avcodec_find_encoder(AV_CODEC_ID_MPEG4)));
+  encoder_->width = size.width + size.width % 2;  // As MPEG needs.
+  encoder_->height = size.height + size.height % 2;
+  encoder_->sample_aspect_ratio = av_d2q(pixel_aspect, UINT8_MAX);
+  encoder_->pix_fmt = AV_PIX_FMT_YUV420P;
+  // A player takes a large video for BT.709 unless all three are stated.
+  encoder_->colorspace = AVCOL_SPC_SMPTE170M;
+  encoder_->color_primaries = AVCOL_PRI_BT709;
+  encoder_->color_trc = AVCOL_TRC_BT709;
+  encoder_->time_base = {1, kTicksPerSecond};
+  encoder_->flags |= AV_CODEC_FLAG_QSCALE | AV_CODEC_FLAG_GLOBAL_HEADER;
+  encoder_->global_quality = kQuantizer * FF_QP2LAMBDA;
+  check(avcodec_open2(encoder_.get(), nullptr, nullptr));
+
+  AVStream* const stream = avformat_new_stream(output, nullptr);
+  if (stream == nullptr) throw std::bad_alloc();
+  stream->time_base = encoder_->time_base;
+  stream->sample_aspect_ratio = encoder_->sample_aspect_ratio;
+  check(avcodec_parameters_from_context(stream->codecpar, encoder_.get()));
+  fs::create_directories(temporary_.parent_path());
+  check(avio_open(&output->pb, temporary_.c_str(), AVIO_FLAG_WRITE));
+  check(avformat_write_header(output, nullptr));
+}
+
+void VideoWriter::write(const cv::Mat& picture, double start, double duration) {
+  const auto bgr = ffmpeg::blank_frame(encoder_->width, encoder_->height, AV_PIX_FMT_BGR24);
+  cv::Mat canvas(bgr->height, bgr->width, CV_8UC3, bgr->data[0], bgr->linesize[0]);
+  canvas = cv::Scalar::all(0);
+  cv::resize(picture, canvas(cv::Rect({}, size_)), size_);
+
+  const auto frame = converter_.convert(*bgr, encoder_->pix_fmt);
+  start_ = std::max<int64_t>(start_ + 1, std::llround(start * kTicksPerSecond));
+  duration_ = std::max<int64_t>(1, std::llround(duration * kTicksPerSecond));
+  frame->pts = start_;
+  frame->quality = encoder_->global_quality;
+  encode(frame.get());
+}
+
+void VideoWriter::finish() {
+  encode(nullptr);
+  check(av_write_trailer(output_.get()));
+  check(avio_closep(&output_->pb));
+  fs::rename(temporary_, file_);
+}
+
+void VideoWriter::check(int status) const {
+  if (status >= 0) return;
+  throw tk::Error(TK_FAILED,
+                  tk::concat(file_.string(), ": cannot write it: ", ffmpeg::reason_of(status)));
+}
+
+void VideoWriter::encode(const AVFrame* frame) {
+  check(avcodec_send_frame(encoder_.get(), frame));
+  const auto packet = ffmpeg::own(av_packet_alloc());
+  int status = 0;
+  while ((status = avcodec_receive_packet(encoder_.get(), packet.get())) >= 0) {
+    packet->duration = duration_;  // Without B-frames, a packet is the latest frame.
+    av_packet_rescale_ts(packet.get(), encoder_->time_base, output_->streams[0]->time_base);
+    check(av_write_frame(output_.get(), packet.get()));
+  }
+  if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) check(status);
+}
+
+}  // namespace common

@@ -1,0 +1,70 @@
+#include <climits>
+
+#include <opencv2/imgcodecs.hpp>
+
+#include "bands.hpp"
+#include "common/files/files.hpp"
+#include "common/images/opencv.hpp"
+#include "jpeg_check.hpp"
+#include "plain_jpeg.hpp"
+#include "tiff_file.hpp"
+#include "tiff_image.hpp"
+#include "toolkit/sdk.hpp"
+#include "webp_orientation.hpp"
+
+namespace {
+
+using Bytes = std::span<const unsigned char>;
+
+cv::Mat decode(const std::string& path, Bytes bytes) {
+  require_sound_jpeg(path, bytes);
+  cv::Mat bgr;
+  if (!bytes.empty() && bytes.size() <= INT_MAX) {
+    try {
+      bgr = cv::imdecode(cv::_InputArray(bytes.data(), static_cast<int>(bytes.size())),
+                         cv::IMREAD_COLOR | cv::IMREAD_ANYDEPTH);
+    } catch (const cv::Exception& error) {
+      if (error.err.find("CV_IO_MAX_IMAGE") != std::string::npos)
+        throw tk::BadInput(path, kImageTooLarge);
+      throw tk::BadInput(path, ": the image cannot be decoded (", error.err, ")");
+    }
+  }
+  if (bgr.empty()) throw tk::BadInput(path, ": it is not an image, or it is damaged");
+  turn_upright(webp_orientation(bytes), bgr);
+  return bgr;
+}
+
+tk::Tensor from_any_bgr(const cv::Mat& bgr) {
+  if (bgr.type() == CV_8UC3) return common::from_bgr(bgr);
+  Bands bands;
+  cv::split(bgr, bands);
+  std::ranges::reverse(bands);
+  return to_image(bands);
+}
+
+class ImageReader {
+ public:
+  ImageReader() { common::disable_opencv_threads(); }
+
+  void read(const tk::Source& source, const tk::Sink& emit) const {
+    std::string file;
+    Bytes bytes = source.bytes;
+    if (bytes.data() == nullptr) {
+      file = common::read_bytes(source.path);
+      bytes = {reinterpret_cast<const unsigned char*>(file.data()), file.size()};
+    }
+    if (TiffFile::begins(bytes)) {
+      emit(read_tiff_image(source.path, bytes));
+      return;
+    }
+    tk::Record record;
+    tk::Tensor image = decode_plain_jpeg(bytes);
+    if (!image) image = from_any_bgr(decode(source.path, bytes));
+    record.set("image", image, TK_ROLE_IMAGE, TK_BATCH_STACK);
+    emit(record);
+  }
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::reader<ImageReader>("image_reader"))

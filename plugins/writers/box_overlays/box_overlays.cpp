@@ -1,0 +1,95 @@
+#include <cmath>
+
+#include <opencv2/imgproc.hpp>
+
+#include "common/boxes/objects.hpp"
+#include "common/images/overlay_files.hpp"
+#include "common/images/picture.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using common::Object;
+
+constexpr int kFont = cv::FONT_HERSHEY_SIMPLEX;
+
+/// Bright, with hues a golden angle apart, so that neighbouring labels differ most.
+cv::Scalar class_color(int64_t label) {
+  const double hue = std::fmod(static_cast<double>(label) * 137.5 + 50, 360);
+  cv::Mat pixel(1, 1, CV_8UC3, cv::Scalar(hue / 2, 170, 255));
+  cv::cvtColor(pixel, pixel, cv::COLOR_HSV2BGR);
+  return cv::mean(pixel);
+}
+
+cv::Rect to_rect(const common::Box& box) {
+  return {cv::Point(cvRound(box.x0), cvRound(box.y0)), cv::Point(cvRound(box.x1), cvRound(box.y1))};
+}
+
+/// A tag above the box's corner, moved as far as it must be to stay in the picture.
+void draw_tag(cv::Mat& picture, const Object& object, const std::string& text, double zoom) {
+  const double font_scale = 0.4 * zoom;
+  const int stroke = std::max(1, cvRound(zoom * 0.8));
+  int descent = 0;
+  const cv::Size letters = cv::getTextSize(text, kFont, font_scale, stroke, &descent);
+  cv::Rect tag(to_rect(object.box).tl(), letters + cv::Size(4, descent + 2));
+  tag.x = std::max(0, std::min(tag.x, picture.cols - tag.width));
+  tag.y = std::max(0, tag.y - tag.height);
+  cv::rectangle(picture, tag, class_color(object.label), cv::FILLED);
+  cv::putText(picture, text, tag.tl() + cv::Point(2, letters.height + 2), kFont, font_scale,
+              cv::Scalar::all(0), stroke, cv::LINE_AA);
+}
+
+class BoxOverlays {
+ public:
+  explicit BoxOverlays(const tk::Setup& setup)
+      : files_(setup.path),
+        names_(setup.description["classes"].list<std::string>()),
+        score_threshold_(setup.options["score_threshold"].as<double>()) {
+    common::disable_opencv_threads();
+  }
+
+  void write(const tk::Record& source, const tk::Record& prediction) {
+    const bool scored = prediction.has("scores");
+    std::vector<Object> objects = common::read_objects(prediction);
+    common::require_labels_below(objects, names_.size());
+    std::ranges::stable_sort(objects, {}, &Object::score);  // The best end up on top.
+    std::vector<Object> truths;
+    if (common::has_own(source, prediction, "boxes")) truths = common::read_objects(source);
+    std::erase_if(truths, [](const Object& truth) { return truth.crowd; });
+    // A report also shows what a network finds that is not yet sure of itself.
+    const size_t least = source.text("purpose") == "report" ? truths.size() : 0;
+    const size_t sure = std::ranges::count_if(
+        objects, [&](const Object& object) { return !scored || object.score > score_threshold_; });
+    objects.erase(objects.begin(), objects.end() - static_cast<int64_t>(std::min(
+                                                       objects.size(), std::max(sure, least))));
+
+    cv::Mat picture = common::picture_of(source);
+    const double zoom = std::max(1.0, std::max(picture.cols, picture.rows) / 800.0);
+    for (const Object& truth : truths)
+      cv::rectangle(picture, to_rect(truth.box), cv::Scalar::all(255), cvRound(2 * zoom));
+    for (const Object& object : objects) {
+      cv::rectangle(picture, to_rect(object.box), class_color(object.label),
+                    cvRound(object.ignored() ? zoom : 2 * zoom));
+    }
+    for (const Object& object : objects) {
+      const std::string note = scored             ? cv::format(" %.2f", object.score)
+                               : object.crowd     ? " (crowd)"
+                               : object.difficult ? " (difficult)"
+                                                  : "";
+      draw_tag(picture, object, names_[object.label] + note, zoom);
+    }
+
+    files_.write(source, picture);
+  }
+
+  void finish() { files_.finish(); }
+
+ private:
+  common::OverlayFiles files_;
+  std::vector<std::string> names_;
+  double score_threshold_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::writer<BoxOverlays>("box_overlays"))

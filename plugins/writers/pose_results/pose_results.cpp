@@ -1,0 +1,58 @@
+#include <nlohmann/json.hpp>
+
+#include "common/files/json_list.hpp"
+#include "common/poses/poses.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double rounded(double value) { return std::round(value * 1e6) / 1e6; }
+
+class PoseResults {
+ public:
+  explicit PoseResults(const tk::Setup& setup)
+      : folder_(setup.path), joints_(setup.description["skeleton"]["names"].list<std::string>()) {}
+
+  void write(const tk::Record& source, const tk::Record& prediction) {
+    const std::string id = source.text("image_id");
+    if (!file_)
+      file_.emplace(folder_ / (id.empty() ? "alphapose-results.json" : "predictions.json"));
+    const std::optional<int64_t> number = common::parse_id(id);
+    const Json image = number ? Json(*number) : Json(id.empty() ? source.text("name") : id);
+    std::vector<std::string> lines;
+    for (const common::Pose& pose : common::read_poses(prediction)) {
+      Json item{{"image_id", image},
+                {"category_id", 1},
+                {"keypoints", Json::array()},
+                {"score", rounded(pose.score)}};
+      for (const auto& [x, y, score] : pose.joints) {
+        for (const double value : {x, y, score}) item["keypoints"].push_back(rounded(value));
+      }
+      const common::Box& box = pose.box;
+      item[id.empty() ? "box" : "bbox"] = {rounded(box.x0), rounded(box.y0), rounded(box.width()),
+                                           rounded(box.height())};
+      if (id.empty()) item["idx"] = 0;  // Nothing is tracked.
+      if (!id.empty()) item["file_name"] = source.text("name");
+      // Once is enough to say the order of all.
+      if (joints_.size() > pose.joints.size()) joints_.resize(pose.joints.size());
+      if (!joints_.empty()) item["keypoint_names"] = std::exchange(joints_, {});
+      lines.push_back(item.dump(-1, ' ', false, Json::error_handler_t::replace));
+    }
+    file_->add(lines);
+  }
+
+  void finish() {
+    if (file_) file_->finish();
+  }
+
+ private:
+  common::fs::path folder_;
+  std::vector<std::string> joints_;
+  std::optional<common::JsonListFile> file_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::writer<PoseResults>("pose_results"))
