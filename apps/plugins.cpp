@@ -2,7 +2,8 @@
 #include "common/help.hpp"
 #include "common/settings.hpp"
 #include "host/conformance/conformance.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
+#include "host/run/trained.hpp"
 #include "plugins/reports.hpp"
 #include "plugins/scaffold.hpp"
 

@@ -14,7 +14,7 @@ fault() {
 # forbid RULE PATTERN PATH...
 forbid() {
   local status=0
-  grep -rnP --include='*.[ch]' --include='*.[ch]pp' --include='*.yaml' "$2" "${@:3}" || status=$?
+  grep -rnP --include='*.[ch]' --include='*.[ch]pp' --include='*.inc' --include='*.yaml' "$2" "${@:3}" || status=$?
   ((status == 1)) || fault "$1"
 }
 
@@ -32,6 +32,17 @@ forbid "only the commands print, exit or handle signals" \
   '\b(std::(cout|cerr)(?!\.rdbuf)|stderr|stdout|printf|fmt::print|_?exit\(|abort\(|signal\(|sigaction)' --exclude-dir=examples core/host core/embed plugins
 forbid "plugins include neither the host, LibTorch nor each other" \
   "$torch"'|#include "(?!toolkit/|common/|[a-z_]+\.hpp")' --exclude-dir=examples plugins
+
+# The host's folders are layers, lowest first: a file includes only its own and those before it.
+layers=(base kernels record manifest recipe storage distributed ops plugin weights data pack results
+  network graph pipeline report run infer export train jobs conformance)
+[[ $(printf 'core/host/%s/\n' "${layers[@]}" | sort) == $(printf '%s\n' core/host/*/ | sort) ]] ||
+  fault "the host's folders are not the layers that this script lists"
+below=
+for layer in "${layers[@]}"; do
+  below+="|$layer"
+  forbid "core/host/$layer includes no layer above it" "#include [\"<]host/(?!(${below#|})/\w)" "core/host/$layer"
+done
 
 for header in core/abi/include/toolkit/abi/*.h core/embed/include/toolkit/embed.h; do
   cc -std=c11 -pedantic-errors -fsyntax-only -I core/abi/include "$header" || fault "$header is not C11"

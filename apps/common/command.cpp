@@ -13,7 +13,7 @@
 #include "common/help.hpp"
 #include "common/ranks.hpp"
 #include "host/base/address.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 
 namespace toolkit::app {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 
 namespace toolkit::app {
 namespace {

@@ -3,10 +3,11 @@
 #include "host/base/address.hpp"
 #include "host/base/yaml.hpp"
 #include "host/jobs/import.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/recipe/migration.hpp"
 #include "host/recipe/places.hpp"
-#include "host/run/remote_run.hpp"
+#include "host/run/trained.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -139,7 +140,8 @@ std::vector<Alias> plugin_aliases(const Invocation& invocation) {
   } catch (const InputError&) {
     // Only now is it worth reading the checkpoint for its plugin's flags.
     if (plugin.empty() && arguments.has("checkpoint")) {
-      const fs::path file = fetch_weights(invocation.session, arguments.value("checkpoint"));
+      const fs::path file =
+          run_layout::fetch_weights(invocation.session, arguments.value("checkpoint"));
       plugin = plugin_of_checkpoint(invocation.session, file);
     }
   }
@@ -155,9 +157,10 @@ Arguments parse_with_aliases(const Invocation& invocation, const std::vector<Ali
 NetworkSource network_source(const Invocation& invocation, const Arguments& arguments) {
   Json user =
       user_recipe(invocation.session, arguments, invocation.flags, plugin_aliases(invocation));
-  const fs::path checkpoint = fetch_weights(invocation.session, arguments.value("checkpoint"));
+  const fs::path checkpoint =
+      run_layout::fetch_weights(invocation.session, arguments.value("checkpoint"));
   if (checkpoint.empty() && member(user, "weights").is_string())
-    user["weights"] = fetch_weights(invocation.session, user["weights"]);
+    user["weights"] = run_layout::fetch_weights(invocation.session, user["weights"]);
   if (arguments.has("cfg")) {
     // The programs that have such files call bare weights a checkpoint.
     if (arguments.has("checkpoint")) user["weights"] = checkpoint;

@@ -5,7 +5,7 @@
 #include "host/infer/detections.hpp"
 #include "host/infer/filters.hpp"
 #include "host/infer/sources.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/plugin/sized.hpp"
 #include "host/plugin/tensors.hpp"
 #include "host/record/pixels.hpp"

@@ -3,9 +3,9 @@
 
 #include "common/command.hpp"
 #include "common/settings.hpp"
-#include "host/data/open.hpp"
 #include "host/graph/predictor.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "host/train/data_loader.hpp"
 #include "host/train/schedule.hpp"
 #include "host/train/training_step.hpp"
@@ -156,7 +156,7 @@ void run(const Invocation& invocation) {
     for (; count > 0; --count) {
       invocation.session.throw_if_stopped();
       Json result = (work.*step)(taken++);
-      result["peak_mib"] = peak_mebibytes();
+      result["peak_mib"] = peak_mebibytes(at::kCPU);
       invocation.console.print(to_text(result) + "\n");
     }
   };

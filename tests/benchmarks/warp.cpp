@@ -4,8 +4,8 @@
 
 #include "host/base/stopwatch.hpp"
 #include "host/base/threads.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/plugin/kinds.hpp"
-#include "host/plugin/registry.hpp"
 
 int main(int argc, char** argv) {
   using namespace toolkit;

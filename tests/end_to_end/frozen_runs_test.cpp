@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/plugin/session.hpp"
 #include "host/record/record.hpp"
 #include "support/command_test.hpp"

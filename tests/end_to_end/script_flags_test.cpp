@@ -3,7 +3,7 @@
 
 #include "host/base/yaml.hpp"
 #include "host/distributed/launch.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 #include "support/command_test.hpp"
 
 namespace toolkit::test {

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "host/pack/open_dataset.hpp"
 #include "support/dataset_test.hpp"
 
 namespace toolkit::test {

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "host/data/splits.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "host/pack/pack.hpp"
 #include "host/recipe/migration.hpp"
 #include "support/volume_test.hpp"

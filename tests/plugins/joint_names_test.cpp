@@ -1,4 +1,5 @@
 // Joints are matched, paired and chosen by their names.
+#include "host/pack/open_dataset.hpp"
 #include "host/recipe/migration.hpp"
 #include "support/dataset_test.hpp"
 #include "support/label_cases.hpp"

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "host/network/input_channels.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "support/dataset_test.hpp"
 #include "support/tiff_files.hpp"
 

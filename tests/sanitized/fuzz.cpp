@@ -7,7 +7,7 @@
 
 #include "host/data/open.hpp"
 #include "host/manifest/elf.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/record/npy.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/pytorch.hpp"

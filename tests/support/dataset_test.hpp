@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/data/open.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "support/host_test.hpp"
 
 namespace toolkit::test {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "host/manifest/registry.hpp"
 #include "host/plugin/kinds.hpp"
-#include "host/plugin/registry.hpp"
 #include "host/recipe/recipe.hpp"
 #include "support/scratch.hpp"
 

@@ -6,7 +6,7 @@
 #include "host/conformance/behaviour.hpp"
 #include "host/conformance/placement.hpp"
 #include "host/manifest/elf.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 
 namespace toolkit {
 namespace {

@@ -1,6 +1,6 @@
 #include "host/conformance/placement.hpp"
 
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 
 namespace toolkit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "host/data/open.hpp"
+#include "host/pack/open_dataset.hpp"
 
 namespace toolkit {
 

@@ -5,9 +5,9 @@
 #include <fcntl.h>
 
 #include "host/data/digest.hpp"
+#include "host/data/fingerprint.hpp"
 #include "host/data/name_ties.hpp"
-#include "host/pack/fingerprint.hpp"
-#include "host/pack/index.hpp"
+#include "host/data/pack_index.hpp"
 #include "host/plugin/claims.hpp"
 #include "host/storage/staging.hpp"
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "host/plugin/kinds.hpp"
@@ -13,13 +12,6 @@ Recipe with_dataset(Session& session, const Recipe& recipe);
 
 /// What the recipe itself says of the task: the input size and, if it fixes them, the classes.
 Json initial_description(const Recipe& recipe);
-
-/// Opens the dataset that the recipe names. Its problems are left in the session. The statistics
-/// and the skeleton in a `trained` network's description take the place of the dataset's own.
-/// Remote data is fetched first, and with `data.shards` it is packed and read from there.
-/// If `data.fold` is one of the dataset's own folds, "train" and "val" are that fold's.
-std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe,
-                                      const Json& trained = {});
 
 /// The session's new problems, as they are shown.
 std::vector<Problem> take_problems(Session& session);

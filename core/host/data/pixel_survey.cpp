@@ -5,9 +5,8 @@
 #include "host/data/pixel_range.hpp"
 #include "host/data/pixel_summary.hpp"
 #include "host/record/pixels.hpp"
-#include "host/run/remote_run.hpp"
-#include "host/run/run_folder.hpp"
 #include "host/weights/foreign.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -79,7 +78,8 @@ int64_t commonest_band_count(const ImageGroups& groups) {
 Json pretrained_range(Session& session, const Recipe& recipe, int64_t channels,
                       const std::vector<ValueExtent>& bands) {
   if (recipe.text("weights").empty()) return nullptr;
-  const std::string origin = RunFolder::weights_at(fetch_weights(session, recipe.text("weights")));
+  const std::string origin =
+      run_layout::weights_at(run_layout::fetch_weights(session, recipe.text("weights")));
   const Json description = load_any_weights(session, origin).description;
   if (member(description, "channels") != channels || !pixel_scale(description)) return nullptr;
   if (range_suits(description["pixel_range"], bands)) return description["pixel_range"];

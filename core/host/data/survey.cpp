@@ -8,7 +8,6 @@
 #include "host/data/digest.hpp"
 #include "host/data/open.hpp"
 #include "host/data/prefetcher.hpp"
-#include "host/network/network.hpp"
 #include "host/plugin/nodes.hpp"
 
 namespace toolkit {
@@ -108,15 +107,14 @@ class Survey {
     bool separate = false;  ///< It should share no file with another such part.
   };
 
-  Survey(Session& session, const Recipe& recipe, const Dataset& dataset, Depth depth)
+  Survey(Session& session, const Recipe& recipe, const Dataset& dataset, Depth depth,
+         SampleCheck check = {})
       : session_(session),
         recipe_(recipe),
         dataset_(dataset),
         quick_(depth == Depth::kQuick),
-        adviser_(Adviser::of(session, recipe, dataset)) {
-    if (!quick_ && !recipe.at("model").is_null())
-      network_.emplace(session, recipe, dataset.description());
-  }
+        adviser_(Adviser::of(session, recipe, dataset)),
+        check_(std::move(check)) {}
 
   /// Returns the digests of the samples that it read.
   Json add(const Part& part) {
@@ -154,7 +152,7 @@ class Survey {
     } catch (const InputError& error) {
       return {{error.what(), "", std::nullopt, std::nullopt}, {}};
     }
-    if (network_) network_->prepare(sample, StepContext{.training = true} / position, true);
+    if (check_) check_(sample, position);
     return {facts_of(sample), advised ? adviser_->labels_of(sample) : std::vector<Record>()};
   }
 
@@ -262,7 +260,7 @@ class Survey {
   bool quick_;
   int64_t findings_ = 0;
   std::unique_ptr<Adviser> adviser_;
-  std::optional<Network> network_;
+  SampleCheck check_;
   std::unordered_map<std::string, SampleFacts> facts_;  ///< By the sample's name.
   std::unordered_map<uint64_t, Holder> holders_;        ///< Who had each image first.
 };
@@ -271,14 +269,15 @@ std::string title_of(const std::string& split) { return fmt::format("the split '
 
 }  // namespace
 
-void survey_all(Session& session, const Recipe& recipe, const Dataset& dataset) {
+void survey_all(Session& session, const Recipe& recipe, const Dataset& dataset,
+                const SampleCheck& check) {
   const Strings separate{recipe.text("data.train_split"), "val", "test"};
   const auto rank = [&](const std::string& split) {
     return std::ranges::find(separate, split) - separate.begin();
   };
   Strings splits = dataset.splits();
   std::ranges::stable_sort(splits, {}, rank);
-  Survey survey(session, recipe, dataset, Survey::Depth::kFull);
+  Survey survey(session, recipe, dataset, Survey::Depth::kFull, check);
   for (const std::string& split : splits) {
     survey.add({whole_split(dataset, split), title_of(split), rank(split) == 0,
                 rank(split) < std::ssize(separate)});

@@ -5,9 +5,9 @@
 #include "host/export/translation.hpp"
 #include "host/graph/shapes.hpp"
 #include "host/infer/filters.hpp"
-#include "host/infer/training_crop.hpp"
 #include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
+#include "host/recipe/training_crop.hpp"
 #include "host/run/trained.hpp"
 
 namespace toolkit {

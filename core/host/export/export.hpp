@@ -1,7 +1,8 @@
 // What toolkit-export does.
 #pragma once
 
-#include "host/jobs/jobs.hpp"
+#include "host/plugin/session.hpp"
+#include "host/run/requests.hpp"
 
 namespace toolkit {
 

@@ -1,6 +1,6 @@
 #include "host/export/pixel_graph.hpp"
 
-#include "host/graph/recorder.hpp"
+#include "host/ops/observer.hpp"
 #include "host/record/pixels.hpp"
 
 namespace toolkit {
@@ -9,7 +9,8 @@ void record_pixel_scale(Record& batch, const Json& description) {
   const std::optional<PixelScale> scale = pixel_scale(description);
   if (!scale) return;
   const auto call = [](const char* name, const char* overload, torch::jit::Stack stack) {
-    Recorder::active()->take(c10::Dispatcher::singleton().findSchemaOrThrow(name, overload), stack);
+    OperationObserver::active()->take(
+        c10::Dispatcher::singleton().findSchemaOrThrow(name, overload), stack);
     return stack[0].toTensor();
   };
   for (Field& field : batch.fields) {

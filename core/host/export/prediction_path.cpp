@@ -1,7 +1,7 @@
 #include "host/export/prediction_path.hpp"
 
 #include "host/export/pixel_graph.hpp"
-#include "host/graph/recorder.hpp"
+#include "host/ops/observer.hpp"
 
 namespace toolkit {
 namespace {
@@ -11,7 +11,7 @@ Record mirrored(Record batch) {
   for (Field& field : batch.fields) {
     if (field.role != TK_ROLE_IMAGE) continue;
     torch::jit::Stack stack{field.tensor, std::vector<int64_t>{-1}};
-    if (!Recorder::active()->take(flip, stack)) flip.callBoxed(stack);
+    if (!OperationObserver::active()->take(flip, stack)) flip.callBoxed(stack);
     field.tensor = stack[0].toTensor();
   }
   return batch;

@@ -9,8 +9,6 @@ namespace {
 
 using torch::jit::Stack;
 
-thread_local Recorder* active_recorder = nullptr;
-
 bool is_symbolic(const c10::IValue& argument) {
   if (argument.isTensor()) return argument.toTensor().is_meta();
   return argument.isList() && std::ranges::any_of(argument.toListRef(), is_symbolic);
@@ -48,18 +46,12 @@ bool hands_on_its_input(const c10::OperatorHandle& operation, const Stack& stack
 
 }  // namespace
 
-Recorder::Recorder(const Record& batch)
-    : outer_(active_recorder), batch_(batch), used_(batch.fields.size()) {
+Recorder::Recorder(const Record& batch) : batch_(batch), used_(batch.fields.size()) {
   for (Field& field : batch_.fields) {
     recording_.offered.push_back(field.name);
     field.tensor = add_symbol({field.tensor.sizes().vec(), field.tensor.scalar_type()});
   }
-  active_recorder = this;
 }
-
-Recorder::~Recorder() { active_recorder = outer_; }
-
-Recorder* Recorder::active() { return active_recorder; }
 
 bool Recorder::take(const c10::OperatorHandle& operation, Stack& stack) {
   const auto name = [&] { return c10::toString(operation.operator_name()); };

@@ -2,10 +2,10 @@
 
 #include "host/data/open.hpp"
 #include "host/infer/inference.hpp"
+#include "host/infer/loss_totals.hpp"
 #include "host/infer/results.hpp"
 #include "host/pipeline/pipeline.hpp"
 #include "host/report/scores.hpp"
-#include "host/train/objective.hpp"
 
 namespace toolkit {
 

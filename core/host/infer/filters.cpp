@@ -1,7 +1,7 @@
 #include "host/infer/filters.hpp"
 
 #include "host/base/error.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 
 namespace toolkit {
 namespace {
@@ -18,15 +18,6 @@ bool is_users_option(const Recipe& recipe, const Json& user, const std::string& 
 }
 
 }  // namespace
-
-Strings prediction_filter_names() {
-  constexpr std::string_view kGroup = "predict.";
-  Strings names;
-  for (const Option& option : host_options()) {
-    if (option.name.starts_with(kGroup)) names.push_back(option.name.substr(kGroup.size()));
-  }
-  return names;
-}
 
 Recipe with_prediction_filters(const Recipe& recipe, const Json& user, const Registry& registry) {
   Json tree = recipe.tree();

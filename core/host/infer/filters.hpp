@@ -4,9 +4,6 @@
 
 namespace toolkit {
 
-/// The keys under `predict`, which are also the names of the options that they set.
-Strings prediction_filter_names();
-
 /// Hands each key under `predict` to the components that have an option of its name, except that
 /// one of the plugin's does not replace one of the user's. Throws for a key that would leave the
 /// results as they are.

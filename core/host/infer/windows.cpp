@@ -7,7 +7,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/rounding.hpp"
-#include "host/infer/training_crop.hpp"
+#include "host/recipe/training_crop.hpp"
 
 namespace toolkit {
 namespace {

@@ -1,18 +1,19 @@
 #include <set>
 
-#include "host/data/open.hpp"
 #include "host/data/stored_plan.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/infer/results.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/manifest/registry.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "host/recipe/places.hpp"
 #include "host/report/history.hpp"
 #include "host/report/page.hpp"
 #include "host/report/report.hpp"
 #include "host/report/scores.hpp"
-#include "host/run/run_folder.hpp"
 #include "host/run/trained.hpp"
 #include "host/storage/rclone.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -101,7 +102,7 @@ Subset choose_subset(const Dataset& dataset, const Recipe& recipe, const Trained
 }
 
 fs::path table_beside(const fs::path& report) {
-  return report.filename() == RunFolder::kReport
+  return report.filename() == run_layout::kReport
              ? report.parent_path() / "samples.csv"
              : fs::path(report).replace_extension(".samples.csv");
 }
@@ -136,8 +137,8 @@ void write_report(const fs::path& file, const TrainedNetwork& trained, Report re
                   Reporter& reporter) {
   if (const Json& step = member(trained.checkpoint().progress, "step"); !step.is_null())
     report.summary.push_back(fmt::format("The weights are from step {}.", to_text(step)));
-  if (const std::optional<fs::path> run = RunFolder::of_checkpoint(trained.origin())) {
-    History history(*run / RunFolder::kMetrics);
+  if (const std::optional<fs::path> run = run_layout::of_checkpoint(trained.origin())) {
+    History history(*run / run_layout::kMetrics);
     history.catch_up();
     report.curves = history.charts(trained.recipe().text("eval.select"));
   }

@@ -1,8 +1,8 @@
 #include "host/jobs/import.hpp"
 
 #include "host/base/yaml.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/plugin/kinds.hpp"
-#include "host/plugin/registry.hpp"
 
 namespace toolkit {
 

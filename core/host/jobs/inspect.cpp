@@ -1,11 +1,12 @@
 #include "host/jobs/inspect.hpp"
 
 #include "host/data/negatives.hpp"
-#include "host/data/open.hpp"
 #include "host/data/survey.hpp"
 #include "host/data/transforms.hpp"
 #include "host/infer/results.hpp"
 #include "host/manifest/manifest.hpp"
+#include "host/network/network.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "host/pack/pack.hpp"
 
 namespace toolkit {
@@ -40,7 +41,11 @@ Json check_dataset(Session& session, const Recipe& request, CheckDepth depth) {
         {false, recipe.text("data.path"), fmt::format("to train on it: {}", error.what())});
   }
   if (depth == CheckDepth::kFull) {
-    survey_all(session, recipe, *dataset);
+    std::optional<Network> network;
+    if (!recipe.at("model").is_null()) network.emplace(session, recipe, dataset->description());
+    survey_all(session, recipe, *dataset, [&](const Record& sample, int64_t position) {
+      if (network) network->prepare(sample, StepContext{.training = true} / position, true);
+    });
   } else if (plan) {
     survey_quickly(session, recipe, *dataset, *plan);
   }

@@ -7,23 +7,9 @@
 #include "host/base/files.hpp"
 #include "host/plugin/session.hpp"
 #include "host/recipe/recipe.hpp"
+#include "host/run/requests.hpp"
 
 namespace toolkit {
-
-/// A trained network: a checkpoint, or a plugin with a file of weights or with those that it
-/// carries.
-struct NetworkSource {
-  fs::path checkpoint;
-  std::string plugin;
-  Json user;  ///< The user's changes to the recipe. With `plugin`, they may name the weights.
-  bool averaged = false;  ///< Take the moving average of the weights, which a checkpoint may hold.
-};
-
-struct OutputRequest {
-  fs::path folder;  ///< If empty, nothing is written.
-  bool overlay = false;
-  std::string address{};  ///< If set, the folder is new, and the caller uploads it there.
-};
 
 /// Scores a split. If none is named, that is the one the network was validated on; for other data,
 /// the first of "val" and "test" that exists, or the only one. Warns if it was trained on.
@@ -45,11 +31,5 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
 /// x.k.npy. Returns the same as `predict`.
 Json predict_raw(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
                  const OutputRequest& output);
-
-/// The plugin that a checkpoint, or a run's folder, was trained with.
-std::string plugin_of_checkpoint(Session& session, const fs::path& checkpoint);
-
-/// The parameters of a plugin's model at its defaults, or null if it has no model.
-Json count_parameters(Session& session, const std::string& plugin);
 
 }  // namespace toolkit

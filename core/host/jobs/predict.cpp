@@ -5,6 +5,7 @@
 #include "host/infer/inference.hpp"
 #include "host/infer/results.hpp"
 #include "host/infer/sources.hpp"
+#include "host/jobs/jobs.hpp"
 #include "host/run/trained.hpp"
 
 namespace toolkit {

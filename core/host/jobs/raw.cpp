@@ -6,6 +6,7 @@
 #include "host/graph/predictor.hpp"
 #include "host/infer/inputs.hpp"
 #include "host/infer/windows.hpp"
+#include "host/jobs/jobs.hpp"
 #include "host/record/collate.hpp"
 #include "host/record/npy.hpp"
 #include "host/results/result_folder.hpp"

@@ -3,15 +3,16 @@
 #include "host/base/out_of_memory.hpp"
 #include "host/base/yaml.hpp"
 #include "host/data/negatives.hpp"
-#include "host/data/open.hpp"
 #include "host/data/stored_plan.hpp"
 #include "host/data/survey.hpp"
 #include "host/network/pretrained.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "host/recipe/places.hpp"
 #include "host/report/log_file.hpp"
 #include "host/run/as_trained.hpp"
 #include "host/run/resume.hpp"
 #include "host/train/trainer.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 std::optional<fs::path> folder_to_continue(const TrainRequest& request) {
   if (request.resume.empty() || request.profile) return std::nullopt;
   const std::optional<fs::path> own =
-      fs::is_directory(request.resume) ? request.resume : RunFolder::of_checkpoint(request.resume);
+      fs::is_directory(request.resume) ? request.resume : run_layout::of_checkpoint(request.resume);
   const bool stays = own && (request.out.empty() ||
                              (fs::exists(request.out) && fs::equivalent(*own, request.out)));
   return stays ? own : std::nullopt;
@@ -41,7 +42,7 @@ void describe_data(const Recipe& recipe, const Dataset& dataset, const SplitPlan
   const std::string validation =
       plan.val.size() == 0 ? "with no validation"
       : plan.held_out ? fmt::format("holding {} out for validation (listed in {})", plan.val.size(),
-                                    RunFolder::kSplit)
+                                    run_layout::kSplit)
                       : fmt::format("validating on {} of '{}'", plan.val.size(), plan.val.split);
   reporter.info("Training on {} samples of '{}', {}", plan.train.size(), plan.train.split,
                 validation);
@@ -81,12 +82,12 @@ void claim_folder(const TrainRequest& request, std::optional<RunFolder>& folder)
 
 void describe_run(const RunFolder& folder, const Recipe& recipe, const SplitPlan& plan,
                   LogFile& log) {
-  log.open(folder.path() / RunFolder::kLog);
-  write_atomically(folder.path() / RunFolder::kConfig, to_yaml(without_launch(recipe)));
+  log.open(folder.path() / run_layout::kLog);
+  write_atomically(folder.path() / run_layout::kConfig, to_yaml(without_launch(recipe)));
   if (plan.held_out || plan.left_out.size() > 0) {
     Json sides{{"train", plan.train.names}, {"val", plan.val.names}};
     if (plan.left_out.size() > 0) sides["left_out"] = plan.left_out.names;
-    write_atomically(folder.path() / RunFolder::kSplit, to_text(sides, 1) + "\n");
+    write_atomically(folder.path() / run_layout::kSplit, to_text(sides, 1) + "\n");
   }
   log.info("Writing to {}", folder.path().string());
 }
@@ -155,7 +156,7 @@ Json run_rank(Session& session, World& world, const TrainRequest& request, at::D
     remember_places(inputs->recipe.tree());
     folder->start_uploads(session, request.remote);
   });
-  const bool saved = trainer->secure(folder ? &*folder : nullptr);
+  const bool saved = trainer->save_if_new(folder ? &*folder : nullptr);
   world.together([&] {
     if (!folder) return;
     describe_run(*folder, inputs->recipe, inputs->plan, log);

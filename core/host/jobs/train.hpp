@@ -8,14 +8,9 @@
 #include "host/distributed/launch.hpp"
 #include "host/plugin/session.hpp"
 #include "host/recipe/recipe.hpp"
+#include "host/recipe/timeline.hpp"
 
 namespace toolkit {
-
-/// Where a run stops early, with a checkpoint and without a change to its schedule.
-struct Limits {
-  std::optional<int64_t> steps;  ///< Counted from the run's start.
-  std::optional<double> seconds;
-};
 
 struct TrainRequest {
   Recipe recipe;

@@ -1,7 +1,7 @@
 #include "host/manifest/alias.hpp"
 
 #include "host/base/error.hpp"
-#include "host/recipe/recipe.hpp"
+#include "host/manifest/option.hpp"
 
 namespace toolkit {
 

@@ -7,7 +7,12 @@
 
 namespace toolkit {
 
-struct Setting;
+/// One value that the user set on the command line.
+struct Setting {
+  std::string key;
+  Json value;
+  std::string origin;  ///< The flag, as typed.
+};
 
 /// A flag of another program that a plugin translates to recipe keys.
 struct Alias {

@@ -6,8 +6,8 @@
 
 #include "host/base/address.hpp"
 #include "host/base/error.hpp"
+#include "host/base/hidden_path.hpp"
 #include "host/base/yaml.hpp"
-#include "host/recipe/places.hpp"
 
 namespace toolkit {
 namespace {
@@ -44,7 +44,7 @@ Json coerce_item(const Option& option, const Json& value, const std::string& key
   if (option.type == "bool") return coerce_bool(value, key);
   if (option.type == "int" || option.type == "float") return coerce_number(option, value, key);
   std::string text = to_display(value);
-  if (option.type == "path" && !text.empty() && !is_hidden_path(text))
+  if (option.type == "path" && !text.empty() && !HiddenPath::parse(text))
     return is_remote(text) ? public_form(text) : std::filesystem::absolute(text).string();
   if (!option.choices.empty() && std::ranges::count(option.choices, text) == 0) {
     throw InputError("{} must be one of {}, not '{}'", key, join(option.choices), text);

@@ -2,22 +2,21 @@
 
 #include <fnmatch.h>
 
-#include "host/infer/filters.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/network/class_rows.hpp"
 #include "host/network/input_channels.hpp"
 #include "host/network/load.hpp"
-#include "host/plugin/registry.hpp"
-#include "host/run/remote_run.hpp"
-#include "host/run/run_folder.hpp"
 #include "host/storage/hub.hpp"
 #include "host/weights/foreign.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
 
 fs::path backbone_file(Session& session, const std::string& source, Json* origin) {
   if (!source.starts_with("hf:")) {
-    if (const fs::path file = fetch_weights(session, source); fs::exists(file)) return file;
+    if (const fs::path file = run_layout::fetch_weights(session, source); fs::exists(file))
+      return file;
     throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
   }
   try {
@@ -135,7 +134,8 @@ void warn_of_other_options(const Recipe& recipe, const Json& trained, const std:
 }
 
 Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model) {
-  const std::string origin = RunFolder::weights_at(fetch_weights(session, recipe.text("weights")));
+  const std::string origin =
+      run_layout::weights_at(run_layout::fetch_weights(session, recipe.text("weights")));
   Checkpoint file = load_any_weights(session, origin);
   adapt_input_channels(file.model, model, Coverage::kPartial, session.reporter());
   const Strings skipped = names_to_skip(recipe, model.state());

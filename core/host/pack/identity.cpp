@@ -5,7 +5,7 @@
 
 #include "host/data/digest.hpp"
 #include "host/data/name_ties.hpp"
-#include "host/pack/index.hpp"
+#include "host/data/pack_index.hpp"
 
 namespace toolkit {
 namespace {

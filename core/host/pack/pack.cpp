@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 
-#include "host/data/open.hpp"
-#include "host/pack/fingerprint.hpp"
+#include "host/data/fingerprint.hpp"
+#include "host/data/pack_index.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/pack/identity.hpp"
-#include "host/pack/index.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "host/pack/samples.hpp"
-#include "host/plugin/registry.hpp"
 #include "host/recipe/migration.hpp"
 #include "host/recipe/places.hpp"
 #include "host/storage/mirror.hpp"

@@ -3,10 +3,10 @@
 #include <array>
 
 #include "host/data/file_ties.hpp"
+#include "host/data/fingerprint.hpp"
+#include "host/data/pack_index.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/data/splits.hpp"
-#include "host/pack/fingerprint.hpp"
-#include "host/pack/index.hpp"
 #include "host/recipe/places.hpp"
 #include "host/record/npy.hpp"
 #include "host/storage/staging.hpp"

@@ -9,8 +9,8 @@
 #include <fcntl.h>
 
 #include "host/base/text.hpp"
-#include "host/pack/fingerprint.hpp"
-#include "host/pack/index.hpp"
+#include "host/data/fingerprint.hpp"
+#include "host/data/pack_index.hpp"
 
 namespace toolkit {
 namespace {

@@ -14,21 +14,14 @@ class BatchStatistics;
 class ModelState;
 class Session;
 
-/// A flaw in the user's data.
-struct Problem {
-  bool is_error;  ///< Something had to be left out, rather than mended.
-  std::string place;
-  std::string message;
-};
-
 /// Where in a run a call happens.
 struct StepContext {
   bool training = false;
   int64_t epoch = 0;
   int64_t step = 0;
   RandomKey key{};
-  BatchStatistics* statistics =
-      nullptr;  ///< For a forward pass that is not a whole step's only one.
+  /// For a forward pass that is not a whole step's only one.
+  BatchStatistics* statistics = nullptr;
 
   /// The same context, with a random stream of its own.
   template <class Part>

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 
 namespace toolkit {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 #include "toolkit/abi/plugin.h"
 
 namespace toolkit {

@@ -1,8 +1,8 @@
 #include <ATen/core/grad_mode.h>
 #include <torch/csrc/autograd/variable.h>
 
-#include "host/graph/recorder.hpp"
 #include "host/ops/batch_statistics.hpp"
+#include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
 #include "host/plugin/session.hpp"
 #include "host/plugin/slots.hpp"
@@ -13,8 +13,8 @@ namespace toolkit {
 namespace {
 
 void refuse_recording() {
-  if (Recorder* recorder = Recorder::active())
-    recorder->refuse("it calls LibTorch itself, through " TK_LIBTORCH_EXTENSION);
+  if (auto* observer = OperationObserver::active())
+    observer->refuse("it calls LibTorch itself, through " TK_LIBTORCH_EXTENSION);
 }
 
 void bind_to_slot(Call& call, const Slot& slot, at::Tensor& tensor) {

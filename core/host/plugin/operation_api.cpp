@@ -1,10 +1,10 @@
 #include <map>
 #include <mutex>
 
-#include "host/graph/recorder.hpp"
-#include "host/ops/kernels.hpp"
+#include "host/ops/observer.hpp"
 #include "host/plugin/arguments.hpp"
 #include "host/plugin/call.hpp"
+#include "host/plugin/dispatch.hpp"
 #include "host/plugin/tensors.hpp"
 
 struct tk_operation {
@@ -36,8 +36,8 @@ const tk_operation& resolve(const std::string& name) {
 size_t run(Call& call, const tk_operation& operation, std::span<const tk_argument> arguments,
            std::span<tk_tensor*> results) try {
   torch::jit::Stack stack = to_stack(call, operation.handle.schema(), arguments);
-  if (Recorder* recorder = Recorder::active();
-      recorder == nullptr || !recorder->take(operation.handle, stack)) {
+  if (auto* observer = OperationObserver::active();
+      observer == nullptr || !observer->take(operation.handle, stack)) {
     operation.kernel(call, operation.handle, stack);
   }
   std::vector<at::Tensor> tensors = to_tensors(stack);

@@ -1,7 +1,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "host/graph/recorder.hpp"
 #include "host/ops/device.hpp"
+#include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
 #include "host/plugin/sized.hpp"
 #include "host/record/record.hpp"
@@ -83,8 +83,8 @@ const tk_own_operation_api kOwnOperationApi{
                 tk_record* outputs) {
       return guarded(context, [&] {
         const auto use = c10::make_intrusive<Application>(*operation, Call::of(context));
-        if (Recorder* recorder = Recorder::active()) {
-          const Record results = recorder->inline_own(
+        if (auto* observer = OperationObserver::active()) {
+          const Record results = observer->inline_own(
               operation->name, [&] { return use->run(operation->forward, *inputs); });
           for (const Field& field : results.fields) outputs->set(field);
           return;

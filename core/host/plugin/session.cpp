@@ -9,16 +9,12 @@
 namespace toolkit {
 
 Session::Session(const Registry& registry, Reporter& reporter, const std::atomic<bool>& stop)
-    : registry_(registry), reporter_(reporter), stop_(stop) {}
+    : Monitor(reporter, stop), registry_(registry) {}
 
 Session::Session(const Session& parent, Reporter& reporter)
-    : Session(parent.registry_, reporter, parent.stop_) {}
+    : Session(parent.registry_, reporter, parent.stop_flag()) {}
 
 Session::~Session() = default;
-
-void Session::throw_if_stopped() const {
-  if (stop_requested()) throw Cancelled("interrupted");
-}
 
 const Reader& Session::reader_of(const std::string& path) {
   const ComponentInfo* claimant = claim_of(registry_, path).reader;
@@ -50,23 +46,6 @@ Record Session::read(const tk_source& source) {
   records.front().texts["path"] = source.path;
   mark_unscaled(records.front());
   return std::move(records.front());
-}
-
-void Session::log_once(Level level, const std::string& message) {
-  const std::lock_guard lock(logged_mutex_);
-  if (logged_.insert(message).second) reporter_.log(level, message);
-}
-
-void Session::add_problem(Problem problem) {
-  const std::lock_guard lock(problems_mutex_);
-  if (seen_problems_.emplace(problem.place, problem.message).second) {
-    problems_.push_back(std::move(problem));
-  }
-}
-
-std::vector<Problem> Session::take_problems() {
-  const std::lock_guard lock(problems_mutex_);
-  return std::exchange(problems_, {});
 }
 
 }  // namespace toolkit

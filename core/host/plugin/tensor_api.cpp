@@ -4,8 +4,8 @@
 
 #include <ATen/ops/empty.h>
 
-#include "host/graph/recorder.hpp"
 #include "host/ops/deferred.hpp"
+#include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
 #include "host/plugin/handles.hpp"
 #include "host/plugin/tensors.hpp"
@@ -33,7 +33,7 @@ at::TensorImpl* impl(tk_tensor* handle) { return reinterpret_cast<at::TensorImpl
 /// For telling a plugin a shape or a type, on which a recording then depends.
 const at::TensorImpl& impl(const tk_tensor* handle) {
   const auto& tensor = *reinterpret_cast<const at::TensorImpl*>(handle);
-  if (Recorder* recorder = Recorder::active()) recorder->note_use(tensor);
+  if (auto* observer = OperationObserver::active()) observer->note_use(tensor);
   return tensor;
 }
 
@@ -83,7 +83,8 @@ const tk_tensor_api kTensorApi{
         [](tk_context* context, tk_tensor* tensor, tk_dtype dtype, tk_tensor** mapped,
            const void** data) {
           return guarded(context, [&] {
-            if (Recorder* recorder = Recorder::active()) recorder->note_read(from_handle(tensor));
+            if (auto* observer = OperationObserver::active())
+              observer->note_read(from_handle(tensor));
             at::Tensor plain =
                 from_handle(tensor).detach().to(at::kCPU, to_scalar_type(dtype)).contiguous();
             *data = plain.const_data_ptr();

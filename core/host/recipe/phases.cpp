@@ -3,7 +3,7 @@
 #include <map>
 
 #include "host/base/error.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 
 namespace toolkit {
 namespace {

@@ -7,14 +7,12 @@
 
 #include "host/base/address.hpp"
 #include "host/base/error.hpp"
+#include "host/base/hidden_path.hpp"
 #include "host/base/yaml.hpp"
 #include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 namespace {
-
-constexpr std::string_view kHiddenPrefix = ".../";
-constexpr size_t kDigestLength = 32;
 
 using TextChange = std::function<std::string(const std::string& key, const std::string& text)>;
 
@@ -106,14 +104,8 @@ void require_given(const std::string& key, const std::string& place, const std::
 Json hide_paths(Json tree) {
   return with_each_text(std::move(tree), [](const std::string& key, const std::string& text) {
     if (!is_machine_path(key, text)) return text;
-    return fmt::format("{}{}#{}", kHiddenPrefix, short_name(text), place_digest(key, text));
+    return HiddenPath{short_name(text), place_digest(key, text)}.text();
   });
-}
-
-bool is_hidden_path(const std::string& text) {
-  const size_t mark = text.find_last_not_of("0123456789abcdef");
-  return text.starts_with(kHiddenPrefix) && text[mark] == '#' &&
-         text.size() - mark == kDigestLength + 1;
 }
 
 Json reveal_paths(Json tree, const fs::path& config) {
@@ -127,8 +119,9 @@ Json reveal_paths(Json tree, const fs::path& config) {
     in_config.clear();  // A checkpoint does not depend on the file beside it.
   }
   return with_each_text(std::move(tree), [&](const std::string& key, const std::string& text) {
-    if (!is_hidden_path(text)) return text;
-    const std::string digest = text.substr(text.size() - kDigestLength);
+    const std::optional<HiddenPath> hidden = HiddenPath::parse(text);
+    if (!hidden) return text;
+    const std::string& digest = hidden->digest;
     const std::string path =
         in_config.contains(digest) ? in_config[digest] : remembered_place(digest);
     return path.starts_with('/') && place_digest(key, path) == digest ? path : text;
@@ -164,10 +157,9 @@ Json without_foreign_caches(Json file, const Json& user, RecipeSource source) {
 void require_own_data(const Json& stored, const Json& user, const std::string& origin) {
   if (member(user, "data").contains("path")) return;
   const std::string data = data_text(stored, "path");
-  if (is_hidden_path(data)) {
+  if (const std::optional<HiddenPath> hidden = HiddenPath::parse(data)) {
     throw InputError("{}: it was trained on '{}', but does not say where that is; add --data PATH",
-                     origin,
-                     data.substr(kHiddenPrefix.size(), data.rfind('#') - kHiddenPrefix.size()));
+                     origin, hidden->name);
   }
   require_given("data.path", data, origin, "--data");
 }

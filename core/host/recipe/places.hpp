@@ -20,9 +20,8 @@ void remember_places(const Json& tree);
 void require_given(const std::string& key, const std::string& place, const std::string& origin,
                    const std::string& flag);
 
-/// With ".../NAME#DIGEST" for each path of this machine.
+/// With a `HiddenPath` for each path of this machine.
 Json hide_paths(Json tree);
-bool is_hidden_path(const std::string& text);
 /// Puts back the hidden paths that are in the user's list, or in the recipe file `config`, if any.
 Json reveal_paths(Json tree, const fs::path& config);
 

@@ -4,7 +4,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/yaml.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/recipe/migration.hpp"
 #include "recipe_schema.hpp"
 
@@ -179,6 +179,15 @@ const std::vector<Section>& component_sections() {
 const Options& host_options() {
   static const Options options = parse_options(parse_yaml(kRecipeSchema, "the recipe schema"));
   return options;
+}
+
+Strings prediction_filter_names() {
+  constexpr std::string_view kGroup = "predict.";
+  Strings names;
+  for (const Option& option : host_options()) {
+    if (option.name.starts_with(kGroup)) names.push_back(option.name.substr(kGroup.size()));
+  }
+  return names;
 }
 
 Setting parse_setting(const std::string& text) {

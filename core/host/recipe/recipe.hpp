@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "host/base/json.hpp"
+#include "host/manifest/alias.hpp"
 #include "host/manifest/option.hpp"
 
 namespace toolkit {
@@ -22,12 +23,8 @@ const std::vector<Section>& component_sections();
 /// The host's own keys, with dots between their levels.
 const Options& host_options();
 
-/// One value that the user set on the command line.
-struct Setting {
-  std::string key;
-  Json value;
-  std::string origin;  ///< The flag, as typed.
-};
+/// The keys under `predict`, which are also the names of the options that they set.
+Strings prediction_filter_names();
 
 /// KEY=VALUE, as --set takes it.
 Setting parse_setting(const std::string& text);

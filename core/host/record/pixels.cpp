@@ -15,9 +15,9 @@ constexpr const char* kUnscaledText = "unscaled";
 constexpr const char* kToValuesField = "to_values";
 constexpr double kWhiteLevel = 255;
 
-void warn_of_image(Session& session, const Record& source, const std::string& message) {
+void warn_of_image(Monitor& monitor, const Record& source, const std::string& message) {
   const std::string path = source.text("path");
-  session.add_problem({false, path.empty() ? source.text("name") : path, message});
+  monitor.add_problem({false, path.empty() ? source.text("name") : path, message});
 }
 
 void replace_image(Record& source, at::Tensor pixels) {
@@ -39,11 +39,11 @@ std::string pixel_type_of(const Json& description) {
 }
 
 /// Only the grey or the colours of a file that has further bands.
-void keep_color_bands(Session& session, Record& source) {
+void keep_color_bands(Monitor& monitor, Record& source) {
   const at::Tensor image = source.image()->tensor;
   const int64_t colors = parse_int(source.text("color_bands")).value_or(0);
   if (colors < 1 || colors >= image.size(0)) return;
-  warn_of_image(session, source,
+  warn_of_image(monitor, source,
                 fmt::format("only {} of its {} bands are read, as these weights were trained on "
                             "RGB; train again to use them all",
                             colors, image.size(0)));
@@ -76,7 +76,7 @@ void set_levels(Record& source, const at::Tensor& levels, const PixelScale& scal
 }
 
 /// For weights that were trained on 8 bits.
-void scale_by_custom(Session& session, Record& source, const at::Tensor& values) {
+void scale_by_custom(Monitor& monitor, Record& source, const at::Tensor& values) {
   constexpr double kDimLevel = 32;
   const at::Tensor image = source.image()->tensor;
   const double peak = peak_of(values);
@@ -87,7 +87,7 @@ void scale_by_custom(Session& session, Record& source, const at::Tensor& values)
                           : white > 1 && peak * kWhiteLevel / white < kDimLevel;
   if (is_dim) {
     warn_of_image(
-        session, source,
+        monitor, source,
         fmt::format("it is read as nearly black, since its values reach only {:g} of {}; "
                     "unless the weights were trained on images that were read so, give its "
                     "range with --set data.pixel_range=LOW,HIGH",
@@ -96,18 +96,18 @@ void scale_by_custom(Session& session, Record& source, const at::Tensor& values)
   set_levels(source, levels.to(at::kByte), scale_of_range({0, white}, image.size(0)));
 }
 
-void scale_pixels(Session& session, Record& source, const Json& description) {
+void scale_pixels(Monitor& monitor, Record& source, const Json& description) {
   const at::Tensor values = pixel_values(source);
   const std::optional<PixelScale> scale = pixel_scale(description);
   if (!scale ||
       !is_in_trained_units(source.image()->tensor, values, *scale, pixel_type_of(description))) {
-    scale_by_custom(session, source, values);
+    scale_by_custom(monitor, source, values);
     return;
   }
   const at::Tensor levels = values.sub(scale->offset).div_(scale->step).nan_to_num_(0);
   const at::Tensor clipped = levels.clamp(0, kWhiteLevel);
   if (2 * clipped.ne(levels).count_nonzero().item<int64_t>() > levels.numel()) {
-    warn_of_image(session, source,
+    warn_of_image(monitor, source,
                   "most of its values lie outside the range of the training images, and are "
                   "clipped; if its units are others, give its range with --set "
                   "data.pixel_range=LOW,HIGH");
@@ -158,7 +158,7 @@ std::optional<PixelScale> pixel_scale(const Json& description) {
   return scale_of_range(range.get<std::vector<double>>(), channels);
 }
 
-void fit_pixels(Session& session, Record& source, const Json& description) {
+void fit_pixels(Monitor& monitor, Record& source, const Json& description) {
   if (source.image() == nullptr || source.image()->tensor.dim() != 3 ||
       description.value("axes", 2) != 2) {
     return;
@@ -167,7 +167,7 @@ void fit_pixels(Session& session, Record& source, const Json& description) {
   const int64_t channels = description.value("channels", source.image()->tensor.size(0));
   if (pixel_type_of(description) == kRgb8) {
     if (channels != 3) return;  // A plugin made these images in a way of its own.
-    keep_color_bands(session, source);
+    keep_color_bands(monitor, source);
   }
   const std::string path = source.text("path");
   if (const at::Tensor image = source.image()->tensor; image.size(0) != channels) {
@@ -178,10 +178,10 @@ void fit_pixels(Session& session, Record& source, const Json& description) {
     }
     replace_image(source, image.expand({3, -1, -1}).contiguous());
   }
-  if (is_unscaled(source)) scale_pixels(session, source, description);
+  if (is_unscaled(source)) scale_pixels(monitor, source, description);
 }
 
-Record refit_pixels(Session& session, const Record& source, const Json& description) {
+Record refit_pixels(Monitor& monitor, const Record& source, const Json& description) {
   Record other{{*source.image()}, source.texts};
   // Without a range of its own, the other network is best served by the levels as they are.
   const Field* undo = source.find(kToValuesField);
@@ -192,7 +192,7 @@ Record refit_pixels(Session& session, const Record& source, const Json& descript
     other.texts.erase("no_data");
     mark_unscaled(other);
   }
-  fit_pixels(session, other, description);
+  fit_pixels(monitor, other, description);
   return other;
 }
 

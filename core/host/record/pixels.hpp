@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "host/base/json.hpp"
-#include "host/plugin/session.hpp"
+#include "host/base/monitor.hpp"
 #include "host/record/record.hpp"
 
 namespace toolkit {
@@ -34,9 +34,9 @@ std::optional<PixelScale> pixel_scale(const Json& description);
 
 /// Gives a 2D source the levels and the channels of the description. Throws if a file has other
 /// bands. Thread-safe.
-void fit_pixels(Session& session, Record& source, const Json& description);
+void fit_pixels(Monitor& monitor, Record& source, const Json& description);
 
 /// The image and the texts of a source that was fitted to one network, for another.
-Record refit_pixels(Session& session, const Record& source, const Json& description);
+Record refit_pixels(Monitor& monitor, const Record& source, const Json& description);
 
 }  // namespace toolkit

@@ -85,7 +85,4 @@ class EpochMeters {
   Span warm_;  ///< Without the first iterations, which pay for set-up.
 };
 
-/// The most memory that this process has held.
-int64_t peak_mebibytes();
-
 }  // namespace toolkit

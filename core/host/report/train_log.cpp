@@ -5,8 +5,9 @@
 #include <fcntl.h>
 
 #include "host/base/text.hpp"
+#include "host/ops/device.hpp"
 #include "host/report/scores.hpp"
-#include "host/run/run_folder.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -48,7 +49,7 @@ void drop_torn_line(const File& file) {
 TrainLog::TrainLog(TrainLogOptions options, Reporter& reporter)
     : options_(std::move(options)),
       reporter_(reporter),
-      lines_(options_.folder / RunFolder::kMetrics, O_RDWR | O_CREAT | O_APPEND) {
+      lines_(options_.folder / run_layout::kMetrics, O_RDWR | O_CREAT | O_APPEND) {
   drop_torn_line(lines_);
   if (options_.tensorboard) events_.emplace(options_.folder);
 }
@@ -84,7 +85,8 @@ void TrainLog::write_pending() {
   const StepReport total = combined(std::exchange(pending_, {}));
   // A terminal shows a bar instead of these lines, but keeps each epoch's last.
   const bool last = options_.timeline.locate(step_).iteration == 0;
-  reporter_.log(last ? Level::kInfo : Level::kProgress, epoch_->line(options_.peak()));
+  reporter_.log(last ? Level::kInfo : Level::kProgress,
+                epoch_->line(peak_mebibytes(options_.device)));
 
   Json line{{"event", "step"},
             {"step", step_},
@@ -94,7 +96,7 @@ void TrainLog::write_pending() {
             {"samples", total.samples},
             {"seconds", total.seconds},
             {"data_seconds", total.wait_seconds},
-            {"peak_mib", options_.peak()}};
+            {"peak_mib", peak_mebibytes(options_.device)}};
   if (total.loss_scale)
     line.update({{"loss_scale", *total.loss_scale}, {"skipped", total.skipped}});
   for (size_t i = 1; i < total.terms.size(); ++i) {

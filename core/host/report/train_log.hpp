@@ -1,14 +1,15 @@
 #pragma once
 
-#include <functional>
 #include <optional>
+
+#include <c10/core/Device.h>
 
 #include "host/base/files.hpp"
 #include "host/base/json.hpp"
 #include "host/base/reporter.hpp"
+#include "host/recipe/timeline.hpp"
 #include "host/report/meters.hpp"
 #include "host/report/tensorboard.hpp"
-#include "host/train/timeline.hpp"
 
 namespace toolkit {
 
@@ -19,7 +20,7 @@ struct TrainLogOptions {
   int64_t every = 0;                 ///< Steps between lines; 0 logs only an epoch's last.
   bool tensorboard = false;
   int64_t replicas = 1;
-  std::function<int64_t()> peak = [] { return peak_mebibytes(); };
+  at::Device device = at::kCPU;  ///< Whose peak memory is logged.
 };
 
 /// A run's figures, as log lines, a progress bar, metrics.jsonl and TensorBoard events. Steps and

@@ -6,7 +6,7 @@
 #include <ATen/ops/tensor.h>
 #include <sys/stat.h>
 
-#include "host/pack/fingerprint.hpp"
+#include "host/data/fingerprint.hpp"
 #include "host/plugin/claims.hpp"
 #include "host/record/record.hpp"
 #include "host/storage/staging.hpp"

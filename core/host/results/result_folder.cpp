@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/pack/fingerprint.hpp"
+#include "host/data/fingerprint.hpp"
 #include "host/storage/rclone.hpp"
 
 namespace toolkit {

@@ -1,11 +1,9 @@
 #include "host/run/as_trained.hpp"
 
-#include "host/infer/filters.hpp"
-#include "host/infer/training_crop.hpp"
-#include "host/plugin/registry.hpp"
-#include "host/run/remote_run.hpp"
-#include "host/run/run_folder.hpp"
+#include "host/manifest/registry.hpp"
+#include "host/recipe/training_crop.hpp"
 #include "host/weights/foreign.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -16,9 +14,9 @@ constexpr const char* kTrainedSize = "trained_size";
 /// Empty if the file is missing: loading it says so, and a recipe can be shown without it.
 Checkpoint pretrained_file(Session& session, const Json& weights) {
   if (!weights.is_string()) return {};
-  const fs::path place = fetch_weights(session, weights);
+  const fs::path place = run_layout::fetch_weights(session, weights);
   if (std::error_code unreadable; !fs::exists(place, unreadable)) return {};
-  return load_any_weights(session, RunFolder::weights_at(place));
+  return load_any_weights(session, run_layout::weights_at(place));
 }
 
 /// The keys under which the model's authors trained it, where they are not its plugin's and the

@@ -1,8 +1,8 @@
 #include "host/run/fallback.hpp"
 
 #include "host/base/text.hpp"
-#include "host/run/run_folder.hpp"
 #include "host/weights/checkpoint.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -21,10 +21,11 @@ std::map<fs::path, Json> whole_checkpoints(const fs::path& run) {
     Json progress = progress_of(file);
     return !progress.is_null() && whole.emplace(file, std::move(progress)).second;
   };
-  for (const char* name : {RunFolder::kLast, RunFolder::kPrevious, RunFolder::kBest})
+  for (const char* name : {run_layout::kLast, run_layout::kPrevious, run_layout::kBest})
     add(run / name);
   std::error_code absent;
-  std::vector<fs::path> periodic(fs::directory_iterator(run / RunFolder::kCheckpoints, absent), {});
+  std::vector<fs::path> periodic(fs::directory_iterator(run / run_layout::kCheckpoints, absent),
+                                 {});
   std::ranges::sort(periodic, std::greater(),
                     [](const fs::path& file) { return std::pair(file.native().size(), file); });
   for (const fs::path& file : periodic) {
@@ -37,7 +38,7 @@ std::map<fs::path, Json> whole_checkpoints(const fs::path& run) {
 
 void offer_fallback(const fs::path& checkpoint, const Error& error, const std::string& flag) {
   std::pair<int64_t, fs::path> newest{-1, {}};
-  const std::optional<fs::path> run = RunFolder::of_checkpoint(checkpoint);
+  const std::optional<fs::path> run = run_layout::of_checkpoint(checkpoint);
   if (run && checkpoint.extension() == ".safetensors") {
     for (const auto& [file, progress] : whole_checkpoints(*run)) {
       if (flag != "--resume" || progress.value("resumable", false))

@@ -4,9 +4,9 @@
 
 #include "host/base/json.hpp"
 #include "host/recipe/places.hpp"
-#include "host/run/run_folder.hpp"
 #include "host/storage/lease.hpp"
 #include "host/storage/staging.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -38,7 +38,7 @@ bool is_same_run(const UploadState& local, const Address& address, const UploadS
 /// The folder of the run that a checkpoint is in, if it is in one.
 Address run_around(const Address& file) {
   const Address folder = file.parent();
-  return folder.filename() == RunFolder::kCheckpoints ? folder.parent() : folder;
+  return folder.filename() == run_layout::kCheckpoints ? folder.parent() : folder;
 }
 
 /// Brings the local folder up to the remote one.
@@ -48,7 +48,7 @@ void pull(Session& session, const Address& address, const UploadState& remote,
   // Whoever trains there has the latest already.
   if (!File(folder, O_RDONLY | O_DIRECTORY).try_lock()) return;
   UploadState local = UploadState::of(folder);
-  if (!fs::exists(folder / RunFolder::kLast)) {
+  if (!fs::exists(folder / run_layout::kLast)) {
     local = {remote.run, -1, address.text()};
     local.write(folder);
   } else if (!is_same_run(local, address, remote)) {
@@ -70,8 +70,8 @@ void pull(Session& session, const Address& address, const UploadState& remote,
   const Rclone rclone(session);
   rclone.download(command, address, folder);
   // These hold the scores that later weights must beat.
-  if (!rclone.list(address / RunFolder::kBestByClass).empty()) {
-    rclone.download(command, address / RunFolder::kBestByClass, folder / RunFolder::kBestByClass);
+  if (!rclone.list(address / run_layout::kBestByClass).empty()) {
+    rclone.download(command, address / run_layout::kBestByClass, folder / run_layout::kBestByClass);
   }
   UploadState{remote.run, remote.saves, address.text(), remote.jobs}.write(folder);
 }
@@ -80,7 +80,7 @@ fs::path fetch_remote_run(Session& session, const Address& address, const fs::pa
   const Rclone rclone(session);
   const bool is_file = rclone.is_file(address);
   const Address run = is_file ? run_around(address) : address;
-  const bool is_periodic = is_file && address.parent().filename() == RunFolder::kCheckpoints;
+  const bool is_periodic = is_file && address.parent().filename() == run_layout::kCheckpoints;
 
   const std::optional<UploadState> remote = remote_state(rclone, run);
   if (!remote && !is_file) {
@@ -89,7 +89,7 @@ fs::path fetch_remote_run(Session& session, const Address& address, const fs::pa
   }
   if (remote) remember_place("out", run.text());
   if (remote) pull(session, run, *remote, local_counterpart(run));
-  fs::path local = remote ? local_counterpart(address) : cache / RunFolder::kLast;
+  fs::path local = remote ? local_counterpart(address) : cache / run_layout::kLast;
   if (!remote || is_periodic) rclone.download({"copyto"}, address, local);
   return local;
 }
@@ -124,7 +124,7 @@ void UploadState::write(const fs::path& folder) const {
 
 std::optional<UploadState> remote_state(const Rclone& rclone, const Address& folder) {
   const Strings names = rclone.list(folder);
-  if (std::ranges::none_of(names, RunFolder::is_own_name)) return std::nullopt;
+  if (std::ranges::none_of(names, run_layout::is_own_name)) return std::nullopt;
   if (std::ranges::count(names, UploadState::kFile) == 0) return UploadState();
   const Address file = folder / UploadState::kFile;
   return parse_state(rclone.read(file), file.text());
@@ -160,7 +160,7 @@ fs::path place_run(Session& session, const std::string& out, const fs::path& res
   const Address address(out);
   if (!resume.empty()) {
     const std::optional<fs::path> own =
-        fs::is_directory(resume) ? resume : RunFolder::of_checkpoint(resume);
+        fs::is_directory(resume) ? resume : run_layout::of_checkpoint(resume);
     if (own && UploadState::of(*own).address == address.text()) return *own;
   }
   const Rclone rclone(session);
@@ -168,10 +168,6 @@ fs::path place_run(Session& session, const std::string& out, const fs::path& res
     throw InputError("{}: it is a file; --out takes a folder", address.text());
   if (remote_state(rclone, address)) refuse_occupied(address);
   return local_counterpart(address);
-}
-
-fs::path fetch_weights(Session& session, const std::string& place) {
-  return staged(session, place, {RunFolder::kBest, RunFolder::kLast});
 }
 
 }  // namespace toolkit

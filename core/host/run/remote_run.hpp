@@ -51,8 +51,4 @@ fs::path fetch_run(Session& session, const std::string& resume);
 /// run.
 fs::path place_run(Session& session, const std::string& out, const fs::path& resume);
 
-/// A local path as it is. For an address, a copy of the file, or of a run's best checkpoint, and
-/// while it has none its last.
-fs::path fetch_weights(Session& session, const std::string& place);
-
 }  // namespace toolkit

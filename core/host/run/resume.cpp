@@ -1,9 +1,11 @@
 #include "host/run/resume.hpp"
 
+#include "host/base/hidden_path.hpp"
 #include "host/distributed/launch.hpp"
 #include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
 #include "host/run/fallback.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -56,7 +58,7 @@ Json fitted_to_launch(Json tree, const Json& stored, const Json& user, const Reg
 }  // namespace
 
 Checkpoint load_resumable(const fs::path& resume) {
-  const fs::path file = fs::is_directory(resume) ? resume / RunFolder::kLast : resume;
+  const fs::path file = fs::is_directory(resume) ? resume / run_layout::kLast : resume;
   Checkpoint checkpoint;
   try {
     if (!fs::exists(file)) {
@@ -64,13 +66,13 @@ Checkpoint load_resumable(const fs::path& resume) {
                        file.string());
     }
     checkpoint = load_checkpoint(file);
-    checkpoint.recipe = reveal_paths(checkpoint.recipe, RunFolder::config_of(file));
+    checkpoint.recipe = reveal_paths(checkpoint.recipe, run_layout::config_of(file));
   } catch (const InputError& error) {
     offer_fallback(file, error, "--resume");
   }
   if (!checkpoint.progress.value("resumable", false)) {
     throw InputError("{}: it has no training state; resume from {}, or start anew with --weights",
-                     file.string(), RunFolder::kLast);
+                     file.string(), run_layout::kLast);
   }
   return checkpoint;
 }
@@ -94,7 +96,7 @@ Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& s
        changed_keys(stored, share_of_rank(recipe, launch, registry).tree())) {
     // The trainer warns of another number of replicas.
     if (leaves_result_alone(key) || key == "parallel.nproc") continue;
-    if (is_hidden_path(as_stored.text(key))) continue;  // The user says where it is.
+    if (HiddenPath::parse(as_stored.text(key))) continue;  // The user says where it is.
     if (regrouped && key == "train.batch_size") continue;
     if (!leaves_run_the_same(key)) {
       throw InputError("{} cannot change when a run is resumed; start a new run with --weights",
@@ -112,7 +114,7 @@ void require_latest(const fs::path& resume, const Checkpoint& checkpoint, const 
   if (fs::is_directory(resume)) return;
   Json latest;
   try {
-    latest = load_checkpoint(folder.path() / RunFolder::kLast).progress["step"];
+    latest = load_checkpoint(folder.path() / run_layout::kLast).progress["step"];
   } catch (const InputError&) {
     return;  // It is missing or damaged, which is the reason to go back.
   }

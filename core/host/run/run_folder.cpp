@@ -1,6 +1,5 @@
 #include "host/run/run_folder.hpp"
 
-#include <array>
 #include <map>
 
 #include <fcntl.h>
@@ -13,10 +12,6 @@
 namespace toolkit {
 namespace {
 
-constexpr std::array kOwnNames{
-    RunFolder::kLast,     RunFolder::kBest,    RunFolder::kConfig,      RunFolder::kLog,
-    RunFolder::kSplit,    RunFolder::kMetrics, RunFolder::kCheckpoints, RunFolder::kBestByClass,
-    RunFolder::kPrevious, RunFolder::kReport};
 constexpr std::string_view kPeriodicPrefix = "epoch-";
 
 fs::path created(fs::path folder) {
@@ -52,20 +47,17 @@ RunFolder::RunFolder(const fs::path& path, Use use)
   if (use == Use::kNew) require_free(path);
   // What a killed process was writing.
   std::error_code absent;
-  for (const fs::path below : {"", kCheckpoints, kBestByClass}) {
+  for (const fs::path below : {"", run_layout::kCheckpoints, run_layout::kBestByClass}) {
     for (const fs::path& file : fs::directory_iterator(path / below, absent)) {
       const fs::path target = AtomicFile::target_of(file);
-      if (below.empty() ? is_own_name(target.filename()) : target.extension() == ".safetensors")
+      if (below.empty() ? run_layout::is_own_name(target.filename())
+                        : target.extension() == ".safetensors")
         fs::remove(file);
     }
   }
 }
 
 RunFolder::~RunFolder() = default;
-
-bool RunFolder::is_own_name(const std::string& name) {
-  return std::ranges::count(kOwnNames, name) != 0;
-}
 
 void RunFolder::require_no_file(const fs::path& path) {
   for (fs::path above = path; above.has_relative_path(); above = above.parent_path()) {
@@ -76,7 +68,7 @@ void RunFolder::require_no_file(const fs::path& path) {
 
 void RunFolder::require_free(const fs::path& path) {
   require_no_file(path);
-  for (const char* name : kOwnNames) {
+  for (const char* name : run_layout::kOwnNames) {
     if (fs::exists(path / name)) {
       throw InputError(
           "{0}: it holds another run ({1}); choose another --out, or continue that one "
@@ -92,40 +84,14 @@ fs::path RunFolder::unused(const std::string& name) {
   return path;
 }
 
-std::optional<fs::path> RunFolder::of_checkpoint(const fs::path& file) {
-  fs::path folder = fs::absolute(file).parent_path();
-  if (folder.filename() == kCheckpoints || folder.filename() == kBestByClass)
-    folder = folder.parent_path();
-  if (!fs::exists(folder / kConfig)) return std::nullopt;
-  return fs::proximate(folder);
-}
-
-fs::path RunFolder::config_of(const fs::path& checkpoint) {
-  const std::optional<fs::path> run = of_checkpoint(checkpoint);
-  return run ? *run / kConfig : fs::path();
-}
-
-fs::path RunFolder::weights_at(const fs::path& path) {
-  if (!fs::exists(path)) {
-    throw InputError("{}: no such file or folder; give a file of weights, or a run's folder",
-                     path.string());
-  }
-  if (!fs::is_directory(path)) return path;
-  for (const char* name : {kBest, kLast}) {
-    if (fs::exists(path / name)) return path / name;
-  }
-  throw InputError("{}: it is no run's folder, as it has no {}; name a file in it", path.string(),
-                   kLast);
-}
-
-void RunFolder::keep_last() const {
+void run_layout::keep_last() const {
   std::error_code ignored;
-  fs::remove(path_ / kPrevious, ignored);
-  fs::create_hard_link(path_ / kLast, path_ / kPrevious, ignored);
+  fs::remove(path_ / run_layout::kPrevious, ignored);
+  fs::create_hard_link(path_ / run_layout::kLast, path_ / run_layout::kPrevious, ignored);
 }
 
 fs::path RunFolder::periodic(int64_t epochs) const {
-  return created(path_ / kCheckpoints) /
+  return created(path_ / run_layout::kCheckpoints) /
          fmt::format("{}{:04}.safetensors", kPeriodicPrefix, epochs);
 }
 
@@ -133,15 +99,15 @@ fs::path RunFolder::best_of_class(int64_t number, std::string name) const {
   name.resize(std::min<size_t>(name.size(), 100));
   std::ranges::replace_if(
       name, [](unsigned char letter) { return letter <= ' ' || letter == '/'; }, '_');
-  return created(path_ / kBestByClass) / fmt::format("{}-{}.safetensors", number, name);
+  return created(path_ / run_layout::kBestByClass) / fmt::format("{}-{}.safetensors", number, name);
 }
 
 void RunFolder::prune(int64_t epochs, int64_t keep) const {
   Strings names;
-  for (const fs::path& file : fs::directory_iterator(path_ / kCheckpoints))
+  for (const fs::path& file : fs::directory_iterator(path_ / run_layout::kCheckpoints))
     names.push_back(file.filename());
   for (const std::string& name : surplus(names, epochs, keep))
-    fs::remove(path_ / kCheckpoints / name);
+    fs::remove(path_ / run_layout::kCheckpoints / name);
   if (uploader_)
     uploader_->prune([=](const Strings& remote) { return surplus(remote, epochs, keep); });
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "host/base/files.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 
@@ -25,28 +25,8 @@ class RunFolder {
   static void require_no_file(const fs::path& path);
   /// Throws if a new run could not use the folder.
   static void require_free(const fs::path& path);
-  /// Whether a run writes a file or folder of that name.
-  static bool is_own_name(const std::string& name);
   /// runs/<name>, or the first of runs/<name>-2, -3, ... that does not exist.
   static fs::path unused(const std::string& name);
-  /// The folder of the run that wrote this checkpoint, if it is still in it.
-  static std::optional<fs::path> of_checkpoint(const fs::path& file);
-  /// That run's config.yaml; empty if there is none.
-  static fs::path config_of(const fs::path& checkpoint);
-
-  /// The file itself; or of a run's folder, its best checkpoint, and while it has none its last.
-  static fs::path weights_at(const fs::path& path);
-
-  static constexpr const char* kConfig = "config.yaml";
-  static constexpr const char* kLog = "train.log";
-  static constexpr const char* kSplit = "split.json";
-  static constexpr const char* kMetrics = "metrics.jsonl";
-  static constexpr const char* kReport = "report.html";
-  static constexpr const char* kPrevious = "previous.safetensors";
-  static constexpr const char* kLast = "last.safetensors";
-  static constexpr const char* kBest = "best.safetensors";
-  static constexpr const char* kCheckpoints = "checkpoints";
-  static constexpr const char* kBestByClass = "best_per_class";
 
   const fs::path& path() const { return path_; }
   /// Lets the last checkpoint live on as the previous one, if the file system has hard links.

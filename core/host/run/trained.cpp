@@ -1,15 +1,15 @@
 #include "host/run/trained.hpp"
 
 #include "host/data/open.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/network/load.hpp"
 #include "host/network/network.hpp"
 #include "host/ops/device.hpp"
-#include "host/plugin/registry.hpp"
 #include "host/recipe/places.hpp"
 #include "host/run/as_trained.hpp"
 #include "host/run/fallback.hpp"
-#include "host/run/run_folder.hpp"
 #include "host/weights/foreign.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -82,7 +82,7 @@ Checkpoint load_or_offer_another(Session& session, const fs::path& file) try {
 Checkpoint load_trained(Session& session, const NetworkSource& source, const fs::path& file) {
   Checkpoint checkpoint = source.checkpoint.empty() ? load_any_weights(session, file)
                                                     : load_or_offer_another(session, file);
-  checkpoint.recipe = reveal_paths(checkpoint.recipe, RunFolder::config_of(file));
+  checkpoint.recipe = reveal_paths(checkpoint.recipe, run_layout::config_of(file));
   return checkpoint;
 }
 
@@ -92,7 +92,7 @@ void take_average(Checkpoint& checkpoint, const std::string& origin) {
     const auto found = checkpoint.training.find("ema/" + name);
     if (found == checkpoint.training.end()) {
       throw InputError("{}: it has no averaged weights; a run with --ema keeps them in {}", origin,
-                       RunFolder::kLast);
+                       run_layout::kLast);
     }
     tensor = found->second;
   }
@@ -102,7 +102,7 @@ void take_average(Checkpoint& checkpoint, const std::string& origin) {
 
 TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source, Use use)
     : session_(session),
-      origin_(RunFolder::weights_at(file_of(source, session.registry()))),
+      origin_(run_layout::weights_at(file_of(source, session.registry()))),
       checkpoint_(load_trained(session, source, origin_)),
       recipe_(claim_compute({merged_recipe(checkpoint_, origin_, source, use, session.registry()),
                              session.registry()},
@@ -150,7 +150,7 @@ std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequ
 }
 
 std::string plugin_of_checkpoint(Session& session, const fs::path& checkpoint) {
-  const Checkpoint loaded = load_or_offer_another(session, RunFolder::weights_at(checkpoint));
+  const Checkpoint loaded = load_or_offer_another(session, run_layout::weights_at(checkpoint));
   return to_display(member(loaded.recipe, "plugin"));
 }
 

@@ -2,8 +2,9 @@
 
 #include <string>
 
-#include "host/jobs/jobs.hpp"
 #include "host/plugin/kinds.hpp"
+#include "host/recipe/recipe.hpp"
+#include "host/run/requests.hpp"
 #include "host/weights/checkpoint.hpp"
 
 namespace toolkit {
@@ -39,5 +40,11 @@ class TrainedNetwork {
   Checkpoint checkpoint_;
   Recipe recipe_;
 };
+
+/// The plugin that a checkpoint, or a run's folder, was trained with.
+std::string plugin_of_checkpoint(Session& session, const fs::path& checkpoint);
+
+/// The parameters of a plugin's model at its defaults, or null if it has no model.
+Json count_parameters(Session& session, const std::string& plugin);
 
 }  // namespace toolkit

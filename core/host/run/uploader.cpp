@@ -167,20 +167,20 @@ void Uploader::send(const UploadState& state, const Pruning& pruning) {
   fs::remove_all(outbox);
   Versions changes = set_aside_changes(outbox);
   if (sent_.empty() && !changes.empty()) drop_what_is_there(outbox);
-  if (changes.size() > changes.count(RunFolder::kLast)) {
-    rclone_.upload({"copy", "--retries=1", fmt::format("--exclude=/{}", RunFolder::kLast)}, outbox,
+  if (changes.size() > changes.count(run_layout::kLast)) {
+    rclone_.upload({"copy", "--retries=1", fmt::format("--exclude=/{}", run_layout::kLast)}, outbox,
                    address_);
   }
-  if (fs::exists(outbox / RunFolder::kLast))
-    rclone_.upload({"copyto", "--retries=1"}, outbox / RunFolder::kLast,
-                   address_ / RunFolder::kLast);
+  if (fs::exists(outbox / run_layout::kLast))
+    rclone_.upload({"copyto", "--retries=1"}, outbox / run_layout::kLast,
+                   address_ / run_layout::kLast);
   if (state.saves != sent_saves_) send_state(state);
   fs::remove_all(outbox);
   changes.merge(sent_);
   sent_ = std::move(changes);
 
   if (!pruning) return;
-  const Address periodic = address_ / RunFolder::kCheckpoints;
+  const Address periodic = address_ / run_layout::kCheckpoints;
   try {
     for (const std::string& name : pruning(rclone_.list(periodic))) rclone_.remove(periodic / name);
   } catch (const Error& error) {
@@ -216,11 +216,11 @@ Uploader::Versions Uploader::set_aside_changes(const fs::path& outbox) const {
     }
   };
   // It comes first, so that the logs and the best weights are not older than it.
-  add(RunFolder::kLast);
+  add(run_layout::kLast);
   for (fs::recursive_directory_iterator entry(folder_), end; entry != end; ++entry) {
     const fs::path name = entry->path().lexically_relative(folder_);
     if (name.filename().string().starts_with('.') || name.extension() == ".tmp" ||
-        name == UploadState::kFile || name == RunFolder::kLast || name == RunFolder::kPrevious ||
+        name == UploadState::kFile || name == run_layout::kLast || name == run_layout::kPrevious ||
         Lease::is_lease_file(name)) {
       entry.disable_recursion_pending();
     } else {

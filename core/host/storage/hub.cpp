@@ -179,15 +179,15 @@ class HubModel {
   fs::path folder_;
 };
 
-HubWeights download_model(Session& session, const HubEndpoint& endpoint, const HubModel& model,
+HubWeights download_model(Monitor& monitor, const HubEndpoint& endpoint, const HubModel& model,
                           const std::function<void(const fs::path&)>& verify) {
   const fs::path partial = model.partial();
   fs::create_directories(partial.parent_path());
-  HubAnswer answer = download_from_hub(session, endpoint, model.route(), partial);
+  HubAnswer answer = download_from_hub(monitor, endpoint, model.route(), partial);
   std::string sha256 = sha256_of(partial);
   if (answer.was_resumed && contradicts_hash(answer.hash, partial, sha256)) {
     discard_download(partial);
-    answer = download_from_hub(session, endpoint, model.route(), partial);
+    answer = download_from_hub(monitor, endpoint, model.route(), partial);
     sha256 = sha256_of(partial);
   }
   try {
@@ -207,7 +207,7 @@ HubWeights download_model(Session& session, const HubEndpoint& endpoint, const H
 
 }  // namespace
 
-HubWeights fetch_from_hub(Session& session, const std::string& id,
+HubWeights fetch_from_hub(Monitor& monitor, const std::string& id,
                           const std::function<void(const fs::path&)>& verify) {
   const HubModel model(id);
   if (const std::optional<HubWeights> weights = model.cached()) return *weights;
@@ -217,12 +217,12 @@ HubWeights fetch_from_hub(Session& session, const std::string& id,
   }
   fs::create_directories(model.lock().parent_path());
   const File lock(model.lock(), O_RDWR | O_CREAT);
-  wait_for_lock(lock, session, "downloading " + id);
+  wait_for_lock(lock, monitor, "downloading " + id);
   if (const std::optional<HubWeights> weights = model.cached()) return *weights;
 
   const HubEndpoint endpoint = HubEndpoint::from_environment(hub_token());
-  session.reporter().info("Downloading {} from {}", id, endpoint.url);
-  return download_model(session, endpoint, model, verify);
+  monitor.reporter().info("Downloading {} from {}", id, endpoint.url);
+  return download_model(monitor, endpoint, model, verify);
 }
 
 }  // namespace toolkit

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "host/base/files.hpp"
-#include "host/plugin/session.hpp"
+#include "host/base/monitor.hpp"
 
 namespace toolkit {
 
@@ -18,7 +18,7 @@ struct HubWeights {
 /// cache that huggingface_hub shares, and downloaded into it if need be. Honours that library's
 /// variables. A download enters the cache only if it has the hash that the hub gives, and `verify`,
 /// which is given its path, does not throw.
-HubWeights fetch_from_hub(Session& session, const std::string& id,
+HubWeights fetch_from_hub(Monitor& monitor, const std::string& id,
                           const std::function<void(const fs::path&)>& verify);
 
 }  // namespace toolkit

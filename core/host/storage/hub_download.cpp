@@ -35,8 +35,8 @@ std::string percent_decoded(const std::string& text) {
 /// One request, with its redirections.
 class HubRequest {
  public:
-  HubRequest(Session& session, const fs::path& partial)
-      : session_(session), file_(partial, O_WRONLY | O_CREAT | O_APPEND) {
+  HubRequest(Monitor& monitor, const fs::path& partial)
+      : monitor_(monitor), file_(partial, O_WRONLY | O_CREAT | O_APPEND) {
     const fs::path noted = version_file_of(partial);
     if (fs::exists(noted)) earlier_version_ = read_bytes(noted);
     offset_ = earlier_version_.empty() ? 0 : file_.size();
@@ -47,7 +47,7 @@ class HubRequest {
     if (!curl_) throw Failure("libcurl did not start");
     set_options(endpoint, route);
     code_ = curl_easy_perform(curl_.get());
-    session_.throw_if_stopped();
+    monitor_.throw_if_stopped();
     if (failure_) std::rethrow_exception(failure_);
     if (code_ == CURLE_OK && !has_body_) file_.truncate(0);
     if (must_start_over()) file_.truncate(0);
@@ -154,10 +154,10 @@ class HubRequest {
                          curl_off_t /*up_total*/, curl_off_t /*up_done*/) {
     const auto before = static_cast<int64_t>(request->offset_);
     if (total > 0) {
-      request->session_.reporter().progress(
+      request->monitor_.reporter().progress(
           {"Downloading (kB)", (before + done) / 1000, (before + total) / 1000});
     }
-    return request->session_.stop_requested() ? 1 : 0;
+    return request->monitor_.stop_requested() ? 1 : 0;
   }
 
   /// Returns whether what comes can be used.
@@ -197,7 +197,7 @@ class HubRequest {
     return "";
   }
 
-  Session& session_;
+  Monitor& monitor_;
   const File file_;
   std::string earlier_version_;
   uint64_t offset_ = 0;
@@ -211,8 +211,8 @@ class HubRequest {
   std::exception_ptr failure_;
 };
 
-void pause_before_retry(const Session& session, double seconds) {
-  for (const Stopwatch watch; watch.seconds() < seconds; session.throw_if_stopped())
+void pause_before_retry(const Monitor& monitor, double seconds) {
+  for (const Stopwatch watch; watch.seconds() < seconds; monitor.throw_if_stopped())
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }
 
@@ -231,12 +231,12 @@ HubEndpoint HubEndpoint::from_environment(std::string token) {
           std::move(token)};
 }
 
-HubAnswer download_from_hub(Session& session, const HubEndpoint& endpoint, const std::string& route,
+HubAnswer download_from_hub(Monitor& monitor, const HubEndpoint& endpoint, const std::string& route,
                             const fs::path& partial) {
   uint64_t furthest = 0;
   bool was_answered = false;
   for (int fruitless = 1;; ++fruitless) {
-    HubRequest request(session, partial);
+    HubRequest request(monitor, partial);
     if (request.perform(endpoint, route)) return request.answer();
     if (request.kept() > furthest) fruitless = 1;
     furthest = std::max(furthest, request.kept());
@@ -248,9 +248,9 @@ HubAnswer download_from_hub(Session& session, const HubEndpoint& endpoint, const
     }
     const double seconds = std::clamp(
         request.retry_after(), kFirstRetrySeconds * (1 << (fruitless - 1)), kLongestRetrySeconds);
-    session.reporter().info("{}: {}; trying again in {} s", endpoint.url, request.complaint(),
+    monitor.reporter().info("{}: {}; trying again in {} s", endpoint.url, request.complaint(),
                             seconds);
-    pause_before_retry(session, seconds);
+    pause_before_retry(monitor, seconds);
   }
 }
 

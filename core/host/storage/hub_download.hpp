@@ -2,8 +2,9 @@
 
 #include <string>
 
+#include "host/base/error.hpp"
 #include "host/base/files.hpp"
-#include "host/plugin/session.hpp"
+#include "host/base/monitor.hpp"
 
 namespace toolkit {
 
@@ -27,7 +28,7 @@ struct HubAnswer {
 /// Downloads `route` below the endpoint into `partial`, going on from what an earlier attempt left
 /// there if that is of the same file. Tries again after faults that may pass. Credentials go to the
 /// endpoint alone, and not to where it redirects.
-HubAnswer download_from_hub(Session& session, const HubEndpoint& endpoint, const std::string& route,
+HubAnswer download_from_hub(Monitor& monitor, const HubEndpoint& endpoint, const std::string& route,
                             const fs::path& partial);
 
 /// Removes `partial`, and what is kept beside it.

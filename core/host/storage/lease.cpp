@@ -107,9 +107,9 @@ void discard_lease(const Address& file) try { Rclone().remove(file); } catch (co
 
 /// Returns the lapsed leases once there is no other but `own`. Of jobs that ask at the same time,
 /// the one with the lowest name goes on.
-std::set<std::string> outlast_rivals(Session& session, const Address& folder,
+std::set<std::string> outlast_rivals(Monitor& monitor, const Address& folder,
                                      const std::string& own) {
-  const Rclone rclone(session);
+  const Rclone rclone(monitor);
   std::set<std::string> lapsed;
   std::map<std::string, Rival> rivals;
   for (bool said = false;; std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
@@ -129,9 +129,9 @@ std::set<std::string> outlast_rivals(Session& session, const Address& folder,
       }
     }
     if (!waits) return lapsed;
-    session.throw_if_stopped();
+    monitor.throw_if_stopped();
     if (!std::exchange(said, true)) {
-      session.reporter().info(
+      monitor.reporter().info(
           "Another job has the lease on {}; waiting up to {} s to see if it lives", folder.text(),
           kSecondsToLapse);
     }
@@ -144,16 +144,16 @@ bool Lease::is_lease_file(const std::string& name) {
   return name.starts_with("lease-") && name.ends_with(".json");
 }
 
-void Lease::require_free(Session& session, const Address& folder) {
-  outlast_rivals(session, folder, "");
+void Lease::require_free(Monitor& monitor, const Address& folder) {
+  outlast_rivals(monitor, folder, "");
 }
 
-Lease::Lease(Session& session, Address folder, fs::path draft)
+Lease::Lease(Monitor& monitor, Address folder, fs::path draft)
     : folder_(std::move(folder)), draft_(std::move(draft)), job_(random_job_name()) {
   thread_ = std::thread([this] { keep_alive(); });
   try {
     renew();
-    std::set<std::string> lapsed = outlast_rivals(session, folder_, lease_file_of(job_));
+    std::set<std::string> lapsed = outlast_rivals(monitor, folder_, lease_file_of(job_));
     const std::lock_guard lock(renewing_);
     lapsed_ = std::move(lapsed);
     held_ = true;

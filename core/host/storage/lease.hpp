@@ -18,14 +18,14 @@ class Lease {
  public:
   /// Throws an InputError if another job has it. If that job may have died, waits to see. `draft`
   /// is a local file for this object's use.
-  Lease(Session& session, Address folder, fs::path draft);
+  Lease(Monitor& monitor, Address folder, fs::path draft);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   /// Gives it up.
   ~Lease();
 
   /// Throws or waits as the constructor would, but takes nothing.
-  static void require_free(Session& session, const Address& folder);
+  static void require_free(Monitor& monitor, const Address& folder);
   static bool is_lease_file(const std::string& name);
 
   /// A random name for this job.

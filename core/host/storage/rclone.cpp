@@ -44,7 +44,7 @@ Checksums parse_checksums(const std::string& text) {
 
 std::optional<std::string> Rclone::ask(Strings command, const std::string& operand,
                                        const Address& address) const {
-  RcloneOutcome outcome = call_rclone({std::move(command), {operand}}, address, session_);
+  RcloneOutcome outcome = call_rclone({std::move(command), {operand}}, address, monitor_);
   if (outcome.found_nothing()) return std::nullopt;
   outcome.require_success(address, TK_BAD_INPUT);
   return std::move(outcome.output);
@@ -99,7 +99,7 @@ Checksums Rclone::local_checksums(const fs::path& path, const Address& address) 
 bool Rclone::is_encrypted_by_kms(const Address& file) const {
   const RcloneCall call{{"lsjson", "--stat", "--dump=headers", "--log-level=DEBUG"},
                         {operand_for(file)}};
-  return lowercase(call_rclone(call, file, session_).log)
+  return lowercase(call_rclone(call, file, monitor_).log)
              .find("x-amz-server-side-encryption: aws:kms") != std::string::npos;
 }
 
@@ -110,12 +110,12 @@ void Rclone::download(Strings command, const Address& from, const fs::path& to) 
   // rclone takes S3's ETags for MD5s, which under KMS they are not. Once told, it checks a file by
   // the MD5 in its metadata, if it has one. Telling it unasked would leave other buckets unchecked.
   call.give_up = [](const std::string& log) { return first_mismatch(log).has_value(); };
-  RcloneOutcome outcome = call_rclone(call, from, session_);
+  RcloneOutcome outcome = call_rclone(call, from, monitor_);
   if (const auto name = outcome.status == 0 ? std::nullopt : first_mismatch(outcome.log)) {
     call.give_up = nullptr;
     if (is_encrypted_by_kms(is_one_file ? from : from / *name))
       call.command.emplace_back("--s3-server-side-encryption=aws:kms");
-    outcome = call_rclone(call, from, session_);
+    outcome = call_rclone(call, from, monitor_);
   }
   outcome.require_success(from, TK_FAILED);
 }
@@ -127,12 +127,12 @@ void Rclone::upload(Strings command, const fs::path& from, const Address& to) co
   // under KMS it would delete the sound file that has just replaced the earlier one.
   if (backend_of(to).is_s3)
     command.insert(command.end(), {"--ignore-checksum", "--s3-use-multipart-etag=false"});
-  call_rclone({std::move(command), {fs::absolute(from), operand_for(to)}}, to, session_)
+  call_rclone({std::move(command), {fs::absolute(from), operand_for(to)}}, to, monitor_)
       .require_success(to, TK_FAILED);
 }
 
 void Rclone::remove(const Address& file) const {
-  const RcloneOutcome outcome = call_rclone({{"deletefile"}, {operand_for(file)}}, file, session_);
+  const RcloneOutcome outcome = call_rclone({{"deletefile"}, {operand_for(file)}}, file, monitor_);
   if (!outcome.found_nothing()) outcome.require_success(file, TK_FAILED);
 }
 

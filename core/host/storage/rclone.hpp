@@ -6,8 +6,8 @@
 
 #include "host/base/address.hpp"
 #include "host/base/files.hpp"
+#include "host/base/monitor.hpp"
 #include "host/base/text.hpp"
-#include "host/plugin/session.hpp"
 
 namespace toolkit {
 
@@ -21,8 +21,8 @@ Checksums parse_checksums(const std::string& text);
 /// message. Thread-safe.
 class Rclone {
  public:
-  /// A request to stop the session ends a transfer.
-  explicit Rclone(const Session& session) : session_(&session) {}
+  /// A request to stop ends a transfer.
+  explicit Rclone(const Monitor& monitor) : monitor_(&monitor) {}
   /// Transfers go on to their end, as the last upload of an interrupted run must.
   Rclone() = default;
 
@@ -54,7 +54,7 @@ class Rclone {
   std::optional<std::string> ask(Strings command, const std::string& operand,
                                  const Address& address) const;
 
-  const Session* session_ = nullptr;
+  const Monitor* monitor_ = nullptr;
 };
 
 }  // namespace toolkit

@@ -151,7 +151,7 @@ std::string operand_for(const Address& address) {
   return remote + ":" + address.path();
 }
 
-RcloneOutcome call_rclone(const RcloneCall& call, const Address& address, const Session* session) {
+RcloneOutcome call_rclone(const RcloneCall& call, const Address& address, const Monitor* monitor) {
   Strings arguments = call.command;
   arguments.insert(arguments.begin(), "rclone");
   arguments.insert(arguments.end(),
@@ -168,11 +168,11 @@ RcloneOutcome call_rclone(const RcloneCall& call, const Address& address, const 
                      address.text(), error.what());
   }
   while (!process->wait_for(0.1)) {
-    const bool stopped = session != nullptr && session->stop_requested();
+    const bool stopped = monitor != nullptr && monitor->stop_requested();
     if (!stopped && !(call.give_up && call.give_up(process->errors()))) continue;
     process->send(SIGTERM);  // It then removes what it has half written.
     if (!process->wait_for(2)) process->send(SIGKILL);
-    if (stopped) session->throw_if_stopped();
+    if (stopped) monitor->throw_if_stopped();
   }
   return {process->wait(), process->output(), process->errors()};
 }

@@ -6,8 +6,9 @@
 #include <string>
 
 #include "host/base/address.hpp"
+#include "host/base/error.hpp"
+#include "host/base/monitor.hpp"
 #include "host/base/text.hpp"
-#include "host/plugin/session.hpp"
 
 namespace toolkit {
 
@@ -31,8 +32,9 @@ struct RcloneOutcome {
 /// How the address is written among the operands.
 std::string operand_for(const Address& address);
 
-/// `address` is the one among the operands. A request to stop the session, if any, ends the call.
-RcloneOutcome call_rclone(const RcloneCall& call, const Address& address, const Session* session);
+/// `address` is the one among the operands. A request to stop, through the monitor if there is one,
+/// ends the call.
+RcloneOutcome call_rclone(const RcloneCall& call, const Address& address, const Monitor* monitor);
 
 /// Tells apart servers that the same public address could mean. It may hold credentials.
 std::string server_of(const Address& address);

@@ -36,46 +36,46 @@ std::string harmless(const std::string& name) {
   return name.empty() || name == "." || name == ".." ? "_" + name : name;
 }
 
-fs::path fetch_file(Session& session, const Address& file, const fs::path& folder) {
+fs::path fetch_file(Monitor& monitor, const Address& file, const fs::path& folder) {
   fs::path copy = folder / harmless(file.filename());
-  session.reporter().info("Fetching {}", file.text());
-  mirror_file(Rclone(session), file, copy);
+  monitor.reporter().info("Fetching {}", file.text());
+  mirror_file(Rclone(monitor), file, copy);
   return copy;
 }
 
-fs::path fetch_any(Session& session, const Address& address, const Strings& choices,
+fs::path fetch_any(Monitor& monitor, const Address& address, const Strings& choices,
                    const fs::path& folder) {
-  const Rclone rclone(session);
-  if (rclone.is_file(address)) return fetch_file(session, address, folder);
+  const Rclone rclone(monitor);
+  if (rclone.is_file(address)) return fetch_file(monitor, address, folder);
   const Strings names = rclone.list(address);
   if (names.empty()) throw InputError("{}: no such file or folder", address.text());
   for (const std::string& choice : choices) {
     if (std::ranges::count(names, choice) != 0)
-      return fetch_file(session, address / choice, folder);
+      return fetch_file(monitor, address / choice, folder);
   }
   if (!choices.empty()) {
     throw InputError("{}: it is a folder with no {}; name a file in it", address.text(),
                      join(choices, " or "));
   }
   fs::path copy = folder / harmless(address.filename());
-  session.reporter().info("Fetching {} into {}", address.text(), copy.string());
+  monitor.reporter().info("Fetching {} into {}", address.text(), copy.string());
   mirror_folder(rclone, address, copy);
   return copy;
 }
 
 }  // namespace
 
-void wait_for_lock(const File& file, Session& session, const std::string& waiting_for) {
+void wait_for_lock(const File& file, Monitor& monitor, const std::string& waiting_for) {
   bool said = false;
   for (const Stopwatch watch; !file.try_lock();) {
-    session.throw_if_stopped();
+    monitor.throw_if_stopped();
     if (watch.seconds() > 2 && !std::exchange(said, true))
-      session.reporter().info("Waiting for another process, which is {}", waiting_for);
+      monitor.reporter().info("Waiting for another process, which is {}", waiting_for);
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
 }
 
-fs::path fetch_once(Session& session, const Address& address, const std::string& purpose,
+fs::path fetch_once(Monitor& monitor, const Address& address, const std::string& purpose,
                     const std::function<fs::path(const fs::path& folder)>& fetch) {
   if (user_cache_folder().empty()) {
     throw InputError("{}: there is no cache folder to fetch it into; set HOME or XDG_CACHE_HOME",
@@ -86,7 +86,7 @@ fs::path fetch_once(Session& session, const Address& address, const std::string&
       user_cache_folder() / "storage" / fmt::format("{:016x}", XXH3_64bits(key.data(), key.size()));
   fs::create_directories(folder);
   const File lock(folder.string() + ".lock", O_RDWR | O_CREAT);
-  wait_for_lock(lock, session, "fetching " + address.text());
+  wait_for_lock(lock, monitor, "fetching " + address.text());
 
   const fs::path note = folder.string() + ".fetched";
   fs::path result = recent_result(note);
@@ -101,11 +101,11 @@ void share_fetches_with_children() {
   setenv(kStartVariable, std::to_string(kProcessStart).c_str(), /*overwrite=*/1);
 }
 
-fs::path staged(Session& session, const std::string& place, const Strings& choices) {
+fs::path staged(Monitor& monitor, const std::string& place, const Strings& choices) {
   if (!is_remote(place)) return place;
   const Address address(place);
-  return fetch_once(session, address, join(choices), [&](const fs::path& folder) {
-    return fetch_any(session, address, choices, folder);
+  return fetch_once(monitor, address, join(choices), [&](const fs::path& folder) {
+    return fetch_any(monitor, address, choices, folder);
   });
 }
 
@@ -115,11 +115,11 @@ fs::path local_counterpart(const Address& address) {
   return path;
 }
 
-Destination::Destination(Session& session, const std::string& place)
-    : session_(session), local_(place) {
+Destination::Destination(Monitor& monitor, const std::string& place)
+    : monitor_(monitor), local_(place) {
   if (!is_remote(place)) return;
   const Address& address = address_.emplace(place);
-  Rclone(session).is_file(address);
+  Rclone(monitor).is_file(address);
   // A new folder, so that nothing older is uploaded over what is there.
   std::string folder = "toolkit-out-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) {
@@ -141,7 +141,7 @@ Destination::~Destination() {
   if (!has_results) {
     fs::remove_all(folder, ignored);
   } else if (!has_named_local_) {
-    session_.reporter().info("What was written is in {}, and was not uploaded to {}",
+    monitor_.reporter().info("What was written is in {}, and was not uploaded to {}",
                              local_.string(), address_->text());
   }
 }
@@ -149,7 +149,7 @@ Destination::~Destination() {
 void Destination::deliver() const {
   if (!address_ || !fs::exists(local_)) return;
   try {
-    Rclone(session_).upload({"copyto"}, local_, *address_);
+    Rclone(monitor_).upload({"copyto"}, local_, *address_);
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {

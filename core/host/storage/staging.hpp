@@ -6,19 +6,20 @@
 #include <string>
 
 #include "host/base/address.hpp"
+#include "host/base/error.hpp"
 #include "host/base/files.hpp"
+#include "host/base/monitor.hpp"
 #include "host/base/text.hpp"
-#include "host/plugin/session.hpp"
 
 namespace toolkit {
 
 /// Locks the file, waiting while another process has it, and saying so if that takes long.
-void wait_for_lock(const File& file, Session& session, const std::string& waiting_for);
+void wait_for_lock(const File& file, Monitor& monitor, const std::string& waiting_for);
 
 /// Calls `fetch` with a folder of the user's cache that belongs to the address and the purpose, and
 /// returns the path that it returns. Processes take turns, and one that was running already when a
 /// fetch ended takes that one's result: so ranks that start together fetch once.
-fs::path fetch_once(Session& session, const Address& address, const std::string& purpose,
+fs::path fetch_once(Monitor& monitor, const Address& address, const std::string& purpose,
                     const std::function<fs::path(const fs::path& folder)>& fetch);
 
 /// Lets the processes that this one goes on to start take what it has fetched. It sets a variable,
@@ -27,7 +28,7 @@ void share_fetches_with_children();
 
 /// A local path as it is, and for an address an up-to-date copy of that file or folder. With
 /// `choices`, a folder stands for the first of those files that it has.
-fs::path staged(Session& session, const std::string& place, const Strings& choices = {});
+fs::path staged(Monitor& monitor, const std::string& place, const Strings& choices = {});
 
 /// The local folder of a run at that address: runs/<remote>/<path>.
 fs::path local_counterpart(const Address& address);
@@ -36,7 +37,7 @@ fs::path local_counterpart(const Address& address);
 class Destination {
  public:
   /// Throws if the storage cannot be reached.
-  Destination(Session& session, const std::string& place);
+  Destination(Monitor& monitor, const std::string& place);
   Destination(const Destination&) = delete;
   Destination& operator=(const Destination&) = delete;
   /// Says where the results are, if there are some that were not uploaded.
@@ -48,7 +49,7 @@ class Destination {
   void deliver() const;
 
  private:
-  Session& session_;
+  Monitor& monitor_;
   std::optional<Address> address_;
   fs::path local_;
   mutable bool has_named_local_ = false;

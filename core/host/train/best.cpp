@@ -6,6 +6,7 @@
 
 #include "host/base/error.hpp"
 #include "host/report/scores.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -73,7 +74,7 @@ void BestCheckpoints::offer(const Json& scores, const Checkpoint& weights) {
   scored.progress["metrics"] = scores["metrics"];
   std::vector<fs::path> files;
   if (improves(select, scores["metrics"], member(progress(), "metrics")))
-    files.push_back(folder_.path() / RunFolder::kBest);
+    files.push_back(folder_.path() / run_layout::kBest);
 
   // With one class, its best is the best.
   const std::string score = recipe_.text("eval.best_per_class");
@@ -100,7 +101,7 @@ void BestCheckpoints::store(const std::vector<fs::path>& files, const Checkpoint
 }
 
 void BestCheckpoints::replace(const Checkpoint& weights) {
-  store({folder_.path() / RunFolder::kBest}, weights);
+  store({folder_.path() / run_layout::kBest}, weights);
 }
 
 }  // namespace toolkit

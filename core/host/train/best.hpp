@@ -28,7 +28,7 @@ class BestCheckpoints {
   void replace(const Checkpoint& weights);
 
   /// What best.safetensors says of itself; null if there is none.
-  const Json& progress() { return stored(folder_.path() / RunFolder::kBest); }
+  const Json& progress() { return stored(folder_.path() / run_layout::kBest); }
 
  private:
   Json& stored(const fs::path& file);

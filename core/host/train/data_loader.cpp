@@ -44,7 +44,7 @@ void DataLoader::stop() {
 
 std::vector<Batch> DataLoader::next() {
   RECORD_USER_SCOPE("data");
-  if (!loader_) throw Failure("the feed was not started");
+  if (!loader_) throw Failure("the loader was not started");
   const int64_t end = std::min(position_ + per_step_, per_epoch_);
   std::vector<Batch> batches;
   while (position_ < end) {

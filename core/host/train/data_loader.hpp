@@ -25,7 +25,7 @@ class DataLoader {
   /// How many of an epoch's positions a whole step takes, over all replicas.
   int64_t positions_per_step() const { return per_step_ * replicas_; }
 
-  /// Starts the workers, at a step counted from 0 as if this feed had served every epoch. Plugins
+  /// Starts the workers, at a step counted from 0 as if this loader had served every epoch. Plugins
   /// are told a step that is greater by `offset`.
   void start(int64_t step, int64_t offset = 0);
   /// Ends the workers, and frees the cache.

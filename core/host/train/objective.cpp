@@ -14,56 +14,9 @@ Record without_history(Record record) {
 
 }  // namespace
 
-void LossTotals::add_counts(const Loss& loss, const Batch& batch, const StepContext& step_context) {
-  samples_ += batch.size();
-  for (const Field& count : loss.count(batch.record, step_context).fields)
-    term_named(counts_, count.name) += count.tensor.item<double>();
-}
-
-void LossTotals::add_sums(const Record& sums) {
-  for (const Field& sum : sums.fields) term_named(sums_, sum.name) += sum.tensor.item<double>();
-}
-
-void LossTotals::add_measures(const Record& measures, int64_t samples) {
-  for (const Field& measure : measures.fields)
-    term_named(measures_, measure.name) +=
-        measure.tensor.item<double>() * static_cast<double>(samples);
-}
-
-LossTotals LossTotals::over(const Group& group) const {
-  LossTotals total;
-  const auto add = [](Terms& terms, const Json& more) {
-    for (const auto& [name, value] : more.get<Terms>()) term_named(terms, name) += value;
-  };
-  for (const Json& rank : group.gather_all(Json::array({samples_, counts_, sums_, measures_}))) {
-    total.samples_ += rank[0].get<int64_t>();
-    add(total.counts_, rank[1]);
-    add(total.sums_, rank[2]);
-    add(total.measures_, rank[3]);
-  }
-  return total;
-}
-
-double LossTotals::divisor(const std::string& term) const {
-  const auto found = std::ranges::find(counts_, term, &Terms::value_type::first);
-  const double count = found != counts_.end() ? found->second : static_cast<double>(samples_);
-  return count == 0 ? 1 : count;
-}
-
-Terms LossTotals::terms() const {
-  Terms terms{{"loss", 0}};
-  for (const auto& [name, sum] : sums_) {
-    terms.front().second += sum / divisor(name);
-    if (sums_.size() > 1) terms.emplace_back(name + "_loss", sum / divisor(name));
-  }
-  for (const auto& [name, total] : measures_)
-    terms.emplace_back(name, total / static_cast<double>(samples_));
-  return terms;
-}
-
 Objective::Objective(const Loss& loss, const std::vector<Batch>& batches,
                      const StepContext& step_context, const Group& replicas, bool with_measures)
-    : loss_(&loss), moment_(step_context), with_measures_(with_measures) {
+    : loss_(&loss), step_context_(step_context), with_measures_(with_measures) {
   for (const Batch& batch : batches) {
     own_counts_.add_counts(loss, batch, step_context);
     parts_.push_back({batch.names});
@@ -78,7 +31,8 @@ at::Tensor Objective::share_of(size_t index, const Record& outputs, const Record
     if (at::isReducedFloatingType(field.tensor.scalar_type()))
       field.tensor = field.tensor.to(at::kFloat);
   }
-  const Record sums = loss_->sum(widened, batch, moment_ / static_cast<int64_t>(index) / "loss");
+  const Record sums =
+      loss_->sum(widened, batch, step_context_ / static_cast<int64_t>(index) / "loss");
   at::Tensor total;
   for (const Field& sum : sums.fields) {
     const at::Tensor term = sum.tensor.div(all_counts_.divisor(sum.name));
@@ -100,8 +54,8 @@ std::string Objective::fault() const {
       return fmt::format(
           "the loss term '{}' is {} at step {} (epoch {}), on the samples {}; look at them, or "
           "try a lower --lr or --set train.clip_norm=10",
-          sum.name, std::isnan(value) ? "nan" : "inf", moment_.step + 1, moment_.epoch + 1,
-          join(part.names));
+          sum.name, std::isnan(value) ? "nan" : "inf", step_context_.step + 1,
+          step_context_.epoch + 1, join(part.names));
     }
   }
   return "";

@@ -3,36 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "host/distributed/group.hpp"
-#include "host/plugin/kinds.hpp"
-#include "host/record/collate.hpp"
-#include "host/report/meters.hpp"
+#include "host/infer/loss_totals.hpp"
 
 namespace toolkit {
-
-/// A loss's sums and counts over several batches.
-class LossTotals {
- public:
-  void add_counts(const Loss& loss, const Batch& batch, const StepContext& step_context);
-  void add_sums(const Record& sums);
-  /// `measures` are means over that many samples.
-  void add_measures(const Record& measures, int64_t samples);
-
-  /// The totals of all the group's ranks, which all call it.
-  LossTotals over(const Group& group) const;
-
-  int64_t samples() const { return samples_; }
-  /// What a term's sum is divided by.
-  double divisor(const std::string& term) const;
-  /// "loss", then each term if there are several, then the measures.
-  Terms terms() const;
-
- private:
-  int64_t samples_ = 0;
-  Terms counts_;
-  Terms sums_;
-  Terms measures_;  ///< Weighted by samples.
-};
 
 /// The loss of one update of the weights: over all micro-batches and replicas, as if they were one
 /// batch. Nothing is read from the device before `reduce`.
@@ -60,7 +33,7 @@ class Objective {
   };
 
   const Loss* loss_ = nullptr;
-  StepContext moment_;
+  StepContext step_context_;
   bool with_measures_ = false;
   std::vector<Part> parts_;
   LossTotals own_counts_;

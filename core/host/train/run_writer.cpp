@@ -4,6 +4,7 @@
 #include "host/infer/outputs.hpp"
 #include "host/recipe/places.hpp"
 #include "host/report/page.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 
@@ -14,11 +15,11 @@ RunWriter::RunWriter(Session& session, const Recipe& recipe, const RunFolder& fo
       folder_(folder),
       log_(std::move(log), session.reporter()),
       best_(folder, recipe, session.reporter()),
-      history_(folder.path() / RunFolder::kMetrics) {}
+      history_(folder.path() / run_layout::kMetrics) {}
 
 void RunWriter::save_last(const Checkpoint& checkpoint) {
   if (has_saved_last_) folder_.keep_last();
-  save_checkpoint(folder_.path() / RunFolder::kLast, checkpoint);
+  save_checkpoint(folder_.path() / run_layout::kLast, checkpoint);
   has_saved_last_ = true;
   folder_.last_was_saved();
 }
@@ -39,11 +40,11 @@ void RunWriter::offer_unscored(const Checkpoint& weights) {
   if (best.contains("metrics")) {
     session_.reporter().warn(
         "{} is from step {}; the weights since then were not validated, and are in {}",
-        RunFolder::kBest, to_text(best["step"]), RunFolder::kLast);
+        run_layout::kBest, to_text(best["step"]), run_layout::kLast);
     best_is_stale_ = true;
   } else {
     best_.replace(weights);
-    session_.reporter().info("With no validation, {} holds the {} weights", RunFolder::kBest,
+    session_.reporter().info("With no validation, {} holds the {} weights", run_layout::kBest,
                              weights.progress.contains("ema") ? "averaged" : "latest");
   }
 }
@@ -59,30 +60,31 @@ void RunWriter::write_report(Report report) try {
   const std::string select = recipe_.text("eval.select");
   const Json& best = best_.progress();
   if (const Json& score = member(member(best, "metrics"), select); score.is_number()) {
-    report.summary.push_back(fmt::format("{} is from step {}, with {} {}.", RunFolder::kBest,
+    report.summary.push_back(fmt::format("{} is from step {}, with {} {}.", run_layout::kBest,
                                          to_text(best["step"]), select, format_figure(score)));
   }
   // The run's folder stands for its best weights, so advice must be for those.
   report.review["notes"] = Json::array();
   for (const Json& note : member(best, "notes"))
-    report.review["notes"].push_back(fmt::format("For {}: {}", RunFolder::kBest, to_display(note)));
+    report.review["notes"].push_back(
+        fmt::format("For {}: {}", run_layout::kBest, to_display(note)));
   report.title = fmt::format("{}: {}", recipe_.text("plugin"), short_name(folder_.path()));
   report.recipe = without_launch(recipe_);
   history_.catch_up();
   report.curves = history_.charts(select);
-  write_atomically(folder_.path() / RunFolder::kReport, to_html(report));
+  write_atomically(folder_.path() / run_layout::kReport, to_html(report));
 } catch (...) {
-  session_.reporter().warn("{} was not refreshed: {}", RunFolder::kReport, current_error().what());
+  session_.reporter().warn("{} was not refreshed: {}", run_layout::kReport, current_error().what());
 }
 
 Json RunWriter::result(int64_t step, bool finished) {
   Json result{{"out", folder_.path().string()},
               {"step", step},
               {"finished", finished},
-              {"last", (folder_.path() / RunFolder::kLast).string()}};
-  if (has_report()) result["report"] = (folder_.path() / RunFolder::kReport).string();
+              {"last", (folder_.path() / run_layout::kLast).string()}};
+  if (has_report()) result["report"] = (folder_.path() / run_layout::kReport).string();
   const Json best = best_is_stale_ ? Json() : best_.progress();
-  if (!best.is_null()) result["best"] = (folder_.path() / RunFolder::kBest).string();
+  if (!best.is_null()) result["best"] = (folder_.path() / run_layout::kBest).string();
   if (best.contains("metrics")) result["metrics"] = best["metrics"];
   return result;
 }

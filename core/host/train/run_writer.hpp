@@ -6,6 +6,7 @@
 #include "host/report/report.hpp"
 #include "host/report/train_log.hpp"
 #include "host/train/best.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 
@@ -28,7 +29,7 @@ class RunWriter {
 
   /// Adds the title, the recipe, the curves and the best score. A failure is only a warning.
   void write_report(Report report);
-  bool has_report() const { return fs::exists(folder_.path() / RunFolder::kReport); }
+  bool has_report() const { return fs::exists(folder_.path() / run_layout::kReport); }
 
   /// See `train`.
   Json result(int64_t step, bool finished);

@@ -3,11 +3,12 @@
 #include <c10/util/ScopeExit.h>
 
 #include "host/data/stored_plan.hpp"
-#include "host/infer/training_crop.hpp"
 #include "host/network/load.hpp"
 #include "host/network/pretrained.hpp"
 #include "host/recipe/places.hpp"
+#include "host/recipe/training_crop.hpp"
 #include "host/train/profiler.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -135,18 +136,17 @@ void Trainer::dry_run() {
   world_.together([&] { BestCheckpoints::require_scores(recipe_, scores); });
 }
 
-bool Trainer::secure(const RunFolder* folder) {
-  if (!world_.all().any(folder != nullptr && !fs::exists(folder->path() / RunFolder::kLast)))
+bool Trainer::save_if_new(const RunFolder* folder) {
+  if (!world_.all().any(folder != nullptr && !fs::exists(folder->path() / run_layout::kLast)))
     return false;
   with_snapshot(Contents::kResumable, [&](const Checkpoint& checkpoint) {
-    save_checkpoint(folder->path() / RunFolder::kLast, checkpoint);
+    save_checkpoint(folder->path() / run_layout::kLast, checkpoint);
   });
   return true;
 }
 
 Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch& clock) {
   if (folder != nullptr) {
-    const at::Device device = network_.model().state().device();
     writer_ = std::make_unique<RunWriter>(
         session_, recipe_, *folder,
         TrainLogOptions{.folder = folder->path(),
@@ -155,7 +155,7 @@ Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch
                         .every = recipe_.get<int64_t>("log.every"),
                         .tensorboard = recipe_.get<bool>("log.tensorboard"),
                         .replicas = world_.replicas().size(),
-                        .peak = [device] { return peak_mebibytes(device); }});
+                        .device = network_.model().state().device()});
   }
   const std::string how_to_resume =
       "continue with: toolkit-train --resume " +

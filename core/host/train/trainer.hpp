@@ -5,7 +5,6 @@
 
 #include "host/base/stopwatch.hpp"
 #include "host/infer/evaluation.hpp"
-#include "host/jobs/train.hpp"
 #include "host/report/trace.hpp"
 #include "host/train/run_writer.hpp"
 #include "host/train/training_loop.hpp"
@@ -20,7 +19,7 @@ class Trainer {
   Trainer(Session& session, World& world, const Recipe& recipe, const Dataset& dataset,
           const SplitPlan& plan, at::Device device);
 
-  /// Gives the model its state: the checkpoint's, or without one the recipe's first weights.
+  /// Gives the model its state: the checkpoint's, or without one the recipe's pretrained weights.
   void begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin);
 
   /// Loads a batch of each phase and validates on one, to meet now what would fail hours in.
@@ -28,7 +27,7 @@ class Trainer {
 
   /// Gives rank 0's `folder` a checkpoint, and returns true, unless it has one. With that as its
   /// first file, a folder is at all times either free or can be resumed.
-  bool secure(const RunFolder* folder);
+  bool save_if_new(const RunFolder* folder);
 
   /// Only rank 0 has a `folder`, and a result; see `train` for that. `clock` is what
   /// `limits.seconds` is held against.

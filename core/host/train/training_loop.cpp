@@ -29,9 +29,9 @@ TrainingLoop::Phase::Phase(Session& session, const World& world, const Dataset& 
                            const Subset& samples, const Network& network, PhaseRecipe settings)
     : PhaseRecipe(std::move(settings)),
       loss(session, recipe.at("loss"), network.model().description()),
-      feed(session, recipe, dataset, samples, network, world.replicas().rank(),
-           world.replicas().size()),
-      schedule(Schedule::from(recipe, feed.steps_per_epoch())) {}
+      loader(session, recipe, dataset, samples, network, world.replicas().rank(),
+             world.replicas().size()),
+      schedule(Schedule::from(recipe, loader.steps_per_epoch())) {}
 
 TrainingLoop::TrainingLoop(Session& session, World& world, const Recipe& recipe,
                            const Dataset& dataset, const Subset& samples, Network& network)
@@ -52,7 +52,7 @@ TrainingLoop::TrainingLoop(Session& session, World& world, const Recipe& recipe,
     }
     const Phase& phase =
         phases_.emplace_back(session, world, dataset, samples, network, std::move(settings));
-    timeline_.add_phase(phase.after, phase.feed.steps_per_epoch());
+    timeline_.add_phase(phase.after, phase.loader.steps_per_epoch());
   }
   describe();
 }
@@ -88,9 +88,9 @@ void TrainingLoop::describe() const {
 }
 
 std::vector<Batch> TrainingLoop::first_batches(Phase& phase) {
-  phase.feed.start(0);
-  std::vector<Batch> batches = phase.feed.next();
-  phase.feed.stop();
+  phase.loader.start(0);
+  std::vector<Batch> batches = phase.loader.next();
+  phase.loader.stop();
   return batches;
 }
 
@@ -109,7 +109,7 @@ Json TrainingLoop::progress() const {
   const Timeline::Place place = timeline_.locate(step_);
   return {{"step", step_},
           {"epochs", place.epoch},
-          {"position", place.iteration * phases_[place.phase].feed.positions_per_step()},
+          {"position", place.iteration * phases_[place.phase].loader.positions_per_step()},
           {"replicas", world_.replicas().size()}};
 }
 
@@ -119,10 +119,10 @@ void TrainingLoop::restore(const Checkpoint& checkpoint, const std::string& orig
   // On another number of ranks the steps are of another size. The run goes on from the next one to
   // begin in its epoch, and keeps its count.
   const int64_t first = timeline_.first_step_of(checkpoint.progress["epochs"]);
-  const DataLoader& feed = phases_[timeline_.locate(first).phase].feed;
-  const int64_t size = feed.positions_per_step();
+  const DataLoader& loader = phases_[timeline_.locate(first).phase].loader;
+  const int64_t size = loader.positions_per_step();
   const int64_t iteration = (checkpoint.progress["position"].get<int64_t>() + size - 1) / size;
-  timeline_.shift(step_ - first - std::min(iteration, feed.steps_per_epoch()));
+  timeline_.shift(step_ - first - std::min(iteration, loader.steps_per_epoch()));
   if (checkpoint.progress["replicas"] != world_.replicas().size()) {
     session_.reporter().warn(
         "the run had {} replicas and now has {}, so the result will differ from an unbroken run's",
@@ -166,7 +166,7 @@ std::vector<int64_t> TrainingLoop::batch_sizes() const {
 }
 
 void TrainingLoop::rewind() {
-  if (phase_ != nullptr) std::exchange(phase_, nullptr)->feed.stop();
+  if (phase_ != nullptr) std::exchange(phase_, nullptr)->loader.stop();
   step_ = std::max<int64_t>(timeline_.first_step_of(0), 0);
 }
 
@@ -174,12 +174,12 @@ TrainingLoop::Phase& TrainingLoop::enter_phase() {
   const Timeline::Place place = timeline_.locate(step_);
   Phase& phase = phases_[place.phase];
   if (phase_ == &phase) return phase;
-  if (phase_ != nullptr) phase_->feed.stop();
+  if (phase_ != nullptr) phase_->loader.stop();
   if (place.phase > 0) {
     session_.reporter().info("Phase '{}', from epoch {}: {}", phase.name, phase.after + 1,
                              to_text(phase.changes));
   }
-  if (loads_data()) phase.feed.start(place.even_step(), step_ - place.even_step());
+  if (loads_data()) phase.loader.start(place.even_step(), step_ - place.even_step());
   phase_ = &phase;
   return phase;
 }
@@ -191,7 +191,7 @@ Record TrainingLoop::take_step() {
   world_.together([&] {
     session_.throw_if_stopped();
     Phase& phase = enter_phase();
-    if (loads_data()) batches = phase.feed.next();
+    if (loads_data()) batches = phase.loader.next();
     taken.report.wait_seconds = watch.seconds();
     report_problems(session_, recipe_.get<bool>("data.skip_bad"));
   });

@@ -5,9 +5,9 @@
 #include <string>
 
 #include "host/recipe/phases.hpp"
+#include "host/recipe/timeline.hpp"
 #include "host/train/data_loader.hpp"
 #include "host/train/schedule.hpp"
-#include "host/train/timeline.hpp"
 #include "host/train/training_step.hpp"
 #include "host/weights/checkpoint.hpp"
 
@@ -57,7 +57,7 @@ class TrainingLoop {
           const Network& network, PhaseRecipe settings);
 
     Loss loss;
-    DataLoader feed;
+    DataLoader loader;
     Schedule schedule;
   };
 
@@ -82,7 +82,7 @@ class TrainingLoop {
   Timeline timeline_;
   std::unique_ptr<TrainingStep> training_step_;
 
-  Phase* phase_ = nullptr;  ///< The one whose feed is running.
+  Phase* phase_ = nullptr;  ///< The one whose loader is running.
   int64_t step_ = 0;        ///< Steps finished.
   std::vector<PendingStep> pending_;
   int64_t skipped_in_a_row_ = 0;

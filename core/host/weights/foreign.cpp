@@ -2,11 +2,11 @@
 
 #include <fstream>
 
+#include "host/manifest/registry.hpp"
 #include "host/plugin/kinds.hpp"
-#include "host/plugin/registry.hpp"
 #include "host/recipe/recipe.hpp"
-#include "host/run/remote_run.hpp"
 #include "host/weights/pytorch.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -85,7 +85,7 @@ Checkpoint load_any_checkpoint(Session& session, const fs::path& path) {
 Json with_imported_keys(Session& session, const Json& user) {
   const Json& weights = member(user, "weights");
   if (importer_by_suffix(session.registry(), to_display(weights)) == nullptr) return user;
-  const fs::path file = fetch_weights(session, to_display(weights));
+  const fs::path file = run_layout::fetch_weights(session, to_display(weights));
   const ComponentInfo* importer = importer_of(session.registry(), file);
   if (importer == nullptr) return user;
   Json keys = WeightsImporter(session, importer->name).read(file).recipe;

@@ -4,8 +4,8 @@
 #include <ATen/Parallel.h>
 
 #include "host/data/groups.hpp"
-#include "host/data/open.hpp"
 #include "host/infer/map_back.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "host/record/collate.hpp"
 #include "host/train/data_loader.hpp"
 #include "support/host_test.hpp"

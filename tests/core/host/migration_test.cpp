@@ -1,7 +1,7 @@
 #include "host/recipe/migration.hpp"
 
 #include "host/base/yaml.hpp"
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 #include "host/recipe/recipe.hpp"
 #include "support/scratch.hpp"
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "host/data/open.hpp"
+#include "host/pack/open_dataset.hpp"
 #include "host/train/optimizer.hpp"
 #include "host/train/schedule.hpp"
 #include "host/train/training_step.hpp"

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <iostream>
 
+#include "host/manifest/registry.hpp"
 #include "host/plugin/kinds.hpp"
-#include "host/plugin/registry.hpp"
 #include "host/recipe/migration.hpp"
 
 int main(int argc, char** argv) {

@@ -1,4 +1,4 @@
-#include "host/infer/training_crop.hpp"
+#include "host/recipe/training_crop.hpp"
 
 #include <map>
 

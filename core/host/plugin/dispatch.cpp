@@ -1,16 +1,16 @@
-#include "host/ops/kernels.hpp"
+#include "host/plugin/dispatch.hpp"
 
 #include <mutex>
 
 #include <ATen/Context.h>
 #include <c10/util/ScopeExit.h>
 
-#include "host/graph/recorder.hpp"
 #include "host/kernels/layout.hpp"
 #include "host/ops/autocast.hpp"
 #include "host/ops/batch_statistics.hpp"
 #include "host/ops/deferred.hpp"
 #include "host/ops/fusable.hpp"
+#include "host/ops/observer.hpp"
 #include "host/plugin/arguments.hpp"
 #include "host/plugin/state.hpp"
 
@@ -103,8 +103,9 @@ void batch_norm(Call& call, const c10::OperatorHandle& operation, Stack& stack) 
     if (at::Tensor output = prepare_training_norm(call, stack); output.defined())
       return stack.assign({std::move(output)});
   }
-  // Only a forward pass settles what is left, and a recording's constants must be real.
-  if (kernels::own_kernels_in_use() && call.state != nullptr && Recorder::active() == nullptr) {
+  // Only a forward pass materialises what is left, and a recording's constants must be real.
+  if (kernels::own_kernels_in_use() && call.state != nullptr &&
+      OperationObserver::active() == nullptr) {
     if (auto norm = kernels::begin_batch_norm(stack[0].toTensor(), batch_norm_of(stack)))
       return stack.assign({defer(std::move(*norm))});
   }

@@ -1,4 +1,4 @@
-#include "host/pack/fingerprint.hpp"
+#include "host/data/fingerprint.hpp"
 
 #include <memory>
 #include <set>
@@ -8,8 +8,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "host/pack/index.hpp"
-#include "host/run/run_folder.hpp"
+#include "host/data/pack_index.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -56,8 +56,8 @@ class Listing {
 
   static bool is_output(const fs::path& folder) {
     std::error_code unreadable;
-    return is_packed(folder) || (fs::exists(folder / RunFolder::kConfig, unreadable) &&
-                                 fs::exists(folder / RunFolder::kLog, unreadable));
+    return is_packed(folder) || (fs::exists(folder / run_layout::kConfig, unreadable) &&
+                                 fs::exists(folder / run_layout::kLog, unreadable));
   }
 
   void add(const fs::path& path, const std::string& name) {

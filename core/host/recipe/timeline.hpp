@@ -2,9 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace toolkit {
+
+/// Where a run stops early, with a checkpoint and without a change to its schedule.
+struct Limits {
+  std::optional<int64_t> steps;  ///< Counted from the run's start.
+  std::optional<double> seconds;
+};
 
 /// Where a run's steps fall, when each phase has epochs of its own length. All count from 0.
 class Timeline {

@@ -1,9 +1,9 @@
-#include "host/pack/index.hpp"
+#include "host/data/pack_index.hpp"
 
 #include <regex>
 
 #include "host/base/error.hpp"
-#include "host/pack/fingerprint.hpp"
+#include "host/data/fingerprint.hpp"
 
 namespace toolkit {
 namespace {

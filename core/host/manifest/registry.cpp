@@ -1,4 +1,4 @@
-#include "host/plugin/registry.hpp"
+#include "host/manifest/registry.hpp"
 
 #include <algorithm>
 

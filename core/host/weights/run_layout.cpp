@@ -1,0 +1,42 @@
+#include "host/weights/run_layout.hpp"
+
+#include <algorithm>
+
+#include "host/base/error.hpp"
+#include "host/storage/staging.hpp"
+
+namespace toolkit::run_layout {
+
+bool is_own_name(const std::string& name) { return std::ranges::count(kOwnNames, name) != 0; }
+
+std::optional<fs::path> of_checkpoint(const fs::path& file) {
+  fs::path folder = fs::absolute(file).parent_path();
+  if (folder.filename() == kCheckpoints || folder.filename() == kBestByClass)
+    folder = folder.parent_path();
+  if (!fs::exists(folder / kConfig)) return std::nullopt;
+  return fs::proximate(folder);
+}
+
+fs::path config_of(const fs::path& checkpoint) {
+  const std::optional<fs::path> run = of_checkpoint(checkpoint);
+  return run ? *run / kConfig : fs::path();
+}
+
+fs::path weights_at(const fs::path& path) {
+  if (!fs::exists(path)) {
+    throw InputError("{}: no such file or folder; give a file of weights, or a run's folder",
+                     path.string());
+  }
+  if (!fs::is_directory(path)) return path;
+  for (const char* name : {kBest, kLast}) {
+    if (fs::exists(path / name)) return path / name;
+  }
+  throw InputError("{}: it is no run's folder, as it has no {}; name a file in it", path.string(),
+                   kLast);
+}
+
+fs::path fetch_weights(Monitor& monitor, const std::string& place) {
+  return staged(monitor, place, {kBest, kLast});
+}
+
+}  // namespace toolkit::run_layout

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "host/base/files.hpp"
+#include "host/base/monitor.hpp"
+
+/// The files in a run's folder, for whoever reads one.
+namespace toolkit::run_layout {
+
+inline constexpr const char* kConfig = "config.yaml";
+inline constexpr const char* kLog = "train.log";
+inline constexpr const char* kSplit = "split.json";
+inline constexpr const char* kMetrics = "metrics.jsonl";
+inline constexpr const char* kReport = "report.html";
+inline constexpr const char* kPrevious = "previous.safetensors";
+inline constexpr const char* kLast = "last.safetensors";
+inline constexpr const char* kBest = "best.safetensors";
+inline constexpr const char* kCheckpoints = "checkpoints";
+inline constexpr const char* kBestByClass = "best_per_class";
+inline constexpr std::array kOwnNames{kLast,    kBest,        kConfig,      kLog,      kSplit,
+                                      kMetrics, kCheckpoints, kBestByClass, kPrevious, kReport};
+
+/// Whether a run writes a file or folder of that name.
+bool is_own_name(const std::string& name);
+/// The folder of the run that wrote this checkpoint, if it is still in it.
+std::optional<fs::path> of_checkpoint(const fs::path& file);
+/// That run's config.yaml; empty if there is none.
+fs::path config_of(const fs::path& checkpoint);
+
+/// The file itself; or of a run's folder, its best checkpoint, and while it has none its last.
+fs::path weights_at(const fs::path& path);
+
+/// A local path as it is. For an address, a copy of the file, or of a run's best checkpoint, and
+/// while it has none its last.
+fs::path fetch_weights(Monitor& monitor, const std::string& place);
+
+}  // namespace toolkit::run_layout
