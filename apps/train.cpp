@@ -32,12 +32,13 @@ Flags train_flags() {
              {"batch-size", "N", "samples in each forward pass", "train.batch_size"},
              {"lr", "X", "the peak learning rate", "optimizer.lr"},
              {"seed", "N", "governs all that is random", "seed"},
-             {"backbone", "none|FILE|hf:ID", "the backbone's first weights", "backbone"},
-             {"weights", "FILE", "first weights for the whole network", "weights"},
+             {"backbone", "none|FILE|hf:ID", "the backbone's pretrained weights", "backbone"},
+             {"weights", "FILE", "pretrained weights for the whole network", "weights"},
              {"resume", "DIR|FILE", "continue a run; needs no other flag"},
              {"max-steps", "N", "stop, with a checkpoint, after step N of the run"},
              {"max-time", "30m", "stop, with a checkpoint, after that long (s, m, h or d)"},
-             {"log-every", "N", "steps between log lines", "log.every"},
+             {"log-every", "N", "show a detailed line every N steps; train.log always has them",
+              "log.every"},
              {"eval-every", "N", "epochs between validations", "eval.every"},
              {"no-eval", "", "do not validate", "eval.enabled", "false"},
              {"fold", "K/N", "validate on fold K (from 1) of N", "data.fold"},
@@ -48,17 +49,18 @@ Flags train_flags() {
          recipe_flags() + dataset_flags() + compute_flags() + scaling_flags();
 }
 
-/// From --plugin, or else --config, --cfg or --resume; "" if none names it.
-std::string chosen_plugin(const Invocation& invocation) {
+/// From --plugin, or else --config, --cfg or --resume; "" if none names it. A checkpoint that had
+/// to be read for this is left in `resume`.
+std::string chosen_plugin(const Invocation& invocation, std::optional<ResumePoint>& resume) {
   const Arguments arguments = invocation.peek();
   const Registry& registry = invocation.session.registry();
   refuse_to_resume_foreign(registry, arguments.value("resume"));
   if (arguments.has("plugin")) return registry.plugin(arguments.value("plugin")).manifest.name;
   const Json config = config_file(invocation.session, arguments);
   if (member(config, "plugin").is_string()) return registry.plugin(config["plugin"]).manifest.name;
-  return arguments.has("resume")
-             ? resumed_plugin(fetch_run(invocation.session, arguments.value("resume")))
-             : "";
+  if (!arguments.has("resume")) return "";
+  resume.emplace(fetch_run(invocation.session, arguments.value("resume")));
+  return to_display(member(resume->checkpoint().recipe, "plugin"));
 }
 
 Limits parse_limits(const Arguments& arguments) {
@@ -100,7 +102,8 @@ void run(const Invocation& invocation) {
     require_idle_run(invocation.session, early.value("resume"));
   }
   const Registry& registry = invocation.session.registry();
-  const std::string plugin = chosen_plugin(invocation);
+  std::optional<ResumePoint> resume;
+  const std::string plugin = chosen_plugin(invocation, resume);
   if (plugin.empty()) {
     invocation.parse();  // A mistyped --plugin is better reported as that.
     throw InputError("choose a model with --plugin NAME: {}",
@@ -118,10 +121,12 @@ void run(const Invocation& invocation) {
   user.erase("out");
   const bool only_pack = to_display(member(user, "only_pack")) == "true";
   user.erase("only_pack");
-  const fs::path resume = fetch_run(invocation.session, arguments.value("resume"));
-  if (resume.empty()) user = with_pretrained_keys(invocation.session, user);
-  const Recipe recipe = resume.empty() ? Recipe::for_plugin(plugin, user, registry)
-                                       : resumed_recipe(resume, user, invocation.session);
+  if (!resume && arguments.has("resume"))
+    resume.emplace(fetch_run(invocation.session, arguments.value("resume")));
+  if (member(user, "log").contains("every")) invocation.console.show_details();
+  const Recipe recipe =
+      resume ? resume->recipe(user, invocation.session)
+             : Recipe::for_plugin(plugin, with_pretrained_keys(invocation.session, user), registry);
   if (arguments.has("print-config")) {
     invocation.console.print(to_yaml(recipe.tree()));
     return;
@@ -131,9 +136,11 @@ void run(const Invocation& invocation) {
     return;
   }
   const Launch launch = Launch::from(recipe, device_count(recipe));
-  const fs::path folder =
-      launch.rank == 0 ? place_run(invocation.session, out, resume) : fs::path();
+  const fs::path folder = launch.rank == 0
+                              ? place_run(invocation.session, out, resume ? resume->given() : "")
+                              : fs::path();
   if (launch.spawns) {
+    resume.reset();  // Each rank reads its own.
     // Here its progress shows, whichever rank would have come first.
     ready_data(invocation.session, recipe);
     share_fetches_with_children();
@@ -148,7 +155,7 @@ void run(const Invocation& invocation) {
   }
   const Json result = train(invocation.session, {.recipe = recipe,
                                                  .out = folder,
-                                                 .resume = resume,
+                                                 .resume = std::move(resume),
                                                  .limits = limits,
                                                  .profile = arguments.has("prof"),
                                                  .remote = is_remote(out) ? out : "",
@@ -163,7 +170,8 @@ void run(const Invocation& invocation) {
 
 std::string plugin_help(const Invocation& invocation) {
   const Registry& registry = invocation.session.registry();
-  const std::string plugin = chosen_plugin(invocation);
+  std::optional<ResumePoint> resume;
+  const std::string plugin = chosen_plugin(invocation, resume);
   if (plugin.empty()) {
     return fmt::format("\nAdd --plugin NAME to see its options too. Plugins: {}\n",
                        join(registry.plugins_with_recipes()));

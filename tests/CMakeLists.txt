@@ -21,6 +21,9 @@ target_compile_options(abi_layout PRIVATE -pedantic-errors)
 add_test(NAME Architecture.DependenciesPointOneWay
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/architecture.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
 
+add_test(NAME Architecture.APlantedUpwardIncludeIsNoticed
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/planted_include.sh" "${PROJECT_SOURCE_DIR}" "${PROJECT_BINARY_DIR}")
+
 add_test(NAME Launchers.TwoHostsTrainAndNoticeACutLink
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end/two_hosts.sh" "${PROJECT_BINARY_DIR}")
 set_tests_properties(Launchers.TwoHostsTrainAndNoticeACutLink PROPERTIES SKIP_RETURN_CODE 77)

@@ -31,7 +31,7 @@ void put(const std::string& text) { std::fwrite(text.data(), 1, text.size(), std
 Console::Console() : terminal_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {}
 
 void Console::log(Level level, const std::string& message) {
-  if (terminal_ && level == Level::kProgress) return;
+  if (level == Level::kDetail && !shows_details_) return;
   const std::lock_guard lock(mutex_);
   erase_bar();
   put(fmt::format("{}{}\n", level == Level::kWarning ? "warning: " : "",

@@ -17,6 +17,9 @@ class Console : public Reporter {
   void log(Level level, const std::string& message) override;
   void progress(const Progress& progress) override;
 
+  /// Must be called before other threads log.
+  void show_details() { shows_details_ = true; }
+
   /// Writes a result to stdout.
   void print(const std::string& text);
 
@@ -24,6 +27,7 @@ class Console : public Reporter {
   void erase_bar();
 
   const bool terminal_;
+  bool shows_details_ = false;
   std::mutex mutex_;
   bool bar_shown_ = false;
   Stopwatch since_output_;

@@ -13,9 +13,9 @@ namespace toolkit::app {
 namespace {
 
 /// Leaves no credentials in the recipe, and lets shards without a source be the data.
-Json with_places_settled(Json user) {
-  for (const char* key : {"/data/path", "/data/shards", "/weights", "/backbone", "/out"}) {
-    const Json::json_pointer pointer(key);
+Json with_public_places(Json user) {
+  for (const std::string& key : keys_with(Trait::kAddress)) {
+    const Json::json_pointer pointer = pointer_to(key);
     if (user.contains(pointer) && user[pointer].is_string())
       user[pointer] = public_form(user[pointer]);
   }
@@ -33,7 +33,7 @@ Json trusted_config(Session& session, const Arguments& arguments, const Json& ty
   const std::string origin = arguments.value(arguments.has("config") ? "config" : "cfg");
   const bool is_stored = file.contains("version");
   if (is_stored) require_own_data(file, typed, origin);
-  for (const std::string key : {"out", "weights", "backbone"}) {
+  for (const std::string& key : keys_with(Trait::kAddress)) {
     if ((is_stored || key == "out") && member(file, key).is_string() && !typed.contains(key))
       require_given(key, file[key], origin, "--" + key);
   }
@@ -127,8 +127,8 @@ Json user_recipe(Session& session, const Arguments& arguments, const Flags& flag
   const Json typed = to_tree(settings);
   if (typed.contains("version"))
     throw InputError("version is no setting; it marks a stored recipe");
-  remember_places(with_places_settled(typed));
-  return with_places_settled(overlay(trusted_config(session, arguments, typed), typed));
+  remember_places(with_public_places(typed));
+  return with_public_places(overlay(trusted_config(session, arguments, typed), typed));
 }
 
 std::vector<Alias> plugin_aliases(const Invocation& invocation) {

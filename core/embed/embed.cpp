@@ -72,7 +72,7 @@ class CallbackReporter : public Reporter {
       : log_(options.log), data_(options.log_data) {}
 
   void log(Level level, const std::string& message) override {
-    if (log_ == nullptr || level == Level::kProgress) return;
+    if (log_ == nullptr || level == Level::kDetail) return;
     const std::lock_guard lock(mutex_);
     log_(data_, level == Level::kWarning ? TK_WARNING : TK_INFO, message.c_str());
   }

@@ -169,7 +169,7 @@ class ScriptFlags : public CommandTest, public ::testing::WithParamInterface<Scr
       }
       return "";
     });
-    Json tree = without_launch(share_of_rank(recipe, launch, registry));
+    Json tree = share_of_rank(recipe, launch, registry).to_store();
     tree["place"] = {{"rank", launch.rank},
                      {"size", launch.size},
                      {"host", launch.host},

@@ -36,6 +36,15 @@ TEST_F(Training, ADatasetAndALossInPlainCAreLearnt) {
   EXPECT_LT(events("run", "eval").back()["metrics"]["loss"], 1e-3);
 }
 
+TEST_F(Training, TheConsoleHasALineForEachEpochAndTheStepsOnlyIfAsked) {
+  const std::string calm = succeed("train", tiny({"train.epochs=2"})).err;
+  EXPECT_THAT(calm, AllOf(HasSubstr("\nEpoch 1/2: loss "), HasSubstr("\nEpoch 2/2: loss "),
+                          Not(HasSubstr("eta:")), Not(HasSubstr("FPS"))));
+  EXPECT_THAT(read("run/train.log"), AllOf(HasSubstr("eta:"), HasSubstr("Epoch 2/2 FPS: ")));
+  EXPECT_THAT(succeed("train", words("--resume run --epochs 3 --log-every 10")).err,
+              AllOf(HasSubstr("eta:"), HasSubstr("Epoch 3/3 FPS: ")));
+}
+
 TEST_F(Training, TheRunFolderHoldsItsRecipeLogsAndCheckpoints) {
   const Outcome outcome =
       succeed("train",

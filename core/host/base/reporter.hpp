@@ -9,7 +9,7 @@
 namespace toolkit {
 
 enum class Level : uint8_t {
-  kProgress,  ///< A periodic line, which a display with a bar may leave out.
+  kDetail,  ///< For the log file, and for whoever asks to see it.
   kInfo,
   kWarning,
 };

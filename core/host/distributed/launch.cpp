@@ -184,10 +184,4 @@ Recipe share_of_rank(const Recipe& recipe, const Launch& launch, const Registry&
   return {tree, registry};
 }
 
-Json without_launch(const Recipe& recipe) {
-  Json tree = recipe.tree();
-  tree.erase("launch");
-  return tree;
-}
-
 }  // namespace toolkit

@@ -48,7 +48,4 @@ struct Launch {
 /// The recipe with this rank's share of what was given for a machine, and the machine's replicas.
 Recipe share_of_rank(const Recipe& recipe, const Launch& launch, const Registry& registry);
 
-/// The recipe as a run stores it.
-Json without_launch(const Recipe& recipe);
-
 }  // namespace toolkit

@@ -41,7 +41,7 @@ World::~World() {
 
 void World::join(const Launch& launch, at::Device device, const std::atomic<bool>& stop,
                  Heartbeat::Abandon abandon) {
-  if (launch.size == 1) return reporter_.log(Level::kProgress, "Not using distributed mode");
+  if (launch.size == 1) return reporter_.log(Level::kDetail, "Not using distributed mode");
   const bool with_nccl = uses_nccl(launch, device);
   if (with_nccl) at::accelerator::setDeviceIndex(device.index());
   reporter_.info("| distributed init (rank {}): {}", launch.rank, launch.url());

@@ -22,9 +22,9 @@ Evaluation::Evaluation(Session& session, const Recipe& recipe, const Network& ne
     metrics_.emplace_back(session, entry, description);
 }
 
-void Evaluation::share_out(World& world, Pipeline& pipeline) {
+void Evaluation::share_out(World& world, Pipeline* pipeline) {
   world_ = &world;
-  if (world.chain().size() > 1) pipeline_ = &pipeline;
+  if (world.chain().size() > 1) pipeline_ = pipeline;
 }
 
 Json Evaluation::score(const Subset& subset, const Extras& extras) const {

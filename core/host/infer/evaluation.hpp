@@ -24,7 +24,7 @@ class Evaluation {
 
   /// From now on every rank makes the same calls and gets the same scores, and each replica
   /// predicts a share of the samples, through its `pipeline`. There can then be no outputs.
-  void share_out(World& world, Pipeline& pipeline);
+  void share_out(World& world, Pipeline* pipeline);
 
   /// What to do besides scoring. Any may be null.
   struct Extras {

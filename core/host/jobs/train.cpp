@@ -10,7 +10,6 @@
 #include "host/recipe/places.hpp"
 #include "host/report/log_file.hpp"
 #include "host/run/as_trained.hpp"
-#include "host/run/resume.hpp"
 #include "host/train/trainer.hpp"
 #include "host/weights/run_layout.hpp"
 
@@ -19,9 +18,10 @@ namespace {
 
 /// The folder that a resumed run goes on in, unless --out sends it to a new one.
 std::optional<fs::path> folder_to_continue(const TrainRequest& request) {
-  if (request.resume.empty() || request.profile) return std::nullopt;
+  if (!request.resume || request.profile) return std::nullopt;
+  const fs::path& given = request.resume->given();
   const std::optional<fs::path> own =
-      fs::is_directory(request.resume) ? request.resume : run_layout::of_checkpoint(request.resume);
+      fs::is_directory(given) ? given : run_layout::of_checkpoint(given);
   const bool stays = own && (request.out.empty() ||
                              (fs::exists(request.out) && fs::equivalent(*own, request.out)));
   return stays ? own : std::nullopt;
@@ -69,7 +69,7 @@ Recipe recipe_of_rank(const TrainRequest& request, at::Device device, const Regi
   return claim_compute({tree, registry}, registry);
 }
 
-/// Locks the folder of a resumed run, before its checkpoint is read, which then cannot be stale.
+/// Locks the folder of a resumed run, or checks that a new run's is free.
 void claim_folder(const TrainRequest& request, std::optional<RunFolder>& folder) {
   const std::optional<fs::path> continued = folder_to_continue(request);
   RunFolder::require_no_file(request.out);
@@ -83,7 +83,7 @@ void claim_folder(const TrainRequest& request, std::optional<RunFolder>& folder)
 void describe_run(const RunFolder& folder, const Recipe& recipe, const SplitPlan& plan,
                   LogFile& log) {
   log.open(folder.path() / run_layout::kLog);
-  write_atomically(folder.path() / run_layout::kConfig, to_yaml(without_launch(recipe)));
+  write_atomically(folder.path() / run_layout::kConfig, to_yaml(recipe.to_store()));
   if (plan.held_out || plan.left_out.size() > 0) {
     Json sides{{"train", plan.train.names}, {"val", plan.val.names}};
     if (plan.left_out.size() > 0) sides["left_out"] = plan.left_out.names;
@@ -96,21 +96,21 @@ void describe_run(const RunFolder& folder, const Recipe& recipe, const SplitPlan
 struct TrainingInputs {
   TrainingInputs(Session& session, const TrainRequest& request, at::Device device, bool checks)
       : recipe(with_dataset(session, recipe_of_rank(request, device, session.registry()))) {
-    if (!request.resume.empty()) resumed = load_resumable(request.resume);
+    const Checkpoint* resumed = request.resume ? &request.resume->checkpoint() : nullptr;
     dataset = open_dataset(
-        session, recipe, resumed ? resumed->description : pretrained_description(session, recipe));
+        session, recipe,
+        resumed != nullptr ? resumed->description : pretrained_description(session, recipe));
     const int64_t flaws = report_problems(session, recipe.get<bool>("data.skip_bad"));
-    const auto stored = resumed ? stored_plan(*dataset, recipe, *resumed) : std::nullopt;
+    const auto stored = resumed != nullptr ? stored_plan(*dataset, recipe, *resumed) : std::nullopt;
     plan = stored ? *stored : plan_splits(*dataset, recipe, session.reporter());
     if (checks) require_objects(session, recipe, *dataset, plan.train);
     recipe = with_backbone_norm_chosen(recipe, plan.train.size(), session.registry());
     describe_data(recipe, *dataset, plan, session.reporter());
     if (checks) plan.contents = check_before_training(session, recipe, *dataset, plan, flaws);
-    if (resumed) require_same_contents(plan, *resumed, request.resume);
+    if (request.resume) require_same_contents(plan, *resumed, request.resume->given());
   }
 
   Recipe recipe;
-  std::optional<Checkpoint> resumed;
   std::unique_ptr<Dataset> dataset;
   SplitPlan plan;
 };
@@ -126,7 +126,7 @@ std::string ways_to_train_in_less_memory(const Recipe& recipe) {
   return "lower --batch-size, " + join(sizes, " or ");
 }
 
-Json run_rank(Session& session, World& world, const TrainRequest& request, at::Device device,
+Json run_rank(Session& session, World& world, TrainRequest& request, at::Device device,
               LogFile& log) try {
   const Stopwatch clock;
   std::optional<RunFolder> folder;
@@ -136,12 +136,13 @@ Json run_rank(Session& session, World& world, const TrainRequest& request, at::D
   std::unique_ptr<TrainingInputs> inputs;
   std::unique_ptr<Trainer> trainer;
   world.together([&] {
+    if (request.resume) request.resume->reload_if_replaced();
     inputs = std::make_unique<TrainingInputs>(session, request, device, world.leads());
-    if (inputs->resumed && folder) require_latest(request.resume, *inputs->resumed, *folder);
+    if (request.resume && folder) request.resume->require_latest(*folder);
     trainer = std::make_unique<Trainer>(session, world, inputs->recipe, *inputs->dataset,
                                         inputs->plan, device);
   });
-  trainer->begin(std::exchange(inputs->resumed, std::nullopt), request.resume.string());
+  trainer->begin(std::exchange(request.resume, std::nullopt));
   if (request.profile) return write_profile(*trainer, request.out, world);
   trainer->dry_run();
 
@@ -173,7 +174,7 @@ Json run_rank(Session& session, World& world, const TrainRequest& request, at::D
 
 }  // namespace
 
-Json train(const Session& parent, const TrainRequest& request) {
+Json train(const Session& parent, TrainRequest request) {
   LogFile log(parent.reporter());
   World world(log);
   Session session(parent, world);

@@ -9,13 +9,14 @@
 #include "host/plugin/session.hpp"
 #include "host/recipe/recipe.hpp"
 #include "host/recipe/timeline.hpp"
+#include "host/run/resume.hpp"
 
 namespace toolkit {
 
 struct TrainRequest {
   Recipe recipe;
-  fs::path out{};     ///< If empty, the resumed run's folder, or else a new one under runs/.
-  fs::path resume{};  ///< A run folder or a checkpoint, whose recipe `recipe` must be.
+  fs::path out{};  ///< If empty, the resumed run's folder, or else a new one under runs/.
+  std::optional<ResumePoint> resume{};  ///< If set, `recipe` must be its recipe.
   Limits limits{};
   bool profile = false;  ///< Trace a step to output.prof in `out`, and keep nothing else.
   std::string remote{};  ///< The address in object storage that `out` is uploaded to, if any.
@@ -28,6 +29,6 @@ struct TrainRequest {
 /// are any, and "remote" if the run is uploaded. If asked to stop, it writes a checkpoint and
 /// throws Cancelled. With `profile`, returns {"trace", "operations"}: the file, and
 /// `total_by_operation`'s list. Any rank but the first returns null.
-Json train(const Session& parent, const TrainRequest& request);
+Json train(const Session& parent, TrainRequest request);
 
 }  // namespace toolkit

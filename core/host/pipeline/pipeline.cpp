@@ -39,16 +39,12 @@ PipelineOptions PipelineOptions::from(const Recipe& recipe) {
                        : recompute == "always" ? Recompute::kAlways
                                                : Recompute::kExceptLast,
           .order = recipe.text("parallel.order") == "1f1b" ? PipelineOrder::kOneForwardOneBackward
-                                                           : PipelineOrder::kFillDrain,
-          .sync_norm = recipe.get<bool>("parallel.sync_norm"),
-          .deferred_norm = recipe.get<bool>("parallel.deferred_norm")};
+                                                           : PipelineOrder::kFillDrain};
 }
 
-Pipeline::Pipeline(const Model& model, World& world, PipelineOptions options)
-    : model_(model),
-      world_(world),
-      options_(std::move(options)),
-      statistics_(options_.sync_norm ? world.norms() : Group(), options_.deferred_norm) {
+Pipeline::Pipeline(const Model& model, World& world, PipelineOptions options,
+                   BatchStatistics& statistics)
+    : model_(model), world_(world), options_(std::move(options)), statistics_(statistics) {
   size_t begin = 0;
   for (const int64_t length : options_.segments) {
     segments_.push_back({.begin = begin, .end = begin + length});
@@ -187,7 +183,7 @@ void Pipeline::propagate(int64_t segment, const Record& outputs) {
   if (!roots.empty()) torch::autograd::backward(roots, gradients);
 }
 
-void Pipeline::backward(int64_t segment, Kept kept, const PipelineWork& work, int64_t micro_batch) {
+void Pipeline::backward(int64_t segment, Kept kept, const BatchWork& work, int64_t micro_batch) {
   if (kept.outputs.fields.empty()) {
     statistics_.set_repeating(true);
     kept.outputs = compute(segment, kept.inputs, step_context_of(work, micro_batch));
@@ -205,13 +201,13 @@ void Pipeline::backward(int64_t segment, Kept kept, const PipelineWork& work, in
     post(segment, writer->first, gradients_in(kept.inputs, writer->second));
 }
 
-StepContext Pipeline::step_context_of(const PipelineWork& work, int64_t micro_batch) {
+StepContext Pipeline::step_context_of(const BatchWork& work, int64_t micro_batch) {
   StepContext step_context = work.step_contexts.at(micro_batch);
   step_context.statistics = &statistics_;
   return step_context;
 }
 
-std::vector<Pipeline::Kept> Pipeline::forward_own(const PipelineWork& work, int64_t micro_batch,
+std::vector<Pipeline::Kept> Pipeline::forward_own(const BatchWork& work, int64_t micro_batch,
                                                   bool backward_is_next) {
   std::vector<Kept> kept;
   for (const int64_t segment : own_) {
@@ -226,7 +222,7 @@ std::vector<Pipeline::Kept> Pipeline::forward_own(const PipelineWork& work, int6
   return kept;
 }
 
-void Pipeline::train(const PipelineWork& work) {
+void Pipeline::train(const BatchWork& work) {
   const Stopwatch watch;
   waited_ = 0;
   const std::vector<Pass> passes = passes_of(options_.order, std::ssize(work.inputs),

@@ -8,6 +8,7 @@
 #include "host/base/stopwatch.hpp"
 #include "host/distributed/world.hpp"
 #include "host/ops/batch_statistics.hpp"
+#include "host/pipeline/passes.hpp"
 #include "host/pipeline/plan.hpp"
 #include "host/plugin/kinds.hpp"
 #include "host/record/collate.hpp"
@@ -23,28 +24,22 @@ struct PipelineOptions {
   Recompute recompute = Recompute::kNever;
   PipelineOrder order = PipelineOrder::kFillDrain;
   at::ScalarType precision = at::kFloat;
-  bool sync_norm = false;
-  bool deferred_norm = false;
 
   /// Without the segments and the precision.
   static PipelineOptions from(const Recipe& recipe);
-};
 
-/// Micro-batches that make one batch, and what is to become of them.
-struct PipelineWork {
-  std::vector<Record> inputs;  ///< On the model's device.
-  std::vector<StepContext> step_contexts;
-  /// The number to minimise. Called on the last partition alone.
-  std::function<at::Tensor(int64_t micro_batch, const Record& outputs)> objective;
-  /// May be empty.
-  std::function<void()> before_last_backward;
+  /// Whether the passes need a `Pipeline` to order them; otherwise `train_whole` does.
+  bool needs_scheduler() const {
+    return segments.size() > 1 || recompute != Recompute::kNever ||
+           order != PipelineOrder::kFillDrain;
+  }
 };
 
 /// This rank's part of the forward and backward passes. A field goes straight from the segment that
 /// writes it to each that reads it, and its gradient straight back.
 class Pipeline {
  public:
-  Pipeline(const Model& model, World& world, PipelineOptions options);
+  Pipeline(const Model& model, World& world, PipelineOptions options, BatchStatistics& statistics);
 
   bool is_first() const { return own_.front() == 0; }
   bool is_last() const { return own_.back() + 1 == std::ssize(segments_); }
@@ -53,7 +48,7 @@ class Pipeline {
   std::vector<Batch> share(std::vector<Batch> batches) const;
 
   /// Adds to the gradients of this rank's parameters.
-  void train(const PipelineWork& work);
+  void train(const BatchWork& work);
   /// The time that `train` has taken, without its waits for other partitions.
   double busy_seconds() const { return busy_seconds_; }
 
@@ -83,17 +78,16 @@ class Pipeline {
 
   Record compute(int64_t segment, const Record& inputs, const StepContext& step_context) const;
   Kept forward(int64_t segment, const Record& batch, const StepContext& step_context);
-  StepContext step_context_of(const PipelineWork& work, int64_t micro_batch);
-  std::vector<Kept> forward_own(const PipelineWork& work, int64_t micro_batch,
-                                bool backward_is_next);
-  void backward(int64_t segment, Kept kept, const PipelineWork& work, int64_t micro_batch);
+  StepContext step_context_of(const BatchWork& work, int64_t micro_batch);
+  std::vector<Kept> forward_own(const BatchWork& work, int64_t micro_batch, bool backward_is_next);
+  void backward(int64_t segment, Kept kept, const BatchWork& work, int64_t micro_batch);
   void propagate(int64_t segment, const Record& outputs);
   Record predict_own(const Record& batch);
 
   const Model& model_;
   World& world_;
   PipelineOptions options_;
-  BatchStatistics statistics_;
+  BatchStatistics& statistics_;
   std::vector<Segment> segments_;
   std::vector<int64_t> own_;
   std::map<std::pair<int64_t, int64_t>, Record> local_post_;

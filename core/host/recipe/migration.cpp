@@ -13,10 +13,6 @@ namespace {
 /// Which of the values that keys had before they existed are filled in.
 enum class FormerValues : uint8_t { kNone, kWithoutFaults, kAll };
 
-Json::json_pointer pointer_to(const std::string& dotted_key) {
-  return Json::json_pointer("/" + join(split(dotted_key, '.'), "/"));
-}
-
 /// The maps of `layer` that a row is about. A phase is a layer over `base`, whose components its
 /// entries have unless they name another.
 std::vector<Json*> maps_of_row(const Json& row, Json& layer, const Json& base) {
@@ -87,7 +83,7 @@ Json migrate(Json recipe, const std::string& origin, const Json& table, FormerVa
 bool is_complete(const Json& recipe) {
   const auto has_section = [&](const Section& section) { return recipe.contains(section.key); };
   const auto has_key = [&](const Option& option) {
-    return is_within(option.name, {"launch"}) || recipe.contains(pointer_to(option.name));
+    return has_trait(option.name, Trait::kTransient) || recipe.contains(pointer_to(option.name));
   };
   return std::ranges::all_of(component_sections(), has_section) &&
          std::ranges::all_of(host_options(), has_key);

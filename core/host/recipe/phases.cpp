@@ -9,9 +9,7 @@ namespace toolkit {
 namespace {
 
 void require_training_keys(const Recipe& before, const Recipe& after, const Registry& registry) {
-  const Strings allowed{
-      "train.batch_size", "train.accumulate", "train.one_source", "train.drop_last",
-      "train.scales",     "optimizer.lr",     "schedule",         "loss"};
+  const Strings& allowed = keys_with(Trait::kPerPhase);
   const auto only_trains = [&](const Json& entry) {
     return entry.is_null() || entry["when"] == "train" ||
            !registry.component("transform", entry["use"]).deterministic;

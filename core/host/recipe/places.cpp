@@ -82,9 +82,7 @@ void remember_place(const std::string& key, const std::string& place) try {
 
 void remember_places(const Json& tree) {
   with_each_text(tree, [](const std::string& key, const std::string& text) {
-    const bool takes_address =
-        is_within(key, {"data.path", "data.shards", "weights", "backbone", "out"});
-    if ((takes_address && is_remote(text)) || is_machine_path(key, text))
+    if ((has_trait(key, Trait::kAddress) && is_remote(text)) || is_machine_path(key, text))
       remember_place(key, public_form(text));
     return text;
   });

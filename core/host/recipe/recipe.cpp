@@ -6,7 +6,6 @@
 #include "host/base/yaml.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/recipe/migration.hpp"
-#include "recipe_schema.hpp"
 
 namespace toolkit {
 namespace {
@@ -174,11 +173,6 @@ const std::vector<Section>& component_sections() {
       {"codec", "codec", false},     {"loss", "loss", false},           {"metrics", "metric", true},
       {"writer", "writer", false},   {"overlay", "writer", false}};
   return sections;
-}
-
-const Options& host_options() {
-  static const Options options = parse_options(parse_yaml(kRecipeSchema, "the recipe schema"));
-  return options;
 }
 
 Strings prediction_filter_names() {

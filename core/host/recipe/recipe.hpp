@@ -5,7 +5,7 @@
 
 #include "host/base/json.hpp"
 #include "host/manifest/alias.hpp"
-#include "host/manifest/option.hpp"
+#include "host/recipe/schema.hpp"
 
 namespace toolkit {
 
@@ -19,9 +19,6 @@ struct Section {
 };
 
 const std::vector<Section>& component_sections();
-
-/// The host's own keys, with dots between their levels.
-const Options& host_options();
 
 /// The keys under `predict`, which are also the names of the options that they set.
 Strings prediction_filter_names();
@@ -49,6 +46,8 @@ class Recipe {
   static Recipe for_plugin(const std::string& plugin, const Json& user, const Registry& registry);
 
   const Json& tree() const { return tree_; }
+  /// The tree, less the keys that are never stored.
+  Json to_store() const { return without_keys(tree_, Trait::kTransient); }
   const Json& at(const std::string& dotted_key) const;
 
   template <class T>

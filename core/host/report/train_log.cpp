@@ -69,10 +69,8 @@ void TrainLog::step(int64_t step, const StepReport& report) {
   pending_.push_back(report);
   step_ = step;
 
-  const auto steps_left = static_cast<double>(timeline.total_steps() - step);
   reporter_.progress({epoch_->header(), iteration + 1, length,
-                      fmt::format("loss {:.4f}, {} of training left", epoch_->loss().median(),
-                                  format_duration(steps_left * epoch_->mean_seconds()))});
+                      fmt::format("loss {:.4f}{}", epoch_->loss().median(), time_left())});
   if (iteration == length - 1) {
     close_epoch();
   } else if (ends_line(timeline.locate(step - 1), options_.every)) {
@@ -80,13 +78,16 @@ void TrainLog::step(int64_t step, const StepReport& report) {
   }
 }
 
+std::string TrainLog::time_left() const {
+  const auto steps = static_cast<double>(options_.timeline.total_steps() - step_);
+  if (steps <= 0 || !epoch_) return "";
+  return fmt::format(", {} of training left", format_duration(steps * epoch_->mean_seconds()));
+}
+
 void TrainLog::write_pending() {
   if (pending_.empty() || !epoch_) return;
   const StepReport total = combined(std::exchange(pending_, {}));
-  // A terminal shows a bar instead of these lines, but keeps each epoch's last.
-  const bool last = options_.timeline.locate(step_).iteration == 0;
-  reporter_.log(last ? Level::kInfo : Level::kProgress,
-                epoch_->line(peak_mebibytes(options_.device)));
+  reporter_.log(Level::kDetail, epoch_->line(peak_mebibytes(options_.device)));
 
   Json line{{"event", "step"},
             {"step", step_},
@@ -115,8 +116,9 @@ void TrainLog::close_epoch() {
   if (!epoch_) return;
   const int64_t batch_size = options_.batch_sizes.at(options_.timeline.locate(step_ - 1).phase);
   for (const std::string& line : epoch_->closing_lines(batch_size, options_.replicas)) {
-    reporter_.log(Level::kProgress, line);
+    reporter_.log(Level::kDetail, line);
   }
+  reporter_.info("{}: loss {:.4f}{}", epoch_->header(), epoch_->loss().global_mean(), time_left());
   epoch_.reset();
 }
 

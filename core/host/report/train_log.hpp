@@ -39,6 +39,7 @@ class TrainLog {
 
  private:
   int64_t epoch_of(int64_t step) const { return options_.timeline.locate(step - 1).epoch + 1; }
+  std::string time_left() const;
   void write_pending();
 
   TrainLogOptions options_;

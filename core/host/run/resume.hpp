@@ -10,17 +10,29 @@
 
 namespace toolkit {
 
-/// `resume` is a run's folder or a checkpoint, here and below.
-Checkpoint load_resumable(const fs::path& resume);
+/// The checkpoint that a run goes on from, which is read once.
+class ResumePoint {
+ public:
+  /// `given` is a run's folder or a checkpoint. Throws unless that can be resumed.
+  explicit ResumePoint(fs::path given);
 
-/// The plugin of the run that `resume` would continue.
-std::string resumed_plugin(const fs::path& resume);
+  const fs::path& given() const { return given_; }
+  const Checkpoint& checkpoint() const { return checkpoint_; }
 
-/// The recipe stored at `resume`, with the user's changes. Throws for those that would make it
-/// another run, and warns of those that change its result.
-Recipe resumed_recipe(const fs::path& resume, const Json& user, const Session& session);
+  /// The stored recipe, with the user's changes. Throws for those that would make it another run,
+  /// and warns of those that change its result.
+  Recipe recipe(const Json& user, const Session& session) const;
 
-/// Throws if going on from `checkpoint` in `folder` would overwrite later ones.
-void require_latest(const fs::path& resume, const Checkpoint& checkpoint, const RunFolder& folder);
+  /// For when the run's folder has been locked: until then, its process may have saved again.
+  void reload_if_replaced();
+  /// Throws if going on in `folder` would overwrite later checkpoints.
+  void require_latest(const RunFolder& folder) const;
+
+ private:
+  fs::path given_;
+  fs::path file_;
+  fs::file_time_type written_;
+  Checkpoint checkpoint_;
+};
 
 }  // namespace toolkit

@@ -40,13 +40,8 @@ Json merged_recipe(const Checkpoint& checkpoint, const std::string& origin,
     if (member(tree, "plugin") != manifest.name) tree = manifest.recipe;
     tree["plugin"] = manifest.name;
   }
-  // These were about the machine and the data of the training run.
-  for (const char* key :
-       {"threads", "kernels", "device", "device_index", "devices", "parallel", "detector"})
-    tree.erase(key);
-  tree["data"]["shards"] = nullptr;
-  tree["data"]["skip_bad"] = false;
-  if (member(source.user, "data").contains("path")) tree["data"].erase("boxes");
+  tree = without_keys(tree, Trait::kPerCommand);
+  if (member(source.user, "data").contains("path")) tree["data"]["boxes"] = nullptr;
   // A dataset lists its classes as the network does, or refuses.
   const Json& classes = member(checkpoint.description, "classes");
   if (classes.is_array()) tree["data"]["classes"] = classes;

@@ -69,7 +69,7 @@ void RunWriter::write_report(Report report) try {
     report.review["notes"].push_back(
         fmt::format("For {}: {}", run_layout::kBest, to_display(note)));
   report.title = fmt::format("{}: {}", recipe_.text("plugin"), short_name(folder_.path()));
-  report.recipe = without_launch(recipe_);
+  report.recipe = recipe_.to_store();
   history_.catch_up();
   report.curves = history_.charts(select);
   write_atomically(folder_.path() / run_layout::kReport, to_html(report));

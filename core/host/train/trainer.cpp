@@ -37,16 +37,6 @@ Json without_paths(Json tree) {
   return tree;
 }
 
-/// The recipe, less what may differ from machine to machine.
-Json shared_settings(const Recipe& recipe) {
-  Json tree = without_paths(recipe.tree());
-  for (const char* key : {"threads", "workers", "device", "device_index", "devices", "launch"})
-    tree.erase(key);
-  tree["parallel"].erase("nproc");
-  tree["data"].erase("cache");
-  return tree;
-}
-
 /// A gradient can overflow while the loss is still finite.
 void require_finite(const Tensors& weights, int64_t step) {
   for (const auto& [name, tensor] : weights) {
@@ -72,22 +62,22 @@ Trainer::Trainer(Session& session, World& world, const Recipe& recipe, const Dat
       evaluation_(session, validation_recipe_, network_, dataset),
       loop_(session, world, recipe, dataset, plan.train, placed_on(device, network_)) {}
 
-void Trainer::begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin) {
+void Trainer::begin(const std::optional<ResumePoint>& resume) {
   // Before the exchanges whose number and sizes depend on these.
   require_same({{"samples", plan_.fingerprint()},
-                {"step", checkpoint ? checkpoint->progress["step"] : Json("none")}});
-  require_same(shared_settings(recipe_));
+                {"step", resume ? resume->checkpoint().progress["step"] : Json("none")}});
+  require_same(without_paths(without_keys(recipe_.tree(), Trait::kPerRank)));
   loop_.set_up();
   evaluation_.share_out(world_, loop_.training_step().pipeline());
-  if (checkpoint) {
-    world_.together([&] { restore(*checkpoint, origin); });
+  if (resume) {
+    world_.together([&] { restore(resume->checkpoint(), resume->given()); });
   } else {
     // So that a download happens once.
     world_.leader_first([&] {
       loop_.skip_done_epochs(load_pretrained(session_, recipe_, network_.model(), &backbone_));
     });
+    loop_.training_step().begin();
   }
-  if (!checkpoint) loop_.training_step().begin();
 }
 
 void Trainer::restore(const Checkpoint& checkpoint, const std::string& origin) {
@@ -215,7 +205,7 @@ void Trainer::write_report() {
 void Trainer::report_partitions(int64_t steps) {
   if (world_.chain().size() == 1 || steps == 0) return;
   const std::vector<Json> partitions = world_.chain().gather_all(
-      Json::array({loop_.training_step().pipeline().busy_seconds() / static_cast<double>(steps),
+      Json::array({loop_.training_step().pipeline()->busy_seconds() / static_cast<double>(steps),
                    peak_mebibytes(network_.model().state().device())}));
   for (size_t index = 0; index < partitions.size(); ++index) {
     world_.info("Partition {} computed for {:.3f} s a step, and its peak memory was {} MiB", index,
@@ -350,7 +340,7 @@ void Trainer::with_average(const std::function<void()>& work) {
 void Trainer::with_snapshot(Contents contents, const std::function<void(const Checkpoint&)>& use) {
   log_steps();
   const bool resumable = contents == Contents::kResumable;
-  Checkpoint checkpoint{.recipe = without_launch(recipe_),
+  Checkpoint checkpoint{.recipe = recipe_.to_store(),
                         .description = dataset_.description(),
                         .progress = loop_.progress(),
                         .model = {}};

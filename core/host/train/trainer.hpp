@@ -6,6 +6,7 @@
 #include "host/base/stopwatch.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/report/trace.hpp"
+#include "host/run/resume.hpp"
 #include "host/train/run_writer.hpp"
 #include "host/train/training_loop.hpp"
 
@@ -20,7 +21,7 @@ class Trainer {
           const SplitPlan& plan, at::Device device);
 
   /// Gives the model its state: the checkpoint's, or without one the recipe's pretrained weights.
-  void begin(const std::optional<Checkpoint>& checkpoint, const std::string& origin);
+  void begin(const std::optional<ResumePoint>& resume);
 
   /// Loads a batch of each phase and validates on one, to meet now what would fail hours in.
   void dry_run();

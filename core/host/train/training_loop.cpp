@@ -82,7 +82,7 @@ void TrainingLoop::describe() const {
   const double left = std::pow(recipe_.get<double>("ema.decay"), updates);
   if (recipe_.get<bool>("ema.enabled") && left > 0.05) {
     reporter.warn(
-        "the average will end with {:.0f}% of the first weights; lower ema.decay to {:.4g}",
+        "the average will end with {:.0f}% of the initial weights; lower ema.decay to {:.4g}",
         100 * left, std::pow(0.001, 1 / updates));
   }
 }
@@ -196,7 +196,8 @@ Record TrainingLoop::take_step() {
     report_problems(session_, recipe_.get<bool>("data.skip_bad"));
   });
 
-  batches = training_step_->pipeline().share(std::move(batches));
+  if (const Pipeline* pipeline = training_step_->pipeline())
+    batches = pipeline->share(std::move(batches));
   training_step_->require_fit(batches);
   whole_ = false;
   taken.report.lr = phase_->schedule.rate(timeline_.locate(step_).even_step());

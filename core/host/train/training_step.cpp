@@ -52,25 +52,23 @@ class Buffers {
   std::map<at::ScalarType, std::vector<at::Tensor>> by_type_;
 };
 
-PipelineOptions with_segments(PipelineOptions options, std::vector<int64_t> segments) {
-  options.segments = std::move(segments);
-  return options;
-}
-
 }  // namespace
 
 TrainingStep::TrainingStep(Model& model, World& world, const Recipe& recipe,
                            std::vector<int64_t> segments)
-    : state_(model.state()),
+    : model_(model),
+      state_(model.state()),
       world_(world),
       precision_(Precision::from(recipe, state_.device())),
       sync_norm_(recipe.get<bool>("parallel.sync_norm")),
       copier_(state_.device()),
-      pipeline_(model, world,
-                with_segments(pipeline_options(recipe, state_.device()), std::move(segments))),
+      statistics_(sync_norm_ ? world.norms() : Group(), recipe.get<bool>("parallel.deferred_norm")),
       buckets_(world.replicas(), values_of(state_.trainable())),
       optimizer_(OptimizerOptions::from(recipe), state_.trainable(), world.chain(),
                  state_.device()) {
+  PipelineOptions options = pipeline_options(recipe, state_.device());
+  options.segments = std::move(segments);
+  if (options.needs_scheduler()) pipeline_.emplace(model, world, std::move(options), statistics_);
   if (precision_.scale) scaler_.emplace(*precision_.scale, precision_.dynamic, state_.device());
   if (recipe.get<bool>("ema.enabled")) average_.emplace(state_, recipe.get<double>("ema.decay"));
 }
@@ -110,12 +108,12 @@ Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& b
   const int64_t replica = world_.replicas().rank();
   const StepContext step_context = replica == 0 ? step : step / "replica" / replica;
   Objective objective;
-  if (pipeline_.is_last())
+  if (!pipeline_ || pipeline_->is_last())
     objective = {loss, batches, step_context, world_.replicas(), with_measures};
 
   for (int64_t next = 0; next < std::ssize(batches);) {
     const int64_t first = next;
-    PipelineWork work;
+    BatchWork work;
     for (; next < std::ssize(batches) && (next == first || batches[next].continues); ++next) {
       work.inputs.push_back(copier_.copy(batches[next].record));
       work.step_contexts.push_back(step_context / next / "model");
@@ -127,7 +125,11 @@ Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& b
       return share.mul(scaler_->scale());
     };
     if (next == std::ssize(batches)) work.before_last_backward = [&] { buckets_.begin(); };
-    pipeline_.train(work);
+    if (pipeline_) {
+      pipeline_->train(work);
+    } else {
+      train_whole(model_, work, precision_.type, statistics_);
+    }
   }
   buckets_.finish();
   return objective;

@@ -33,7 +33,7 @@ class TrainingStep {
   /// How often it holds each trainable parameter.
   static int64_t copies_of_parameters(const Recipe& recipe);
 
-  /// Once the first weights are in the model: takes the first replica's, and starts their average.
+  /// Once the model has its weights: takes the first replica's, and starts their average.
   void begin();
 
   /// Throws on all ranks, which stay in step, if they cannot train on their `batches` together.
@@ -44,8 +44,8 @@ class TrainingStep {
   Update update(const Loss& loss, const std::vector<Batch>& batches,
                 const StepContext& step_context, double lr, bool with_measures = true);
 
-  Pipeline& pipeline() { return pipeline_; }
-  /// Null without one.
+  /// Each is null without one.
+  Pipeline* pipeline() { return pipeline_ ? &*pipeline_ : nullptr; }
   WeightAverage* average() { return average_ ? &*average_ : nullptr; }
   const Precision& precision() const { return precision_; }
 
@@ -56,12 +56,14 @@ class TrainingStep {
  private:
   void round_weights() const;
 
+  const Model& model_;
   ModelState& state_;
   World& world_;
   Precision precision_;
   bool sync_norm_;
   BatchCopier copier_;
-  Pipeline pipeline_;
+  BatchStatistics statistics_;
+  std::optional<Pipeline> pipeline_;
   GradientBuckets buckets_;
   Optimizer optimizer_;
   std::optional<LossScaler> scaler_;

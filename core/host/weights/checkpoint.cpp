@@ -8,6 +8,7 @@
 #include "host/base/parse_json.hpp"
 #include "host/recipe/migration.hpp"
 #include "host/recipe/places.hpp"
+#include "host/recipe/schema.hpp"
 #include "host/weights/pytorch.hpp"
 
 namespace toolkit {
@@ -103,9 +104,10 @@ Checkpoint load_checkpoint_or_weights(const fs::path& path) {
     throw InputError("{}: the file is damaged, as its checksum does not match; use another copy",
                      path.string());
   }
-  checkpoint.recipe = migrate_with_weights(parse_json(contents.metadata[kRecipeKey], path), path);
-  checkpoint.recipe.erase(
-      "launch");  // No run stores these, and they can name a host to connect to.
+  // No run stores these keys, and they can name a host to connect to.
+  checkpoint.recipe =
+      without_keys(migrate_with_weights(parse_json(contents.metadata[kRecipeKey], path), path),
+                   Trait::kTransient);
   checkpoint.description = parse_json(contents.metadata[kDescriptionKey], path);
   checkpoint.progress = parse_json(contents.metadata[kProgressKey], path);
   for (auto& [name, tensor] : contents.tensors) {
