@@ -165,6 +165,12 @@ _tokens aten::reshape _last [x@0,-1,4]
 _keys aten::transpose.int _tokens 1 2
 bmm aten::bmm _tokens _keys
 matmul aten::matmul _last ~[4,5]
+attended aten::scaled_dot_product_attention _last _last _last
+biased aten::scaled_dot_product_attention _tokens _tokens _tokens bmm 0.0 false 0.3
+_allowed aten::gt.Scalar bmm 3
+masked aten::scaled_dot_product_attention _tokens _tokens _tokens _allowed
+_best aten::argmax x 1
+embedded aten::embedding ~[4,3] _best
 batch aten::batch_norm x ~[4] ~[4] ~[4] ~[4] false 0.1 0.01 true
 bare_batch aten::batch_norm x none none ~[4] ~[4] false 0.1 0.01 true
 group aten::group_norm x 2 ~[4] ~[4] 0.1

@@ -1,5 +1,7 @@
-// Convolutions, matrix products, norms and pooling.
+// Convolutions, matrix products, attention, norms and pooling.
+#include <cmath>
 #include <limits>
+#include <numeric>
 
 #include <ATen/ops/full.h>
 #include <c10/util/accumulate.h>
@@ -57,6 +59,37 @@ Conversion matrix_product(const char* second) {
   return [=](Site& site) -> Wires {
     return {site.graph.node("MatMul", {site.tensor(), site.tensor(second)})};
   };
+}
+
+Wires embedding(Site& site) {
+  return {site.graph.node("Gather", {site.tensor("weight"), site.tensor("indices", at::kLong)})};
+}
+
+Wires attention(Site& site) {
+  if (site.flag("is_causal") || site.flag("enable_gqa")) site.refuse("that is causal or grouped");
+  Graph& graph = site.graph;
+  const at::ScalarType dtype = site.dtype();
+  const Size channels = site.shape().back();
+  if (!site.has("scale") && !channels.is_fixed()) site.refuse("over channels that vary");
+  const double scale = site.has("scale") ? site.real("scale") : 1 / std::sqrt(channels.seen[0]);
+  Ints order(site.rank("key"));
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[order.size() - 2], order.back());
+  Wire logits = graph.node("MatMul", {graph.node("Mul", {site.tensor(), graph.number(scale, dtype)}),
+                                      graph.node("Transpose", {site.tensor("key")}, {{"perm", order}})});
+  const Wire never = graph.number(-std::numeric_limits<double>::infinity(), dtype);
+  const Wire mask = site.tensor("attn_mask");
+  if (site.has("attn_mask")) {
+    logits = mask.dtype == at::kBool ? graph.node("Where", {mask, logits, never}, {}, dtype)
+                                     : graph.node("Add", {logits, mask});
+  }
+  Wire weights = graph.node("Softmax", {logits}, {{"axis", -1}});
+  if (site.has("attn_mask")) {  // A query that may attend to nothing gives zeros.
+    const Wire largest = graph.node("ReduceMax", {logits}, {{"axes", Ints{-1}}});
+    weights = graph.node("Where", {graph.node("Greater", {largest, never}, {}, at::kBool), weights,
+                                   graph.number(0, dtype)}, {}, dtype);
+  }
+  return {graph.node("MatMul", {weights, site.tensor("value")})};
 }
 
 Wires batch_norm(Site& site) {
@@ -198,6 +231,7 @@ Conversions convert_layers() {
           {"aten::conv2d", convolution},
           {"aten::conv3d", convolution},
           {"aten::convolution", convolution},
+          {"aten::embedding", embedding},
           {"aten::group_norm", group_norm},
           {"aten::instance_norm", instance_norm},
           {"aten::layer_norm", layer_norm},
@@ -205,7 +239,8 @@ Conversions convert_layers() {
           {"aten::matmul", matrix_product("other")},
           {"aten::max_pool2d", max_pool(2)},
           {"aten::max_pool3d", max_pool(3)},
-          {"aten::mm", matrix_product("mat2")}};
+          {"aten::mm", matrix_product("mat2")},
+          {"aten::scaled_dot_product_attention", attention}};
 }
 
 }  // namespace toolkit::onnx

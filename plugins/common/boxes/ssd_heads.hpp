@@ -14,7 +14,14 @@ namespace common {
 
 /// [B, A * values, H, W] to [B, H * W * A, values].
 inline tk::Tensor by_anchor(const tk::Tensor& x, int64_t values) {
-  return reshape(permute(x, {0, 2, 3, 1}), {x.size(0), -1, values});
+  return x.permute({0, 2, 3, 1}).reshape({x.size(0), -1, values});
+}
+
+/// Its `bias` is repeated over the outputs.
+inline tk::nn::Conv head_conv(const tk::Scope& s, int64_t in, int64_t out, int64_t kernel,
+                              const std::vector<double>& bias) {
+  const tk::nn::ConvOptions options{.kernel = kernel, .bias = true, .weight_init = ssd_weight_init(), .bias_init = tk::Init::pattern(bias)};
+  return {s, in, out, options};
 }
 
 /// For each level its own depthwise and pointwise convolution.
@@ -28,29 +35,19 @@ class DepthwiseHead {
       : values_(std::ssize(bias)) {
     for (const auto& [channels, anchors, size] : levels) {
       const tk::Scope s = scope / ("multi_" + task + "_layers") / std::ssize(branches_);
-      branches_.push_back({{s / 0, s / 1, {channels, channels, 3, 1, true}, {kSlowNorm}},
-                           {s / 3,
-                            channels,
-                            anchors * values_,
-                            {.bias = true,
-                             .weight_init = ssd_weight_init(),
-                             .bias_init = tk::Init::pattern(bias)}}});
+      branches_.push_back({ssd_style(kSlowNorm)(s / 0, s / 1, channels, channels,
+                                                {.kernel = 3, .groups = channels}, tk::relu6),
+                           head_conv(s / 3, channels, anchors * values_, 1, bias)});
     }
   }
 
   tk::Tensor operator()(size_t level, const tk::Tensor& x) const {
-    const Branch& branch = branches_[level];
-    return by_anchor(branch.pointwise(relu6(branch.depthwise(x))), values_);
+    return by_anchor(branches_[level](x), values_);
   }
 
  private:
-  struct Branch {
-    SsdUnit depthwise;
-    tk::nn::Conv pointwise;
-  };
-
   int64_t values_;
-  std::vector<Branch> branches_;
+  std::vector<Sequential> branches_;
 };
 
 /// Five 3x3 convolutions that all levels share, with batch norms of each level's own.
@@ -61,43 +58,27 @@ class TowerHead {
   TowerHead(const tk::Scope& scope, const std::string& task, const std::vector<SsdLevel>& levels,
             const std::vector<double>& bias)
       : values_(std::ssize(bias)),
-        last_(conv(scope / (task + "_layers") / 0, levels[0].channels, levels[0].anchors * values_,
-                   bias)) {
-    const tk::Scope tower = scope / ("addition_layer_" + task);
+        last_(head_conv(scope / (task + "_layers") / 0, levels[0].channels, levels[0].anchors * values_, 3, bias)),
+        towers_(levels.size()) {
+    const tk::Scope s = scope / ("addition_layer_" + task);
     const int64_t width = levels[0].channels;
     for (int64_t depth = 0; depth < 4; ++depth) {
-      Floor& floor = floors_.emplace_back(
-          Floor{conv(tower / 0 / depth / "features" / 0, width, width, {0}), {}});
-      for (int64_t level = 0; level < std::ssize(levels); ++level)
-        floor.norms.emplace_back(tower / level / depth / "features" / 1, width, kSlowNorm);
+      const Layer shared = head_conv(s / 0 / depth / "features" / 0, width, width, 3, {0});
+      for (int64_t level = 0; level < std::ssize(levels); ++level) {
+        const tk::nn::BatchNorm norm(s / level / depth / "features" / 1, width, kSlowNorm);
+        towers_[level].push_back(Sequential{shared, norm, tk::relu6});
+      }
     }
   }
 
-  tk::Tensor operator()(size_t level, tk::Tensor x) const {
-    for (const Floor& floor : floors_) x = relu6(floor.norms[level](floor.conv(x)));
-    return by_anchor(last_(x), values_);
+  tk::Tensor operator()(size_t level, const tk::Tensor& x) const {
+    return by_anchor(last_(towers_[level](x)), values_);
   }
 
  private:
-  struct Floor {
-    tk::nn::Conv conv;
-    std::vector<tk::nn::BatchNorm> norms;
-  };
-
-  static tk::nn::Conv conv(const tk::Scope& scope, int64_t in, int64_t out,
-                           const std::vector<double>& bias) {
-    return {scope,
-            in,
-            out,
-            {.kernel = 3,
-             .bias = true,
-             .weight_init = ssd_weight_init(),
-             .bias_init = tk::Init::pattern(bias)}};
-  }
-
   int64_t values_;
   tk::nn::Conv last_;
-  std::vector<Floor> floors_;
+  std::vector<Sequential> towers_;
 };
 
 /// `Features` is made from the setup, lists its `levels`, and turns an image into a map for each.

@@ -12,9 +12,8 @@ namespace common {
 /// held beyond the edge. With one more cell on both grids, aligning their corners does just that.
 inline tk::Tensor enlarge_unshifted(tk::Tensor x, int64_t height, int64_t width) {
   for (const int64_t axis : {2, 3})
-    x = tk::cat({x, slice(x, axis, x.size(axis) - 1, x.size(axis))}, axis);
-  x = upsample_bilinear2d(x, {height + 1, width + 1}, true);
-  return slice(slice(x, 2, 0, height), 3, 0, width);
+    x = tk::cat({x, x.slice(axis, x.size(axis) - 1, x.size(axis))}, axis);
+  return upsample_bilinear2d(x, {height + 1, width + 1}, true).slice(2, 0, height).slice(3, 0, width);
 }
 
 /// `Backbone` is made from a scope and the setup, and gives three maps of `kChannels`, at strides
@@ -27,7 +26,7 @@ class SsdPyramid {
     constexpr int64_t kWidth = 256;
     const tk::Scope s = tk::Scope() / "feature_extractor";
     const auto unit = [&](const tk::Scope& scope, int64_t stride) {
-      return SsdUnit(scope / 0, scope / 1, {kWidth, kWidth, 3, stride}, {kPlainNorm});
+      return ssd_style(kPlainNorm)(scope / 0, scope / 1, kWidth, kWidth, {.kernel = 3, .stride = stride}, tk::relu6);
     };
     for (int64_t i = 0; i < 3; ++i) {
       laterals_.emplace_back(
@@ -48,10 +47,10 @@ class SsdPyramid {
     for (size_t i = stages.size(); i-- > 0;) {
       const tk::Tensor x = laterals_[i](stages[i]);
       above = above ? x + enlarge_unshifted(above, x.size(2), x.size(3)) : x;
-      maps[i] = relu6(smoothers_[i](above));  // [B, 256, 20, 20], then 40 and 80
+      maps[i] = smoothers_[i](above);  // [B, 256, 20, 20], then 40 and 80
     }
-    for (const SsdUnit& reduce : reducers_)
-      maps.push_back(relu6(reduce(maps.back())));  // [B, 256, 10, 10], then 5
+    for (const ConvNormAct& reduce : reducers_)
+      maps.push_back(reduce(maps.back()));  // [B, 256, 10, 10], then 5
     return maps;
   }
 
@@ -60,8 +59,8 @@ class SsdPyramid {
  private:
   Backbone backbone_;
   std::vector<tk::nn::Conv> laterals_;
-  std::vector<SsdUnit> smoothers_;
-  std::vector<SsdUnit> reducers_;
+  std::vector<ConvNormAct> smoothers_;
+  std::vector<ConvNormAct> reducers_;
 };
 
 }  // namespace common

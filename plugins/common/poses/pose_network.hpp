@@ -10,7 +10,7 @@ namespace common {
 
 /// How many maps to give. Checks the input's size, and describes the option's skeleton if nothing
 /// else has described one.
-inline int64_t settle_pose_task(const tk::Setup& setup) {
+inline int64_t describe_pose_task(const tk::Setup& setup) {
   require_input_multiple(setup.description, 32);
   if (!setup.description["skeleton"]) {
     if (setup.description["splits"])
@@ -34,12 +34,6 @@ inline tk::nn::Conv map_head(const tk::Scope& s, int64_t in, int64_t joints, int
            .bias_init = tk::Init::constant(0)}};
 }
 
-/// A 3x3 convolution with PyTorch's first weights, batch norm and ReLU.
-inline Layer conv_norm_relu(const tk::Scope& conv, const tk::Scope& norm, int64_t in, int64_t out) {
-  return [c = tk::nn::Conv(conv, in, out, {.kernel = 3}),
-          n = tk::nn::BatchNorm(norm, out)](const tk::Tensor& x) { return relu(n(c(x))); };
-}
-
 struct PoseTrunkOptions {
   bool gated = false;      ///< The first block of each stage has squeeze and excitation.
   bool unshuffle = false;  ///< A stride is a pixel unshuffle.
@@ -48,70 +42,52 @@ struct PoseTrunkOptions {
   bool modulated = false;
 };
 
-/// A ResNet bottleneck with those additions. They are no part of the backbone, whose files lack
-/// them.
-class PoseBottleneck {
- public:
-  PoseBottleneck(const tk::Scope& s, const BlockShape& shape, const PoseTrunkOptions& options)
-      : reduce_(s / "conv1", s / "bn1", shape.in, shape.planes, 1),
-        spatial_(spatial(s, shape, options)),
-        norm_(s / "bn2", shape.planes),
-        expand_(s / "conv3", s / "bn3", shape.planes, 4 * shape.planes, 1) {
-    if (!shape.first) return;
-    const int64_t out = 4 * shape.planes;
-    shortcut_ =
-        ConvNorm(s / "downsample" / 0, s / "downsample" / 1, shape.in, out, 1, shape.stride);
-    if (!options.gated) return;
-    const tk::Scope fc = s.outside_backbone() / "se" / "fc";
-    gate_ = [a = tk::nn::Linear(fc / 0, out, out), b = tk::nn::Linear(fc / 2, out, out),
-             out](const tk::Tensor& x) {
-      return x * reshape(sigmoid(b(relu(a(mean(x, {2, 3}))))), {-1, out, 1, 1});
-    };
+/// A bottleneck's 3x3 convolution. What is added to ResNet is no part of the backbone, whose files
+/// lack it.
+inline Layer spatial_conv(const tk::Scope& s, int64_t planes, int64_t stride,
+                          const PoseTrunkOptions& options) {
+  if (options.unshuffle && stride > 1) {
+    return Sequential{[](const tk::Tensor& x) { return pixel_unshuffle(x, 2); },
+        tk::nn::Conv(s.outside_backbone() / "conv2" / 1, 4 * planes, planes, {.kernel = 3})};
   }
+  if (std::ranges::none_of(options.deformable_stages,
+                           [&](int64_t stage) { return 32 << stage == planes; }))
+    return tk::nn::Conv(s / "conv2", planes, planes, {.kernel = 3, .stride = stride});
 
-  tk::Tensor operator()(const tk::Tensor& x) const {
-    const tk::Tensor y = expand_(relu(norm_(spatial_(relu(reduce_(x))))));
-    return relu((gate_ ? gate_(y) : y) + (shortcut_ ? shortcut_(x) : x));
-  }
+  const int64_t taps = 9 * options.deformable_groups;
+  if (planes % options.deformable_groups != 0)
+    throw tk::BadInput("deformable_groups must divide ", planes);
+  const tk::nn::Conv offsets(s.outside_backbone() / "conv2_offset", planes,
+                             (options.modulated ? 3 : 2) * taps,
+                             {.kernel = 3, .stride = stride, .bias = true});
+  const tk::Slot weight =
+      (s / "conv2").declare("weight", {planes, planes, 3, 3}, tk::nn::fan_in_uniform(9 * planes));
+  return [=, modulated = options.modulated](const tk::Tensor& x) {
+    const tk::Tensor both = offsets(x);
+    return deform_conv(x, both.slice(1, 0, 2 * taps),
+                       modulated ? both.slice(1, 2 * taps, 3 * taps).sigmoid() : tk::Tensor(),
+                       *weight, stride);
+  };
+}
 
- private:
-  static Layer spatial(const tk::Scope& s, const BlockShape& shape,
-                       const PoseTrunkOptions& options) {
-    const int64_t planes = shape.planes;
-    const int64_t stride = shape.stride;
-    if (options.unshuffle && stride > 1) {
-      return [conv = tk::nn::Conv(s.outside_backbone() / "conv2" / 1, 4 * planes, planes,
-                                  {.kernel = 3})](const tk::Tensor& x) {
-        return conv(pixel_unshuffle(x, 2));
-      };
-    }
-    if (std::ranges::none_of(options.deformable_stages,
-                             [&](int64_t stage) { return 32 << stage == planes; }))
-      return tk::nn::Conv(s / "conv2", planes, planes, {.kernel = 3, .stride = stride});
+inline Layer pose_bottleneck(const tk::Scope& s, const BlockShape& shape, const UnitStyle& unit,
+                             const PoseTrunkOptions& options) {
+  const int64_t out = shape.out;
+  const Sequential body{unit(s / "conv1", s / "bn1", shape.in, out / 4, {}),
+                  spatial_conv(s, out / 4, shape.stride, options),
+                  tk::nn::BatchNorm(s / "bn2", out / 4), tk::relu,
+                  unit(s / "conv3", s / "bn3", out / 4, out, {}, nullptr)};
+  if (!options.gated || shape.in == out) return residual(s, shape, unit, body);
 
-    const int64_t taps = 9 * options.deformable_groups;
-    if (planes % options.deformable_groups != 0)
-      throw tk::BadInput("deformable_groups must divide ", planes);
-    const tk::nn::Conv offsets(s.outside_backbone() / "conv2_offset", planes,
-                               (options.modulated ? 3 : 2) * taps,
-                               {.kernel = 3, .stride = stride, .bias = true});
-    const tk::Slot weight =
-        (s / "conv2").declare("weight", {planes, planes, 3, 3}, tk::nn::fan_in_uniform(9 * planes));
-    return [=, modulated = options.modulated](const tk::Tensor& x) {
-      const tk::Tensor both = offsets(x);
-      return deform_conv(x, slice(both, 1, 0, 2 * taps),
-                         modulated ? sigmoid(slice(both, 1, 2 * taps, 3 * taps)) : tk::Tensor(),
-                         *weight, stride);
-    };
-  }
-
-  ConvNorm reduce_;
-  Layer spatial_;
-  tk::nn::BatchNorm norm_;
-  ConvNorm expand_;
-  Layer gate_;
-  Layer shortcut_;
-};
+  const tk::Scope down = s / "downsample";
+  const Layer shortcut = unit(down / 0, down / 1, shape.in, out, {.stride = shape.stride}, nullptr);
+  const tk::Scope fc = s.outside_backbone() / "se" / "fc";
+  const Sequential excite{tk::nn::Linear(fc / 0, out, out), tk::relu, tk::nn::Linear(fc / 2, out, out), tk::sigmoid};
+  return [=](const tk::Tensor& x) {
+    const tk::Tensor y = body(x);
+    return relu(y * excite(y.mean({2, 3})).reshape({-1, out, 1, 1}) + shortcut(x));
+  };
+}
 
 inline int64_t input_channels(const tk::Setup& setup) {
   const tk::Node channels = setup.description["channels"];
@@ -130,20 +106,16 @@ inline Layer pose_trunk(const tk::Setup& setup, const PoseTrunkOptions& options)
                                       : depth == 101 ? 23
                                                      : 36,
                                       3};
-  const auto channels = input_channels(setup);
-  return [trunk = Trunk::of<PoseBottleneck>(s, ConvNorm(s / "conv1", s / "bn1", channels, 64, 7, 2),
-                                            blocks, options)](const tk::Tensor& image) {
-    return trunk(image).back();
-  };
+  const Trunk trunk(s, resnet_stem(s, input_channels(setup)), blocks,
+                    [&](const auto&... place) { return pose_bottleneck(place..., options); });
+  return [trunk](const tk::Tensor& image) { return trunk(image).back(); };
 }
 
 /// A network that is one layer after another.
 class PoseNetwork {
  public:
   void forward(const tk::Record& batch, tk::Record& outputs) const {
-    tk::Tensor x = batch["image"];
-    for (const Layer& layer : layers_) x = layer(x);
-    outputs.set("heatmaps", x, TK_ROLE_HEATMAP);
+    outputs.set("heatmaps", layers_(batch["image"]), TK_ROLE_HEATMAP);
   }
 
  protected:
@@ -153,7 +125,7 @@ class PoseNetwork {
   }
 
  private:
-  std::vector<Layer> layers_;
+  Sequential layers_;
 };
 
 }  // namespace common

@@ -4,19 +4,13 @@ namespace {
 
 using tk::Scope;
 using tk::Tensor;
+using tk::nn::ConvNormAct;
+using tk::nn::Sequential;
 
-struct Block {
-  tk::nn::Conv conv1, conv2;
-  tk::nn::BatchNorm norm1, norm2;
-
-  Block(const Scope& scope, int64_t in, int64_t out, int64_t stride = 1)
-      : conv1(scope / "conv1", in, out, {.kernel = 3, .stride = stride}),
-        conv2(scope / "conv2", out, out, {.kernel = 3}),
-        norm1(scope / "norm1", out),
-        norm2(scope / "norm2", out) {}
-
-  Tensor operator()(const Tensor& x) const { return relu(norm2(conv2(relu(norm1(conv1(x)))))); }
-};
+Sequential block(const Scope& s, int64_t in, int64_t out, int64_t stride = 1) {
+  return {ConvNormAct(s / "conv1", s / "norm1", in, out, {.kernel = 3, .stride = stride}),
+          ConvNormAct(s / "conv2", s / "norm2", out, out, {.kernel = 3})};
+}
 
 /// The coarse features at the size of the fine ones, beside them.
 Tensor join(const Tensor& coarse, const Tensor& fine) {
@@ -25,16 +19,16 @@ Tensor join(const Tensor& coarse, const Tensor& fine) {
 
 struct UNet {
   int64_t n;
-  Block down1, down2, down3, up2, up1;
+  Sequential down1, down2, down3, up2, up1;
   tk::nn::Conv head;
 
   explicit UNet(const tk::Setup& setup)
       : n(setup.options["width"].as<int64_t>()),
-        down1(Scope() / "down1", setup.description["channels"].as<int64_t>(), n),
-        down2(Scope() / "down2", n, 2 * n, 2),
-        down3(Scope() / "down3", 2 * n, 4 * n, 2),
-        up2(Scope() / "up2", 6 * n, 2 * n),
-        up1(Scope() / "up1", 3 * n, n),
+        down1(block(Scope() / "down1", setup.description["channels"].as<int64_t>(), n)),
+        down2(block(Scope() / "down2", n, 2 * n, 2)),
+        down3(block(Scope() / "down3", 2 * n, 4 * n, 2)),
+        up2(block(Scope() / "up2", 6 * n, 2 * n)),
+        up1(block(Scope() / "up1", 3 * n, n)),
         head(Scope() / "head", n, 1, {.bias = true}) {}
 
   void forward(const tk::Record& batch, tk::Record& outputs) const {

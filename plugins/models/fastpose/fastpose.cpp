@@ -6,7 +6,7 @@ namespace {
 class FastPose : public common::PoseNetwork {
  public:
   explicit FastPose(const tk::Setup& setup) {
-    const int64_t joints = common::settle_pose_task(setup);
+    const int64_t joints = common::describe_pose_task(setup);
     const tk::Scope s;
     const auto width = setup.options["width"].as<int64_t>();
     add(common::pose_trunk(setup,
@@ -15,9 +15,9 @@ class FastPose : public common::PoseNetwork {
                             .deformable_groups = setup.options["deformable_groups"].as<int64_t>(),
                             .modulated = setup.options["modulated"].as<bool>()}));
     add_shuffle();  // [B, 512, H/16, W/16]
-    add(common::conv_norm_relu(s / "duc1" / "conv", s / "duc1" / "bn", 512, 1024));
+    add(tk::nn::ConvNormAct(s / "duc1", 512, 1024, {.kernel = 3}));
     add_shuffle();  // [B, 256, H/8, W/8]
-    add(common::conv_norm_relu(s / "duc2" / "conv", s / "duc2" / "bn", 256, 4 * width));
+    add(tk::nn::ConvNormAct(s / "duc2", 256, 4 * width, {.kernel = 3}));
     add_shuffle();  // [B, width, H/4, W/4]
     add(common::map_head(s / "conv_out", width, joints, 3));
   }

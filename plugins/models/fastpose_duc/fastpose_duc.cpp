@@ -6,7 +6,7 @@ namespace {
 class FastPoseDuc : public common::PoseNetwork {
  public:
   explicit FastPoseDuc(const tk::Setup& setup) {
-    const int64_t joints = common::settle_pose_task(setup);
+    const int64_t joints = common::describe_pose_task(setup);
     const tk::Scope s;
     const auto trunk = setup.options["trunk"].as<std::string>();
     const auto counts = setup.options["convolutions"].list<int64_t>();
@@ -17,8 +17,8 @@ class FastPoseDuc : public common::PoseNetwork {
       const int64_t width = 512 >> stage;
       add_shuffle();  // [B, 512, H/16, W/16], [B, 256, H/8, W/8], [B, 128, H/4, W/4]
       for (int64_t n = 0; n < counts[stage]; ++n)
-        add(common::conv_norm_relu(duc / (3 * n + 1), duc / (3 * n + 2), width,
-                                   n + 1 < counts[stage] ? width : 2 * width));
+        add(tk::nn::ConvNormAct(duc / (3 * n + 1), duc / (3 * n + 2), width,
+                                   n + 1 < counts[stage] ? width : 2 * width, {.kernel = 3}));
     }
     add(common::map_head(s / "conv_out", 256, joints, 3));
   }

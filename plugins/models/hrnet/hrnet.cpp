@@ -3,55 +3,29 @@
 
 namespace {
 
-using common::Layer;
 using tk::Scope;
 using tk::Tensor;
+using tk::nn::Layer;
+using tk::nn::Sequential;
 using Branches = std::vector<Tensor>;  // Branch b is [B, widths[b], H / 2^(b + 2), W / 2^(b + 2)].
 using Widths = std::vector<int64_t>;
 
-Layer in_turn(std::vector<Layer> layers) {
-  return [layers = std::move(layers)](Tensor x) {
-    for (const Layer& layer : layers) x = layer(x);
-    return x;
-  };
-}
-
-Layer conv_norm(const Scope& conv, const Scope& norm, int64_t in, int64_t out, int64_t kernel,
-                int64_t stride = 1) {
-  return in_turn(
-      {tk::nn::Conv(conv, in, out,
-                    {.kernel = kernel, .stride = stride, .weight_init = tk::Init::normal(0.001)}),
-       tk::nn::BatchNorm(norm, out)});
-}
-
-Layer block(const Scope& s, int64_t in, int64_t out, bool bottleneck) {
-  const auto conv = [&](int n, int64_t from, int64_t to, int64_t kernel) {
-    return conv_norm(s / tk::concat("conv", n), s / tk::concat("bn", n), from, to, kernel);
-  };
-  const Layer body = bottleneck
-                         ? in_turn({conv(1, in, out / 4, 1), tk::relu, conv(2, out / 4, out / 4, 3),
-                                    tk::relu, conv(3, out / 4, out, 1)})
-                         : in_turn({conv(1, in, out, 3), tk::relu, conv(2, out, out, 3)});
-  const Layer shortcut =
-      in == out ? in_turn({}) : conv_norm(s / "downsample" / 0, s / "downsample" / 1, in, out, 1);
-  return [=](const Tensor& x) { return relu(body(x) + shortcut(x)); };
-}
+const common::UnitStyle kUnit{.weight_init = tk::Init::normal(0.001)};
 
 /// From branch `from` to the size and width of branch `to`.
 Layer exchange(const Scope& s, const Widths& widths, int64_t from, int64_t to) {
   if (from > to) {
-    return in_turn({conv_norm(s / 0, s / 1, widths[from], widths[to], 1),
+    return Sequential{kUnit(s / 0, s / 1, widths[from], widths[to], {}, nullptr),
                     [shift = from - to](const Tensor& x) {
                       return upsample_nearest2d(x, {x.size(2) << shift, x.size(3) << shift});
-                    }});
+                    }};
   }
-  std::vector<Layer> steps;
+  Sequential steps;
   for (int64_t n = 0; n < to - from; ++n) {
-    if (n > 0) steps.emplace_back(tk::relu);
-    steps.push_back(
-        conv_norm(s / n / 0, s / n / 1, widths[from], widths[n + 1 < to - from ? from : to], 3, 2));
+    const bool last = n + 1 == to - from;
+    steps.push_back(kUnit(s / n / 0, s / n / 1, widths[from], widths[last ? to : from], {.kernel = 3, .stride = 2}, last ? nullptr : tk::relu));
   }
-  return in_turn(steps);
+  return steps;
 }
 
 /// Blocks on each branch, and then each of the first `outputs` gets the sum of all.
@@ -59,13 +33,11 @@ class Module {
  public:
   Module(const Scope& s, const Widths& widths, const Widths& blocks, bool bottleneck,
          int64_t outputs)
-      : exchanges_(outputs) {
+      : branches_(widths.size()), exchanges_(outputs) {
+    const auto block = bottleneck ? common::bottleneck : common::basic_block;
     for (int64_t b = 0; b < std::ssize(widths); ++b) {
-      std::vector<Layer> layers;
-      layers.reserve(blocks[b]);
       for (int64_t n = 0; n < blocks[b]; ++n)
-        layers.push_back(block(s / "branches" / b / n, widths[b], widths[b], bottleneck));
-      branches_.push_back(in_turn(layers));
+        branches_[b].push_back(block(s / "branches" / b / n, {widths[b], widths[b]}, kUnit));
       for (int64_t to = 0; to < outputs; ++to)
         exchanges_[to].push_back(exchange(s / "fuse_layers" / to / b, widths, b, to));
     }
@@ -83,23 +55,19 @@ class Module {
   }
 
  private:
-  std::vector<Layer> branches_;
+  std::vector<Sequential> branches_;
   std::vector<std::vector<Layer>> exchanges_;
 };
 
 /// Fits each branch to its new width, and grows one more from the coarsest.
 auto transition(const Scope& s, const Widths& before, const Widths& after) {
-  std::vector<Layer> layers;
+  std::vector<Sequential> layers(after.size());
   const int64_t last = std::ssize(before);
-  layers.reserve(after.size());
   for (int64_t b = 0; b < last; ++b) {
-    layers.push_back(
-        before[b] == after[b]
-            ? in_turn({})
-            : in_turn({conv_norm(s / b / 0, s / b / 1, before[b], after[b], 3), tk::relu}));
+    if (before[b] != after[b])
+      layers[b].push_back(kUnit(s / b / 0, s / b / 1, before[b], after[b], {.kernel = 3}));
   }
-  layers.push_back(in_turn(
-      {conv_norm(s / last / 0 / 0, s / last / 0 / 1, before.back(), after[last], 3, 2), tk::relu}));
+  layers[last].push_back(kUnit(s / last / 0 / 0, s / last / 0 / 1, before.back(), after[last], {.kernel = 3, .stride = 2}));
   return [layers](Branches x) {
     x.push_back(x.back());
     for (size_t b = 0; b < x.size(); ++b) x[b] = layers[b](x[b]);
@@ -111,17 +79,16 @@ class HrNet {
  public:
   explicit HrNet(const tk::Setup& setup)
       : pretrained_(setup.options["pretrained_layers"].list<std::string>()) {
-    const int64_t joints = common::settle_pose_task(setup);
+    const int64_t joints = common::describe_pose_task(setup);
     const auto modules = setup.options["modules"].list<int64_t>();
     const auto kernel = setup.options["last_kernel"].as<int64_t>();
     if (modules.size() != 3 || kernel == 2)
       throw tk::BadInput("modules must be three numbers, and last_kernel 1 or 3");
     const auto channels = common::input_channels(setup);
-    std::vector<Layer> stem{conv_norm(top("conv1"), top("bn1"), channels, 64, 3, 2), tk::relu,
-                            conv_norm(top("conv2"), top("bn2"), 64, 64, 3, 2), tk::relu};
+    stem_ = {kUnit(top("conv1"), top("bn1"), channels, 64, {.kernel = 3, .stride = 2}),
+             kUnit(top("conv2"), top("bn2"), 64, 64, {.kernel = 3, .stride = 2})};
     for (int64_t n = 0; n < 4; ++n)
-      stem.push_back(block(top("layer1") / n, n == 0 ? 64 : 256, 256, true));
-    stem_ = in_turn(stem);
+      stem_.push_back(common::bottleneck(top("layer1") / n, {n == 0 ? 64 : 256, 256}, kUnit));
 
     Widths widths{256};
     for (int64_t stage = 2; stage <= 4; ++stage) {
@@ -159,7 +126,7 @@ class HrNet {
   }
 
   std::vector<std::string> pretrained_;
-  Layer stem_;
+  Sequential stem_;
   std::vector<std::function<Branches(Branches)>> steps_;
   Layer head_;
 };

@@ -9,20 +9,16 @@ namespace {
 
 using tk::Scope;
 using tk::Tensor;
+using tk::nn::ConvNormAct;
+using tk::nn::Sequential;
 
 constexpr int64_t kWidth = 32;
 constexpr int64_t kStride = 32;
 
-/// No activation follows it.
-struct ConvBn {
-  tk::nn::Conv conv;
-  tk::nn::BatchNorm bn;
-
-  ConvBn(const Scope& s, int64_t in, int64_t out, const tk::nn::Sizes& kernel, int64_t dilation = 1)
-      : conv(s / "conv", in, out, {.kernel = kernel, .dilation = dilation}), bn(s / "bn", out) {}
-
-  Tensor operator()(const Tensor& x) const { return bn(conv(x)); }
-};
+/// Most of PraNet's units have no activation.
+ConvNormAct conv_bn(const Scope& s, int64_t in, int64_t out, const tk::nn::Sizes& kernel, int64_t dilation = 1) {
+  return {s, in, out, {.kernel = kernel, .dilation = dilation}, nullptr};
+}
 
 Tensor resized_like(const Tensor& x, const Tensor& other) {
   return upsample_bilinear2d(x, {other.size(2), other.size(3)}, /*align_corners=*/false);
@@ -34,46 +30,43 @@ Tensor doubled(const Tensor& x) {
 
 /// Four branches that see ever further, to 32 channels.
 struct ReceptiveFieldBlock {
-  std::vector<std::vector<ConvBn>> branches;
-  ConvBn joined;
-  ConvBn shortcut;
+  std::vector<Sequential> branches;
+  ConvNormAct joined;
+  ConvNormAct shortcut;
 
   ReceptiveFieldBlock(const Scope& s, int64_t in)
-      : joined(s / "conv_cat", 4 * kWidth, kWidth, 3), shortcut(s / "conv_res", in, kWidth, 1) {
-    branches.push_back({{s / "branch0" / 0, in, kWidth, 1}});
+      : joined(conv_bn(s / "conv_cat", 4 * kWidth, kWidth, 3)), shortcut(conv_bn(s / "conv_res", in, kWidth, 1)) {
+    branches.push_back({conv_bn(s / "branch0" / 0, in, kWidth, 1)});
     for (const int64_t n : {1, 2, 3}) {
       const Scope branch = s / tk::concat("branch", n);
       const int64_t reach = 2 * n + 1;
-      branches.push_back({{branch / 0, in, kWidth, 1},
-                          {branch / 1, kWidth, kWidth, {1, reach}},
-                          {branch / 2, kWidth, kWidth, {reach, 1}},
-                          {branch / 3, kWidth, kWidth, 3, reach}});
+      branches.push_back({conv_bn(branch / 0, in, kWidth, 1),
+                          conv_bn(branch / 1, kWidth, kWidth, {1, reach}),
+                          conv_bn(branch / 2, kWidth, kWidth, {reach, 1}),
+                          conv_bn(branch / 3, kWidth, kWidth, 3, reach)});
     }
   }
 
   Tensor operator()(const Tensor& x) const {
-    std::vector<Tensor> results;
-    for (const std::vector<ConvBn>& branch : branches) {
-      Tensor& y = results.emplace_back(x);
-      for (const ConvBn& layer : branch) y = layer(y);
-    }
-    return relu(joined(cat(results, 1)) + shortcut(x));
+    const std::vector<Tensor> all{branches[0](x), branches[1](x), branches[2](x), branches[3](x)};
+    const Tensor projected = shortcut(x);
+    return relu(joined(cat(all, 1)) + projected);
   }
 };
 
 struct PartialDecoder {
-  ConvBn up1, up2, up3, up4, up5, concat2, concat3, conv4;
+  ConvNormAct up1, up2, up3, up4, up5, concat2, concat3, conv4;
   tk::nn::Conv conv5;
 
   explicit PartialDecoder(const Scope& s)
-      : up1(s / "conv_upsample1", kWidth, kWidth, 3),
-        up2(s / "conv_upsample2", kWidth, kWidth, 3),
-        up3(s / "conv_upsample3", kWidth, kWidth, 3),
-        up4(s / "conv_upsample4", kWidth, kWidth, 3),
-        up5(s / "conv_upsample5", 2 * kWidth, 2 * kWidth, 3),
-        concat2(s / "conv_concat2", 2 * kWidth, 2 * kWidth, 3),
-        concat3(s / "conv_concat3", 3 * kWidth, 3 * kWidth, 3),
-        conv4(s / "conv4", 3 * kWidth, 3 * kWidth, 3),
+      : up1(conv_bn(s / "conv_upsample1", kWidth, kWidth, 3)),
+        up2(conv_bn(s / "conv_upsample2", kWidth, kWidth, 3)),
+        up3(conv_bn(s / "conv_upsample3", kWidth, kWidth, 3)),
+        up4(conv_bn(s / "conv_upsample4", kWidth, kWidth, 3)),
+        up5(conv_bn(s / "conv_upsample5", 2 * kWidth, 2 * kWidth, 3)),
+        concat2(conv_bn(s / "conv_concat2", 2 * kWidth, 2 * kWidth, 3)),
+        concat3(conv_bn(s / "conv_concat3", 3 * kWidth, 3 * kWidth, 3)),
+        conv4(conv_bn(s / "conv4", 3 * kWidth, 3 * kWidth, 3)),
         conv5(s / "conv5", 3 * kWidth, 1, {.bias = true}) {}
 
   Tensor operator()(const Tensor& r2, const Tensor& r3, const Tensor& r4) const {
@@ -94,21 +87,19 @@ struct ReverseAttention {
     int64_t kernel;
     int64_t last_kernel;
   };
-  std::vector<ConvBn> layers;
+  Sequential layers;
 
   ReverseAttention(const std::string& prefix, const Shape& shape) {
-    const auto next = [&] { return Scope() / tk::concat(prefix, "_conv", layers.size() + 1); };
-    layers.emplace_back(next(), shape.in, shape.width, 1);
+    const auto scope = [&](int64_t n) { return Scope() / tk::concat(prefix, "_conv", n); };
+    layers.push_back(conv_bn(scope(1), shape.in, shape.width, 1));
     for (int64_t i = 0; i < shape.depth; ++i)
-      layers.emplace_back(next(), shape.width, shape.width, shape.kernel);
-    layers.emplace_back(next(), shape.width, 1, shape.last_kernel);
+      layers.push_back(ConvNormAct(scope(i + 2), shape.width, shape.width, {.kernel = shape.kernel}));
+    layers.push_back(conv_bn(scope(shape.depth + 2), shape.width, 1, shape.last_kernel));
   }
 
   Tensor operator()(const Tensor& features, const Tensor& map) const {
     const Tensor guess = resized_like(map, features);
-    Tensor x = layers.front()((1 - sigmoid(guess)) * features);
-    for (size_t i = 1; i + 1 < layers.size(); ++i) x = relu(layers[i](x));
-    return guess + layers.back()(x);
+    return guess + layers((1 - guess.sigmoid()) * features);
   }
 };
 

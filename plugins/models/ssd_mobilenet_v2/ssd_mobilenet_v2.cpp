@@ -8,11 +8,11 @@
 
 namespace {
 
-using common::SsdUnit;
-using common::UnitShape;
 using tk::concat;
 using tk::Scope;
 using tk::Tensor;
+using tk::nn::Layer;
+using tk::nn::Sequential;
 
 /// Of a convolution and of its batch norm.
 using Names = std::array<std::string, 2>;
@@ -25,69 +25,55 @@ Names in_sequence(const std::string& block, size_t unit, bool last, const std::s
   return {here + nest + ".0", here + nest + ".1"};
 }
 
-/// Widens to `hidden` channels unless it has them, filters each, and narrows.
-class InvertedResidual {
- public:
-  /// `make(index, is_last, shape)` declares a unit.
-  template <class Make>
-  InvertedResidual(int64_t in, int64_t hidden, int64_t out, int64_t stride, const Make& make)
-      : adds_input_(stride == 1 && in == out) {
-    if (hidden != in) units_.push_back(make(0, false, UnitShape{in, hidden}));
-    units_.push_back(make(units_.size(), false, UnitShape{hidden, hidden, 3, stride, true}));
-    units_.push_back(make(units_.size(), true, UnitShape{hidden, out}));
-  }
+using Scopes = std::array<Scope, 2>;
 
-  Tensor operator()(const Tensor& x) const {
-    Tensor y = x;
-    for (size_t i = 0; i + 1 < units_.size(); ++i) y = relu6(units_[i](y));
-    y = units_.back()(y);
-    return adds_input_ ? y + x : y;
-  }
+/// Widens to `hidden` channels unless it has them, filters each, and narrows. `place(index,
+/// is_depthwise, is_last)` names a unit.
+Layer inverted_residual(const common::BlockShape& shape, int64_t hidden, const common::UnitStyle& unit,
+                        const std::function<Scopes(size_t, bool, bool)>& place) {
+  Sequential body;
+  size_t count = 0;
+  const auto add = [&](int64_t in, int64_t out, const tk::nn::ConvOptions& options, const Layer& activation) {
+    const auto [conv, norm] = place(count++, options.groups > 1, !activation);
+    body.push_back(unit(conv, norm, in, out, options, activation));
+  };
+  if (hidden != shape.in) add(shape.in, hidden, {}, tk::relu6);
+  add(hidden, hidden, {.kernel = 3, .stride = shape.stride, .groups = hidden}, tk::relu6);
+  add(hidden, shape.out, {}, nullptr);
+  if (shape.stride != 1 || shape.in != shape.out) return body;
+  return [body](const Tensor& x) { return body(x) + x; };
+}
 
- private:
-  bool adds_input_;
-  std::vector<SsdUnit> units_;
-};
-
-/// Declares the backbone's units under timm's names, and describes torchvision's as their aliases.
-struct Declarer {
-  const tk::Setup& setup;
-
-  SsdUnit operator()(const Names& ours, const Names& timm, const Names& torchvision,
-                     const UnitShape& shape) const {
-    const Scope root = (Scope() / "backbone").backbone();
-    for (const size_t i : {0, 1}) setup.describe["backbone_aliases"].set(torchvision[i], timm[i]);
-    return {root.child(ours[0], timm[0]), root.child(ours[1], timm[1]), shape,
-            common::backbone_style(setup, common::kSlowNorm)};
-  }
-};
+/// A unit's scopes in the backbone, under timm's names, with torchvision's as their aliases.
+Scopes in_backbone(const tk::Setup& setup, const Names& ours, const Names& timm, const Names& torchvision) {
+  const Scope root = (Scope() / "backbone").backbone();
+  for (const size_t i : {0, 1}) setup.describe["backbone_aliases"].set(torchvision[i], timm[i]);
+  return {root.child(ours[0], timm[0]), root.child(ours[1], timm[1])};
+}
 
 class Backbone {
  public:
-  explicit Backbone(const Declarer& declare)
-      : stem_(declare({"features_1.0.features.0", "features_1.0.features.1"}, {"conv_stem", "bn1"},
-                      {"features.0.0", "features.0.1"},
-                      {declare.setup.description["channels"].as<int64_t>(), 32, 3, 2})),
-        blocks_(make_blocks(declare)),
-        top_(declare({"features_2.4.features.0", "features_2.4.features.1"}, {"conv_head", "bn2"},
-                     {"features.18.0", "features.18.1"}, {320, 1280})),
-        // A second copy of the next block's first unit.
-        branch_(declare({"expand_layer_conv_13.features.0", "expand_layer_conv_13.features.1"},
-                        {"blocks.5.0.conv_pw", "blocks.5.0.bn1"},
-                        {"features.14.conv.0.0", "features.14.conv.0.1"}, {96, 576})) {}
+  explicit Backbone(const tk::Setup& setup) : unit_(common::backbone_style(setup, common::kSlowNorm)) {
+    const auto single = [&](const std::string& ours, const Names& timm, const std::string& torchvision,
+                            int64_t in, int64_t out, const tk::nn::ConvOptions& options) {
+      const auto [conv, norm] = in_backbone(setup, {ours + ".features.0", ours + ".features.1"}, timm, {torchvision + ".0", torchvision + ".1"});
+      return unit_(conv, norm, in, out, options, tk::relu6);
+    };
+    early_.push_back(single("features_1.0", {"conv_stem", "bn1"}, "features.0",
+                            setup.description["channels"].as<int64_t>(), 32, {.kernel = 3, .stride = 2}));
+    add_blocks(setup);
+    late_.push_back(single("features_2.4", {"conv_head", "bn2"}, "features.18", 320, 1280, {}));
+    // A second copy of the next block's first unit.
+    branch_ = single("expand_layer_conv_13", {"blocks.5.0.conv_pw", "blocks.5.0.bn1"}, "features.14.conv.0", 96, 576, {});
+  }
 
-  std::vector<Tensor> operator()(Tensor x) const {
-    x = relu6(stem_(x));                                           // [B, 32, 150, 150]
-    for (size_t i = 0; i < kBeforeBranch; ++i) x = blocks_[i](x);  // [B, 96, 19, 19]
-    const Tensor fine = relu6(branch_(x));                         // [B, 576, 19, 19]
-    for (size_t i = kBeforeBranch; i < blocks_.size(); ++i) x = blocks_[i](x);
-    return {fine, relu6(top_(x))};  // [B, 1280, 10, 10]
+  std::vector<Tensor> operator()(const Tensor& image) const {
+    const Tensor x = early_(image);  // [B, 96, 19, 19]
+    return {branch_(x), late_(x)};  // [B, 576, 19, 19] and [B, 1280, 10, 10]
   }
 
  private:
-  static constexpr size_t kBeforeBranch = 13;
-
-  static std::vector<InvertedResidual> make_blocks(const Declarer& declare) {
+  void add_blocks(const tk::Setup& setup) {
     // Expansion, channels, blocks and the first block's stride.
     constexpr std::array<std::array<int64_t, 4>, 7> kStages{{{1, 16, 1, 1},
                                                              {6, 24, 2, 2},
@@ -96,41 +82,40 @@ class Backbone {
                                                              {6, 96, 3, 1},
                                                              {6, 160, 3, 2},
                                                              {6, 320, 1, 1}}};
-    std::vector<InvertedResidual> blocks;
+    constexpr int64_t kEarly = 13;
     int64_t in = 32;
+    int64_t number = 1;
     for (size_t stage = 0; stage < kStages.size(); ++stage) {
       const auto [expansion, out, count, stride] = kStages[stage];
-      for (int64_t i = 0; i < count; ++i, in = out) {
-        const size_t number = blocks.size() + 1;
-        const std::string ours = number <= kBeforeBranch
-                                     ? concat("features_1.", number)
-                                     : concat("features_2.", number - kBeforeBranch - 1);
-        const auto make = [&](size_t unit, bool last, const UnitShape& shape) {
+      for (int64_t i = 0; i < count; ++i, ++number, in = out) {
+        const std::string ours = number <= kEarly ? concat("features_1.", number)
+                                     : concat("features_2.", number - kEarly - 1);
+        const auto place = [&](size_t unit, bool depthwise, bool last) {
           const std::string timm = concat("blocks.", stage, ".", i, ".");
-          const char* conv = shape.depthwise ? "conv_dw" : unit < 2 ? "conv_pw" : "conv_pwl";
-          return declare(in_sequence(ours, unit, last, ".features"),
+          const char* conv = depthwise ? "conv_dw" : unit < 2 ? "conv_pw" : "conv_pwl";
+          return in_backbone(setup, in_sequence(ours, unit, last, ".features"),
                          {timm + conv, concat(timm, "bn", unit + 1)},
-                         in_sequence(concat("features.", number), unit, last, ""), shape);
+                         in_sequence(concat("features.", number), unit, last, ""));
         };
-        blocks.emplace_back(in, expansion * in, out, i == 0 ? stride : 1, make);
+        Sequential& half = number <= kEarly ? early_ : late_;
+        half.push_back(inverted_residual({in, out, i == 0 ? stride : 1}, expansion * in, unit_, place));
       }
     }
-    return blocks;
   }
 
-  SsdUnit stem_;
-  std::vector<InvertedResidual> blocks_;
-  SsdUnit top_;
-  SsdUnit branch_;
+  common::UnitStyle unit_;
+  Sequential early_;
+  Sequential late_;
+  Layer branch_;
 };
 
 struct Features {
   Backbone backbone;
-  std::vector<InvertedResidual> extras;
+  std::vector<Layer> extras;
   std::vector<common::SsdLevel> levels;
 
   explicit Features(const tk::Setup& setup)
-      : backbone({setup}),
+      : backbone(setup),
         levels{{576, 3, common::halved(common::ssd_input_size(setup), 4)},
                {1280, 6, common::halved(common::ssd_input_size(setup), 5)}} {
     add_extra(256, 512);  // [B, 512, 5, 5]
@@ -140,18 +125,17 @@ struct Features {
   }
 
   void add_extra(int64_t hidden, int64_t out) {
-    const std::string block = concat("multi_residual.", extras.size());
-    const auto make = [&](size_t unit, bool last, const UnitShape& shape) {
-      const Names names = in_sequence(block, unit, last, ".features");
-      return SsdUnit(Scope() / names[0], Scope() / names[1], shape, {common::kSlowNorm});
+    const auto place = [&](size_t unit, bool /*depthwise*/, bool last) {
+      const Names names = in_sequence(concat("multi_residual.", extras.size()), unit, last, ".features");
+      return Scopes{Scope() / names[0], Scope() / names[1]};
     };
-    extras.emplace_back(levels.back().channels, hidden, out, 2, make);
+    extras.push_back(inverted_residual({levels.back().channels, out, 2}, hidden, common::ssd_style(common::kSlowNorm), place));
     levels.push_back({out, 6, common::halved(levels.back().size)});
   }
 
   std::vector<Tensor> operator()(const Tensor& image) const {
     std::vector<Tensor> maps = backbone(image);
-    for (const InvertedResidual& extra : extras) maps.push_back(relu6(extra(maps.back())));
+    for (const Layer& extra : extras) maps.push_back(relu6(extra(maps.back())));
     return maps;
   }
 };

@@ -2,7 +2,6 @@
 // 300x300 input.
 #include <array>
 #include <cmath>
-#include <optional>
 #include <vector>
 
 #include "common/boxes/ssd_heads.hpp"
@@ -40,9 +39,9 @@ class Backbone {
           return root.child(concat("b", block + 1, ".", i * layers + offset),
                             concat("features.", position + offset));
         };
-        Unit& unit =
-            blocks_[block].emplace_back(Unit{conv(layer(0), in, out, {.kernel = 3}, compat), {}});
-        if (normed) unit.norm.emplace(layer(1), out, common::kPlainNorm);
+        blocks_[block].push_back(conv(layer(0), in, out, {.kernel = 3}, compat));
+        if (normed) blocks_[block].push_back(tk::nn::BatchNorm(layer(1), out, common::kPlainNorm));
+        blocks_[block].push_back(tk::relu);
       }
     }
   }
@@ -52,19 +51,13 @@ class Backbone {
     Tensor before_pool;
     for (size_t block = 0; block < blocks_.size(); ++block) {
       if (block > 0) x = max_pool2d(before_pool = x, {.ceil_mode = true});
-      for (const Unit& unit : blocks_[block])
-        x = relu(unit.norm ? (*unit.norm)(unit.conv(x)) : unit.conv(x));
+      x = blocks_[block](x);
     }
     return {before_pool, max_pool2d(x, {.kernel = 3, .stride = 1, .padding = {1, 1}})};
   }
 
  private:
-  struct Unit {
-    Conv conv;
-    std::optional<tk::nn::BatchNorm> norm;
-  };
-
-  std::array<std::vector<Unit>, 5> blocks_;
+  std::array<tk::nn::Sequential, 5> blocks_;
 };
 
 struct Features {

@@ -9,7 +9,7 @@ namespace {
 
 using tk::Scope;
 using tk::Tensor;
-using Layer = std::function<Tensor(const Tensor&)>;
+using tk::nn::Layer;
 
 constexpr int64_t kWidest = 1024;
 
@@ -46,10 +46,9 @@ struct Layers {
 
   /// Nothing follows the second convolution.
   Layer double_conv(const Scope& scope, int64_t in, int64_t out, int64_t stride) const {
-    const Layer first = conv_before_norm(scope / "conv" / 0 / "conv", in, out, stride);
-    const Layer normalize = norm(scope / "conv" / 0 / "norm", out);
-    const Layer second = conv(scope / "conv" / 1 / "conv", out, out, 3);
-    return [=](const Tensor& x) { return second(leaky_relu(normalize(first(x)))); };
+    const Scope s = scope / "conv";
+    return tk::nn::Sequential{conv_before_norm(s / 0 / "conv", in, out, stride), norm(s / 0 / "norm", out),
+      [](const Tensor& x) { return leaky_relu(x); }, conv(s / 1 / "conv", out, out, 3)};
   }
 
   Layer up(const Scope& scope, int64_t in, int64_t out) const {

@@ -14,3 +14,4 @@
 #include "toolkit/sdk/scope.hpp"
 #include "toolkit/sdk/stage.hpp"
 #include "toolkit/sdk/tensor.hpp"
+#include "toolkit/sdk/transformer.hpp"

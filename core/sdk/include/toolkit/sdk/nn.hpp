@@ -3,12 +3,34 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <optional>
+#include <vector>
 
 #include "toolkit/sdk/ops.hpp"
 #include "toolkit/sdk/scope.hpp"
 
 namespace tk::nn {
+
+/// Any layer, function or lambda of one tensor.
+using Layer = std::function<Tensor(const Tensor&)>;
+
+/// Layers in turn. Without any, it is the identity.
+class Sequential {
+ public:
+  Sequential() = default;
+  Sequential(std::initializer_list<Layer> layers) : layers_(layers) {}
+
+  void push_back(Layer layer) { layers_.push_back(std::move(layer)); }
+
+  Tensor operator()(Tensor x) const {
+    for (const Layer& layer : layers_) x = layer(x);
+    return x;
+  }
+
+ private:
+  std::vector<Layer> layers_;
+};
 
 /// A size for each spatial axis, or one for all.
 class Sizes {
@@ -40,6 +62,8 @@ struct ConvOptions {
   bool transposed = false;
   std::optional<Init> weight_init{};
   std::optional<Init> bias_init{};
+  /// With a stride, pad an odd kernel as TensorFlow's "same": just enough, any odd cell last.
+  bool same_padding = false;
 };
 
 class Conv {
@@ -58,6 +82,8 @@ class Conv {
       padding_.push_back(dilation_.at(axis) * (kernel[axis] - 1) / 2);
     }
     if (options.padding) padding_ = options.padding->over(options.axes);
+    if (options.same_padding && stride_ != Shape(options.axes, 1))
+      margins_ = std::exchange(padding_, Shape(options.axes, 0));
     weight_ = scope.declare("weight", shape, options.weight_init.value_or(fan_in_uniform(fan_in)));
     if (options.bias) {
       bias_ = scope.declare("bias", {out}, options.bias_init.value_or(fan_in_uniform(fan_in)));
@@ -65,29 +91,49 @@ class Conv {
   }
 
   Tensor operator()(const Tensor& x) const {
-    return detail::call<"aten::convolution">(x, *weight_, *bias_, stride_, padding_, dilation_,
-                                             transposed_, Shape(stride_.size(), 0), groups_);
+    return detail::call<"aten::convolution">(padded(x), *weight_, *bias_, stride_, padding_,
+                                             dilation_, transposed_, Shape(stride_.size(), 0),
+                                             groups_);
   }
 
  private:
+  Tensor padded(const Tensor& x) const {
+    if (margins_ == Shape(margins_.size(), 0)) return x;
+    Shape amounts;
+    for (int64_t axis = std::ssize(margins_) - 1; axis >= 0; --axis) {
+      const int64_t spare = (x.size(axis + 2) - 1) % stride_[axis];
+      const int64_t total = std::max<int64_t>(2 * margins_[axis] - spare, 0);
+      amounts.insert(amounts.end(), {total / 2, total - total / 2});
+    }
+    return pad(x, amounts);
+  }
+
   Slot weight_;
   Slot bias_;
   Shape stride_;
   Shape padding_;
+  Shape margins_;  ///< The padding that the convolution is not left to do, since it may be uneven.
   Shape dilation_;
   int64_t groups_;
   bool transposed_;
 };
 
+struct LinearOptions {
+  bool bias = true;
+  std::optional<Init> weight_init{};
+  std::optional<Init> bias_init{};
+};
+
 class Linear {
  public:
-  Linear(const Scope& scope, int64_t in, int64_t out)
-      : weight_(scope.declare("weight", {out, in}, fan_in_uniform(in))),
-        bias_(scope.declare("bias", {out}, fan_in_uniform(in))) {}
-
-  Tensor operator()(const Tensor& x) const {
-    return detail::call<"aten::linear">(x, *weight_, *bias_);
+  Linear(const Scope& scope, int64_t in, int64_t out, const LinearOptions& options = {})
+      : weight_(
+            scope.declare("weight", {out, in}, options.weight_init.value_or(fan_in_uniform(in)))) {
+    if (options.bias)
+      bias_ = scope.declare("bias", {out}, options.bias_init.value_or(fan_in_uniform(in)));
   }
+
+  Tensor operator()(const Tensor& x) const { return linear(x, *weight_, *bias_); }
 
  private:
   Slot weight_;
@@ -130,6 +176,31 @@ class BatchNorm {
   Slot bias_;
   Slot mean_;
   Slot variance_;
+};
+
+/// A convolution, its batch norm and an activation, which may be `nullptr`. The host fuses them.
+class ConvNormAct {
+ public:
+  ConvNormAct(const Scope& conv, const Scope& norm, int64_t in, int64_t out,
+              const ConvOptions& options = {}, Layer activation = relu,
+              const BatchNormOptions& norm_options = {})
+      : conv_(conv, in, out, options),
+        norm_(norm, out, norm_options),
+        activation_(std::move(activation)) {}
+  /// The two are named "conv" and "bn" within `scope`.
+  ConvNormAct(const Scope& scope, int64_t in, int64_t out, const ConvOptions& options = {},
+              Layer activation = relu)
+      : ConvNormAct(scope / "conv", scope / "bn", in, out, options, std::move(activation)) {}
+
+  Tensor operator()(const Tensor& x) const {
+    const Tensor y = norm_(conv_(x));
+    return activation_ ? activation_(y) : y;
+  }
+
+ private:
+  Conv conv_;
+  BatchNorm norm_;
+  Layer activation_;
 };
 
 /// With a group for each channel, this is instance norm with a scale and a shift.

@@ -62,6 +62,9 @@ inline Tensor relu(const Tensor& x) { return detail::call<"aten::relu">(x); }
 inline Tensor leaky_relu(const Tensor& x, double slope = 0.01) {
   return detail::call<"aten::leaky_relu">(x, slope);
 }
+inline Tensor gelu(const Tensor& x) { return detail::call<"aten::gelu">(x); }
+inline Tensor silu(const Tensor& x) { return detail::call<"aten::silu">(x); }
+inline Tensor tanh(const Tensor& x) { return detail::call<"aten::tanh">(x); }
 inline Tensor sigmoid(const Tensor& x) { return detail::call<"aten::sigmoid">(x); }
 inline Tensor log_sigmoid(const Tensor& x) { return detail::call<"aten::log_sigmoid">(x); }
 inline Tensor relu6(const Tensor& x) { return detail::call<"aten::hardtanh">(x, 0, 6); }
@@ -87,6 +90,22 @@ inline Tensor reshape(const Tensor& x, const Shape& shape) {
 inline Tensor permute(const Tensor& x, const Shape& dimensions) {
   return detail::call<"aten::permute">(x, dimensions);
 }
+inline Tensor flatten(const Tensor& x, int64_t first = 0, int64_t last = -1) {
+  return detail::call<"aten::flatten.using_ints">(x, first, last);
+}
+inline Tensor transpose(const Tensor& x, int64_t a, int64_t b) {
+  return detail::call<"aten::transpose.int">(x, a, b);
+}
+/// A size of -1 stays as it is.
+inline Tensor expand(const Tensor& x, const Shape& shape) {
+  return detail::call<"aten::expand">(x, shape);
+}
+inline Tensor select(const Tensor& x, int64_t dimension, int64_t index) {
+  return detail::call<"aten::select.int">(x, dimension, index);
+}
+inline Tensor squeeze(const Tensor& x, int64_t dimension) {
+  return detail::call<"aten::squeeze.dim">(x, dimension);
+}
 inline Tensor unsqueeze(const Tensor& x, int64_t dimension) {
   return detail::call<"aten::unsqueeze">(x, dimension);
 }
@@ -102,7 +121,9 @@ inline Tensor flip(const Tensor& x, const Shape& dimensions) {
 inline Tensor cat(const std::vector<Tensor>& tensors, int64_t dimension) {
   return detail::call<"aten::cat">(tensors, dimension);
 }
-
+inline Tensor stack(const std::vector<Tensor>& tensors, int64_t dimension) {
+  return detail::call<"aten::stack">(tensors, dimension);
+}
 inline std::vector<Tensor> chunk(const Tensor& x, size_t chunks, int64_t dimension) {
   static const Operation operation("aten::chunk");
   return operation.results(chunks, x, chunks, dimension);
@@ -135,6 +156,19 @@ inline Tensor argmax(const Tensor& x, int64_t dimension, bool keep_dimension = f
 }
 
 // Networks and losses
+
+inline Tensor matmul(const Tensor& a, const Tensor& b) {
+  return detail::call<"aten::matmul">(a, b);
+}
+inline Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {}) {
+  return detail::call<"aten::linear">(x, weight, bias);
+}
+/// For a query [..., N, C], a key [..., M, C] and a value [..., M, D], gives [..., N, D]. A `mask`
+/// [..., N, M] is added to the logits or, if it is boolean, is true where attention is allowed.
+inline Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key,
+                                           const Tensor& value, const Tensor& mask = {}) {
+  return detail::call<"aten::scaled_dot_product_attention">(query, key, value, mask);
+}
 
 struct PoolOptions {
   int64_t kernel = 2;
@@ -207,5 +241,28 @@ inline Tensor suppress(const Tensor& boxes, const Tensor& scores, const Suppress
   return detail::call<"toolkit::suppress">(boxes, scores, options.score_threshold,
                                            options.iou_threshold, options.most_per_class);
 }
+
+// Tensor's methods
+
+inline Tensor Tensor::to(tk_dtype dtype) const { return tk::to(*this, dtype); }
+inline Tensor Tensor::detach() const { return tk::detach(*this); }
+inline Tensor Tensor::reshape(const Shape& shape) const { return tk::reshape(*this, shape); }
+inline Tensor Tensor::flatten(int64_t first, int64_t last) const { return tk::flatten(*this, first, last); }
+inline Tensor Tensor::permute(const Shape& dimensions) const { return tk::permute(*this, dimensions); }
+inline Tensor Tensor::transpose(int64_t a, int64_t b) const { return tk::transpose(*this, a, b); }
+inline Tensor Tensor::squeeze(int64_t dimension) const { return tk::squeeze(*this, dimension); }
+inline Tensor Tensor::unsqueeze(int64_t dimension) const { return tk::unsqueeze(*this, dimension); }
+inline Tensor Tensor::expand(const Shape& shape) const { return tk::expand(*this, shape); }
+inline Tensor Tensor::flip(const Shape& dimensions) const { return tk::flip(*this, dimensions); }
+inline Tensor Tensor::slice(int64_t dimension, int64_t start, int64_t end) const { return tk::slice(*this, dimension, start, end); }
+inline Tensor Tensor::select(int64_t dimension, int64_t index) const { return tk::select(*this, dimension, index); }
+inline Tensor Tensor::gather(int64_t dimension, const Tensor& index) const { return tk::gather(*this, dimension, index); }
+inline std::vector<Tensor> Tensor::chunk(size_t chunks, int64_t dimension) const { return tk::chunk(*this, chunks, dimension); }
+inline std::vector<Tensor> Tensor::topk(int64_t count, int64_t dimension) const { return tk::topk(*this, count, dimension); }
+inline Tensor Tensor::matmul(const Tensor& other) const { return tk::matmul(*this, other); }
+inline Tensor Tensor::sum(const Shape& dimensions) const { return tk::sum(*this, dimensions); }
+inline Tensor Tensor::mean(const Shape& dimensions) const { return tk::mean(*this, dimensions); }
+inline Tensor Tensor::softmax(int64_t dimension) const { return tk::softmax(*this, dimension); }
+inline Tensor Tensor::sigmoid() const { return tk::sigmoid(*this); }
 
 }  // namespace tk

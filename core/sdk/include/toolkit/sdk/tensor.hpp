@@ -81,6 +81,28 @@ class Tensor {
     return count;
   }
 
+  // The functions of ops.hpp that PyTorch writes as methods: x.transpose(1, 2).reshape({b, -1}).
+  Tensor to(tk_dtype dtype) const;
+  Tensor detach() const;
+  Tensor reshape(const Shape& shape) const;
+  Tensor flatten(int64_t first = 0, int64_t last = -1) const;
+  Tensor permute(const Shape& dimensions) const;
+  Tensor transpose(int64_t a, int64_t b) const;
+  Tensor squeeze(int64_t dimension) const;
+  Tensor unsqueeze(int64_t dimension) const;
+  Tensor expand(const Shape& shape) const;
+  Tensor flip(const Shape& dimensions) const;
+  Tensor slice(int64_t dimension, int64_t start, int64_t end) const;
+  Tensor select(int64_t dimension, int64_t index) const;
+  Tensor gather(int64_t dimension, const Tensor& index) const;
+  std::vector<Tensor> chunk(size_t chunks, int64_t dimension) const;
+  std::vector<Tensor> topk(int64_t count, int64_t dimension) const;
+  Tensor matmul(const Tensor& other) const;
+  Tensor sum(const Shape& dimensions = {}) const;
+  Tensor mean(const Shape& dimensions = {}) const;
+  Tensor softmax(int64_t dimension) const;
+  Tensor sigmoid() const;
+
  private:
   std::span<const int64_t> sizes() const {
     return {host().tensor->shape(defined()), host().tensor->rank(defined())};
