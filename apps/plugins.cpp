@@ -182,8 +182,8 @@ int main(int argc, char** argv) {
        "Lists, describes, tests and starts plugins. 'list' shows those on the search path, and "
        "'info'\n"
        "the components and options of one. 'check' runs the conformance suite on a library. 'new'\n"
-       "writes a project for a model, loss, dataset, transform, codec, metric, reader, writer or\n"
-       "importer. 'doctor' shows the build, the devices, the search path, and what does not load.",
+       "writes a project for a model, loss, dataset, transform, codec, filter, metric, reader,\n"
+       "writer or importer. 'doctor' shows the build, the devices, the search path, and what does not load.",
        {{"json", "", "print the result as JSON"},
         {"out", "DIR", "new: the project's folder (default: NAME)"},
         {"plugin", "NAME", "check: the plugin in whose recipe to try it (default: any that suits)",

@@ -71,23 +71,11 @@ add_executable(unit_tests ${units} support/golden.cpp support/host_test.cpp
   "${PROJECT_SOURCE_DIR}/plugins/codecs/ssd_anchors/anchors.cpp")
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
 find_package(hwy REQUIRED)
-target_link_libraries(unit_tests PRIVATE hwy::hwy test_support toolkit::sdk)
+find_package(JPEG REQUIRED)
+target_link_libraries(unit_tests PRIVATE JPEG::JPEG hwy::hwy test_support toolkit::sdk)
 target_precompile_headers(unit_tests PRIVATE
   <ATen/core/Tensor.h> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
-
-# These hold our pointer work on pixels against the libraries, under the sanitizers.
-find_package(JPEG REQUIRED)
-add_executable(pixel_tests pixels/quick_ways_test.cpp
-  "${PROJECT_SOURCE_DIR}/plugins/readers/image_reader/quick_huffman.cpp"
-  "${PROJECT_SOURCE_DIR}/plugins/transforms/resize/bilinear.cpp")
-target_include_directories(pixel_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
-target_include_directories(pixel_tests SYSTEM PRIVATE "${OPENCV_INCLUDE_DIR}")
-target_compile_options(pixel_tests PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
-target_link_options(pixel_tests PRIVATE -fsanitize=address,undefined)
-target_link_libraries(pixel_tests PRIVATE
-  GTest::gtest_main JPEG::JPEG "${OPENCV_imgproc_LIBRARY}" "${OPENCV_core_LIBRARY}")
-gtest_discover_tests(pixel_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 
 # These run the commands.
 file(GLOB sources CONFIGURE_DEPENDS end_to_end/*_test.cpp)

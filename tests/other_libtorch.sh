@@ -10,7 +10,7 @@ other=build/other-libtorch
 
 LIBTORCH_ROOT=$root cmake --preset release -B "$other" -DTOOLKIT_TESTS=ON --log-level=WARNING
 cmake --build "$other" --parallel "$(nproc)" --target toolkit-{data,eval,export,plugins,predict,train} unit_tests end_to_end_tests \
-  pixel_tests mock_device torch_module_plugin
+  mock_device torch_module_plugin
 mkdir -p "$other/lib/toolkit"
 cp -r build/lib/toolkit/plugins "$other/lib/toolkit/"
 cp -rn build/tests/plugins/{*.so,broken,apart} "$other/tests/plugins/"

@@ -2,8 +2,8 @@
 
 #include "host/base/threads.hpp"
 #include "host/data/open.hpp"
-#include "host/infer/detections.hpp"
-#include "host/infer/filters.hpp"
+#include "host/infer/first_stage.hpp"
+#include "host/infer/prediction_options.hpp"
 #include "host/infer/sources.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/plugin/sized.hpp"
@@ -92,12 +92,12 @@ class OpenNetwork {
         reporter_(options),
         session_(registry_, reporter_, never_),
         trained_(session_, source),
-        recipe_(with_prediction_filters(trained_.recipe(), source.user, registry_)),
+        recipe_(with_prediction_options(trained_.recipe(), source.user, registry_)),
         network_(session_, recipe_, trained_.description()) {
     require_usable(recipe_, source.user);
     trained_.move_into(network_.model());
     frozen_ = std::make_unique<FrozenGraph>(network_);
-    detections_ = Detections::for_inputs(session_, recipe_, description());
+    first_stage_ = FirstStage::for_inputs(session_, recipe_, description());
   }
 
   const Json& description() const { return network_.model().description(); }
@@ -111,7 +111,7 @@ class OpenNetwork {
     report_problems(own, /*skip_bad=*/true);
     if (input.boxes != nullptr && !description().contains("skeleton"))
       throw InputError("boxes are for networks that look into them, as those for poses do");
-    if (input.boxes == nullptr && detections_) source = detections_->attach(source);
+    if (input.boxes == nullptr && first_stage_) source = first_stage_->attach(source);
     Record prediction = predict_one(session_, recipe_, *frozen_, source);
     for (Field& field : prediction.fields) field.tensor = field.tensor.contiguous();
     return prediction;
@@ -126,7 +126,7 @@ class OpenNetwork {
   Recipe recipe_;
   Network network_;
   std::unique_ptr<FrozenGraph> frozen_;
-  std::unique_ptr<Detections> detections_;
+  std::unique_ptr<FirstStage> first_stage_;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@ add_library(plugin_common STATIC
   boxes/detection_index.cpp files/files.cpp images/geometry.cpp volumes/grid.cpp files/json_list.cpp masks/labels.cpp files/locate.cpp masks/mask_coding.cpp
   masks/masks.cpp boxes/objects.cpp files/pairs.cpp volumes/regrid.cpp masks/segments.cpp volumes/volume_dataset.cpp volumes/volume_statistics.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
-target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers)
+target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers simdjson::simdjson)
 target_sources(plugin_common PRIVATE files/names.cpp)
 target_link_libraries(plugin_common PRIVATE "${UTF8PROC_LIBRARY}")
 

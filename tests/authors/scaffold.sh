@@ -14,6 +14,8 @@ cd brand_new
 follow README.md
 
 package=$(echo build/toolkit-plugin-brand-new_0.1.0_*.deb)
-[[ $(dpkg-deb -f "$package" Depends) == *"toolkit-abi-1 (>= 1.0)"* ]] || fail "the package needs no ABI"
+abi=1.0
+[[ $2 != filter ]] || abi=1.1
+[[ $(dpkg-deb -f "$package" Depends) == *"toolkit-abi-1 (>= $abi)"* ]] || fail "the package needs no ABI"
 dpkg-deb -x "$package" unpacked
 toolkit-plugins info brand_new --plugin-path unpacked/usr/lib/toolkit/plugins | grep unpacked/

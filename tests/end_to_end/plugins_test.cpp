@@ -11,7 +11,7 @@ class Plugins : public CommandTest {
 
 TEST_F(Plugins, EachKindOfBrokenPluginGivesAClearError) {
   const std::map<std::string, std::string> expected{
-      {"newer_major", "needs plugin ABI 2.0, and this toolkit has 1.0; upgrade"},
+      {"newer_major", "needs plugin ABI 2.0, and this toolkit has 1.1; upgrade"},
       {"newer_minor", "needs plugin ABI 1.99"},
       {"newer_code", "needs plugin ABI 2.0"},
       {"no_entry", "it has no entry point"},

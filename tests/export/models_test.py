@@ -24,6 +24,13 @@ class Models(ExportTest):
             "--set model.deformable_groups=2"
         )
 
+    def test_a_vit_block_and_a_resnet_block_train_record_and_export(self):
+        network = self.train("--plugin blocks --set input_size=32 --set log.every=1", steps=40)
+        lines = (self.folder / "run/metrics.jsonl").read_text().splitlines()
+        losses = [line["loss"] for line in map(json.loads, lines) if "loss" in line]
+        self.assertLess(sum(losses[-5:]), 0.8 * sum(losses[:5]))
+        self.assert_raw_matches(network, (1, 3, 32, 32), (3, 3, 32, 32))
+
     def check_fixed_size(self, flags):
         network = self.train(f"{flags} {SMALL} --set input_size=64,32 --lr 0.0001", steps=1)
         exported = self.assert_raw_matches(network, (1, 3, 64, 32), (6, 3, 64, 32))

@@ -67,6 +67,7 @@ loss_mean aten::smooth_l1_loss x r 1 0.0
 loss_sum aten::smooth_l1_loss x r 2
 dropout aten::dropout x 0.5 false
 detach aten::detach x
+draft toolkit::draft x [2,2]
 clone aten::clone x
 contiguous aten::contiguous r
 """

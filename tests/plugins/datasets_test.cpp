@@ -304,12 +304,12 @@ TEST_F(TextBoxes, NamesAreNumberedFromOneUnlessTheRecipeSaysOtherwise) {
   EXPECT_THAT(numbers(get(0), "labels"), Near({1, 0}));
 }
 
-TEST_F(TextBoxes, NamesMayBeginWithTheBackgroundAndBeLatin1) {
-  scratch.write("classes.txt", "__background__\nK\xF6rper\n");
+TEST_F(TextBoxes, NamesMayBeginWithTheBackground) {
+  scratch.write("classes.txt", "__background__\nKörper\n");
   scratch.write("train.txt", "a.jpg 1,2,3,4,1\n");
   open();
   EXPECT_THAT(classes(), ElementsAre("Körper"));
-  EXPECT_THAT(problems(), ElementsAre(HasSubstr("classes.txt: it is not UTF-8")));
+  EXPECT_THAT(problems(), IsEmpty());
   EXPECT_THAT(numbers(get(0), "labels"), Near({0}));
 }
 

@@ -56,7 +56,6 @@ TEST_F(Io, UnreadableImagesAreRefusedByName) {
 TEST_F(Io, AJpegHasTheSamePixelsWithAndWithoutExifData) {
   write("box_overlays", {"a.jpg"});
   const std::string jpeg = read_bytes(scratch / "out/overlays/a.jpg");
-  // With a segment of EXIF data, here one of no tags, OpenCV decodes the file instead of libjpeg.
   const std::string exif(
       "\xFF\xE1\0\x16"
       "Exif\0\0II*\0\x08\0\0\0\0\0\0\0\0\0",
@@ -66,7 +65,7 @@ TEST_F(Io, AJpegHasTheSamePixelsWithAndWithoutExifData) {
   EXPECT_FALSE(plain[0].equal(plain[2]));
 }
 
-TEST_F(Io, AJpegThatOurHuffmanDecoderDeclinesIsReadAllTheSame) {
+TEST_F(Io, AJpegMayBePaddedBeforeAMarker) {
   write("box_overlays", {"a.jpg"});
   std::string jpeg = read_bytes(scratch / "out/overlays/a.jpg");
   jpeg.insert(jpeg.size() - 2, "\xFF");  // The standard allows such padding before a marker.

@@ -117,7 +117,6 @@ TEST(SsdCoding, IsYFirstWithThePublishedVariances) {
   const Box box = Box::centered(53, 98, 40, 10);
   const ssd::Offsets offsets = ssd::encode(box, anchor);
   EXPECT_THAT(offsets, Near({-0.5, 1.5, std::log(0.25) / 0.2, std::log(2) / 0.2}));
-  EXPECT_THAT(center_form(ssd::decode(offsets, anchor)), Near({98, 53, 10, 40}));
 }
 
 /// One row of three cells on a 60x20 input. Each has squares of side 10 and sqrt(200).
@@ -150,6 +149,12 @@ TEST_F(SsdCodec, TargetsShiftLabelsPastTheBackgroundAndLeaveOutCrowds) {
   EXPECT_THAT(numbers(encoded, "anchor_offsets"), Near(offsets));
   EXPECT_THAT(numbers(codec().encode(boxes_sample(60, 20, {}, {}), {}), "anchor_labels"),
               Near(Numbers(6, 0)));
+}
+
+TEST_F(SsdCodec, DecodingIsYFirstWithThePublishedVariances) {
+  set_score(2, 1, 0.9);  // The square of side 10 around (30, 10).
+  field(outputs, "box_offsets")[2] = tensor({-0.5, 1.5, std::log(0.25) / 0.2, std::log(2) / 0.2}, {4});
+  EXPECT_THAT(numbers(decode(), "boxes"), Near({21.5, 8.25, 41.5, 10.75}));
 }
 
 TEST_F(SsdCodec, DecodingThresholdsClipsAndIgnoresTheBackground) {

@@ -142,13 +142,11 @@ std::map<std::string, Resave> ways_to_save_text() {
           {"byte-order mark", [](const std::string& text) { return "\uFEFF" + text; }},
           {"UTF-16 LE", [](const std::string& text) { return as_utf16("\uFEFF" + text, false); }},
           {"UTF-16 BE", [](const std::string& text) { return as_utf16("\uFEFF" + text, true); }},
-          {"UTF-16 unmarked", [](const std::string& text) { return as_utf16(text, false); }},
           {"CRLF", replacing("\n", "\r\n")},
           {"CR", replacing("\n", "\r")},
           {"blank lines", replacing("\n", "\n\n \n")},
           {"trailing spaces", replacing("\n", " \t\n")},
           {"no last newline", replacing("\n$", "")},
-          {"indented with tabs", replacing("  ", "\t")},
           {"tabs between values", replacing(R"(([:\dg]) (?=[\d\[]))", "$1\t")}};
 }
 
@@ -206,10 +204,22 @@ TEST_P(UserFiles, TextMeansTheSameHoweverItIsSaved) {
     write([&resave = resave](const std::string&, const std::string& text) { return resave(text); });
     EXPECT_THAT(expect_the_right_values(), IsEmpty());
   }
-  write([](const std::string&, const std::string& text) {
-    return replaced(replaced(replaced(text, "é", "\xE9"), "ê", "\xEA"), "’", "\x92");
+  write([](const std::string& name, const std::string& text) {
+    return name.ends_with(".yaml") ? text : replaced(text, "  ", "\t");
   });
-  EXPECT_THAT(expect_the_right_values(), Contains(HasSubstr("read as Windows-1252")));
+  EXPECT_THAT(expect_the_right_values(), IsEmpty());
+}
+
+TEST_P(UserFiles, OtherEncodingsAreRefusedWithTheirCause) {
+  const Resave windows = [](const std::string& text) {
+    return replaced(replaced(replaced(text, "é", "\xE9"), "ê", "\xEA"), "’", "\x92");
+  };
+  const Resave unmarked = [](const std::string& text) { return as_utf16(text, false); };
+  for (const Resave& resave : {windows, unmarked}) {
+    write([&](const std::string&, const std::string& text) { return resave(text); });
+    EXPECT_THAT(refusal([&] { open("dataset: {use: " + GetParam().format + "}", root); }), HasSubstr("save it as UTF-8"));
+    EXPECT_THAT(refusal([&] { open("{}", root); }), HasSubstr("save it as UTF-8"));
+  }
 }
 
 TEST_P(UserFiles, NumbersMayBeFloatsOrInQuotes) {

@@ -139,7 +139,7 @@ std::string read_text(const fs::path& path) {
     const auto start = at;
     const utf::code_point point = utf::utf_traits<char>::decode(at, text.end());
     if (point != utf::illegal && point != utf::incomplete && point != 0) continue;
-    throw InputError("{}:{}: it is not text in UTF-8 or UTF-16; save it as UTF-8", path.string(),
+    throw InputError("{}:{}: it is not text in UTF-8; save it as UTF-8", path.string(),
                      std::count(text.begin(), start, '\n') + 1);
   }
   return text;

@@ -147,10 +147,8 @@ std::string format_duration(double seconds) {
 std::string format_count(int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string decode_text(const std::string& bytes) {
-  // Without a byte-order mark, UTF-16 shows in the zero half of its first letter.
-  const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
-  const bool wide =
-      big_endian || bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == '\0');
+  const bool big_endian = bytes.starts_with("\xFE\xFF");
+  const bool wide = big_endian || bytes.starts_with("\xFF\xFE");
   std::string text = wide ? from_utf16(bytes, big_endian) : bytes;
   while (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   for (size_t at = 0; (at = text.find('\r', at)) != std::string::npos; ++at) {

@@ -42,7 +42,8 @@ std::string format_duration(double seconds);
 /// "12,703,542".
 std::string format_count(int64_t count);
 
-/// A text file's contents without a byte-order mark or lone carriage returns. Converts UTF-16.
+/// A text file's contents without a byte-order mark or lone carriage returns. Converts UTF-16
+/// that has such a mark.
 std::string decode_text(const std::string& bytes);
 
 }  // namespace toolkit

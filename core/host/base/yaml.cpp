@@ -1,7 +1,6 @@
 #include "host/base/yaml.hpp"
 
 #include <set>
-#include <sstream>
 
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
@@ -72,28 +71,6 @@ class Converter {
   size_t bytes_ = 0;
 };
 
-/// YAML forbids tabs there. They are plain enough alone, but beside spaces their width is a guess.
-std::string indented_with_spaces(const std::string& text, const std::string& origin) {
-  std::istringstream lines(text);
-  std::string result;
-  size_t number = 0;
-  size_t first_tabbed = 0;
-  bool spaced = false;
-  for (std::string line; std::getline(lines, line);) {
-    ++number;
-    const size_t depth = std::min(line.find_first_not_of(" \t"), line.size());
-    const auto tabs = static_cast<size_t>(std::ranges::count(line.substr(0, depth), '\t'));
-    if (!trim(line).empty() && line[depth] != '#') {
-      spaced = spaced || tabs < depth;
-      if (tabs > 0 && first_tabbed == 0) first_tabbed = number;
-    }
-    result += std::string(depth + tabs, ' ') + line.substr(depth) + (lines.eof() ? "" : "\n");
-  }
-  if (!spaced || first_tabbed == 0) return result;
-  throw InputError("{}:{}: the file is indented with both tabs and spaces; use only spaces", origin,
-                   first_tabbed);
-}
-
 void emit(YAML::Emitter& out, const Json& value) {
   if (value.is_object()) {
     if (value.empty()) out << YAML::Flow;
@@ -136,15 +113,16 @@ Json parse_yaml(const std::string& text, const std::string& origin) {
   if (text.size() > kMostYamlBytes)
     throw InputError("{}: a YAML file may have at most 4 MiB", origin);
   try {
-    return Converter().convert(YAML::Load(indented_with_spaces(text, origin)), 0);
+    return Converter().convert(YAML::Load(text), 0);
   } catch (const YAML::DeepRecursion& error) {
     throw InputError("{}:{}: {}", origin, error.mark.line + 1, too_deep());
   } catch (const YAML::Exception& error) {
-    // It looks like a space, and comes with text that was copied from a web page.
-    if (const size_t hard = text.find("\u00A0"); hard != std::string::npos) {
+    // These look like spaces, so the parser's own message would not help.
+    if (const size_t odd = std::min(text.find('\t'), text.find("\u00A0")); odd != std::string::npos) {
       throw InputError(
-          "{}:{}: not valid YAML: {}; line {} has a no-break space, so type a plain one", origin,
-          error.mark.line + 1, error.msg, std::ranges::count(text.substr(0, hard), '\n') + 1);
+          "{}:{}: not valid YAML: {}; line {} has a {}, so type plain spaces", origin,
+          error.mark.line + 1, error.msg, std::ranges::count(text.substr(0, odd), '\n') + 1,
+          text[odd] == '\t' ? "tab" : "no-break space");
     }
     throw InputError("{}:{}: not valid YAML: {}", origin, error.mark.line + 1, error.msg);
   }

@@ -185,6 +185,17 @@ auto predicted(Scene& scene) {
   });
 }
 
+Creator for_filter(Session& session, Scene& scene) {
+  return [&session, &scene, pairs = predicted(scene)](const Json& entry) -> Exercise {
+    // A filter may keep state, so each use gets its own. This one shows that it takes the options.
+    const Filter unused(session, entry, scene.description());
+    return [&session, &scene, pairs, entry](const Trial& trial) {
+      const auto& [source, prediction] = pairs[trial.variant];
+      return Filter(session, entry, scene.description()).apply(source, prediction);
+    };
+  };
+}
+
 Creator for_metric(Session& session, Scene& scene) {
   return [&session, &scene, pairs = predicted(scene)](const Json& entry) -> Exercise {
     const auto metric = std::make_shared<Metric>(session, entry, scene.description());
@@ -252,6 +263,7 @@ Subject subject_in_recipe(Session& session, const ComponentInfo& component, cons
   if (component.kind == "codec") subject.create = for_codec(session, scene);
   if (component.kind == "model") subject.create = for_model(session, scene);
   if (component.kind == "loss") subject.create = for_loss(session, scene);
+  if (component.kind == "filter") subject.create = for_filter(session, scene);
   if (component.kind == "metric") subject.create = for_metric(session, scene);
   if (component.kind == "writer") subject.create = for_writer(session, scene);
   return subject;

@@ -36,11 +36,14 @@ Strings groups_by_pattern(const Strings& names, const std::string& pattern) try 
                    error.what());
 }
 
-Strings csv_cells(const std::string& line) {
-  // Spreadsheets write semicolons or tabs in some locales.
-  const char* separator = line.find('\t') != std::string::npos  ? "\t"
-                          : line.find(';') != std::string::npos ? ";"
-                                                                : ",";
+/// The one that most lines have. Spreadsheets write semicolons or tabs in some locales.
+std::string delimiter_of(const Strings& lines) {
+  return std::ranges::max(Strings{"\t", ";", ","}, {}, [&](const std::string& mark) {
+    return std::ranges::count_if(lines, [&](const std::string& line) { return line.find(mark) != std::string::npos; });
+  });
+}
+
+Strings csv_cells(const std::string& line, const std::string& separator) {
   using Separator = boost::escaped_list_separator<char>;
   Strings cells;
   for (const auto& cell : boost::tokenizer<Separator>(line, Separator("", separator, "\""))) {
@@ -53,11 +56,12 @@ Strings csv_cells(const std::string& line) {
 Strings groups_by_csv(const Strings& names, const std::string& path) {
   std::map<std::string, std::string> table;
   // Rows that are not used may be in any encoding.
-  const std::string text = decode_text(read_bytes(path));
+  const Strings lines = split(decode_text(read_bytes(path)), '\n');
+  const std::string delimiter = delimiter_of(lines);
   int line_number = 0;
-  for (const std::string& line : split(text, '\n')) {
+  for (const std::string& line : lines) {
     ++line_number;
-    const Strings cells = csv_cells(line);
+    const Strings cells = csv_cells(line, delimiter);
     if (cells.size() < 2 || cells[0].empty() || cells[1].empty()) continue;
     const std::string& group = table.try_emplace(composed(cells[0]), cells[1]).first->second;
     if (group != cells[1]) {
@@ -73,6 +77,7 @@ Strings groups_by_csv(const Strings& names, const std::string& path) {
     if (row == table.end()) row = table.find(fs::path(name).filename().string());
     if (row == table.end()) row = table.find(fs::path(name).stem().string());
     if (row == table.end()) {
+      read_text(path);  // Throws if the encoding is the cause.
       throw InputError("{}: no row gives a group for '{}'; add one, as: file name,group", path,
                        name);
     }

@@ -4,7 +4,7 @@
 #include "host/export/probes.hpp"
 #include "host/export/translation.hpp"
 #include "host/graph/shapes.hpp"
-#include "host/infer/filters.hpp"
+#include "host/infer/prediction_options.hpp"
 #include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
 #include "host/recipe/training_crop.hpp"
@@ -28,7 +28,7 @@ void require_usable_path(const fs::path& out, const NetworkSource& source) {
 }
 
 /// In a graph, a filter that only a writer applies would do nothing.
-void require_filters_in_codec(const Recipe& recipe, const Json& user) {
+void require_options_in_codec(const Recipe& recipe, const Json& user) {
   for (const auto& [name, value] : member(user, "predict").items()) {
     if (!value.is_null() && !recipe.at("codec").contains(name))
       throw InputError("predict.{}: this network's graph has no such filter", name);
@@ -109,8 +109,8 @@ Json export_onnx(Session& session, const NetworkSource& source, const ExportRequ
   TrainedNetwork trained(session, source);
   if (!device_of(trained.recipe()).is_cpu())
     throw InputError("a network is exported on the CPU; the file then runs on any device");
-  require_filters_in_codec(trained.recipe(), source.user);
-  const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
+  require_options_in_codec(trained.recipe(), source.user);
+  const Recipe recipe = with_prediction_options(trained.recipe(), source.user, session.registry());
   Model model(session, recipe.at("model"), trained.description(), recipe.get<int64_t>("seed"));
   trained.move_into(model);
 

@@ -41,7 +41,7 @@ bool hands_on_its_input(const c10::OperatorHandle& operation, const Stack& stack
   if (name == "aten::to" && overload == "dtype")
     return stack[0].toTensor().scalar_type() == stack[1].toScalarType();
   return name == "aten::dropout" || name == "aten::feature_dropout" || name == "aten::detach" ||
-         name == "aten::alias";
+         name == "aten::alias" || name == "toolkit::draft";
 }
 
 }  // namespace

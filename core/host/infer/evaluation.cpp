@@ -28,14 +28,14 @@ void Evaluation::share_out(World& world, Pipeline* pipeline) {
 }
 
 Json Evaluation::score(const Subset& subset, const Extras& extras) const {
-  const auto& [outputs, detections, review] = extras;
+  const auto& [outputs, first_stage, review] = extras;
   Json scores = run(subset, subset.size(), "Evaluating",
-                    {.outputs = detections == nullptr ? outputs : nullptr, .review = review});
+                    {.outputs = first_stage == nullptr ? outputs : nullptr, .review = review});
   if (scores["samples"] == 0)
     throw InputError("the split '{}' has no sample to score", subset.split);
-  if (detections == nullptr) return scores;
+  if (first_stage == nullptr) return scores;
   const Json second =
-      run(subset, subset.size(), "Evaluating in the detector's boxes", {outputs, detections});
+      run(subset, subset.size(), "Evaluating in the detector's boxes", {outputs, first_stage});
   for (const auto& [name, value] : second["metrics"].items())
     scores["metrics"]["det_" + name] = value;
   scores["note"] =
@@ -55,11 +55,11 @@ struct Evaluation::Tallies {
 
 void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, Inference inference,
                        const Extras& extras) const {
-  const Detections* const detections = extras.detections;
+  const FirstStage* const first_stage = extras.first_stage;
   const bool skip_bad = recipe_.get<bool>("data.skip_bad");
   inference.load = [&](int64_t index) {
     std::optional<Record> source = load_sample(session_, dataset_, subset, begin + index, skip_bad);
-    if (source && detections != nullptr) source = detections->attach(*source);
+    if (source && first_stage != nullptr) source = first_stage->attach(*source);
     return source;
   };
   inference.on_prediction = [&](const Record& source, const Record& prediction) {
@@ -74,7 +74,7 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
     extras.outputs->write(source, prediction);
   };
   inference.name_of = [&](int64_t index) { return subset.names[begin + index]; };
-  if (loss_ && detections == nullptr) {
+  if (loss_ && first_stage == nullptr) {
     inference.on_batch = [&, &loss = *loss_](const Batch& batch, const Record& network_outputs) {
       tallies.losses.add_counts(loss, batch, {});
       tallies.losses.add_sums(loss.sum(network_outputs, batch.record, {}));
@@ -89,7 +89,7 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
 
 Json Evaluation::summarize(const Tallies& tallies, const Extras& extras) const {
   Json scores{{"metrics", Json::object()}, {"samples", tallies.samples}};
-  if (loss_ && extras.detections == nullptr) {
+  if (loss_ && extras.first_stage == nullptr) {
     for (const auto& [name, value] : tallies.losses.terms()) scores["metrics"][name] = value;
   }
   for (size_t metric = 0; metric < metrics_.size(); ++metric) {

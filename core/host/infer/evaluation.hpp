@@ -6,7 +6,7 @@
 
 #include "host/data/splits.hpp"
 #include "host/distributed/world.hpp"
-#include "host/infer/detections.hpp"
+#include "host/infer/first_stage.hpp"
 #include "host/infer/review.hpp"
 #include "host/network/network.hpp"
 
@@ -31,8 +31,8 @@ class Evaluation {
     Results* outputs = nullptr;
     /// Each sample is scored again in these boxes, under names that begin with "det_", and those
     /// predictions are the ones that are written.
-    const Detections* detections = nullptr;
-    Review* review = nullptr;  ///< Of all ranks' samples on rank 0, and without the detections.
+    const FirstStage* first_stage = nullptr;
+    Review* review = nullptr;  ///< Of all ranks' samples on rank 0, and without the first stage.
   };
 
   /// {"metrics", "samples"} and what else the metrics give. Every sample counts once.

@@ -78,7 +78,7 @@ void deliver(const Network& network, const Item& item, const Inference& inferenc
       prediction = std::move(found);
     }
   }
-  inference.on_prediction(item.source, prediction ? network.refine(*prediction) : Record());
+  inference.on_prediction(item.source, network.refine(item.source, std::move(prediction)));
 }
 
 Record forward_samples(const FrozenGraph& frozen, const std::vector<Record>& samples,

@@ -177,7 +177,7 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
   const bool held_out = subset.size() < dataset->size(subset.split);
   session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
                           held_out ? "that training held out of" : "of", subset.split);
-  const auto detections = Detections::for_subset(
+  const auto first_stage = FirstStage::for_subset(
       session, recipe, *dataset, subset,
       subset.split == "val" || subset.split == recipe.text("data.val_split"));
   if (!report.empty()) prepare_report(session, report, output);
@@ -186,7 +186,7 @@ Json evaluate(Session& session, const NetworkSource& source, const std::string& 
   const auto score = [&] {
     scores = Evaluation(session, recipe, network, *dataset)
                  .score(subset, {.outputs = outputs ? &*outputs : nullptr,
-                                 .detections = detections.get(),
+                                 .first_stage = first_stage.get(),
                                  .review = report.empty() ? nullptr : &review});
   };
   outputs ? outputs->keep_on_failure(score) : score();

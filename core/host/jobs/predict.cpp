@@ -1,7 +1,7 @@
 #include "host/base/out_of_memory.hpp"
 #include "host/data/open.hpp"
-#include "host/infer/detections.hpp"
-#include "host/infer/filters.hpp"
+#include "host/infer/first_stage.hpp"
+#include "host/infer/prediction_options.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/results.hpp"
 #include "host/infer/sources.hpp"
@@ -32,11 +32,11 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   Guard guard(session, {output.folder, output.address});
   std::vector<InputFile> files = find_inputs(
       inputs, guard, Sources::readable(session, trained.description()), session.reporter());
-  const Recipe recipe = with_prediction_filters(trained.recipe(), source.user, session.registry());
+  const Recipe recipe = with_prediction_options(trained.recipe(), source.user, session.registry());
   Network network(session, recipe, trained.description());
   trained.move_into(network.model());
   const Json& description = network.model().description();
-  const auto detections = Detections::for_inputs(session, recipe, description);
+  const auto first_stage = FirstStage::for_inputs(session, recipe, description);
   guard.protect_file(trained.origin());
   guard.protect_file(recipe.text("detector.source"));
   Results results(session, std::move(guard), TrainedNetwork::writers(recipe, output), description);
@@ -48,7 +48,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
                        const decltype(Inference::on_bad_input)& on_bad_input) {
     const auto load = [&](int64_t index) {
       std::optional<Record> record = read(index);
-      if (record && detections) record = detections->attach(*record);
+      if (record && first_stage) record = first_stage->attach(*record);
       return record;
     };
     run_inference(
@@ -81,7 +81,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
       failures[index] = failure_of_video(sources, index, run_frames);
     }
   });
-  if (!results.empty() && detections) detections->require_matched();
+  if (!results.empty() && first_stage) first_stage->require_matched();
   results.finish();
   report_problems(session, true);
   std::erase(failures, "");

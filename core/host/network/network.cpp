@@ -8,6 +8,7 @@ Network::Network(Session& session, const Recipe& recipe, const Json& description
       flip_test_(recipe.at("codec.flip_test") == true) {
   if (!recipe.at("codec").is_null())
     codec_.emplace(session, recipe.at("codec"), model_.description());
+  for (const Json& entry : recipe.entries("filters")) filters_.emplace_back(session, entry, model_.description());
 }
 
 std::vector<Record> Network::prepare(const Record& source, const StepContext& step_context,
@@ -30,6 +31,12 @@ std::vector<Record> Network::encode(std::vector<Record> samples,
 
 Record Network::decode(const Record& sample, const Record& outputs) const {
   return codec_ ? codec_->decode(sample, outputs) : outputs;
+}
+
+Record Network::refine(const Record& source, std::optional<Record> prediction) const {
+  Record result = codec_ && prediction ? codec_->refine(*prediction) : std::move(prediction).value_or(Record());
+  for (const Filter& filter : filters_) result = filter.apply(source, std::move(result));
+  return result;
 }
 
 }  // namespace toolkit

@@ -9,7 +9,7 @@
 
 namespace toolkit {
 
-/// A recipe's model with the transforms before it and the codec around it.
+/// A recipe's model with the transforms before it and the codec around it, and its filters.
 class Network {
  public:
   /// `description` is the dataset's. The model's state is not yet initialised.
@@ -26,10 +26,8 @@ class Network {
 
   /// The prediction for one sample, in its own coordinates. Without a codec, the outputs.
   Record decode(const Record& sample, const Record& outputs) const;
-  /// The last word on the joined prediction for one source.
-  Record refine(const Record& prediction) const {
-    return codec_ ? codec_->refine(prediction) : prediction;
-  }
+  /// The joined prediction for one source, as the codec and then the filters leave it.
+  Record refine(const Record& source, std::optional<Record> prediction) const;
   /// Whether the codec wants the outputs for mirrored images too.
   bool flip_test() const { return flip_test_; }
 
@@ -37,6 +35,7 @@ class Network {
   Model model_;
   Transforms transforms_;
   std::optional<Codec> codec_;
+  std::deque<Filter> filters_;
   bool flip_test_;
 };
 

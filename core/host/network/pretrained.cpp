@@ -125,7 +125,7 @@ void warn_of_other_options(const Recipe& recipe, const Json& trained, const std:
     if (member(then, "use") != member(now, "use")) continue;
     for (const auto& [option, value] : then.items()) {
       if (member(now, option) != value && option != "trained_size" &&
-          !is_within(option, prediction_filter_names()))
+          !is_within(option, prediction_option_names()))
         former.push_back(fmt::format("{}.{}={}", section, option, to_display(value)));
     }
   }

@@ -2,6 +2,8 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "host/ops/deferred_image.hpp"
+
 namespace toolkit {
 namespace {
 
@@ -50,6 +52,7 @@ const kernels::PendingNorm* pending_norm(const at::Tensor& tensor) {
 }
 
 at::Tensor materialized(at::Tensor tensor) {
+  if (is_deferred_image(tensor)) return decoded(tensor);
   Deferred* deferred = as_deferred(tensor);
   if (deferred == nullptr) return tensor;
   if (!deferred->result.defined()) {

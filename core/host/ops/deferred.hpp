@@ -14,7 +14,7 @@ at::Tensor defer(kernels::PendingNorm norm);
 /// Null unless `tensor` is deferred and has not been computed.
 const kernels::PendingNorm* pending_norm(const at::Tensor& tensor);
 
-/// The real tensor for a deferred one, and any other as it is.
+/// The real tensor for a deferred one or a deferred image, and any other as it is.
 at::Tensor materialized(at::Tensor tensor);
 
 /// Computes the deferred tensors that this thread made and that are still held. That must be done

@@ -45,6 +45,7 @@ struct Call : tk_context {
   ModelState* declaring = nullptr;        ///< Set while a model is created.
   const ModelState* state = nullptr;      ///< Set in a forward pass.
   BatchStatistics* statistics = nullptr;  ///< May be set then too.
+  bool defers_images = false;  ///< What is read may be left for the transforms to decode.
   bool cancellable = true;  ///< Not inside a step, which must finish once it has begun.
 };
 

@@ -9,6 +9,7 @@
 #include "host/ops/autocast.hpp"
 #include "host/ops/batch_statistics.hpp"
 #include "host/ops/deferred.hpp"
+#include "host/ops/deferred_image.hpp"
 #include "host/ops/fusable.hpp"
 #include "host/ops/observer.hpp"
 #include "host/plugin/arguments.hpp"
@@ -137,6 +138,20 @@ void activate(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   forward(call, operation, stack);
 }
 
+void slice(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  if (is_deferred_image(stack[0].toTensor()) && stack[2].isInt() && stack[3].isInt() && stack[4].toInt() == 1) {
+    at::Tensor part = slice_deferred(stack[0].toTensor(), stack[1].toInt(), stack[2].toInt(), stack[3].toInt());
+    if (part.defined()) return stack.assign({std::move(part)});
+  }
+  forward(call, operation, stack);
+}
+
+void draft(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  if (!is_deferred_image(stack[0].toTensor())) return forward(call, operation, stack);
+  const std::vector<int64_t> least = stack[1].toIntVector();
+  stack.assign({decoded_draft(stack[0].toTensor(), least.at(0), least.at(1))});
+}
+
 }  // namespace
 
 Kernel choose_kernel(const c10::OperatorHandle& operation) {
@@ -144,6 +159,8 @@ Kernel choose_kernel(const c10::OperatorHandle& operation) {
   if (name == "aten::convolution" && overload.empty()) return convolution;
   if (name == "aten::batch_norm" && overload.empty()) return batch_norm;
   if (name == "aten::add" && overload == "Tensor") return add;
+  if (name == "aten::slice" && overload == "Tensor") return slice;
+  if (name == "toolkit::draft") return draft;
   if (is_activation(name) && overload.empty()) return activate;
   if (operation.hasTag(at::Tag::nondeterministic_seeded) && !takes_generator(operation.schema())) {
     return with_call_seed;

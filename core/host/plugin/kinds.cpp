@@ -1,6 +1,7 @@
 #include "host/plugin/kinds.hpp"
 
 #include "host/ops/deferred.hpp"
+#include "host/ops/deferred_image.hpp"
 #include "host/plugin/nodes.hpp"
 #include "host/record/pixels.hpp"
 
@@ -30,12 +31,37 @@ void require_scalars(const Record& terms, const std::string& label) {
 
 Reader::Reader(Session& session, const Json& entry)
     : Instance(session, "reader", chosen(entry, "reader")),
-      table_(functions<tk_reader>(&tk_reader::read)) {
+      table_(functions<tk_reader>(&tk_reader::read)),
+ regions_(extension<tk_regions>(TK_REGIONS_EXTENSION, &tk_regions::measure, &tk_regions::read)) {
   Json description = Json::object();
   create(entry, description);
 }
 
-std::vector<Record> Reader::read(const tk_source& source) const {
+at::Tensor Reader::defer(const tk_source& source) const {
+  tk_region whole{};
+  whole.struct_size = sizeof(whole);
+  if (regions_) invoke(call(), regions_->measure, &source, &whole);
+  if (!regions_ || whole.width < 1 || whole.height < 1) return {};
+  std::shared_ptr<const std::string> bytes;
+  if (source.bytes != nullptr)
+    bytes = std::make_shared<std::string>(static_cast<const char*>(source.bytes), source.byte_count);
+  return defer_image(whole, [this, bytes, read = regions_->read, path = std::string(source.path)](const tk_region& region) {
+    const tk_source kept{sizeof(tk_source), path.c_str(), bytes ? bytes->data() : nullptr, bytes ? bytes->size() : 0};
+    Record record;
+    invoke(call(), read, &kept, &region, &record);
+    const Field* found = record.find("image");
+    if (found == nullptr || found->tensor.dim() != 3 || found->tensor.scalar_type() != at::kByte ||
+        found->tensor.size(0) != 3 ||
+        found->tensor.size(1) != std::clamp(found->tensor.size(1), region.least_height, region.height) ||
+        found->tensor.size(2) != std::clamp(found->tensor.size(2), region.least_width, region.width))
+      throw Failure("{}: {} did not give the region that was asked for", path, label());
+    return found->tensor;
+  });
+}
+
+std::vector<Record> Reader::read(const tk_source& source, bool defers) const {
+  if (const at::Tensor image = defers ? defer(source) : at::Tensor(); image.defined())
+    return {Record{{{"image", image, TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}}};
   tk_sink sink;
   invoke(call(), table_.read, &source, &sink);
   return std::move(sink.records);
@@ -106,11 +132,13 @@ std::string Dataset::name(const std::string& split, int64_t index) const {
   return to_display(name);
 }
 
-Record Dataset::get(const std::string& split, int64_t index) const {
+Record Dataset::get(const std::string& split, int64_t index, bool defers) const {
   const Place place = place_of(split, index);
   Record sample;
   // Keyed by the sample alone, so that generated data is the same in every epoch and every run.
-  invoke(call(StepContext() / place.split / place.index), table_.get, place.split.c_str(),
+  Call context = call(StepContext() / place.split / place.index);
+  context.defers_images = defers;
+  invoke(std::move(context), table_.get, place.split.c_str(),
          place.index, &sample);
   sample.texts["name"] = name(split, index);
   if (description_.contains("pixel_type")) fit_pixels(call().session, sample, description_);
@@ -222,6 +250,17 @@ Record Loss::count(const Record& batch, const StepContext& step_context) const {
     invoke(uncancellable(call(step_context)), table_.count, &batch, &counts);
   require_scalars(counts, label());
   return counts;
+}
+
+Filter::Filter(Session& session, const Json& entry, Json description)
+    : Instance(session, "filter", chosen(entry, "filter")), table_(functions<tk_filter>(&tk_filter::apply)) {
+  create(entry, description);
+}
+
+Record Filter::apply(const Record& source, Record prediction) const {
+  const std::lock_guard lock(mutex_);
+  invoke(call(), table_.apply, &source, &prediction);
+  return prediction;
 }
 
 Metric::Metric(Session& session, const Json& entry, Json description)

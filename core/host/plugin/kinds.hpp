@@ -2,6 +2,7 @@
 // in core/abi say what the functions mean, and which may run on several threads.
 #pragma once
 
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -15,12 +16,17 @@ namespace toolkit {
 class Reader : public Instance {
  public:
   Reader(Session& session, const Json& entry);
-  std::vector<Record> read(const tk_source& source) const;
+  /// With `defers`, an image that can be read in part is given as a deferred one.
+  std::vector<Record> read(const tk_source& source, bool defers = false) const;
   /// Keeps none of the records. What `take` throws comes through as it is.
   void read_each(const tk_source& source, const std::function<void(const Record&)>& take) const;
 
  private:
+  /// Undefined if the source cannot be read in part.
+  at::Tensor defer(const tk_source& source) const;
+
   const tk_reader table_;
+  const std::optional<tk_regions> regions_;
 };
 
 /// A dataset's code alone, for asking it about a path.
@@ -45,7 +51,8 @@ class Dataset : public DatasetFormat {
   Strings splits() const;
   int64_t size(const std::string& split) const;
   std::string name(const std::string& split, int64_t index) const;
-  Record get(const std::string& split, int64_t index) const;
+  /// With `defers`, its image may be a deferred one, which is only for transforms.
+  Record get(const std::string& split, int64_t index, bool defers = false) const;
 
   /// The sample's item in a list of its split, such as "groups", if there is that list.
   std::optional<std::string> listed(const std::string& key, const std::string& split,
@@ -127,6 +134,17 @@ class Loss : public Instance {
 
  private:
   const tk_loss table_;
+};
+
+class Filter : public Instance {
+ public:
+  Filter(Session& session, const Json& entry, Json description);
+  /// Callers on several threads take turns.
+  Record apply(const Record& source, Record prediction) const;
+
+ private:
+  const tk_filter table_;
+  mutable std::mutex mutex_;
 };
 
 class Metric : public Instance {

@@ -1,3 +1,4 @@
+#include "host/ops/deferred_image.hpp"
 #include "host/plugin/call.hpp"
 #include "host/plugin/handles.hpp"
 #include "host/plugin/sized.hpp"
@@ -24,7 +25,8 @@ void set(Record& record, const tk_field& field) {
   require(field.role >= TK_ROLE_PLAIN && field.role <= TK_ROLE_PER_OBJECT, "its role is unknown");
   require(field.batching >= TK_BATCH_NONE && field.batching <= TK_BATCH_RAGGED,
           "its batching rule is unknown");
-  at::Tensor tensor = from_handle(field.tensor);
+  at::Tensor tensor = from_handle_as_is(field.tensor);
+  if (!is_deferred_image(tensor)) tensor = from_handle(field.tensor);
   require(field.role != TK_ROLE_BOXES || (tensor.dim() == 2 && tensor.size(1) == 4),
           "boxes must have the shape [objects, 4]");
   record.set({field.name, std::move(tensor), field.role, field.batching});

@@ -38,10 +38,10 @@ const Reader& Session::reader_of(const std::string& path) {
   return *cached;
 }
 
-Record Session::read(const tk_source& source) {
+Record Session::read(const tk_source& source, bool defers) {
   std::vector<Record> records = lowercase(source.path).ends_with(kArraySuffix)
                                     ? std::vector{read_npy_image(source)}
-                                    : reader_of(source.path).read(source);
+                                    : reader_of(source.path).read(source, defers);
   if (records.empty()) throw InputError("{}: the file holds nothing", source.path);
   records.front().texts["path"] = source.path;
   mark_unscaled(records.front());

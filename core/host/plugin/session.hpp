@@ -26,8 +26,8 @@ class Session : public Monitor {
 
   const Registry& registry() const { return registry_; }
 
-  /// The first record that its reader makes of `source`.
-  tk_record read(const tk_source& source);
+  /// The first record that its reader makes of `source`. With `defers`, its image may be deferred.
+  tk_record read(const tk_source& source, bool defers = false);
   /// Throws if no reader claims the path.
   const Reader& reader_of(const std::string& path);
 

@@ -25,3 +25,6 @@
   - {component: codec/class_masks, key: score_threshold, was: null}
   - {component: codec/class_masks, key: classes, was: []}
   - {component: codec/ssd_anchors, key: trained_size, was: []}
+  - {key: filters, was: {}}
+  - {key: detector.filter, was: detector_boxes}
+  - {component: transform/resize, key: draft, was: false}

@@ -170,12 +170,12 @@ class Resolver {
 const std::vector<Section>& component_sections() {
   static const std::vector<Section> sections{
       {"dataset", "dataset", false}, {"transforms", "transform", true}, {"model", "model", false},
-      {"codec", "codec", false},     {"loss", "loss", false},           {"metrics", "metric", true},
+      {"codec", "codec", false},     {"loss", "loss", false},           {"filters", "filter", true}, {"metrics", "metric", true},
       {"writer", "writer", false},   {"overlay", "writer", false}};
   return sections;
 }
 
-Strings prediction_filter_names() {
+Strings prediction_option_names() {
   constexpr std::string_view kGroup = "predict.";
   Strings names;
   for (const Option& option : host_options()) {

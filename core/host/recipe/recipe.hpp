@@ -21,7 +21,7 @@ struct Section {
 const std::vector<Section>& component_sections();
 
 /// The keys under `predict`, which are also the names of the options that they set.
-Strings prediction_filter_names();
+Strings prediction_option_names();
 
 /// KEY=VALUE, as --set takes it.
 Setting parse_setting(const std::string& text);

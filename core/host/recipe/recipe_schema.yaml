@@ -4,11 +4,11 @@
 plugin: {type: string, help: the plugin whose recipe this builds on}
 seed: {type: int, default: 1, help: "governs initialisation, order, augmentation and the held-out split"}
 deterministic: {type: bool, default: false, traits: [resumable], help: "on a GPU, repeatable kernels and no autotuning; giving a seed sets it"}
-device: {type: string, default: cpu, traits: [resumable, per_rank, per_command], help: "where the network runs: cpu, or in a CUDA build cuda or cuda:N"}
-device_index: {type: int, default: 0, min: 0, traits: [resumable, per_rank, per_command], help: which device of that kind; further processes take the next ones}
-devices: {type: int_list, min: 0, max: 127, traits: [resumable, per_rank, per_command], help: "the devices that a machine's processes take, in order"}
-threads: {type: int, default: 0, min: 0, max: 4096, traits: [resumable_inexactly, per_rank, per_command], help: threads of each tensor operation; 0 shares the cores among the processes}
-kernels: {type: string, default: fast, choices: [fast, reference], traits: [resumable_inexactly, per_command], help: "the host's own kernels and recorded prediction, or LibTorch's operations one by one"}
+device: {type: string, default: cpu, traits: [resumable, per_rank, per_command, compute], help: "where the network runs: cpu, or in a CUDA build cuda or cuda:N"}
+device_index: {type: int, default: 0, min: 0, traits: [resumable, per_rank, per_command, compute], help: which device of that kind; further processes take the next ones}
+devices: {type: int_list, min: 0, max: 127, traits: [resumable, per_rank, per_command, compute], help: "the devices that a machine's processes take, in order"}
+threads: {type: int, default: 0, min: 0, max: 4096, traits: [resumable_inexactly, per_rank, per_command, compute], help: threads of each tensor operation; 0 shares the cores among the processes}
+kernels: {type: string, default: fast, choices: [fast, reference], traits: [resumable_inexactly, per_command, compute], help: "the host's own kernels and recorded prediction, or LibTorch's operations one by one"}
 workers: {type: int, default: 2, min: 0, max: 1024, traits: [resumable, per_rank], help: threads that load data; 0 counts as 1}
 input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
 backbone: {type: string, default: none, traits: [address], help: "the backbone's pretrained weights: none, a file, hf:ID, or auto for the model's choice"}
@@ -27,7 +27,7 @@ data.find_groups: {type: bool, default: true, help: "keep the samples of one pho
 data.group_pattern: {type: string, help: "a regular expression; file names with the same match, or first capture, stay on one side"}
 data.group_csv: {type: path, traits: [resumable], help: "a CSV file of file name and group; a group stays on one side"}
 data.boxes: {type: path, traits: [resumable], help: "a detector's boxes for the validation images, which are then scored a second time; if it is missing, --detector writes it"}
-data.cache: {type: int, default: 0, min: 0, max: 100000000, traits: [resumable, per_rank], help: "MiB of memory for keeping training samples, decoded and prepared"}
+data.cache: {type: int, default: 0, min: 0, max: 100000000, traits: [resumable_inexactly, per_rank], help: "MiB of memory for keeping training samples, decoded and prepared"}
 data.skip_bad: {type: bool, default: false, traits: [resumable, per_command], help: leave out faulty samples and objects instead of stopping}
 
 train.epochs: {type: int, default: 1, min: 1, max: 100000000, traits: [resumable_inexactly], help: passes over the training split}
@@ -125,6 +125,7 @@ log.tensorboard: {type: bool, default: true, help: write TensorBoard events}
 detector: {traits: [resumable, per_command]}
 detector.source: {type: path, help: "what finds the boxes that the network looks into: a detector's checkpoint, or a JSON file of boxes"}
 detector.class: {type: string, help: "the detector's class to take; by default the one named like the network's own"}
+detector.filter: {type: string, default: detector_boxes, help: "the filter that picks or reads those boxes, and the writer of data.boxes"}
 
 predict: {traits: [resumable]}
 predict.score_threshold: {type: float, min: 0, max: 1, help: toolkit-predict reports only what scores higher}
@@ -133,6 +134,7 @@ predict.max_detections: {type: int, min: 0, help: "toolkit-predict reports at mo
 
 # Sections of components.
 loss: {traits: [per_phase]}
+filters: {traits: [resumable]}
 writer: {traits: [resumable]}
 overlay: {traits: [resumable]}
 

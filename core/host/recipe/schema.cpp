@@ -10,9 +10,9 @@ namespace toolkit {
 namespace {
 
 /// In the order of `Trait`.
-constexpr std::array<std::string_view, 7> kTraitNames{
+constexpr std::array<std::string_view, 8> kTraitNames{
     "transient",   "resumable", "resumable_inexactly", "per_phase", "per_rank",
-    "per_command", "address"};
+    "per_command", "compute", "address"};
 
 struct Schema {
   Options options;

@@ -75,7 +75,7 @@ Json keys_to_fine_tune(const Checkpoint& file, const Json& plugin, const Registr
   for (const char* kind : {"model", "codec"})
     keys[kind] = entry_without_paths(member(stored, kind), kind, registry);
   // These choose among the results, and are no part of the network.
-  for (const std::string& filter : prediction_filter_names()) {
+  for (const std::string& filter : prediction_option_names()) {
     if (keys["codec"].is_object()) keys["codec"].erase(filter);
   }
   const Json reached = with_crop_at(stored, stored, file.progress, crop_transform_of(plugin));

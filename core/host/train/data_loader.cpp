@@ -2,6 +2,8 @@
 
 #include <ATen/record_function.h>
 
+#include "host/ops/deferred.hpp"
+
 namespace toolkit {
 
 DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& dataset,
@@ -16,6 +18,7 @@ DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& da
       cache_(recipe.get<int64_t>("data.cache") << 20),
       key_(recipe.get<int64_t>("seed")),
       skip_bad_(recipe.get<bool>("data.skip_bad")),
+      defers_(recipe.get<int64_t>("data.cache") == 0),
       replica_(replica),
       replicas_(replicas),
       draws_(recipe.get<bool>("train.one_source") ? recipe.get<int64_t>("train.batch_size") : 1),
@@ -65,14 +68,26 @@ std::vector<Batch> DataLoader::next() {
   return batches;
 }
 
-std::vector<Record> DataLoader::load_fixed(int64_t position, const StepContext& step_context) {
-  std::vector<Record> samples = cache_.find(position);
-  if (!samples.empty()) return samples;
-  const auto source = load_sample(session_, dataset_, subset_, position, skip_bad_);
-  if (!source) return {};
-  samples = transforms_.apply_fixed(*source, step_context);
-  cache_.offer(position, samples);
+std::vector<Record> DataLoader::load(int64_t position, const StepContext& step_context) try {
+  std::vector<Record> fixed = cache_.find(position);
+  if (fixed.empty()) {
+    fixed = transforms_.apply_fixed(dataset_.get(subset_.split, subset_.indices[position], defers_), step_context);
+    cache_.offer(position, fixed);
+  }
+  std::vector<Record> samples;
+  for (int64_t draw = 0; draw < draws_; ++draw) {
+    const StepContext own = draw == 0 ? step_context : step_context / "draw" / draw;
+    std::vector<Record> made = transforms_.apply_rest(fixed, own);
+    for (Record& sample : made) {
+      for (Field& field : sample.fields) field.tensor = materialized(field.tensor);
+    }
+    std::ranges::move(network_.encode(std::move(made), own), std::back_inserter(samples));
+  }
   return samples;
+} catch (const Error&) {
+  // A deferred image's damage shows within a transform, so this finds out whose fault it is.
+  if (!load_sample(session_, dataset_, subset_, position, skip_bad_)) return {};
+  throw;
 }
 
 std::vector<Record> DataLoader::prepare(int64_t index, int64_t offset) {
@@ -87,14 +102,7 @@ std::vector<Record> DataLoader::prepare(int64_t index, int64_t offset) {
   const int64_t chosen = (key_ / "order" / epoch).permuted(position % size, size);
   // A sample that is skipped gives its place to the next, so that batches keep their size.
   for (int64_t skipped = 0; skipped < size; ++skipped) {
-    const std::vector<Record> fixed = load_fixed((chosen + skipped) % size, step_context);
-    if (fixed.empty()) continue;
-    std::vector<Record> samples;
-    for (int64_t draw = 0; draw < draws_; ++draw) {
-      const StepContext own = draw == 0 ? step_context : step_context / "draw" / draw;
-      std::ranges::move(network_.encode(transforms_.apply_rest(fixed, own), own),
-                        std::back_inserter(samples));
-    }
+    std::vector<Record> samples = load((chosen + skipped) % size, step_context);
     if (!samples.empty()) return samples;
   }
   throw InputError("no sample of the split '{}' can be read; see toolkit-data check",

@@ -35,8 +35,8 @@ class DataLoader {
 
  private:
   std::vector<Record> prepare(int64_t index, int64_t offset);
-  /// A sample after the transforms that are the same each time; none if it is skipped.
-  std::vector<Record> load_fixed(int64_t position, const StepContext& step_context);
+  /// What the transforms and the codec make of a source; nothing if it is skipped.
+  std::vector<Record> load(int64_t position, const StepContext& step_context);
 
   Session& session_;
   const Recipe& recipe_;
@@ -47,6 +47,7 @@ class DataLoader {
   SampleCache cache_;
   RandomKey key_;
   bool skip_bad_;
+  bool defers_;  ///< Not with a cache, which is for keeping decoded images.
   int64_t replica_;
   int64_t replicas_;
   int64_t draws_;       ///< How often each source is transformed.

@@ -117,11 +117,11 @@ void Trainer::dry_run() {
   if (!validates()) return;
   // Rank 0 may write the boxes that the others then read.
   world_.leader_first(
-      [&] { detections_ = Detections::for_subset(session_, recipe_, dataset_, plan_.val, true); });
+      [&] { first_stage_ = FirstStage::for_subset(session_, recipe_, dataset_, plan_.val, true); });
   Json scores = evaluation_.dry_run(plan_.val);
   const Json metrics = scores["metrics"];
   for (const auto& [name, value] : metrics.items()) {
-    if (detections_) scores["metrics"]["det_" + name] = value;
+    if (first_stage_) scores["metrics"]["det_" + name] = value;
   }
   world_.together([&] { BestCheckpoints::require_scores(recipe_, scores); });
 }
@@ -284,7 +284,7 @@ void Trainer::validate() {
   const auto score = [&](Json& reviewed) {
     Review review(session_, recipe_, network_.model().description(), /*with_scores=*/false);
     Json result = evaluation_.score(
-        plan_.val, {.detections = detections_.get(),
+        plan_.val, {.first_stage = first_stage_.get(),
                     .review = recipe_.get<bool>("log.report") ? &review : nullptr});
     reviewed = review.result();
     return result;

@@ -71,7 +71,7 @@ class Trainer {
   Network network_;
   Recipe validation_recipe_;  ///< With the crop of the phase that is validated.
   Evaluation evaluation_;
-  std::unique_ptr<Detections> detections_;
+  std::unique_ptr<FirstStage> first_stage_;
   TrainingLoop loop_;
   std::unique_ptr<RunWriter> writer_;
 

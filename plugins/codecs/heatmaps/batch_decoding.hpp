@@ -6,6 +6,7 @@
 
 namespace heatmaps {
 
+/// Each peak, moved a quarter of a cell towards its higher neighbours.
 tk::Tensor refined_peak_cells(const tk::Tensor& maps);
 tk::Tensor expected_cells(const tk::Tensor& maps, common::MapNorm norm);
 

@@ -15,36 +15,6 @@ using tk::Tensor;
 
 constexpr int64_t kStride = 4;
 
-/// Each peak, moved a quarter of a cell towards its higher neighbours.
-Joints refined_peaks(const Tensor& maps) {
-  const auto values = maps.values<float>();
-  const int64_t height = maps.size(1);
-  const int64_t width = maps.size(2);
-  Joints peaks = common::peaks_of(maps);
-  for (int64_t j = 0; j < std::ssize(peaks); ++j) {
-    const int64_t x = std::llround(peaks[j].x);
-    const int64_t y = std::llround(peaks[j].y);
-    if (x <= 1 || x >= width - 1 || y <= 1 || y >= height - 1) continue;
-    const float* const cell = &values[(j * height + y) * width + x];
-    const auto shift = [&](int64_t step) {
-      return cell[step] == cell[-step] ? 0 : std::copysign(0.25, cell[step] - cell[-step]);
-    };
-    peaks[j].x += shift(1);
-    peaks[j].y += shift(width);
-  }
-  return peaks;
-}
-
-Joints expected_places(const Tensor& maps, MapNorm norm) {
-  const Tensor p = to_distributions(maps, norm);
-  const auto xs = sum(sum(p, {1}) * common::cell_numbers(p.size(2)), {1}).values<double>();
-  const auto ys = sum(sum(p, {2}) * common::cell_numbers(p.size(1)), {1}).values<double>();
-  Joints joints = common::peaks_of(sigmoid(maps));
-  for (size_t j = 0; j < joints.size(); ++j)
-    joints[j] = {xs[j], ys[j], norm == MapNorm::kSigmoid ? joints[j].weight : 1};
-  return joints;
-}
-
 class Heatmaps {
  public:
   explicit Heatmaps(const tk::Setup& setup)
@@ -91,22 +61,13 @@ class Heatmaps {
 
   /// The pose's score is still its detector's; `refine` completes it.
   void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
-    const tk::Field output = maps_of(outputs, 3);
-    Tensor maps = output.tensor;
-    const std::optional<tk::Field> mirrored = outputs.find(output.name + ".mirrored");
-    if (mirrored && !integral_) maps = (maps + unmirrored(mirrored->tensor)) / 2;
+    tk::Record batch;
+    for (const tk::Field& field : outputs.fields()) batch.set(field.name, field.tensor.unsqueeze(0));
+    const auto found = find_joints(batch).values<double>();
     Pose pose = only_pose(sample);
-    pose.joints = integral_ ? expected_places(maps, *integral_) : refined_peaks(maps);
-    if (mirrored && integral_) {
-      const Joints other = expected_places(unmirrored(mirrored->tensor), *integral_);
-      for (size_t j = 0; j < other.size(); ++j) {
-        Joint& own = pose.joints[j];
-        own = {(own.x + other[j].x) / 2, (own.y + other[j].y) / 2,
-               (own.weight + other[j].weight) / 2};
-      }
-    }
     pose.joints.resize(scored_joints());
-    for (Joint& joint : pose.joints) joint = {joint.x * kStride, joint.y * kStride, joint.weight};
+    for (size_t j = 0; j < pose.joints.size(); ++j)
+      pose.joints[j] = {found[3 * j], found[3 * j + 1], found[3 * j + 2]};
     common::write_poses(prediction, {pose}, scored_joints());
   }
 
@@ -123,30 +84,28 @@ class Heatmaps {
   }
 
   void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
-    const tk::Field output = maps_of(outputs, 4);
+    predictions.set("keypoints", find_joints(outputs) + Tensor::from<float>({0.5, 0.5, 0}));
+  }
+
+ private:
+  /// [B, joints, 3]: the column and the row of each joint's pixel, and its score.
+  Tensor find_joints(const tk::Record& outputs) const {
+    const tk::Field output = outputs.fields().at(0);
     Tensor maps = output.tensor;
+    if (maps.rank() != 4 || maps.size(1) != skeleton_.size())
+      throw tk::BadInput("the model must give a map for each of the ", skeleton_.size(), " joints");
     const std::optional<tk::Field> mirrored = outputs.find(output.name + ".mirrored");
     if (mirrored && !integral_) maps = (maps + unmirrored(mirrored->tensor)) / 2;
     Tensor joints =
         integral_ ? heatmaps::expected_cells(maps, *integral_) : heatmaps::refined_peak_cells(maps);
     if (mirrored && integral_)
       joints = (joints + heatmaps::expected_cells(unmirrored(mirrored->tensor), *integral_)) / 2;
-    predictions.set("keypoints", slice(joints, 1, 0, scored_joints()) *
-                                         Tensor::from<float>({kStride, kStride, 1}) +
-                                     Tensor::from<float>({0.5, 0.5, 0}));
+    return joints.slice(1, 0, scored_joints()) * Tensor::from<float>({kStride, kStride, 1});
   }
 
- private:
   /// Of joined skeletons, only the first is predicted.
   int64_t scored_joints() const {
     return skeleton_.sigmas.empty() ? skeleton_.size() : std::ssize(skeleton_.sigmas);
-  }
-
-  tk::Field maps_of(const tk::Record& outputs, int64_t rank) const {
-    tk::Field output = outputs.fields().at(0);
-    if (output.tensor.rank() != rank || output.tensor.size(-3) != skeleton_.size())
-      throw tk::BadInput("the model must give a map for each of the ", skeleton_.size(), " joints");
-    return output;
   }
 
   Pose only_pose(const tk::Record& sample) const {

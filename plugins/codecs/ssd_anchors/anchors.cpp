@@ -142,21 +142,16 @@ Offsets encode(const Box& box, const Box& anchor) {
           log_ratio(box.width(), anchor.width()) / kSizeVariance};
 }
 
-Box decode(const Offsets& offsets, const Box& anchor) {
-  return Box::centered(anchor.center_x() + offsets[1] * kCenterVariance * anchor.width(),
-                       anchor.center_y() + offsets[0] * kCenterVariance * anchor.height(),
-                       anchor.width() * std::exp(offsets[3] * kSizeVariance),
-                       anchor.height() * std::exp(offsets[2] * kSizeVariance));
-}
-
-tk::Tensor decode_clipped(const tk::Tensor& offsets, const std::vector<Box>& anchors,
-                          common::Size input) {
+tk::Tensor anchor_table(const std::vector<Box>& anchors) {
   std::vector<double> table;
   for (const Box& anchor : anchors)
     table.insert(table.end(),
                  {anchor.center_x(), anchor.center_y(), anchor.width(), anchor.height()});
-  const std::vector<tk::Tensor> base =
-      chunk(to(tk::Tensor::from(table, {std::ssize(anchors), 4}), TK_FLOAT32), 2, 1);
+  return tk::Tensor::from(table, {std::ssize(anchors), 4}).to(TK_FLOAT32);
+}
+
+tk::Tensor decode(const tk::Tensor& offsets, const tk::Tensor& anchors, common::Size input) {
+  const std::vector<tk::Tensor> base = anchors.chunk(2, 1);
   const std::vector<tk::Tensor> change =
       chunk(index_select(offsets, 2, tk::Tensor::from<int64_t>({1, 0, 3, 2})), 2, 2);  // x before y
   const tk::Tensor middle = base[0] + change[0] * (base[1] * kCenterVariance);

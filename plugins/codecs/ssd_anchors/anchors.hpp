@@ -45,10 +45,10 @@ std::vector<int64_t> match(const std::vector<common::Box>& anchors,
 /// A box relative to an anchor, in the network's order: y, x, height, width.
 using Offsets = std::array<double, 4>;
 Offsets encode(const common::Box& box, const common::Box& anchor);
-common::Box decode(const Offsets& offsets, const common::Box& anchor);
 
-/// `decode` by operations, from offsets [B, N, 4] to boxes [B, N, 4] within the input.
-tk::Tensor decode_clipped(const tk::Tensor& offsets, const std::vector<common::Box>& anchors,
-                          common::Size input);
+/// [N, 4]: each one's centre, width and height.
+tk::Tensor anchor_table(const std::vector<common::Box>& anchors);
+/// From offsets [B, N, 4] and their rows of that table to boxes [B, N, 4] within the input.
+tk::Tensor decode(const tk::Tensor& offsets, const tk::Tensor& anchors, common::Size input);
 
 }  // namespace ssd

@@ -83,6 +83,7 @@ class SsdAnchors {
       : input_(common::parse_size(setup.description["input_size"], "input_size")),
         grids_(read_grids(setup)),
         anchors_(ssd::make_anchors(grids_, input_)),
+        table_(ssd::anchor_table(anchors_)),
         wanted_(common::wanted_classes(setup)),
         match_iou_(setup.options["match_iou"].as<double>()),
         score_threshold_(setup.options["score_threshold"].as<double>()),
@@ -116,9 +117,10 @@ class SsdAnchors {
   void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
     require_input_size(sample);
     const auto scores = sigmoid(outputs["class_logits"]).values<float>();
-    const auto offsets = outputs["box_offsets"].values<float>();
-    require_fit(scores.tensor(), offsets.tensor(), 1);
-    common::write_detections(prediction, suppress(above_threshold(scores), offsets, sample));
+    const tk::Tensor offsets = outputs["box_offsets"];
+    require_fit(scores.tensor(), offsets, 1);
+    const auto boxes = ssd::decode(offsets.reshape({1, -1, 4}), table_, input_).values<float>();
+    common::write_detections(prediction, nms(above_threshold(scores), boxes, sample));
   }
 
   std::vector<std::string> advise(const std::vector<tk::Record>& samples) const {
@@ -143,7 +145,7 @@ class SsdAnchors {
     const tk::Tensor logits = outputs["class_logits"];
     const tk::Tensor offsets = outputs["box_offsets"];
     require_fit(logits, offsets, logits.size(0));
-    const tk::Tensor boxes = ssd::decode_clipped(offsets, anchors_, input_);  // [B, N, 4]
+    const tk::Tensor boxes = ssd::decode(offsets, table_, input_);  // [B, N, 4]
     const tk::Tensor sides = relu(slice(boxes, 2, 2, 4) - slice(boxes, 2, 0, 2));
     const tk::Tensor has_area = to(slice(sides, 2, 0, 1) * slice(sides, 2, 1, 2) > 0, TK_FLOAT32);
     tk::Tensor scores = sigmoid(slice(logits, 2, 1, classes + 1)) * has_area;  // [B, N, classes]
@@ -198,16 +200,9 @@ class SsdAnchors {
     return Candidates({}, std::move(found));
   }
 
-  Box box_of(size_t anchor, std::span<const float> offsets) const {
-    const float* values = &offsets[4 * anchor];
-    return intersection(
-        ssd::decode({values[0], values[1], values[2], values[3]}, anchors_[anchor]),
-        {0, 0, static_cast<double>(input_.width), static_cast<double>(input_.height)});
-  }
-
   /// Greedy suppression within each class. Going by score over all classes at once gives the same
   /// boxes, and can stop as soon as the image has its share.
-  std::vector<Object> suppress(Candidates candidates, std::span<const float> offsets,
+  std::vector<Object> nms(Candidates candidates, std::span<const float> boxes,
                                const tk::Record& sample) const {
     Box grow;  // What compat_nms adds to every width and height: one pixel of the source.
     if (compat_nms_) grow = {0, 0, 1, 1};
@@ -222,7 +217,8 @@ class SsdAnchors {
       const auto [score, anchor, label] = candidates.top();
       std::vector<Box>& rivals = kept_by_class[label];
       if (rivals.size() == limit) continue;
-      const Box box = box_of(anchor, offsets);
+      const float* const corners = &boxes[4 * anchor];
+      const Box box{corners[0], corners[1], corners[2], corners[3]};
       const Box grown{box.x0, box.y0, box.x1 + grow.x1, box.y1 + grow.y1};
       const auto overlaps = [&](const Box& rival) { return iou(grown, rival) > nms_iou_; };
       if (box.empty() || std::ranges::any_of(rivals, overlaps)) continue;
@@ -235,6 +231,7 @@ class SsdAnchors {
   common::Size input_;
   std::vector<ssd::Grid> grids_;
   std::vector<Box> anchors_;
+  tk::Tensor table_;
   std::vector<bool> wanted_;
   double match_iou_;
   double score_threshold_;

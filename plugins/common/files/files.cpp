@@ -12,6 +12,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/locale/encoding_utf.hpp>
 #include <dirent.h>
+#include <simdjson.h>
 #include <unistd.h>
 
 #include "toolkit/sdk/context.hpp"
@@ -22,50 +23,17 @@ namespace {
 /// Parsers that read in blocks want room behind the text, and then need not copy it.
 constexpr size_t kSpareBytes = 64;
 
-bool is_utf8(const std::string& bytes) {
-  namespace utf = boost::locale::utf;
-  const auto is_wide = [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; };
-  // Most files are ASCII throughout, which eight bytes at a time shows sooner.
-  size_t plain = 0;
-  for (uint64_t word = 0; plain + sizeof(word) <= bytes.size(); plain += sizeof(word)) {
-    std::memcpy(&word, &bytes[plain], sizeof(word));
-    if ((word & 0x8080808080808080) != 0) break;
-  }
-  for (auto at = bytes.begin() + static_cast<int64_t>(plain);
-       (at = std::find_if(at, bytes.end(), is_wide)) != bytes.end();) {
-    const utf::code_point point = utf::utf_traits<char>::decode(at, bytes.end());
-    if (point == utf::illegal || point == utf::incomplete) return false;
-  }
-  return true;
-}
-
-std::string from_windows_1252(const std::string& bytes) {
-  // From 0x80. The rest is Latin-1, whose bytes are their own code points.
-  constexpr std::u16string_view kOwn = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  std::u16string units;
-  for (const char byte : bytes) {
-    const auto value = static_cast<unsigned char>(byte);
-    units.push_back(value >= 0x80 && value < 0xA0 ? kOwn[value - 0x80] : value);
-  }
-  return boost::locale::conv::utf_to_utf<char>(units);
-}
-
-/// Without a byte-order mark, UTF-16 shows in the zero half of its first letter.
 std::string to_utf8(std::string bytes, const fs::path& path) {
-  const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0');
-  if (big_endian || bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[1] == '\0')) {
-    for (size_t i = 0; big_endian && i + 1 < bytes.size(); i += 2)
-      std::swap(bytes[i], bytes[i + 1]);
+  if (const bool big_endian = bytes.starts_with("\xFE\xFF"); big_endian || bytes.starts_with("\xFF\xFE")) {
     std::u16string units(bytes.size() / 2, u'\0');
     std::memcpy(units.data(), bytes.data(), units.size() * 2);
+    if (big_endian) swab(bytes.data(), units.data(), std::ssize(units) * 2);
     bytes = boost::locale::conv::utf_to_utf<char>(units);
   }
-  if (bytes.find('\0') != std::string::npos)
-    throw tk::BadInput(path.string(), ": it is not text in UTF-8 or UTF-16, or it is damaged");
+  if (bytes.find('\0') != std::string::npos || !simdjson::validate_utf8(bytes))
+    throw tk::BadInput(path.string(), ": it is not text in UTF-8; save it as UTF-8");
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  if (is_utf8(bytes)) return bytes;
-  tk::report_problem(TK_WARNING, path, "it is not UTF-8, and is read as Windows-1252");
-  return from_windows_1252(bytes);
+  return bytes;
 }
 
 /// What file managers and archivers leave behind.

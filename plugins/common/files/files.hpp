@@ -19,8 +19,8 @@ bool is_background(std::string name);
 
 std::string read_bytes(const fs::path& path);
 
-/// As UTF-8, without a byte-order mark, and with a line feed at the end of each line. UTF-16 is
-/// converted, and what is not valid UTF-8 is taken for Windows-1252, with a warning.
+/// As UTF-8, without a byte-order mark, and with a line feed at the end of each line. UTF-16 with
+/// a byte-order mark is converted, and any other encoding refused.
 std::string read_text(const fs::path& path);
 
 /// The lines of a text file, trimmed, whatever ends them. Blank ones are kept.

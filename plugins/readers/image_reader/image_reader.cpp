@@ -42,17 +42,20 @@ tk::Tensor from_any_bgr(const cv::Mat& bgr) {
   return to_image(bands);
 }
 
+/// The source's bytes, which `file` holds if they had to be read.
+Bytes bytes_of(const tk::Source& source, std::string& file) {
+  if (source.bytes.data() != nullptr) return source.bytes;
+  file = common::read_bytes(source.path);
+  return {reinterpret_cast<const unsigned char*>(file.data()), file.size()};
+}
+
 class ImageReader {
  public:
   ImageReader() { common::disable_opencv_threads(); }
 
   void read(const tk::Source& source, const tk::Sink& emit) const {
     std::string file;
-    Bytes bytes = source.bytes;
-    if (bytes.data() == nullptr) {
-      file = common::read_bytes(source.path);
-      bytes = {reinterpret_cast<const unsigned char*>(file.data()), file.size()};
-    }
+    const Bytes bytes = bytes_of(source, file);
     if (TiffFile::begins(bytes)) {
       emit(read_tiff_image(source.path, bytes));
       return;
@@ -62,6 +65,19 @@ class ImageReader {
     if (!image) image = from_any_bgr(decode(source.path, bytes));
     record.set("image", image, TK_ROLE_IMAGE, TK_BATCH_STACK);
     emit(record);
+  }
+
+  void measure(const tk::Source& source, tk_region& whole) const {
+    if (!common::lowercase(common::fs::path(source.path).extension()).starts_with(".j")) return;
+    std::string file;
+    whole = measure_plain_jpeg(bytes_of(source, file));
+  }
+
+  tk::Tensor read_region(const tk::Source& source, const tk_region& part) const {
+    std::string file;
+    const Bytes bytes = bytes_of(source, file);
+    if (tk::Tensor image = decode_plain_jpeg(bytes, part)) return image;
+    return from_any_bgr(decode(source.path, bytes)).slice(1, part.y, part.y + part.height).slice(2, part.x, part.x + part.width);
   }
 };
 

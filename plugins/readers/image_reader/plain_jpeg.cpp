@@ -5,8 +5,10 @@
 
 #include <jpeglib.h>
 
+#include "bands.hpp"
+#include "common/images/opencv.hpp"
 #include "common/images/vectorized.hpp"
-#include "quick_huffman.hpp"
+#include "orientation.hpp"
 
 namespace {
 
@@ -37,14 +39,38 @@ class Decoder : public jpeg_decompress_struct {
   jpeg_error_mgr errors_{};
 };
 
-bool is_plain(const Decoder& header, size_t bytes) {
-  for (jpeg_saved_marker_ptr marker = header.marker_list; marker != nullptr;
-       marker = marker->next) {
-    if (std::ranges::equal(std::span(marker->data, marker->data_length), kExif)) return false;
+struct Header {
+  int orientation = 1;
+  tk_region whole{sizeof(tk_region), 0, 0, 0, 0, 0, 0};
+};
+
+Header read_header(Decoder& decoder, std::span<const unsigned char> bytes) {
+  jpeg_mem_src(&decoder, bytes.data(), bytes.size());
+  jpeg_save_markers(&decoder, kExifMarker, UINT16_MAX);
+  jpeg_read_header(&decoder, TRUE);
+  if ((decoder.num_components != 1 && decoder.num_components != 3) ||
+      size_t{decoder.image_width} * decoder.image_height > std::min(kMostPixels, kMostPixelsAByte * bytes.size()))
+    throw Fault();
+  Header header;
+  for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker != nullptr; marker = marker->next) {
+    const std::span block(marker->data, marker->data_length);
+    if (block.size() < kExif.size() || !std::ranges::equal(block.first(kExif.size()), kExif)) continue;
+    header.orientation = exif_orientation(block);
+    break;
   }
-  return (header.num_components == 1 || header.num_components == 3) &&
-         size_t{header.image_width} * header.image_height <=
-             std::min(kMostPixels, kMostPixelsAByte * bytes);
+  const bool turned = header.orientation > 4;
+  header.whole.width = header.whole.least_width = turned ? decoder.image_height : decoder.image_width;
+  header.whole.height = header.whole.least_height = turned ? decoder.image_width : decoder.image_height;
+  return header;
+}
+
+/// Where a region of the upright image lies among the stored pixels.
+tk_region as_stored(tk_region part, const Header& header) {
+  const int mirror = (header.orientation - 1) % 4;  // As in turn_upright.
+  if (mirror == 1 || mirror == 2) part.x = header.whole.width - part.x - part.width;
+  if (mirror >= 2) part.y = header.whole.height - part.y - part.height;
+  if (header.orientation <= 4) return part;
+  return {part.struct_size, part.y, part.x, part.height, part.width, part.least_height, part.least_width};
 }
 
 TK_VECTORIZED void split_row(const uint8_t* pixels, size_t width, uint8_t* __restrict red,
@@ -56,33 +82,69 @@ TK_VECTORIZED void split_row(const uint8_t* pixels, size_t width, uint8_t* __res
   }
 }
 
-}  // namespace
-
-tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes) try {
-  Decoder decoder;
-  jpeg_mem_src(&decoder, bytes.data(), bytes.size());
-  jpeg_save_markers(&decoder, kExifMarker, kExif.size());
-  jpeg_read_header(&decoder, TRUE);
-  if (!is_plain(decoder, bytes.size())) return {};
+tk::Tensor decode_stored(Decoder& decoder, const tk_region& part) {
+  int64_t reduction = DCTSIZE;
+  while (reduction > 1 && (part.width / reduction < part.least_width || part.height / reduction < part.least_height))
+    reduction /= 2;
   decoder.out_color_space = JCS_RGB;
+  decoder.scale_denom = reduction;
   jpeg_start_decompress(&decoder);
-  const QuickHuffman huffman(decoder);
+  const auto scaled = [&](int64_t pixels) { return static_cast<JDIMENSION>((pixels + reduction / 2) / reduction); };
+  const JDIMENSION left = scaled(part.x);
+  const size_t width = scaled(part.x + part.width) - left;
+  const size_t height = scaled(part.y + part.height) - scaled(part.y);
 
-  const size_t width = decoder.output_width;
-  const size_t plane = width * decoder.output_height;
-  const auto image = tk::Tensor::create<uint8_t>({3, decoder.output_height, decoder.output_width});
+  // Colours are interpolated, so pixels are the same as ever only with their neighbours.
+  constexpr JDIMENSION kMargin = 4;
+  JDIMENSION first = left - std::min(left, kMargin);
+  JDIMENSION columns = std::min<JDIMENSION>(left + width + kMargin, decoder.output_width) - first;
+  jpeg_crop_scanline(&decoder, &first, &columns);
+  const auto skip_to = [&](JDIMENSION row) {
+    if (row > decoder.output_scanline) jpeg_skip_scanlines(&decoder, row - decoder.output_scanline);
+  };
+  skip_to(scaled(part.y));
+
+  const auto image = tk::Tensor::create<uint8_t>({3, static_cast<int64_t>(height), static_cast<int64_t>(width)});
+  const size_t plane = width * height;
   // To an aligned row libjpeg writes past the caches, and reading it back then takes as long as
   // the inverse DCT.
-  std::vector<uint8_t> row(1 + 3 * width);
+  std::vector<uint8_t> row(1 + size_t{3} * columns);
+  uint8_t* pixels = row.data() + 1;
   for (uint8_t* red = image.data(); red < image.data() + plane; red += width) {
-    uint8_t* pixels = row.data() + 1;
     jpeg_read_scanlines(&decoder, &pixels, 1);
-    split_row(pixels, width, red, red + plane, red + 2 * plane);
+    split_row(pixels + size_t{3} * (left - first), width, red, red + plane, red + 2 * plane);
   }
+  // Damage may show only at the end of the data, which is read only if the last row is.
+  skip_to(decoder.output_height - 1);
+  if (decoder.output_scanline < decoder.output_height) jpeg_read_scanlines(&decoder, &pixels, 1);
   jpeg_finish_decompress(&decoder);
   return image.tensor();
+}
+
+}  // namespace
+
+tk_region measure_plain_jpeg(std::span<const unsigned char> bytes) try {
+  Decoder decoder;
+  return read_header(decoder, bytes).whole;
 } catch (const Fault&) {
-  return {};
-} catch (const QuickHuffman::Declined&) {
+  return Header().whole;
+}
+
+tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes, const std::optional<tk_region>& region) try {
+  Decoder decoder;
+  const Header header = read_header(decoder, bytes);
+  const tk_region part = region.value_or(header.whole);
+  // The file may have been replaced since it was measured.
+  if (part.x + part.width > header.whole.width || part.y + part.height > header.whole.height) return {};
+  tk::Tensor stored = decode_stored(decoder, as_stored(part, header));
+  if (header.orientation == 1) return stored;
+  const bool turned = header.orientation > 4;
+  return common::map_planes(stored, {stored.size(turned ? 2 : 1), stored.size(turned ? 1 : 2)},
+                            [&](const cv::Mat& from, cv::Mat& to) {
+                              cv::Mat upright = from.clone();
+                              turn_upright(header.orientation, upright);
+                              upright.copyTo(to);
+                            });
+} catch (const Fault&) {
   return {};
 }

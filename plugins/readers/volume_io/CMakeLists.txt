@@ -20,6 +20,6 @@ target_include_directories(NIFTI::nifti2 INTERFACE "${NIFTI_INCLUDE_DIR}")
 target_link_libraries(NIFTI::nifti2 INTERFACE "${NIFTI_LIBRARY}")
 
 toolkit_add_plugin(volume_io
-  SOURCES complaints.cpp dicom.cpp itk_files.cpp label_files.cpp nifti.cpp volume_io.cpp
+  SOURCES dicom.cpp itk_files.cpp label_files.cpp nifti.cpp volume_io.cpp
     dicom_header.cpp meta_header.cpp nifti_header.cpp nrrd_header.cpp patient.cpp stored_data.cpp volume.cpp
   LIBRARIES plugin_common NIFTI::nifti2 ITK::IO OpenCV::OpenCV ZLIB::ZLIB)

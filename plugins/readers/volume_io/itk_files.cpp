@@ -17,7 +17,6 @@
 #include <itkNrrdImageIO.h>
 
 #include "common/files/pairs.hpp"
-#include "complaints.hpp"
 #include "meta_header.hpp"
 #include "nrrd_header.hpp"
 
@@ -232,21 +231,14 @@ void silence_libraries() {
 }
 
 Volume read_volume(const fs::path& file) try {
-  const Complaints complaints;
   const Codec io(file, format_of(file));
   const tk::Tensor voxels = read_voxels(io, file);
-  // MetaIO carries on after data that it cannot unpack.
-  if (format_of(file) == Format::kMetaImage && !complaints.first_line().empty()) {
-    throw tk::BadInput(file.string(), ": it is damaged or cut short (", complaints.first_line(),
-                       "); copy it again");
-  }
   return {.voxels = voxels, .to_world = world_of(*io), .segments = segments_in(*io)};
 } catch (const itk::ExceptionObject& error) {
   refuse(file, error);
 }
 
 DicomPixels read_dicom_pixels(const fs::path& file) try {
-  const Complaints complaints;
   const Codec io(file, Format::kDicom);
   const tk::Tensor voxels = read_voxels(io, file);
   const auto& dicom = dynamic_cast<const itk::GDCMImageIO&>(*io);
@@ -259,7 +251,6 @@ DicomPixels read_dicom_pixels(const fs::path& file) try {
 
 void write_like(const fs::path& file, const tk::Tensor& labels, const fs::path& like,
                 const std::vector<common::Segment>& segments) {
-  const Complaints complaints;
   int cause = 0;
   try {
     const Codec source(like, format_of(like));

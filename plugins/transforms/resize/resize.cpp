@@ -1,7 +1,6 @@
 #include <opencv2/imgproc.hpp>
 
 #include "antialias.hpp"
-#include "bilinear.hpp"
 #include "common/images/geometry.hpp"
 #include "common/images/opencv.hpp"
 #include "toolkit/sdk.hpp"
@@ -12,12 +11,15 @@ void resize_nearest(const cv::Mat& from, cv::Mat& to) {
   cv::resize(from, to, to.size(), 0, 0, cv::INTER_NEAREST_EXACT);
 }
 
+void resize_bilinear(const cv::Mat& from, cv::Mat& to) { cv::resize(from, to, to.size()); }
+
 class Resize {
  public:
   explicit Resize(const tk::Setup& setup)
       : size_(common::parse_size(setup.description["input_size"], "input_size")),
         antialias_(setup.options["antialias"].as<bool>()),
-        soft_masks_(setup.options["soft_masks"].as<bool>()) {
+        soft_masks_(setup.options["soft_masks"].as<bool>()),
+ draft_(setup.options["draft"].as<bool>()) {
     common::disable_opencv_threads();
   }
 
@@ -36,6 +38,8 @@ class Resize {
 
  private:
   tk::Tensor resized(const tk::Field& field) const {
+    if (draft_ && field.role == TK_ROLE_IMAGE)
+ return blended(draft(field.tensor, {2 * size_.height, 2 * size_.width}));
     if (!common::holds_classes(field)) return blended(field.tensor);
     if (!soft_masks_) return common::map_planes(field.tensor, size_, resize_nearest);
     return blended(to(field.tensor > 0, TK_UINT8) * 255) / 255;
@@ -53,6 +57,7 @@ class Resize {
   common::Size size_;
   bool antialias_;
   bool soft_masks_;
+  bool draft_;
 };
 
 }  // namespace

@@ -335,4 +335,27 @@ VALUE(TK_INIT_PATTERN, 4);
 VALUE(TK_STATE_BUFFER, 1);
 VALUE(TK_STATE_NO_DECAY, 2);
 
+#if TK_ABI_MINOR >= 1
+#undef PINNED_MINOR
+#define PINNED_MINOR 1
+
+PIN(tk_filter, struct_size, 0);
+PIN(tk_filter, apply, 8);
+SIZE(tk_filter, 16);
+
+PIN(tk_region, struct_size, 0);
+PIN(tk_region, x, 8);
+PIN(tk_region, y, 16);
+PIN(tk_region, width, 24);
+PIN(tk_region, height, 32);
+PIN(tk_region, least_width, 40);
+PIN(tk_region, least_height, 48);
+SIZE(tk_region, 56);
+
+PIN(tk_regions, struct_size, 0);
+PIN(tk_regions, measure, 8);
+PIN(tk_regions, read, 16);
+SIZE(tk_regions, 24);
+#endif
+
 _Static_assert(sizeof(tk_argument) == 16, "tk_argument is passed in arrays");

@@ -213,6 +213,37 @@ TEST_F(Sdk, ConvolutionKeepsTheSizeByDefaultInTwoAndThreeDimensions) {
   EXPECT_THAT(read(cube(of(Numbers(8, 1), {1, 1, 2, 2, 2}))), Near(Numbers(8, 8)));
 }
 
+TEST_F(Sdk, SamePaddingPutsTheOddCellLast) {
+  const tk::nn::Conv conv(tk::Scope() / "conv", 1, 1,
+      {.kernel = 3, .stride = 2, .axes = 1, .weight_init = tk::Init::constant(1), .same_padding = true});
+  state.initialize(0);
+  EXPECT_THAT(read(conv(of({1, 2, 4, 8}, {1, 1, 4}))), Near({7, 12}));
+  EXPECT_THAT(read(conv(of({1, 2, 4}, {1, 1, 3}))), Near({3, 6}));
+}
+
+TEST_F(Sdk, SequentialLayerNormAndEmbeddingFollowTheirFormulas) {
+  const tk::nn::Sequential layers{tk::nn::Embedding(tk::Scope() / "table", 2, 2, tk::Init::pattern({1, 3, 8, 2})),
+      tk::nn::LayerNorm(tk::Scope() / "norm", 2), tk::gelu};
+  state.initialize(0);
+  EXPECT_THAT(read(layers(tk::Tensor::from<int64_t>({1, 0}))), Near({0.84134, -0.15866, -0.15866, 0.84134}, 1e-4));
+}
+
+TEST_F(Sdk, AttentionMixesEachHeadsValuesByItsOwnScores) {
+  const tk::nn::MultiheadAttention attention(tk::Scope() / "attention", 4, 2);
+  state.initialize(0);
+  const at::NoGradGuard no_grad;
+  const at::Tensor identity = tensor({1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1}, {4, 4});
+  state.tensors().at("attention.in_proj_weight").copy_(identity.repeat({3, 1}));
+  state.tensors().at("attention.out_proj.weight").copy_(identity);
+  const tk::Tensor x = of({1, 1, 0, 0, 0, 0, 2, 0}, {1, 2, 4});
+  const auto share = [](double product) { return 1 / (1 + std::exp(-product / std::sqrt(2))); };
+  const Numbers expected{share(2), share(2), 1, 0, 0.5, 0.5, 2 * share(4), 0};
+  EXPECT_THAT(read(attention(x)), Near(expected));
+  EXPECT_THAT(read(attention(x, x, x)), Near(expected));
+  EXPECT_THAT(read(attention(x, x, x, of({1, 0, 1, 0}, {2, 2}) > 0)), Near({1, 1, 0, 0, 1, 1, 0, 0}));
+  EXPECT_THAT(error_of([] { tk::nn::MultiheadAttention(tk::Scope(), 4, 3); }), HasSubstr("among 3 heads"));
+}
+
 TEST_F(Sdk, InitialValuesDependOnlyOnTheSeedAndTheName) {
   const tk::Scope root;
   root.declare("cut", {100000}, tk::Init::truncated_normal(0.02));

@@ -29,7 +29,7 @@
 /* A host loads a plugin of its own major version whose manifest needs no newer minor version than
  * its own. Newer headers can therefore build a plugin for older hosts. */
 #define TK_ABI_MAJOR 1
-#define TK_ABI_MINOR 0
+#define TK_ABI_MINOR 1
 
 TK_BEGIN_DECLS
 

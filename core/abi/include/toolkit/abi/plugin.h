@@ -26,7 +26,8 @@ typedef struct tk_setup {
 
 typedef struct tk_component {
   size_t struct_size;
-  /* "reader", "dataset", "transform", "codec", "model", "loss", "metric", "writer", "importer" */
+  /* "reader", "dataset", "transform", "codec", "model", "loss", "filter", "metric", "writer" or
+   * "importer" */
   const char* kind;
   const char* name;
   /* The table of that kind: tk_reader, tk_dataset and so on. */

@@ -214,6 +214,12 @@ inline Tensor smooth_l1(const Tensor& x, const Tensor& target, double beta) {
   return detail::call<"aten::smooth_l1_loss">(x, target, 0, beta);
 }
 
+/// For an image that is about to be shrunk: itself or, where that saves decoding it all, a smaller
+/// one of at least that height and width.
+inline Tensor draft(const Tensor& image, const Shape& least_size) {
+  return detail::call<"toolkit::draft">(image, least_size);
+}
+
 // Decoding, without reading numbers
 
 inline Tensor sign(const Tensor& x) { return detail::call<"aten::sign">(x); }

@@ -71,20 +71,43 @@ class Plugin {
   tk_plugin plugin_{};
 };
 
+inline Source source_of(const tk_source& source) {
+  return {source.path, {static_cast<const unsigned char*>(source.bytes), source.byte_count}};
+}
+
+template <class T>
+const void* regions_extension(const char* id) {
+  if constexpr (requires { &T::read_region; }) {
+    static const tk_regions table{
+        sizeof(tk_regions),
+        [](void* self, tk_context* context, const tk_source* source, tk_region* whole) {
+          return guarded(context, [&] { shared<T>(self).measure(source_of(*source), *whole); });
+        },
+        [](void* self, tk_context* context, const tk_source* source, const tk_region* region, tk_record* image) {
+          return fill<T>(self, context, image, [&](const T& it, Record& record) {
+            record.set("image", it.read_region(source_of(*source), *region));
+          });
+        }};
+    if (std::string_view(id) == TK_REGIONS_EXTENSION) return &table;
+  }
+  return nullptr;
+}
+
 }  // namespace detail
 
 /// void read(const Source&, const Sink& emit) const;
+/// void measure(const Source&, tk_region& whole) const;                optional: abi/regions.h
+/// Tensor read_region(const Source&, const tk_region&) const;          likewise
 template <class T>
 tk_component reader(const char* name) {
   static const tk_reader functions{
       sizeof(tk_reader),
       [](void* self, tk_context* context, const tk_source* source, tk_sink* sink) {
         return detail::guarded(context, [&] {
-          const auto* bytes = static_cast<const unsigned char*>(source->bytes);
-          detail::shared<T>(self).read({source->path, {bytes, source->byte_count}}, Sink(sink));
+          detail::shared<T>(self).read(detail::source_of(*source), Sink(sink));
         });
       }};
-  return detail::component<T>("reader", name, &functions);
+  return detail::component<T>("reader", name, &functions, detail::regions_extension<T>);
 }
 
 /// void get(const std::string& split, int64_t index, Record& sample) const;
@@ -213,6 +236,20 @@ tk_component loss(const char* name) {
     return table;
   }();
   return detail::component<T>("loss", name, &functions);
+}
+
+/// void apply(const Record& source, Record& prediction);
+template <class T>
+tk_component filter(const char* name) {
+  static const tk_filter functions{
+      sizeof(tk_filter),
+      [](void* self, tk_context* context, const tk_record* source, tk_record* prediction) {
+        return detail::guarded(context, [&] {
+          Record changed = Record::borrow(prediction);
+          static_cast<T*>(self)->apply(Record::borrow(source), changed);
+        });
+      }};
+  return detail::component<T>("filter", name, &functions);
 }
 
 /// void tally(const Record& truth, const Record& prediction, Record& tally) const;

@@ -1,4 +1,4 @@
-#include "host/infer/filters.hpp"
+#include "host/infer/prediction_options.hpp"
 
 #include "host/base/error.hpp"
 #include "host/manifest/registry.hpp"
@@ -19,7 +19,7 @@ bool is_users_option(const Recipe& recipe, const Json& user, const std::string& 
 
 }  // namespace
 
-Recipe with_prediction_filters(const Recipe& recipe, const Json& user, const Registry& registry) {
+Recipe with_prediction_options(const Recipe& recipe, const Json& user, const Registry& registry) {
   Json tree = recipe.tree();
   for (const auto& [name, value] : recipe.at("predict").items()) {
     if (value.is_null() || value == Json::array()) continue;
@@ -41,11 +41,11 @@ Recipe with_prediction_filters(const Recipe& recipe, const Json& user, const Reg
   return {tree, registry};
 }
 
-Recipe with_detector_filters(const Recipe& recipe, double threshold, const Registry& registry) {
+Recipe with_detector_options(const Recipe& recipe, double threshold, const Registry& registry) {
   Json tree = recipe.tree();
   if (tree["codec"].contains("score_threshold")) tree["predict"]["score_threshold"] = threshold;
   tree["predict"]["classes"] = nullptr;
-  return with_prediction_filters({tree, registry}, {}, registry);
+  return with_prediction_options({tree, registry}, {}, registry);
 }
 
 }  // namespace toolkit

@@ -1,0 +1,146 @@
+#include "host/infer/first_stage.hpp"
+
+#include <set>
+
+#include "host/infer/prediction_options.hpp"
+#include "host/record/pixels.hpp"
+#include "host/run/trained.hpp"
+
+namespace toolkit {
+namespace {
+
+/// Scoring gains from doubtful objects, and an overlay does not.
+constexpr double kScoringThreshold = 0.1;
+constexpr double kPredictingThreshold = 0.3;
+
+bool lists_objects(const fs::path& path) { return lowercase(path.extension()) == ".json"; }
+
+/// Hands on each sample that can be read.
+void for_each_image(Session& session, const Recipe& recipe, const Dataset& dataset, const Subset& subset,
+                    const std::function<void(const Record&)>& take) {
+  std::set<std::string> ids;
+  for (int64_t i = 0; i < subset.size(); ++i) {
+    session.throw_if_stopped();
+    const auto sample = load_sample(session, dataset, subset, i, recipe.get<bool>("data.skip_bad"));
+    session.reporter().progress({"Finding boxes", i + 1, subset.size()});
+    if (!sample) continue;
+    if (!ids.insert(sample->text(sample->texts.contains("image_id") ? "image_id" : "name")).second) {
+      throw InputError(
+          "detector boxes need a split of whole images, such as val; '{}' has a sample for each "
+          "object",
+          subset.split);
+    }
+    take(*sample);
+  }
+}
+
+}  // namespace
+
+FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
+                       const fs::path& source, std::optional<double> threshold)
+    : source_(source) {
+  if (!fs::exists(source)) {
+    throw InputError(
+        "--detector {}: no such file. No detector is built in, so names such as yolo do not work; "
+        "give the checkpoint of any detection plugin, or a JSON file of boxes",
+        source.has_extension() ? source.string() : source.filename().string());
+  }
+  Json entry{{"use", recipe.at("detector.filter")}, {"source", source.string()},
+             {"class", recipe.at("detector.class")}, {"skip_bad", recipe.at("data.skip_bad")}};
+  if (threshold) entry["score_threshold"] = *threshold;
+  if (!lists_objects(source)) {
+    Json compute = Json::object();
+    for (const std::string& key : keys_with(Trait::kCompute)) compute[key] = recipe.at(key);
+    TrainedNetwork trained(session, {source, "", compute});
+    const Recipe all = with_detector_options(trained.recipe(), threshold.value_or(0), session.registry());
+    Model& model = detector_.emplace(session, all, trained.description()).network.model();
+    trained.move_into(model);
+    description["detector"] = model.description();
+  }
+  filter_.emplace(session, entry, description);
+}
+
+std::unique_ptr<FirstStage> FirstStage::for_inputs(Session& session, const Recipe& recipe,
+                                                   const Json& description) {
+  if (recipe.text("detector.source").empty()) return nullptr;
+  const Json& threshold = recipe.at("predict.score_threshold");
+  return std::make_unique<FirstStage>(
+      session, recipe, description, recipe.text("detector.source"),
+      threshold.is_null() ? kPredictingThreshold : threshold.get<double>());
+}
+
+std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recipe& recipe,
+                                                   const Dataset& dataset, const Subset& subset,
+                                                   bool is_validation) {
+  const fs::path file = is_validation ? recipe.text("data.boxes") : "";
+  fs::path source = recipe.text("detector.source");
+  if (source.empty() && fs::exists(file)) source = file;
+  if (source.empty()) {
+    if (!file.empty()) {
+      session.reporter().info(
+          "Scoring with ground-truth boxes only, as {} does not exist; --detector CHECKPOINT "
+          "writes it",
+          file.string());
+    }
+    return nullptr;
+  }
+  Json description = dataset.description();
+  if (lists_objects(source)) {
+    Json& split = description["split"] = {{"name", subset.split}, {"sources", Json::array()}};
+    for_each_image(session, recipe, dataset, subset, [&](const Record& sample) { split["sources"].push_back(sample.texts); });
+    try {
+      return std::make_unique<FirstStage>(session, recipe, description, source, std::nullopt);
+    } catch (const InputError& error) {
+      if (source != file) throw;
+      throw InputError("{} To do without it, add --set data.boxes=null", error.what());
+    }
+  }
+
+  auto stage = std::make_unique<FirstStage>(session, recipe, description, source, kScoringThreshold);
+  std::optional<Writer> writer;
+  if (!file.empty() && !fs::exists(file)) {
+    writer.emplace(session, Json{{"use", recipe.at("detector.filter")}, {"file", file.filename().string()}},
+                   description, fs::absolute(file).parent_path());
+  }
+  for_each_image(session, recipe, dataset, subset, [&](const Record& sample) {
+    const Record& found = stage->found_[sample.text("name")] = stage->find(sample);
+    if (writer) writer->write(sample, found);
+  });
+  stage->detector_.reset();
+  if (!writer) return stage;
+  writer->finish();
+  session.reporter().info("Wrote the detector's boxes to {}", file.string());
+  return stage;
+}
+
+Record FirstStage::find(const Record& source) const {
+  if (const auto known = found_.find(source.text("name")); known != found_.end()) return known->second;
+  Record detected;
+  if (detector_) {
+    detected = predict_one(detector_->session, detector_->recipe, detector_->frozen,
+        refit_pixels(detector_->session, source, detector_->network.model().description()));
+  }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor makes it.
+  Record found = filter_->apply(source, std::move(detected));
+  if (!found.texts.contains("unlisted")) matched_ = true;
+  return found;
+}
+
+void FirstStage::require_matched() const {
+  if (matched_) return;
+  throw InputError(
+      "{}: it has no box of the class for any input; a file_name, or else an image_id, must be an "
+      "input's name",
+      source_.string());
+}
+
+Record FirstStage::attach(Record source) const {
+  const Record found = find(source);
+  std::erase_if(source.fields, [](const Field& field) {
+    return field.role == TK_ROLE_KEYPOINTS || field.role == TK_ROLE_PER_OBJECT;
+  });
+  for (const Field& field : found.fields) source.set(field);
+  return source;
+}
+
+}  // namespace toolkit

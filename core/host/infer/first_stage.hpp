@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "host/base/files.hpp"
+#include "host/data/splits.hpp"
+#include "host/infer/inference.hpp"
+
+namespace toolkit {
+
+/// The objects that a second-stage network looks into. The filter `detector.filter` picks them from
+/// a detector's prediction, or reads them from a file. docs/plugins.md has its contract.
+class FirstStage {
+ public:
+  /// From the recipe's `detector.source`; null without one. `description` is the second stage's.
+  static std::unique_ptr<FirstStage> for_inputs(Session& session, const Recipe& recipe,
+                                                const Json& description);
+
+  /// For a subset, from `detector.source` or, for the validation split, `data.boxes`; null without
+  /// either. A detector is run now, and writes `data.boxes` if that is missing. Throws if the file
+  /// is of other images.
+  static std::unique_ptr<FirstStage> for_subset(Session& session, const Recipe& recipe,
+                                                const Dataset& dataset, const Subset& subset,
+                                                bool is_validation);
+
+  /// The source with these objects in place of its own. Thread-safe.
+  Record attach(Record source) const;
+  /// Throws if a file had no objects for any source so far.
+  void require_matched() const;
+
+  FirstStage(Session& session, const Recipe& recipe, Json description, const fs::path& source,
+             std::optional<double> threshold);
+
+ private:
+  struct Detector {
+    Detector(Session& owner, const Recipe& settings, const Json& description)
+        : session(owner), recipe(settings), network(owner, settings, description) {}
+
+    Session& session;
+    Recipe recipe;
+    Network network;
+    FrozenGraph frozen{network};
+  };
+
+  Record find(const Record& source) const;
+
+  fs::path source_;
+  std::optional<Detector> detector_;
+  std::optional<Filter> filter_;
+  std::map<std::string, Record> found_;  ///< For a subset, by the samples' names.
+  mutable std::atomic<bool> matched_ = false;
+};
+
+}  // namespace toolkit
