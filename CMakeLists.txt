@@ -19,6 +19,8 @@ add_compile_options(-Wall -Wextra -Werror)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # ccache can cache a file that uses a precompiled header only with this.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fpch-preprocess>)
+  # GCC takes a file of a unit for a header, in which a file-local type would be a mistake.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
   if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 reports an overlap inside std::string's own operator+ (GCC bug 105329).
     add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)

@@ -6,6 +6,8 @@ add_library(toolkit_app STATIC
 target_include_directories(toolkit_app PUBLIC .)
 target_compile_definitions(toolkit_app PUBLIC TOOLKIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(toolkit_app PUBLIC toolkit::host Boost::program_options)
+toolkit_unify(toolkit_app)
+toolkit_use_headers(host_pch toolkit_app)
 
 # All that a user needs, without the tests.
 add_custom_target(toolkit_product)
@@ -14,6 +16,7 @@ add_dependencies(toolkit_product toolkit_bundled_plugins toolkit_embed)
 foreach(command data eval export plugins predict train)
   add_executable(toolkit-${command} ${command}.cpp)
   target_link_libraries(toolkit-${command} PRIVATE toolkit_app)
+  toolkit_use_headers(host_pch toolkit-${command})
   add_dependencies(toolkit_product toolkit-${command})
 endforeach()
 

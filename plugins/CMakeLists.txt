@@ -19,6 +19,10 @@ foreach(module avformat avcodec swscale avutil)
   target_link_libraries(FFmpeg::FFmpeg INTERFACE "${FFMPEG_${module}_LIBRARY}")
 endforeach()
 
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+toolkit_add_headers(plugin_pch LIBRARIES toolkit::sdk
+  HEADERS <filesystem> <fstream> <map> <set> <toolkit/sdk.hpp>)
+
 add_subdirectory(common)
 
 # Each folder <kind>/<name> builds the plugin <name>. The examples are projects of their own.
@@ -30,4 +34,9 @@ foreach(manifest IN LISTS manifests)
   cmake_path(GET folder FILENAME name)
   add_subdirectory("${folder}")
   add_dependencies(toolkit_bundled_plugins ${name}_plugin)
+  toolkit_unify(${name}_plugin)
+  get_target_property(libraries ${name}_plugin LINK_LIBRARIES)
+  if(NOT plugin_vectorized IN_LIST libraries)  # Its flags are not those of the headers.
+    toolkit_use_headers(plugin_pch ${name}_plugin)
+  endif()
 endforeach()

@@ -64,6 +64,9 @@ target_compile_definitions(test_support PUBLIC
   TOOLKIT_PLUGIN_FOLDER="${TOOLKIT_PLUGIN_OUTPUT_DIRECTORY}"
   TOOLKIT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
+toolkit_add_headers(test_pch LIBRARIES toolkit_host_headers GTest::gmock
+  HEADERS <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
+
 # These load plugins into their own process.
 file(GLOB sources CONFIGURE_DEPENDS core/*/*_test.cpp plugins/*_test.cpp)
 toolkit_unity(units BATCH 12 SOURCES ${sources})
@@ -73,8 +76,6 @@ target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
 find_package(hwy REQUIRED)
 find_package(JPEG REQUIRED)
 target_link_libraries(unit_tests PRIVATE JPEG::JPEG hwy::hwy test_support toolkit::sdk)
-target_precompile_headers(unit_tests PRIVATE
-  <ATen/core/Tensor.h> <fmt/format.h> <gmock/gmock.h> <nlohmann/json.hpp>)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 
 # These run the commands.
@@ -88,6 +89,8 @@ gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 
   TEST_FILTER "-Shards.*:Storage.*:Conformance*" PROPERTIES PROCESSORS 2)
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
   TEST_FILTER "Shards.*:Storage.*:Conformance*" NO_PRETTY_VALUES)
+
+toolkit_use_headers(test_pch test_support unit_tests end_to_end_tests warp_benchmark step_benchmark fuzz_targets)
 
 # These hold exported files against ONNX Runtime, and shards against webdataset.
 foreach(suite command_test.Command models_test.Models operations_test.Operations

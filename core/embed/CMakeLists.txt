@@ -10,3 +10,5 @@ set_target_properties(toolkit_embed PROPERTIES
   OUTPUT_NAME toolkit
   SOVERSION 1
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/embed.map")
+toolkit_unify(toolkit_embed)
+toolkit_use_headers(host_pch toolkit_embed)

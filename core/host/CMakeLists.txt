@@ -44,8 +44,9 @@ target_link_libraries(toolkit_host
     OpenSSL::Crypto yaml-cpp ${CMAKE_DL_LIBS} "${UTF8PROC_LIBRARY}" "${XXHASH_LIBRARY}")
 set_target_properties(toolkit_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/toolkit")
 target_link_options(toolkit_host PRIVATE "LINKER:-z,defs")
-target_precompile_headers(toolkit_host PRIVATE
-  <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <nlohmann/json.hpp>)
+toolkit_add_headers(host_pch LIBRARIES toolkit_host_headers
+  HEADERS <filesystem> <ATen/core/Tensor.h> <fmt/format.h> <nlohmann/json.hpp>)
+toolkit_use_headers(host_pch toolkit_host)
 set_source_files_properties(kernels/simd/simd.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # c10d's headers include those of LibTorch's C++ front end, which nothing else may come to need.

@@ -3,16 +3,17 @@
 # Unlike CMake's own unity builds, these units name no absolute path, so checkouts share the caches
 # of ccache and clang-tidy.
 
-# toolkit_unity(<variable> [BATCH <most files in a unit>] SOURCES <absolute path>...)
+# toolkit_unity(<variable> [BATCH <most files in a unit>] [PREFIX <text>] SOURCES <absolute path>...)
 #
-# Sets <variable> to the units, which are unity/<folder>.<number>.cpp in the binary folder.
+# Sets <variable> to the units, which are unity/<prefix><folder>.<number>.cpp in the binary folder.
 function(toolkit_unity variable)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BATCH" "SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BATCH;PREFIX" "SOURCES")
   set(place "${CMAKE_CURRENT_BINARY_DIR}/unity")
   set(names "")
   foreach(source IN LISTS arg_SOURCES)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME name)
+    string(PREPEND name "${arg_PREFIX}")
     set(number 0)
     if(arg_BATCH)
       list(LENGTH in_${name} before)
@@ -30,8 +31,39 @@ function(toolkit_unity variable)
     file(CONFIGURE OUTPUT "${place}/${name}.cpp" CONTENT "${text_${name}}")
     list(APPEND units "${place}/${name}.cpp")
   endforeach()
-  # GCC takes an included file for a header, in which a file-local type would be a mistake.
-  set_property(SOURCE ${units} APPEND PROPERTY
-    COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   set(${variable} "${units}" PARENT_SCOPE)
+endfunction()
+
+# Makes the C++ sources that <target> has so far one unit for each folder.
+function(toolkit_unify target)
+  get_target_property(folder ${target} SOURCE_DIR)
+  get_target_property(others ${target} SOURCES)
+  set(sources ${others})
+  list(FILTER sources INCLUDE REGEX "[.]cpp$")
+  list(FILTER others EXCLUDE REGEX "[.]cpp$")
+  list(TRANSFORM sources PREPEND "${folder}/")
+  toolkit_unity(units PREFIX ${target}. SOURCES ${sources})
+  set_property(TARGET ${target} PROPERTY SOURCES ${units} ${others})
+  if(others)
+    set_property(SOURCE ${others} TARGET_DIRECTORY ${target} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+endfunction()
+
+# toolkit_add_headers(<name> LIBRARIES <target>... HEADERS <header>...)
+#
+# Precompiles headers once, for every target that toolkit_use_headers names.
+function(toolkit_add_headers name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LIBRARIES;HEADERS")
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  target_precompile_headers(${name} PRIVATE ${arg_HEADERS})
+endfunction()
+
+function(toolkit_use_headers name)
+  foreach(target IN LISTS ARGN)
+    target_precompile_headers(${target} REUSE_FROM ${name})
+    # GCC refuses the headers otherwise, since a program is compiled with -fPIE.
+    target_compile_options(${target} PRIVATE -fPIC)
+  endforeach()
 endfunction()

@@ -4,15 +4,18 @@ find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
 # Static, so each plugin carries the parts that it uses and depends on no other.
 add_library(plugin_common STATIC
-  boxes/detection_index.cpp files/files.cpp images/geometry.cpp volumes/grid.cpp files/json_list.cpp masks/labels.cpp files/locate.cpp masks/mask_coding.cpp
-  masks/masks.cpp boxes/objects.cpp files/pairs.cpp volumes/regrid.cpp masks/segments.cpp volumes/volume_dataset.cpp volumes/volume_statistics.cpp)
+  boxes/detection_index.cpp boxes/objects.cpp
+  files/files.cpp files/json_list.cpp files/locate.cpp files/names.cpp files/pairs.cpp
+  images/geometry.cpp
+  masks/labels.cpp masks/mask_coding.cpp masks/masks.cpp masks/segments.cpp
+  volumes/grid.cpp volumes/regrid.cpp volumes/volume_dataset.cpp volumes/volume_statistics.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
-target_link_libraries(plugin_common PUBLIC toolkit::sdk PRIVATE Boost::headers simdjson::simdjson)
-target_sources(plugin_common PRIVATE files/names.cpp)
-target_link_libraries(plugin_common PRIVATE "${UTF8PROC_LIBRARY}")
+target_link_libraries(plugin_common
+  PUBLIC toolkit::sdk PRIVATE Boost::headers simdjson::simdjson "${UTF8PROC_LIBRARY}")
 
 add_library(plugin_coco_file STATIC
-  boxes/box_metric.cpp boxes/box_review.cpp boxes/coco_file.cpp boxes/coco_layout.cpp boxes/coco_scoring.cpp boxes/result_names.cpp)
+  boxes/box_metric.cpp boxes/box_review.cpp boxes/coco_file.cpp boxes/coco_layout.cpp
+  boxes/coco_scoring.cpp boxes/result_names.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
 # For the plugins that use vectorized.hpp.
@@ -44,6 +47,11 @@ inline constexpr const char* kBuiltInSkeletons[][2]{@entries@};\n")
 add_library(plugin_pose STATIC poses/joint_names.cpp poses/pose_kind.cpp poses/poses.cpp poses/skeleton.cpp)
 target_include_directories(plugin_pose PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(plugin_pose PUBLIC plugin_common PRIVATE plugin_yaml)
+
+foreach(part common coco_file synthetic overlay yaml yolo pose)
+  toolkit_unify(plugin_${part})
+  toolkit_use_headers(plugin_pch plugin_${part})
+endforeach()
 
 # A model of a family has its own manifest, followed by the recipe and the flags that they all share.
 # Both may name CMake variables, as @name@.

@@ -36,6 +36,20 @@ TEST_F(Segmentation, TheDefaultsAreTheScriptsAndWhatCannotRunIsRefused) {
               HasSubstr("hf:timm/resnet50.a1_in1k"));
 }
 
+TEST_F(Segmentation, AFilterSeesEachPredictionInOrderBeforeItIsWrittenOrScored) {
+  succeed("train", words("--plugin blocks --out run --max-steps 1 --no-eval"));
+  for (const char* name : {"a", "b", "c", "d"}) scratch.write_image(fmt::format("in/{}.png", name));
+  const Strings filter = words("--checkpoint run --set filters.alternate={}");
+  succeed("predict", filter + words("in --out out"));
+  EXPECT_EQ(read("out/masks/a.png"), read("out/masks/c.png"));
+  EXPECT_EQ(read("out/masks/b.png"), read("out/masks/d.png"));
+  EXPECT_NE(read("out/masks/a.png"), read("out/masks/b.png"));
+  // The one sample gets an empty mask.
+  EXPECT_EQ(succeed("eval", filter + words("--set dataset.test=1 --split test --json"))
+                .json()["metrics"]["dice"],
+            0);
+}
+
 TEST_F(Segmentation, EachBatchMakesThreeUpdatesCountsOnceAndResumesExactly) {
   const std::string flags =
       "--trainsize 96 --epoch 1 --set train.scales=0.75,1,1.25 --set transforms.rotate.degrees=20 ";

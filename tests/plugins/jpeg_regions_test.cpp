@@ -48,19 +48,27 @@ class JpegRegions : public HostTest {
     std::string bytes(file, file + size);
     jpeg_destroy_compress(&encoder);
     std::free(file);
-    std::string exif("\xFF\xE1\0\x22" "Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0?\0\0\0\0\0\0\0", 36);
+    std::string exif(
+        "\xFF\xE1\0\x22"
+        "Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0?\0\0\0\0\0\0\0",
+        36);
     exif[28] = static_cast<char>(orientation);
     return bytes.insert(2, exif);
   }
 
   at::Tensor open(const std::string& bytes, bool defers) {
-    return field(session.read({sizeof(tk_source), "a.jpg", bytes.data(), bytes.size()}, defers), "image");
+    return field(session.read({sizeof(tk_source), "a.jpg", bytes.data(), bytes.size()}, defers),
+                 "image");
   }
 
   /// The images of an epoch of SSD's, over the photos in "data".
   std::vector<at::Tensor> epoch(const std::string& data, const std::string& more = "") {
-    const Recipe settings = with_dataset(session, recipe("ssd_mobilenet_v2",
-        fmt::format("{{data: {{path: '{}', {}}}, input_size: 32, train: {{batch_size: 1}}, {}}}", scratch / "data", data, more)));
+    const Recipe settings = with_dataset(
+        session,
+        recipe("ssd_mobilenet_v2",
+               fmt::format(
+                   "{{data: {{path: '{}', {}}}, input_size: 32, train: {{batch_size: 1}}, {}}}",
+                   scratch / "data", data, more)));
     const auto dataset = open_dataset(session, settings);
     const Subset subset = whole_split(*dataset, "train");
     const Network network(session, settings, dataset->description());
@@ -108,10 +116,12 @@ TEST_F(JpegRegions, ADraftIsTheMeanOfItsBlocksAndNoSmallerThanAsked) {
   for (int orientation = 1; orientation <= 8; ++orientation) {
     const std::string bytes = jpeg(256, 192, 0, orientation);
     const at::Tensor whole = open(bytes, /*defers=*/false).slice(1, 16, 144).slice(2, 40, 104);
-    const at::Tensor part = slice_deferred(slice_deferred(open(bytes, /*defers=*/true), 1, 16, 144), 2, 40, 104);
+    const at::Tensor part =
+        slice_deferred(slice_deferred(open(bytes, /*defers=*/true), 1, 16, 144), 2, 40, 104);
     for (const auto& [least, side] : {std::pair{8, 8}, {9, 4}, {32, 2}, {33, 1}, {500, 1}}) {
       const at::Tensor draft = decoded_draft(part, least, least);
-      const at::Tensor means = whole.to(at::kFloat).reshape({3, 128 / side, side, 64 / side, side}).mean({2, 4});
+      const at::Tensor means =
+          whole.to(at::kFloat).reshape({3, 128 / side, side, 64 / side, side}).mean({2, 4});
       ASSERT_EQ(draft.sizes(), means.sizes());
       EXPECT_LT(means.sub(draft).abs().mean().item<double>(), 2) << orientation << " " << side;
     }
@@ -120,7 +130,8 @@ TEST_F(JpegRegions, ADraftIsTheMeanOfItsBlocksAndNoSmallerThanAsked) {
 
 TEST_F(JpegRegions, DamageOutsideTheCropIsNoticed) {
   const std::string bytes = jpeg(90, 200, 255);
-  const at::Tensor top = slice_deferred(open(bytes.substr(0, bytes.size() - 99), /*defers=*/true), 1, 0, 8);
+  const at::Tensor top =
+      slice_deferred(open(bytes.substr(0, bytes.size() - 99), /*defers=*/true), 1, 0, 8);
   EXPECT_THAT(refusal([&] { materialized(top); }), HasSubstr("cut short"));
 }
 
@@ -140,7 +151,8 @@ TEST_F(JpegRegions, ADamagedTrainingImageIsNamedOrSkipped) {
   write_photos();
   const std::string bytes = read_bytes(scratch / "data/3.jpg");
   scratch.write("data/3.jpg", bytes.substr(0, bytes.size() - 99));
-  EXPECT_THAT(refusal([&] { epoch(""); }), AllOf(HasSubstr("3.jpg: the JPEG file is cut short"), HasSubstr("--skip-bad")));
+  EXPECT_THAT(refusal([&] { epoch(""); }),
+              AllOf(HasSubstr("3.jpg: the JPEG file is cut short"), HasSubstr("--skip-bad")));
   EXPECT_EQ(epoch("skip_bad: true").size(), 6);
 }
 

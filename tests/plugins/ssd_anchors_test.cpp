@@ -153,7 +153,8 @@ TEST_F(SsdCodec, TargetsShiftLabelsPastTheBackgroundAndLeaveOutCrowds) {
 
 TEST_F(SsdCodec, DecodingIsYFirstWithThePublishedVariances) {
   set_score(2, 1, 0.9);  // The square of side 10 around (30, 10).
-  field(outputs, "box_offsets")[2] = tensor({-0.5, 1.5, std::log(0.25) / 0.2, std::log(2) / 0.2}, {4});
+  field(outputs, "box_offsets")[2] =
+      tensor({-0.5, 1.5, std::log(0.25) / 0.2, std::log(2) / 0.2}, {4});
   EXPECT_THAT(numbers(decode(), "boxes"), Near({21.5, 8.25, 41.5, 10.75}));
 }
 

@@ -217,7 +217,8 @@ TEST_P(UserFiles, OtherEncodingsAreRefusedWithTheirCause) {
   const Resave unmarked = [](const std::string& text) { return as_utf16(text, false); };
   for (const Resave& resave : {windows, unmarked}) {
     write([&](const std::string&, const std::string& text) { return resave(text); });
-    EXPECT_THAT(refusal([&] { open("dataset: {use: " + GetParam().format + "}", root); }), HasSubstr("save it as UTF-8"));
+    EXPECT_THAT(refusal([&] { open("dataset: {use: " + GetParam().format + "}", root); }),
+                HasSubstr("save it as UTF-8"));
     EXPECT_THAT(refusal([&] { open("{}", root); }), HasSubstr("save it as UTF-8"));
   }
 }

@@ -118,11 +118,12 @@ Json parse_yaml(const std::string& text, const std::string& origin) {
     throw InputError("{}:{}: {}", origin, error.mark.line + 1, too_deep());
   } catch (const YAML::Exception& error) {
     // These look like spaces, so the parser's own message would not help.
-    if (const size_t odd = std::min(text.find('\t'), text.find("\u00A0")); odd != std::string::npos) {
-      throw InputError(
-          "{}:{}: not valid YAML: {}; line {} has a {}, so type plain spaces", origin,
-          error.mark.line + 1, error.msg, std::ranges::count(text.substr(0, odd), '\n') + 1,
-          text[odd] == '\t' ? "tab" : "no-break space");
+    if (const size_t odd = std::min(text.find('\t'), text.find("\u00A0"));
+        odd != std::string::npos) {
+      throw InputError("{}:{}: not valid YAML: {}; line {} has a {}, so type plain spaces", origin,
+                       error.mark.line + 1, error.msg,
+                       std::ranges::count(text.substr(0, odd), '\n') + 1,
+                       text[odd] == '\t' ? "tab" : "no-break space");
     }
     throw InputError("{}:{}: not valid YAML: {}", origin, error.mark.line + 1, error.msg);
   }

@@ -39,7 +39,8 @@ Strings groups_by_pattern(const Strings& names, const std::string& pattern) try 
 /// The one that most lines have. Spreadsheets write semicolons or tabs in some locales.
 std::string delimiter_of(const Strings& lines) {
   return std::ranges::max(Strings{"\t", ";", ","}, {}, [&](const std::string& mark) {
-    return std::ranges::count_if(lines, [&](const std::string& line) { return line.find(mark) != std::string::npos; });
+    return std::ranges::count_if(
+        lines, [&](const std::string& line) { return line.find(mark) != std::string::npos; });
   });
 }
 

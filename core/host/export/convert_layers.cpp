@@ -75,8 +75,9 @@ Wires attention(Site& site) {
   Ints order(site.rank("key"));
   std::iota(order.begin(), order.end(), 0);
   std::swap(order[order.size() - 2], order.back());
-  Wire logits = graph.node("MatMul", {graph.node("Mul", {site.tensor(), graph.number(scale, dtype)}),
-                                      graph.node("Transpose", {site.tensor("key")}, {{"perm", order}})});
+  Wire logits =
+      graph.node("MatMul", {graph.node("Mul", {site.tensor(), graph.number(scale, dtype)}),
+                            graph.node("Transpose", {site.tensor("key")}, {{"perm", order}})});
   const Wire never = graph.number(-std::numeric_limits<double>::infinity(), dtype);
   const Wire mask = site.tensor("attn_mask");
   if (site.has("attn_mask")) {
@@ -86,8 +87,10 @@ Wires attention(Site& site) {
   Wire weights = graph.node("Softmax", {logits}, {{"axis", -1}});
   if (site.has("attn_mask")) {  // A query that may attend to nothing gives zeros.
     const Wire largest = graph.node("ReduceMax", {logits}, {{"axes", Ints{-1}}});
-    weights = graph.node("Where", {graph.node("Greater", {largest, never}, {}, at::kBool), weights,
-                                   graph.number(0, dtype)}, {}, dtype);
+    weights = graph.node(
+        "Where",
+        {graph.node("Greater", {largest, never}, {}, at::kBool), weights, graph.number(0, dtype)},
+        {}, dtype);
   }
   return {graph.node("MatMul", {weights, site.tensor("value")})};
 }

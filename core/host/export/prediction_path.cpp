@@ -79,7 +79,8 @@ PredictionPath::PredictionPath(Session& session, const Recipe& recipe, const Mod
     }
   }
   for (const Json& entry : recipe.entries("filters"))
-    session.reporter().warn("filter '{}' cannot be part of a graph, and is left out", to_display(entry["use"]));
+    session.reporter().warn("filter '{}' cannot be part of a graph, and is left out",
+                            to_display(entry["use"]));
   if (recipe.at("codec").is_null()) return;
   if (!codec_.emplace(session, recipe.at("codec"), model.description()).has_graph()) {
     session.reporter().warn("{} cannot be part of a graph, so the outputs are the model's own",

@@ -16,15 +16,16 @@ constexpr double kPredictingThreshold = 0.3;
 bool lists_objects(const fs::path& path) { return lowercase(path.extension()) == ".json"; }
 
 /// Hands on each sample that can be read.
-void for_each_image(Session& session, const Recipe& recipe, const Dataset& dataset, const Subset& subset,
-                    const std::function<void(const Record&)>& take) {
+void for_each_image(Session& session, const Recipe& recipe, const Dataset& dataset,
+                    const Subset& subset, const std::function<void(const Record&)>& take) {
   std::set<std::string> ids;
   for (int64_t i = 0; i < subset.size(); ++i) {
     session.throw_if_stopped();
     const auto sample = load_sample(session, dataset, subset, i, recipe.get<bool>("data.skip_bad"));
     session.reporter().progress({"Finding boxes", i + 1, subset.size()});
     if (!sample) continue;
-    if (!ids.insert(sample->text(sample->texts.contains("image_id") ? "image_id" : "name")).second) {
+    if (!ids.insert(sample->text(sample->texts.contains("image_id") ? "image_id" : "name"))
+             .second) {
       throw InputError(
           "detector boxes need a split of whole images, such as val; '{}' has a sample for each "
           "object",
@@ -45,14 +46,17 @@ FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
         "give the checkpoint of any detection plugin, or a JSON file of boxes",
         source.has_extension() ? source.string() : source.filename().string());
   }
-  Json entry{{"use", recipe.at("detector.filter")}, {"source", source.string()},
-             {"class", recipe.at("detector.class")}, {"skip_bad", recipe.at("data.skip_bad")}};
+  Json entry{{"use", recipe.at("detector.filter")},
+             {"source", source.string()},
+             {"class", recipe.at("detector.class")},
+             {"skip_bad", recipe.at("data.skip_bad")}};
   if (threshold) entry["score_threshold"] = *threshold;
   if (!lists_objects(source)) {
     Json compute = Json::object();
     for (const std::string& key : keys_with(Trait::kCompute)) compute[key] = recipe.at(key);
     TrainedNetwork trained(session, {source, "", compute});
-    const Recipe all = with_detector_options(trained.recipe(), threshold.value_or(0), session.registry());
+    const Recipe all =
+        with_detector_options(trained.recipe(), threshold.value_or(0), session.registry());
     Model& model = detector_.emplace(session, all, trained.description()).network.model();
     trained.move_into(model);
     description["detector"] = model.description();
@@ -87,7 +91,8 @@ std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recip
   Json description = dataset.description();
   if (lists_objects(source)) {
     Json& split = description["split"] = {{"name", subset.split}, {"sources", Json::array()}};
-    for_each_image(session, recipe, dataset, subset, [&](const Record& sample) { split["sources"].push_back(sample.texts); });
+    for_each_image(session, recipe, dataset, subset,
+                   [&](const Record& sample) { split["sources"].push_back(sample.texts); });
     try {
       return std::make_unique<FirstStage>(session, recipe, description, source, std::nullopt);
     } catch (const InputError& error) {
@@ -96,10 +101,12 @@ std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recip
     }
   }
 
-  auto stage = std::make_unique<FirstStage>(session, recipe, description, source, kScoringThreshold);
+  auto stage =
+      std::make_unique<FirstStage>(session, recipe, description, source, kScoringThreshold);
   std::optional<Writer> writer;
   if (!file.empty() && !fs::exists(file)) {
-    writer.emplace(session, Json{{"use", recipe.at("detector.filter")}, {"file", file.filename().string()}},
+    writer.emplace(session,
+                   Json{{"use", recipe.at("detector.filter")}, {"file", file.filename().string()}},
                    description, fs::absolute(file).parent_path());
   }
   for_each_image(session, recipe, dataset, subset, [&](const Record& sample) {
@@ -114,10 +121,12 @@ std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recip
 }
 
 Record FirstStage::find(const Record& source) const {
-  if (const auto known = found_.find(source.text("name")); known != found_.end()) return known->second;
+  if (const auto known = found_.find(source.text("name")); known != found_.end())
+    return known->second;
   Record detected;
   if (detector_) {
-    detected = predict_one(detector_->session, detector_->recipe, detector_->frozen,
+    detected = predict_one(
+        detector_->session, detector_->recipe, detector_->frozen,
         refit_pixels(detector_->session, source, detector_->network.model().description()));
   }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor makes it.

@@ -44,8 +44,8 @@ ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
                           .keys = entry.value("keys", Strings()),
                           .deterministic = entry.value("deterministic", false),
                           .exact_gradient = entry.value("exact_gradient", true)};
-  const Strings kinds{"reader", "dataset", "transform", "codec",   "model",
-                      "loss", "filter", "metric",  "writer",    "importer"};
+  const Strings kinds{"reader", "dataset", "transform", "codec",  "model",
+                      "loss",   "filter",  "metric",    "writer", "importer"};
   if (std::ranges::count(kinds, component.kind) == 0) {
     throw InputError("its component '{}' is of the unknown kind '{}'; the kinds are {}",
                      component.name, component.kind, join(kinds));

@@ -8,7 +8,8 @@ Network::Network(Session& session, const Recipe& recipe, const Json& description
       flip_test_(recipe.at("codec.flip_test") == true) {
   if (!recipe.at("codec").is_null())
     codec_.emplace(session, recipe.at("codec"), model_.description());
-  for (const Json& entry : recipe.entries("filters")) filters_.emplace_back(session, entry, model_.description());
+  for (const Json& entry : recipe.entries("filters"))
+    filters_.emplace_back(session, entry, model_.description());
 }
 
 std::vector<Record> Network::prepare(const Record& source, const StepContext& step_context,
@@ -34,7 +35,8 @@ Record Network::decode(const Record& sample, const Record& outputs) const {
 }
 
 Record Network::refine(const Record& source, std::optional<Record> prediction) const {
-  Record result = codec_ && prediction ? codec_->refine(*prediction) : std::move(prediction).value_or(Record());
+  Record result =
+      codec_ && prediction ? codec_->refine(*prediction) : std::move(prediction).value_or(Record());
   for (const Filter& filter : filters_) result = filter.apply(source, std::move(result));
   return result;
 }

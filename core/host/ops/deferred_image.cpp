@@ -9,7 +9,8 @@ namespace {
 
 struct DeferredImage : at::TensorImpl {
   DeferredImage(const tk_region& part, DecodeRegion decoder)
-      : at::TensorImpl(c10::DispatchKeySet(c10::DispatchKey::CPU), caffe2::TypeMeta::Make<uint8_t>(), at::kCPU),
+      : at::TensorImpl(c10::DispatchKeySet(c10::DispatchKey::CPU),
+                       caffe2::TypeMeta::Make<uint8_t>(), at::kCPU),
         region(part),
         decode(std::move(decoder)) {
     set_sizes_contiguous({3, region.height, region.width});
@@ -32,7 +33,8 @@ at::Tensor defer_image(const tk_region& region, DecodeRegion decode) {
 }
 
 bool is_deferred_image(const at::Tensor& tensor) {
-  return !tensor.has_storage() && dynamic_cast<DeferredImage*>(tensor.unsafeGetTensorImpl()) != nullptr;
+  return !tensor.has_storage() &&
+         dynamic_cast<DeferredImage*>(tensor.unsafeGetTensorImpl()) != nullptr;
 }
 
 at::Tensor decoded(const at::Tensor& image) {
@@ -43,7 +45,8 @@ at::Tensor decoded(const at::Tensor& image) {
 }
 
 at::Tensor slice_deferred(const at::Tensor& image, int64_t dimension, int64_t start, int64_t end) {
-  if (dimension < 1 || dimension > 2 || start < 0 || start >= end || end > image.size(dimension)) return {};
+  if (dimension < 1 || dimension > 2 || start < 0 || start >= end || end > image.size(dimension))
+    return {};
   tk_region part = as_image(image).region;
   (dimension == 1 ? part.y : part.x) += start;
   (dimension == 1 ? part.height : part.width) = end - start;

@@ -46,7 +46,7 @@ struct Call : tk_context {
   const ModelState* state = nullptr;      ///< Set in a forward pass.
   BatchStatistics* statistics = nullptr;  ///< May be set then too.
   bool defers_images = false;  ///< What is read may be left for the transforms to decode.
-  bool cancellable = true;  ///< Not inside a step, which must finish once it has begun.
+  bool cancellable = true;     ///< Not inside a step, which must finish once it has begun.
 };
 
 /// Runs `body` as a host function: an exception becomes a status and a message.

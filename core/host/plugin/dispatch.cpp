@@ -139,8 +139,10 @@ void activate(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
 }
 
 void slice(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
-  if (is_deferred_image(stack[0].toTensor()) && stack[2].isInt() && stack[3].isInt() && stack[4].toInt() == 1) {
-    at::Tensor part = slice_deferred(stack[0].toTensor(), stack[1].toInt(), stack[2].toInt(), stack[3].toInt());
+  if (is_deferred_image(stack[0].toTensor()) && stack[2].isInt() && stack[3].isInt() &&
+      stack[4].toInt() == 1) {
+    at::Tensor part =
+        slice_deferred(stack[0].toTensor(), stack[1].toInt(), stack[2].toInt(), stack[3].toInt());
     if (part.defined()) return stack.assign({std::move(part)});
   }
   forward(call, operation, stack);

@@ -10,7 +10,8 @@ namespace {
 tk_status read(tk_context* context, const tk_source* source, tk_record* record) {
   return guarded(context, [&] {
     const Call& call = Call::of(context);
-    Record contents = call.session.read(sized_copy(*source, "a tk_source", &tk_source::path), call.defers_images);
+    Record contents =
+        call.session.read(sized_copy(*source, "a tk_source", &tk_source::path), call.defers_images);
     for (Field& field : contents.fields) record->set(std::move(field));
     for (auto& [key, value] : contents.texts) record->texts[key] = std::move(value);
   });

@@ -32,7 +32,8 @@ void require_scalars(const Record& terms, const std::string& label) {
 Reader::Reader(Session& session, const Json& entry)
     : Instance(session, "reader", chosen(entry, "reader")),
       table_(functions<tk_reader>(&tk_reader::read)),
- regions_(extension<tk_regions>(TK_REGIONS_EXTENSION, &tk_regions::measure, &tk_regions::read)) {
+      regions_(
+          extension<tk_regions>(TK_REGIONS_EXTENSION, &tk_regions::measure, &tk_regions::read)) {
   Json description = Json::object();
   create(entry, description);
 }
@@ -44,16 +45,21 @@ at::Tensor Reader::defer(const tk_source& source) const {
   if (!regions_ || whole.width < 1 || whole.height < 1) return {};
   std::shared_ptr<const std::string> bytes;
   if (source.bytes != nullptr)
-    bytes = std::make_shared<std::string>(static_cast<const char*>(source.bytes), source.byte_count);
-  return defer_image(whole, [this, bytes, read = regions_->read, path = std::string(source.path)](const tk_region& region) {
-    const tk_source kept{sizeof(tk_source), path.c_str(), bytes ? bytes->data() : nullptr, bytes ? bytes->size() : 0};
+    bytes =
+        std::make_shared<std::string>(static_cast<const char*>(source.bytes), source.byte_count);
+  return defer_image(whole, [this, bytes, read = regions_->read,
+                             path = std::string(source.path)](const tk_region& region) {
+    const tk_source kept{sizeof(tk_source), path.c_str(), bytes ? bytes->data() : nullptr,
+                         bytes ? bytes->size() : 0};
     Record record;
     invoke(call(), read, &kept, &region, &record);
     const Field* found = record.find("image");
     if (found == nullptr || found->tensor.dim() != 3 || found->tensor.scalar_type() != at::kByte ||
         found->tensor.size(0) != 3 ||
-        found->tensor.size(1) != std::clamp(found->tensor.size(1), region.least_height, region.height) ||
-        found->tensor.size(2) != std::clamp(found->tensor.size(2), region.least_width, region.width))
+        found->tensor.size(1) !=
+            std::clamp(found->tensor.size(1), region.least_height, region.height) ||
+        found->tensor.size(2) !=
+            std::clamp(found->tensor.size(2), region.least_width, region.width))
       throw Failure("{}: {} did not give the region that was asked for", path, label());
     return found->tensor;
   });
@@ -138,8 +144,7 @@ Record Dataset::get(const std::string& split, int64_t index, bool defers) const 
   // Keyed by the sample alone, so that generated data is the same in every epoch and every run.
   Call context = call(StepContext() / place.split / place.index);
   context.defers_images = defers;
-  invoke(std::move(context), table_.get, place.split.c_str(),
-         place.index, &sample);
+  invoke(std::move(context), table_.get, place.split.c_str(), place.index, &sample);
   sample.texts["name"] = name(split, index);
   if (description_.contains("pixel_type")) fit_pixels(call().session, sample, description_);
   return sample;
@@ -253,7 +258,8 @@ Record Loss::count(const Record& batch, const StepContext& step_context) const {
 }
 
 Filter::Filter(Session& session, const Json& entry, Json description)
-    : Instance(session, "filter", chosen(entry, "filter")), table_(functions<tk_filter>(&tk_filter::apply)) {
+    : Instance(session, "filter", chosen(entry, "filter")),
+      table_(functions<tk_filter>(&tk_filter::apply)) {
   create(entry, description);
 }
 

@@ -1,7 +1,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "host/ops/device.hpp"
 #include "host/ops/deferred.hpp"
+#include "host/ops/device.hpp"
 #include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
 #include "host/plugin/sized.hpp"
@@ -40,7 +40,8 @@ struct Application : torch::CustomClassHolder {
 
 variable_list take_tensors(Record& record) {
   variable_list tensors;
-  for (Field& field : record.fields) tensors.push_back(materialized(std::exchange(field.tensor, {})));
+  for (Field& field : record.fields)
+    tensors.push_back(materialized(std::exchange(field.tensor, {})));
   return tensors;
 }
 

@@ -169,9 +169,11 @@ class Resolver {
 
 const std::vector<Section>& component_sections() {
   static const std::vector<Section> sections{
-      {"dataset", "dataset", false}, {"transforms", "transform", true}, {"model", "model", false},
-      {"codec", "codec", false},     {"loss", "loss", false},           {"filters", "filter", true}, {"metrics", "metric", true},
-      {"writer", "writer", false},   {"overlay", "writer", false}};
+      {"dataset", "dataset", false}, {"transforms", "transform", true},
+      {"model", "model", false},     {"codec", "codec", false},
+      {"loss", "loss", false},       {"filters", "filter", true},
+      {"metrics", "metric", true},   {"writer", "writer", false},
+      {"overlay", "writer", false}};
   return sections;
 }
 

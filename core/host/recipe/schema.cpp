@@ -11,8 +11,8 @@ namespace {
 
 /// In the order of `Trait`.
 constexpr std::array<std::string_view, 8> kTraitNames{
-    "transient",   "resumable", "resumable_inexactly", "per_phase", "per_rank",
-    "per_command", "compute", "address"};
+    "transient", "resumable", "resumable_inexactly", "per_phase", "per_rank", "per_command",
+    "compute",   "address"};
 
 struct Schema {
   Options options;

@@ -15,7 +15,7 @@ enum class Trait : uint8_t {
   kPerPhase,            ///< A phase may change it.
   kPerRank,             ///< The ranks of a run may disagree about it.
   kPerCommand,          ///< Scoring and predicting do not take it from a checkpoint.
-  kCompute,  ///< It says where and how networks run, and holds for all of a command's.
+  kCompute,             ///< It says where and how networks run, and holds for all of a command's.
   kAddress,             ///< It may name an address in object storage.
 };
 

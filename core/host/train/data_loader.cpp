@@ -71,7 +71,8 @@ std::vector<Batch> DataLoader::next() {
 std::vector<Record> DataLoader::load(int64_t position, const StepContext& step_context) try {
   std::vector<Record> fixed = cache_.find(position);
   if (fixed.empty()) {
-    fixed = transforms_.apply_fixed(dataset_.get(subset_.split, subset_.indices[position], defers_), step_context);
+    fixed = transforms_.apply_fixed(dataset_.get(subset_.split, subset_.indices[position], defers_),
+                                    step_context);
     cache_.offer(position, fixed);
   }
   std::vector<Record> samples;

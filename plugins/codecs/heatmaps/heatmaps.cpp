@@ -62,7 +62,8 @@ class Heatmaps {
   /// The pose's score is still its detector's; `refine` completes it.
   void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
     tk::Record batch;
-    for (const tk::Field& field : outputs.fields()) batch.set(field.name, field.tensor.unsqueeze(0));
+    for (const tk::Field& field : outputs.fields())
+      batch.set(field.name, field.tensor.unsqueeze(0));
     const auto found = find_joints(batch).values<double>();
     Pose pose = only_pose(sample);
     pose.joints.resize(scored_joints());

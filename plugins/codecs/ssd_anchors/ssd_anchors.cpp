@@ -203,7 +203,7 @@ class SsdAnchors {
   /// Greedy suppression within each class. Going by score over all classes at once gives the same
   /// boxes, and can stop as soon as the image has its share.
   std::vector<Object> nms(Candidates candidates, std::span<const float> boxes,
-                               const tk::Record& sample) const {
+                          const tk::Record& sample) const {
     Box grow;  // What compat_nms adds to every width and height: one pixel of the source.
     if (compat_nms_) grow = {0, 0, 1, 1};
     if (compat_nms_ && sample.has("to_source")) {

@@ -20,8 +20,7 @@ inline tk::Tensor deform_conv(const tk::Tensor& x, const tk::Tensor& offsets,
     taps[2 * i] = static_cast<float>(column);
     taps[2 * i + 1] = static_cast<float>(row);
   }
-  const tk::Tensor shifts =
-      offsets.reshape({rows, 9, 2, h, w}).permute({0, 1, 3, 4, 2}).flip({4});
+  const tk::Tensor shifts = offsets.reshape({rows, 9, 2, h, w}).permute({0, 1, 3, 4, 2}).flip({4});
   const tk::Tensor grid =
       (2 * (shifts + taps.tensor()) + 1) / tk::Tensor::from<int64_t>({x.size(3), x.size(2)}) - 1;
   tk::Tensor samples = grid_sample(reshape(x, {rows, -1, x.size(2), x.size(3)}),

@@ -16,7 +16,8 @@ inline Layer res2net_block(const tk::Scope& s, const BlockShape& shape, const Un
   for (int64_t i = 0; i < 3; ++i)
     chain[i] = unit(s / "convs" / i, s / "bns" / i, width, width, {.kernel = 3, .stride = stride});
   const tk::Scope down = s / "downsample";
-  const Layer shortcut = first ? unit(down / 1, down / 2, shape.in, shape.out, {}, nullptr) : Layer();
+  const Layer shortcut =
+      first ? unit(down / 1, down / 2, shape.in, shape.out, {}, nullptr) : Layer();
 
   return [=](const tk::Tensor& x) {
     std::vector<tk::Tensor> groups = reduce(x).chunk(4, 1);

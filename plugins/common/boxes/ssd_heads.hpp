@@ -20,7 +20,10 @@ inline tk::Tensor by_anchor(const tk::Tensor& x, int64_t values) {
 /// Its `bias` is repeated over the outputs.
 inline tk::nn::Conv head_conv(const tk::Scope& s, int64_t in, int64_t out, int64_t kernel,
                               const std::vector<double>& bias) {
-  const tk::nn::ConvOptions options{.kernel = kernel, .bias = true, .weight_init = ssd_weight_init(), .bias_init = tk::Init::pattern(bias)};
+  const tk::nn::ConvOptions options{.kernel = kernel,
+                                    .bias = true,
+                                    .weight_init = ssd_weight_init(),
+                                    .bias_init = tk::Init::pattern(bias)};
   return {s, in, out, options};
 }
 
@@ -58,7 +61,8 @@ class TowerHead {
   TowerHead(const tk::Scope& scope, const std::string& task, const std::vector<SsdLevel>& levels,
             const std::vector<double>& bias)
       : values_(std::ssize(bias)),
-        last_(head_conv(scope / (task + "_layers") / 0, levels[0].channels, levels[0].anchors * values_, 3, bias)),
+        last_(head_conv(scope / (task + "_layers") / 0, levels[0].channels,
+                        levels[0].anchors * values_, 3, bias)),
         towers_(levels.size()) {
     const tk::Scope s = scope / ("addition_layer_" + task);
     const int64_t width = levels[0].channels;

@@ -13,7 +13,9 @@ namespace common {
 inline tk::Tensor enlarge_unshifted(tk::Tensor x, int64_t height, int64_t width) {
   for (const int64_t axis : {2, 3})
     x = tk::cat({x, x.slice(axis, x.size(axis) - 1, x.size(axis))}, axis);
-  return upsample_bilinear2d(x, {height + 1, width + 1}, true).slice(2, 0, height).slice(3, 0, width);
+  return upsample_bilinear2d(x, {height + 1, width + 1}, true)
+      .slice(2, 0, height)
+      .slice(3, 0, width);
 }
 
 /// `Backbone` is made from a scope and the setup, and gives three maps of `kChannels`, at strides
@@ -26,7 +28,8 @@ class SsdPyramid {
     constexpr int64_t kWidth = 256;
     const tk::Scope s = tk::Scope() / "feature_extractor";
     const auto unit = [&](const tk::Scope& scope, int64_t stride) {
-      return ssd_style(kPlainNorm)(scope / 0, scope / 1, kWidth, kWidth, {.kernel = 3, .stride = stride}, tk::relu6);
+      return ssd_style(kPlainNorm)(scope / 0, scope / 1, kWidth, kWidth,
+                                   {.kernel = 3, .stride = stride}, tk::relu6);
     };
     for (int64_t i = 0; i < 3; ++i) {
       laterals_.emplace_back(

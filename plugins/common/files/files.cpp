@@ -24,7 +24,8 @@ namespace {
 constexpr size_t kSpareBytes = 64;
 
 std::string to_utf8(std::string bytes, const fs::path& path) {
-  if (const bool big_endian = bytes.starts_with("\xFE\xFF"); big_endian || bytes.starts_with("\xFF\xFE")) {
+  if (const bool big_endian = bytes.starts_with("\xFE\xFF");
+      big_endian || bytes.starts_with("\xFF\xFE")) {
     std::u16string units(bytes.size() / 2, u'\0');
     std::memcpy(units.data(), bytes.data(), units.size() * 2);
     if (big_endian) swab(bytes.data(), units.data(), std::ssize(units) * 2);

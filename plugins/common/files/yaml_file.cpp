@@ -26,8 +26,7 @@ YAML::Node load_naming_odd_spaces(const std::string& text, const fs::path& path)
 YAML::Node read_yaml_map(const fs::path& path) try {
   if (std::error_code absent; fs::file_size(path, absent) > kMostBytes && !absent)
     throw tk::BadInput(path.string(), ": a YAML file may have at most 4 MiB");
-  const YAML::Node root =
-      load_naming_odd_spaces(read_text(path), path);
+  const YAML::Node root = load_naming_odd_spaces(read_text(path), path);
   if (!root.IsMap()) throw tk::BadInput(path.string(), ": it must be a YAML map, of 'key: value'");
   std::set<std::string> keys;
   for (const auto& entry : root) {

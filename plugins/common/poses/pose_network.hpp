@@ -47,7 +47,8 @@ struct PoseTrunkOptions {
 inline Layer spatial_conv(const tk::Scope& s, int64_t planes, int64_t stride,
                           const PoseTrunkOptions& options) {
   if (options.unshuffle && stride > 1) {
-    return Sequential{[](const tk::Tensor& x) { return pixel_unshuffle(x, 2); },
+    return Sequential{
+        [](const tk::Tensor& x) { return pixel_unshuffle(x, 2); },
         tk::nn::Conv(s.outside_backbone() / "conv2" / 1, 4 * planes, planes, {.kernel = 3})};
   }
   if (std::ranges::none_of(options.deformable_stages,
@@ -74,15 +75,16 @@ inline Layer pose_bottleneck(const tk::Scope& s, const BlockShape& shape, const 
                              const PoseTrunkOptions& options) {
   const int64_t out = shape.out;
   const Sequential body{unit(s / "conv1", s / "bn1", shape.in, out / 4, {}),
-                  spatial_conv(s, out / 4, shape.stride, options),
-                  tk::nn::BatchNorm(s / "bn2", out / 4), tk::relu,
-                  unit(s / "conv3", s / "bn3", out / 4, out, {}, nullptr)};
+                        spatial_conv(s, out / 4, shape.stride, options),
+                        tk::nn::BatchNorm(s / "bn2", out / 4), tk::relu,
+                        unit(s / "conv3", s / "bn3", out / 4, out, {}, nullptr)};
   if (!options.gated || shape.in == out) return residual(s, shape, unit, body);
 
   const tk::Scope down = s / "downsample";
   const Layer shortcut = unit(down / 0, down / 1, shape.in, out, {.stride = shape.stride}, nullptr);
   const tk::Scope fc = s.outside_backbone() / "se" / "fc";
-  const Sequential excite{tk::nn::Linear(fc / 0, out, out), tk::relu, tk::nn::Linear(fc / 2, out, out), tk::sigmoid};
+  const Sequential excite{tk::nn::Linear(fc / 0, out, out), tk::relu,
+                          tk::nn::Linear(fc / 2, out, out), tk::sigmoid};
   return [=](const tk::Tensor& x) {
     const tk::Tensor y = body(x);
     return relu(y * excite(y.mean({2, 3})).reshape({-1, out, 1, 1}) + shortcut(x));

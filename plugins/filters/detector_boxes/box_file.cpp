@@ -34,7 +34,9 @@ struct SourceNames {
 
   explicit SourceNames(const tk::Node& sources) {
     for (size_t i = 0; i < sources.size(); ++i) {
-      const auto text = [&](const char* key) { return sources.at(i)[key] ? sources.at(i)[key].as<std::string>() : ""; };
+      const auto text = [&](const char* key) {
+        return sources.at(i)[key] ? sources.at(i)[key].as<std::string>() : "";
+      };
       const std::string name = plain_name(text("name"));
       ids[name] = plain_id(text("image_id").empty() ? text("stem") : text("image_id"));
       for (const char* key : {"name", "path"}) {
@@ -72,7 +74,8 @@ std::string plain_class(const std::string& name) {
 BoxFile::BoxFile(std::string path, const std::string& wanted) : path_(std::move(path)) {
   const common::CocoFile file = common::read_coco_file(path_);
   const auto refuse = [&] {
-    throw tk::BadInput(path_, ": it must be a JSON list of image_id, bbox (x, y, width, height) and score.");
+    throw tk::BadInput(
+        path_, ": it must be a JSON list of image_id, bbox (x, y, width, height) and score.");
   };
   if (!file.is_results) refuse();
   std::set<std::string> categories;

@@ -10,15 +10,18 @@ using common::Object;
 class DetectorBoxes {
  public:
   explicit DetectorBoxes(const tk::Setup& setup) {
-    if (const tk::Node threshold = setup.options["score_threshold"]) threshold_ = threshold.as<double>();
+    if (const tk::Node threshold = setup.options["score_threshold"])
+      threshold_ = threshold.as<double>();
     if (!setup.description["skeleton"]) {
       throw tk::BadInput(
-          "--detector and data.boxes are for networks that look into boxes, as those for poses do.");
+          "--detector and data.boxes are for networks that look into boxes, as those for poses "
+          "do.");
     }
     if (!setup.options["source"]) return;
     const auto source = setup.options["source"].as<std::string>();
-    const std::string wanted = setup.options["class"] ? setup.options["class"].as<std::string>()
-                                                      : common::class_names(setup.description).front();
+    const std::string wanted = setup.options["class"]
+                                   ? setup.options["class"].as<std::string>()
+                                   : common::class_names(setup.description).front();
     if (const tk::Node detector = setup.description["detector"]) {
       const auto classes = detector["classes"].list<std::string>();
       label_ = std::ranges::find(classes, plain_class(wanted), plain_class) - classes.begin();
@@ -30,16 +33,19 @@ class DetectorBoxes {
     const tk::Node split = setup.description["split"];
     const auto strangers = split ? file.assign_to(split["sources"]) : std::vector<std::string>();
     if (strangers.empty()) return;
-    const std::string message = tk::concat(source, ": it has boxes for the images ", common::some_of(strangers),
-                                           ", which the split '", split["name"].as<std::string>(), "' lacks");
-    if (file.empty() || !setup.options["skip_bad"].as<bool>()) throw tk::BadInput(message, "; is it for another dataset?");
+    const std::string message =
+        tk::concat(source, ": it has boxes for the images ", common::some_of(strangers),
+                   ", which the split '", split["name"].as<std::string>(), "' lacks");
+    if (file.empty() || !setup.options["skip_bad"].as<bool>())
+      throw tk::BadInput(message, "; is it for another dataset?");
     tk::log(TK_WARNING, message);
   }
 
   void apply(const tk::Record& source, tk::Record& prediction) const {
     std::vector<Object> objects;
     if (!file_) {
-      if (!prediction.has("boxes")) throw tk::BadInput("--detector: that network predicts no boxes");
+      if (!prediction.has("boxes"))
+        throw tk::BadInput("--detector: that network predicts no boxes");
       objects = common::read_objects(prediction);
     } else if (const BoxFile::Boxes* listed = file_->find(source)) {
       objects = *listed;
@@ -47,7 +53,8 @@ class DetectorBoxes {
       prediction.set_text("unlisted", "true");
     }
     std::erase_if(objects, [&](const Object& object) {
-      return static_cast<float>(object.score) <= static_cast<float>(threshold_) || object.label != label_;
+      return static_cast<float>(object.score) <= static_cast<float>(threshold_) ||
+             object.label != label_;
     });
     for (const tk::Field& field : prediction.fields()) prediction.erase(field.name);
     common::write_detections(prediction, objects);

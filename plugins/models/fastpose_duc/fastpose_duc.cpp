@@ -18,7 +18,7 @@ class FastPoseDuc : public common::PoseNetwork {
       add_shuffle();  // [B, 512, H/16, W/16], [B, 256, H/8, W/8], [B, 128, H/4, W/4]
       for (int64_t n = 0; n < counts[stage]; ++n)
         add(tk::nn::ConvNormAct(duc / (3 * n + 1), duc / (3 * n + 2), width,
-                                   n + 1 < counts[stage] ? width : 2 * width, {.kernel = 3}));
+                                n + 1 < counts[stage] ? width : 2 * width, {.kernel = 3}));
     }
     add(common::map_head(s / "conv_out", 256, joints, 3));
   }

@@ -16,14 +16,15 @@ const common::UnitStyle kUnit{.weight_init = tk::Init::normal(0.001)};
 Layer exchange(const Scope& s, const Widths& widths, int64_t from, int64_t to) {
   if (from > to) {
     return Sequential{kUnit(s / 0, s / 1, widths[from], widths[to], {}, nullptr),
-                    [shift = from - to](const Tensor& x) {
-                      return upsample_nearest2d(x, {x.size(2) << shift, x.size(3) << shift});
-                    }};
+                      [shift = from - to](const Tensor& x) {
+                        return upsample_nearest2d(x, {x.size(2) << shift, x.size(3) << shift});
+                      }};
   }
   Sequential steps;
   for (int64_t n = 0; n < to - from; ++n) {
     const bool last = n + 1 == to - from;
-    steps.push_back(kUnit(s / n / 0, s / n / 1, widths[from], widths[last ? to : from], {.kernel = 3, .stride = 2}, last ? nullptr : tk::relu));
+    steps.push_back(kUnit(s / n / 0, s / n / 1, widths[from], widths[last ? to : from],
+                          {.kernel = 3, .stride = 2}, last ? nullptr : tk::relu));
   }
   return steps;
 }
@@ -67,7 +68,8 @@ auto transition(const Scope& s, const Widths& before, const Widths& after) {
     if (before[b] != after[b])
       layers[b].push_back(kUnit(s / b / 0, s / b / 1, before[b], after[b], {.kernel = 3}));
   }
-  layers[last].push_back(kUnit(s / last / 0 / 0, s / last / 0 / 1, before.back(), after[last], {.kernel = 3, .stride = 2}));
+  layers[last].push_back(kUnit(s / last / 0 / 0, s / last / 0 / 1, before.back(), after[last],
+                               {.kernel = 3, .stride = 2}));
   return [layers](Branches x) {
     x.push_back(x.back());
     for (size_t b = 0; b < x.size(); ++b) x[b] = layers[b](x[b]);

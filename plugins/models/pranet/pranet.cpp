@@ -16,7 +16,8 @@ constexpr int64_t kWidth = 32;
 constexpr int64_t kStride = 32;
 
 /// Most of PraNet's units have no activation.
-ConvNormAct conv_bn(const Scope& s, int64_t in, int64_t out, const tk::nn::Sizes& kernel, int64_t dilation = 1) {
+ConvNormAct conv_bn(const Scope& s, int64_t in, int64_t out, const tk::nn::Sizes& kernel,
+                    int64_t dilation = 1) {
   return {s, in, out, {.kernel = kernel, .dilation = dilation}, nullptr};
 }
 
@@ -35,7 +36,8 @@ struct ReceptiveFieldBlock {
   ConvNormAct shortcut;
 
   ReceptiveFieldBlock(const Scope& s, int64_t in)
-      : joined(conv_bn(s / "conv_cat", 4 * kWidth, kWidth, 3)), shortcut(conv_bn(s / "conv_res", in, kWidth, 1)) {
+      : joined(conv_bn(s / "conv_cat", 4 * kWidth, kWidth, 3)),
+        shortcut(conv_bn(s / "conv_res", in, kWidth, 1)) {
     branches.push_back({conv_bn(s / "branch0" / 0, in, kWidth, 1)});
     for (const int64_t n : {1, 2, 3}) {
       const Scope branch = s / tk::concat("branch", n);
@@ -93,7 +95,8 @@ struct ReverseAttention {
     const auto scope = [&](int64_t n) { return Scope() / tk::concat(prefix, "_conv", n); };
     layers.push_back(conv_bn(scope(1), shape.in, shape.width, 1));
     for (int64_t i = 0; i < shape.depth; ++i)
-      layers.push_back(ConvNormAct(scope(i + 2), shape.width, shape.width, {.kernel = shape.kernel}));
+      layers.push_back(
+          ConvNormAct(scope(i + 2), shape.width, shape.width, {.kernel = shape.kernel}));
     layers.push_back(conv_bn(scope(shape.depth + 2), shape.width, 1, shape.last_kernel));
   }
 

@@ -12,12 +12,13 @@ class SimplePose : public common::PoseNetwork {
     if (widths.size() != 3) throw tk::BadInput("widths must be three numbers");
     add(common::pose_trunk(setup, {}));
     for (int64_t i = 0; i < 3; ++i) {  // To H/16, H/8 and H/4.
-      add(tk::nn::ConvNormAct(s / "deconv_layers" / (3 * i), s / "deconv_layers" / (3 * i + 1), i == 0 ? 2048 : widths[i - 1], widths[i],
-                       {.kernel = 4,
-                        .stride = 2,
-                        .padding = 1,
-                        .transposed = true,
-                        .weight_init = tk::Init::normal(0.001)}));
+      add(tk::nn::ConvNormAct(s / "deconv_layers" / (3 * i), s / "deconv_layers" / (3 * i + 1),
+                              i == 0 ? 2048 : widths[i - 1], widths[i],
+                              {.kernel = 4,
+                               .stride = 2,
+                               .padding = 1,
+                               .transposed = true,
+                               .weight_init = tk::Init::normal(0.001)}));
     }
     add(common::map_head(s / "final_layer", widths[2], joints, 1));
   }

@@ -29,11 +29,13 @@ using Scopes = std::array<Scope, 2>;
 
 /// Widens to `hidden` channels unless it has them, filters each, and narrows. `place(index,
 /// is_depthwise, is_last)` names a unit.
-Layer inverted_residual(const common::BlockShape& shape, int64_t hidden, const common::UnitStyle& unit,
+Layer inverted_residual(const common::BlockShape& shape, int64_t hidden,
+                        const common::UnitStyle& unit,
                         const std::function<Scopes(size_t, bool, bool)>& place) {
   Sequential body;
   size_t count = 0;
-  const auto add = [&](int64_t in, int64_t out, const tk::nn::ConvOptions& options, const Layer& activation) {
+  const auto add = [&](int64_t in, int64_t out, const tk::nn::ConvOptions& options,
+                       const Layer& activation) {
     const auto [conv, norm] = place(count++, options.groups > 1, !activation);
     body.push_back(unit(conv, norm, in, out, options, activation));
   };
@@ -45,7 +47,8 @@ Layer inverted_residual(const common::BlockShape& shape, int64_t hidden, const c
 }
 
 /// A unit's scopes in the backbone, under timm's names, with torchvision's as their aliases.
-Scopes in_backbone(const tk::Setup& setup, const Names& ours, const Names& timm, const Names& torchvision) {
+Scopes in_backbone(const tk::Setup& setup, const Names& ours, const Names& timm,
+                   const Names& torchvision) {
   const Scope root = (Scope() / "backbone").backbone();
   for (const size_t i : {0, 1}) setup.describe["backbone_aliases"].set(torchvision[i], timm[i]);
   return {root.child(ours[0], timm[0]), root.child(ours[1], timm[1])};
@@ -53,23 +56,28 @@ Scopes in_backbone(const tk::Setup& setup, const Names& ours, const Names& timm,
 
 class Backbone {
  public:
-  explicit Backbone(const tk::Setup& setup) : unit_(common::backbone_style(setup, common::kSlowNorm)) {
-    const auto single = [&](const std::string& ours, const Names& timm, const std::string& torchvision,
-                            int64_t in, int64_t out, const tk::nn::ConvOptions& options) {
-      const auto [conv, norm] = in_backbone(setup, {ours + ".features.0", ours + ".features.1"}, timm, {torchvision + ".0", torchvision + ".1"});
+  explicit Backbone(const tk::Setup& setup)
+      : unit_(common::backbone_style(setup, common::kSlowNorm)) {
+    const auto single = [&](const std::string& ours, const Names& timm,
+                            const std::string& torchvision, int64_t in, int64_t out,
+                            const tk::nn::ConvOptions& options) {
+      const auto [conv, norm] = in_backbone(setup, {ours + ".features.0", ours + ".features.1"},
+                                            timm, {torchvision + ".0", torchvision + ".1"});
       return unit_(conv, norm, in, out, options, tk::relu6);
     };
     early_.push_back(single("features_1.0", {"conv_stem", "bn1"}, "features.0",
-                            setup.description["channels"].as<int64_t>(), 32, {.kernel = 3, .stride = 2}));
+                            setup.description["channels"].as<int64_t>(), 32,
+                            {.kernel = 3, .stride = 2}));
     add_blocks(setup);
     late_.push_back(single("features_2.4", {"conv_head", "bn2"}, "features.18", 320, 1280, {}));
     // A second copy of the next block's first unit.
-    branch_ = single("expand_layer_conv_13", {"blocks.5.0.conv_pw", "blocks.5.0.bn1"}, "features.14.conv.0", 96, 576, {});
+    branch_ = single("expand_layer_conv_13", {"blocks.5.0.conv_pw", "blocks.5.0.bn1"},
+                     "features.14.conv.0", 96, 576, {});
   }
 
   std::vector<Tensor> operator()(const Tensor& image) const {
     const Tensor x = early_(image);  // [B, 96, 19, 19]
-    return {branch_(x), late_(x)};  // [B, 576, 19, 19] and [B, 1280, 10, 10]
+    return {branch_(x), late_(x)};   // [B, 576, 19, 19] and [B, 1280, 10, 10]
   }
 
  private:
@@ -89,16 +97,17 @@ class Backbone {
       const auto [expansion, out, count, stride] = kStages[stage];
       for (int64_t i = 0; i < count; ++i, ++number, in = out) {
         const std::string ours = number <= kEarly ? concat("features_1.", number)
-                                     : concat("features_2.", number - kEarly - 1);
+                                                  : concat("features_2.", number - kEarly - 1);
         const auto place = [&](size_t unit, bool depthwise, bool last) {
           const std::string timm = concat("blocks.", stage, ".", i, ".");
           const char* conv = depthwise ? "conv_dw" : unit < 2 ? "conv_pw" : "conv_pwl";
           return in_backbone(setup, in_sequence(ours, unit, last, ".features"),
-                         {timm + conv, concat(timm, "bn", unit + 1)},
-                         in_sequence(concat("features.", number), unit, last, ""));
+                             {timm + conv, concat(timm, "bn", unit + 1)},
+                             in_sequence(concat("features.", number), unit, last, ""));
         };
         Sequential& half = number <= kEarly ? early_ : late_;
-        half.push_back(inverted_residual({in, out, i == 0 ? stride : 1}, expansion * in, unit_, place));
+        half.push_back(
+            inverted_residual({in, out, i == 0 ? stride : 1}, expansion * in, unit_, place));
       }
     }
   }
@@ -126,10 +135,12 @@ struct Features {
 
   void add_extra(int64_t hidden, int64_t out) {
     const auto place = [&](size_t unit, bool /*depthwise*/, bool last) {
-      const Names names = in_sequence(concat("multi_residual.", extras.size()), unit, last, ".features");
+      const Names names =
+          in_sequence(concat("multi_residual.", extras.size()), unit, last, ".features");
       return Scopes{Scope() / names[0], Scope() / names[1]};
     };
-    extras.push_back(inverted_residual({levels.back().channels, out, 2}, hidden, common::ssd_style(common::kSlowNorm), place));
+    extras.push_back(inverted_residual({levels.back().channels, out, 2}, hidden,
+                                       common::ssd_style(common::kSlowNorm), place));
     levels.push_back({out, 6, common::halved(levels.back().size)});
   }
 

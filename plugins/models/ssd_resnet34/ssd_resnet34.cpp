@@ -19,9 +19,9 @@ Sequential resnet34(const Scope& s, int64_t channels) {
     for (int64_t i = 0; i < depth; ++i, shape = {shape.out, shape.out})
       layers.push_back(common::basic_block(s / name / i, shape, unit));
   };
-  add_stage("layer1", 3, {64, 64});    // [B, 64, 75, 75]
-  add_stage("layer2", 4, {64, 128, 2});   // [B, 128, 38, 38]
-  add_stage("layer3", 6, {128, 256});  // [B, 256, 38, 38]
+  add_stage("layer1", 3, {64, 64});      // [B, 64, 75, 75]
+  add_stage("layer2", 4, {64, 128, 2});  // [B, 128, 38, 38]
+  add_stage("layer3", 6, {128, 256});    // [B, 256, 38, 38]
   return layers;
 }
 
@@ -31,7 +31,8 @@ struct Features {
   std::vector<common::SsdLevel> levels;
 
   explicit Features(const tk::Setup& setup)
-      : backbone(resnet34((Scope() / "feature_extractor.module").backbone(), setup.description["channels"].as<int64_t>())),
+      : backbone(resnet34((Scope() / "feature_extractor.module").backbone(),
+                          setup.description["channels"].as<int64_t>())),
         levels{{256, 4, common::halved(common::ssd_input_size(setup), 3)}} {
     const Scope blocks = Scope() / "feature_extractor.additional_blocks";
     add_extra(blocks / 0, 256, 512, 2, 6);  // [B, 512, 19, 19]
@@ -45,8 +46,8 @@ struct Features {
     common::Shrink shrink(levels.back().size, stride);
     shrink.options.weight_init = common::ssd_weight_init();
     extras.push_back(
-        {Conv(s / 0, levels.back().channels, hidden, {.weight_init = common::ssd_weight_init()}), tk::relu,
-         Conv(s / 2, hidden, out, shrink.options), tk::relu});
+        {Conv(s / 0, levels.back().channels, hidden, {.weight_init = common::ssd_weight_init()}),
+         tk::relu, Conv(s / 2, hidden, out, shrink.options), tk::relu});
     levels.push_back({out, anchors, shrink.size});
   }
 

@@ -14,7 +14,8 @@ class ResNet50 {
   static constexpr std::array<int64_t, 3> kChannels{512, 1024, 2048};
 
   ResNet50(const tk::Scope& scope, const tk::Setup& setup)
-      : trunk_(common::resnet50((scope / "resnet").backbone(), setup.description["channels"].as<int64_t>(), style(setup))) {}
+      : trunk_(common::resnet50((scope / "resnet").backbone(),
+                                setup.description["channels"].as<int64_t>(), style(setup))) {}
 
   std::array<Tensor, 3> operator()(const Tensor& image) const {
     const std::array<Tensor, 4> stages = trunk_(image);

@@ -47,8 +47,9 @@ struct Layers {
   /// Nothing follows the second convolution.
   Layer double_conv(const Scope& scope, int64_t in, int64_t out, int64_t stride) const {
     const Scope s = scope / "conv";
-    return tk::nn::Sequential{conv_before_norm(s / 0 / "conv", in, out, stride), norm(s / 0 / "norm", out),
-      [](const Tensor& x) { return leaky_relu(x); }, conv(s / 1 / "conv", out, out, 3)};
+    return tk::nn::Sequential{
+        conv_before_norm(s / 0 / "conv", in, out, stride), norm(s / 0 / "norm", out),
+        [](const Tensor& x) { return leaky_relu(x); }, conv(s / 1 / "conv", out, out, 3)};
   }
 
   Layer up(const Scope& scope, int64_t in, int64_t out) const {

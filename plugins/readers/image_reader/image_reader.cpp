@@ -77,7 +77,9 @@ class ImageReader {
     std::string file;
     const Bytes bytes = bytes_of(source, file);
     if (tk::Tensor image = decode_plain_jpeg(bytes, part)) return image;
-    return from_any_bgr(decode(source.path, bytes)).slice(1, part.y, part.y + part.height).slice(2, part.x, part.x + part.width);
+    return from_any_bgr(decode(source.path, bytes))
+        .slice(1, part.y, part.y + part.height)
+        .slice(2, part.x, part.x + part.width);
   }
 };
 

@@ -49,18 +49,23 @@ Header read_header(Decoder& decoder, std::span<const unsigned char> bytes) {
   jpeg_save_markers(&decoder, kExifMarker, UINT16_MAX);
   jpeg_read_header(&decoder, TRUE);
   if ((decoder.num_components != 1 && decoder.num_components != 3) ||
-      size_t{decoder.image_width} * decoder.image_height > std::min(kMostPixels, kMostPixelsAByte * bytes.size()))
+      size_t{decoder.image_width} * decoder.image_height >
+          std::min(kMostPixels, kMostPixelsAByte * bytes.size()))
     throw Fault();
   Header header;
-  for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker != nullptr; marker = marker->next) {
+  for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker != nullptr;
+       marker = marker->next) {
     const std::span block(marker->data, marker->data_length);
-    if (block.size() < kExif.size() || !std::ranges::equal(block.first(kExif.size()), kExif)) continue;
+    if (block.size() < kExif.size() || !std::ranges::equal(block.first(kExif.size()), kExif))
+      continue;
     header.orientation = exif_orientation(block);
     break;
   }
   const bool turned = header.orientation > 4;
-  header.whole.width = header.whole.least_width = turned ? decoder.image_height : decoder.image_width;
-  header.whole.height = header.whole.least_height = turned ? decoder.image_width : decoder.image_height;
+  header.whole.width = header.whole.least_width =
+      turned ? decoder.image_height : decoder.image_width;
+  header.whole.height = header.whole.least_height =
+      turned ? decoder.image_width : decoder.image_height;
   return header;
 }
 
@@ -70,7 +75,8 @@ tk_region as_stored(tk_region part, const Header& header) {
   if (mirror == 1 || mirror == 2) part.x = header.whole.width - part.x - part.width;
   if (mirror >= 2) part.y = header.whole.height - part.y - part.height;
   if (header.orientation <= 4) return part;
-  return {part.struct_size, part.y, part.x, part.height, part.width, part.least_height, part.least_width};
+  return {part.struct_size,  part.y,          part.x, part.height, part.width,
+          part.least_height, part.least_width};
 }
 
 TK_VECTORIZED void split_row(const uint8_t* pixels, size_t width, uint8_t* __restrict red,
@@ -84,12 +90,15 @@ TK_VECTORIZED void split_row(const uint8_t* pixels, size_t width, uint8_t* __res
 
 tk::Tensor decode_stored(Decoder& decoder, const tk_region& part) {
   int64_t reduction = DCTSIZE;
-  while (reduction > 1 && (part.width / reduction < part.least_width || part.height / reduction < part.least_height))
+  while (reduction > 1 &&
+         (part.width / reduction < part.least_width || part.height / reduction < part.least_height))
     reduction /= 2;
   decoder.out_color_space = JCS_RGB;
   decoder.scale_denom = reduction;
   jpeg_start_decompress(&decoder);
-  const auto scaled = [&](int64_t pixels) { return static_cast<JDIMENSION>((pixels + reduction / 2) / reduction); };
+  const auto scaled = [&](int64_t pixels) {
+    return static_cast<JDIMENSION>((pixels + reduction / 2) / reduction);
+  };
   const JDIMENSION left = scaled(part.x);
   const size_t width = scaled(part.x + part.width) - left;
   const size_t height = scaled(part.y + part.height) - scaled(part.y);
@@ -104,7 +113,8 @@ tk::Tensor decode_stored(Decoder& decoder, const tk_region& part) {
   };
   skip_to(scaled(part.y));
 
-  const auto image = tk::Tensor::create<uint8_t>({3, static_cast<int64_t>(height), static_cast<int64_t>(width)});
+  const auto image =
+      tk::Tensor::create<uint8_t>({3, static_cast<int64_t>(height), static_cast<int64_t>(width)});
   const size_t plane = width * height;
   // To an aligned row libjpeg writes past the caches, and reading it back then takes as long as
   // the inverse DCT.
@@ -130,12 +140,14 @@ tk_region measure_plain_jpeg(std::span<const unsigned char> bytes) try {
   return Header().whole;
 }
 
-tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes, const std::optional<tk_region>& region) try {
+tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes,
+                             const std::optional<tk_region>& region) try {
   Decoder decoder;
   const Header header = read_header(decoder, bytes);
   const tk_region part = region.value_or(header.whole);
   // The file may have been replaced since it was measured.
-  if (part.x + part.width > header.whole.width || part.y + part.height > header.whole.height) return {};
+  if (part.x + part.width > header.whole.width || part.y + part.height > header.whole.height)
+    return {};
   tk::Tensor stored = decode_stored(decoder, as_stored(part, header));
   if (header.orientation == 1) return stored;
   const bool turned = header.orientation > 4;

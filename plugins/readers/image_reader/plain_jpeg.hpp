@@ -10,4 +10,5 @@
 tk_region measure_plain_jpeg(std::span<const unsigned char> bytes);
 
 /// The region, or else all of the image. Empty unless the bytes are such a file, without any fault.
-tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes, const std::optional<tk_region>& region = {});
+tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes,
+                             const std::optional<tk_region>& region = {});

@@ -19,7 +19,7 @@ class Resize {
       : size_(common::parse_size(setup.description["input_size"], "input_size")),
         antialias_(setup.options["antialias"].as<bool>()),
         soft_masks_(setup.options["soft_masks"].as<bool>()),
- draft_(setup.options["draft"].as<bool>()) {
+        draft_(setup.options["draft"].as<bool>()) {
     common::disable_opencv_threads();
   }
 
@@ -39,7 +39,7 @@ class Resize {
  private:
   tk::Tensor resized(const tk::Field& field) const {
     if (draft_ && field.role == TK_ROLE_IMAGE)
- return blended(draft(field.tensor, {2 * size_.height, 2 * size_.width}));
+      return blended(draft(field.tensor, {2 * size_.height, 2 * size_.width}));
     if (!common::holds_classes(field)) return blended(field.tensor);
     if (!soft_masks_) return common::map_planes(field.tensor, size_, resize_nearest);
     return blended(to(field.tensor > 0, TK_UINT8) * 255) / 255;

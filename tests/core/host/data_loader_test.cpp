@@ -1,7 +1,8 @@
+#include "host/train/data_loader.hpp"
+
 #include "host/pack/open_dataset.hpp"
 #include "host/recipe/phases.hpp"
 #include "host/recipe/timeline.hpp"
-#include "host/train/data_loader.hpp"
 #include "support/volume_test.hpp"
 
 namespace toolkit::test {

@@ -126,7 +126,8 @@ TEST(Yaml, TabsThatIndentAreNamedAndMapsMerge) {
   EXPECT_EQ(parse_yaml("a:\t1\t\n", "r.yaml"), Json::parse(R"({"a": 1})"));
   for (const char* text : {"a:\n\tb: 1\n\tc: 2\n", "a:\n\t- 1\n\t- 2\n", "a:\n\tb:\n\t\tc: 1\n"})
     EXPECT_THAT(refusal([&] { parse_yaml(text, "r.yaml"); }), HasSubstr("line 2 has a tab"));
-  EXPECT_THAT(refusal([] { parse_yaml("a:\n  b:\n\tc: 1", "r.yaml"); }), HasSubstr("line 3 has a tab"));
+  EXPECT_THAT(refusal([] { parse_yaml("a:\n  b:\n\tc: 1", "r.yaml"); }),
+              HasSubstr("line 3 has a tab"));
   EXPECT_EQ(parse_yaml("a: &a {x: 1, y: 2}\nb: {<<: *a, y: 3}", "r.yaml")["b"],
             Json::parse(R"({"y": 3, "x": 1})"));
 }

@@ -69,6 +69,10 @@ class Recordings : public HostTest {
   std::optional<Model> model_;
 };
 
+TEST_F(Recordings, OfAVitBlockAndAResNetBlockGiveWhatTheyDo) {
+  expect_same_as_eager(model("{use: blocks}"), image_batch({2, 3, 16, 12}));
+}
+
 TEST_F(Recordings, OfTheBundledModelsGiveWhatTheModelsGive) {
   const std::string task = "{input_size: [32, 64], channels: 3, classes: [a, b]}";
   for (const char* entry : {"{use: ssd_resnet34}", "{use: pranet}", "{use: simplepose}",

@@ -215,17 +215,23 @@ TEST_F(Sdk, ConvolutionKeepsTheSizeByDefaultInTwoAndThreeDimensions) {
 
 TEST_F(Sdk, SamePaddingPutsTheOddCellLast) {
   const tk::nn::Conv conv(tk::Scope() / "conv", 1, 1,
-      {.kernel = 3, .stride = 2, .axes = 1, .weight_init = tk::Init::constant(1), .same_padding = true});
+                          {.kernel = 3,
+                           .stride = 2,
+                           .axes = 1,
+                           .weight_init = tk::Init::constant(1),
+                           .same_padding = true});
   state.initialize(0);
   EXPECT_THAT(read(conv(of({1, 2, 4, 8}, {1, 1, 4}))), Near({7, 12}));
   EXPECT_THAT(read(conv(of({1, 2, 4}, {1, 1, 3}))), Near({3, 6}));
 }
 
 TEST_F(Sdk, SequentialLayerNormAndEmbeddingFollowTheirFormulas) {
-  const tk::nn::Sequential layers{tk::nn::Embedding(tk::Scope() / "table", 2, 2, tk::Init::pattern({1, 3, 8, 2})),
+  const tk::nn::Sequential layers{
+      tk::nn::Embedding(tk::Scope() / "table", 2, 2, tk::Init::pattern({1, 3, 8, 2})),
       tk::nn::LayerNorm(tk::Scope() / "norm", 2), tk::gelu};
   state.initialize(0);
-  EXPECT_THAT(read(layers(tk::Tensor::from<int64_t>({1, 0}))), Near({0.84134, -0.15866, -0.15866, 0.84134}, 1e-4));
+  EXPECT_THAT(read(layers(tk::Tensor::from<int64_t>({1, 0}))),
+              Near({0.84134, -0.15866, -0.15866, 0.84134}, 1e-4));
 }
 
 TEST_F(Sdk, AttentionMixesEachHeadsValuesByItsOwnScores) {
@@ -240,8 +246,10 @@ TEST_F(Sdk, AttentionMixesEachHeadsValuesByItsOwnScores) {
   const Numbers expected{share(2), share(2), 1, 0, 0.5, 0.5, 2 * share(4), 0};
   EXPECT_THAT(read(attention(x)), Near(expected));
   EXPECT_THAT(read(attention(x, x, x)), Near(expected));
-  EXPECT_THAT(read(attention(x, x, x, of({1, 0, 1, 0}, {2, 2}) > 0)), Near({1, 1, 0, 0, 1, 1, 0, 0}));
-  EXPECT_THAT(error_of([] { tk::nn::MultiheadAttention(tk::Scope(), 4, 3); }), HasSubstr("among 3 heads"));
+  EXPECT_THAT(read(attention(x, x, x, of({1, 0, 1, 0}, {2, 2}) > 0)),
+              Near({1, 1, 0, 0, 1, 1, 0, 0}));
+  EXPECT_THAT(error_of([] { tk::nn::MultiheadAttention(tk::Scope(), 4, 3); }),
+              HasSubstr("among 3 heads"));
 }
 
 TEST_F(Sdk, InitialValuesDependOnlyOnTheSeedAndTheName) {

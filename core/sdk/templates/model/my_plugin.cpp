@@ -14,7 +14,8 @@ struct Network {
 
   explicit Network(const tk::Setup& setup)
       : width(setup.options["width"].as<int64_t>()),
-        stem(Scope() / "stem", setup.description["channels"].as<int64_t>(), width, {.kernel = 3, .stride = 2}),
+        stem(Scope() / "stem", setup.description["channels"].as<int64_t>(), width,
+             {.kernel = 3, .stride = 2}),
         body(Scope() / "body", width, width, {.kernel = 3}),
         head(Scope() / "head", width, 1, {.bias = true}) {}
 

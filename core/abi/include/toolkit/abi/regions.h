@@ -1,5 +1,6 @@
-/* A reader's optional ability: decoding only a part of an image, or at a reduced scale. In training,
- * the host then puts off decoding until the transforms have cropped the image. Since ABI 1.1. */
+/* A reader's optional ability: decoding only a part of an image, or at a reduced scale. In
+ * training, the host then puts off decoding until the transforms have cropped the image. Since
+ * ABI 1.1. */
 #ifndef TOOLKIT_ABI_REGIONS_H
 #define TOOLKIT_ABI_REGIONS_H
 

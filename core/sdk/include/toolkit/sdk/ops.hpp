@@ -253,18 +253,32 @@ inline Tensor suppress(const Tensor& boxes, const Tensor& scores, const Suppress
 inline Tensor Tensor::to(tk_dtype dtype) const { return tk::to(*this, dtype); }
 inline Tensor Tensor::detach() const { return tk::detach(*this); }
 inline Tensor Tensor::reshape(const Shape& shape) const { return tk::reshape(*this, shape); }
-inline Tensor Tensor::flatten(int64_t first, int64_t last) const { return tk::flatten(*this, first, last); }
-inline Tensor Tensor::permute(const Shape& dimensions) const { return tk::permute(*this, dimensions); }
+inline Tensor Tensor::flatten(int64_t first, int64_t last) const {
+  return tk::flatten(*this, first, last);
+}
+inline Tensor Tensor::permute(const Shape& dimensions) const {
+  return tk::permute(*this, dimensions);
+}
 inline Tensor Tensor::transpose(int64_t a, int64_t b) const { return tk::transpose(*this, a, b); }
 inline Tensor Tensor::squeeze(int64_t dimension) const { return tk::squeeze(*this, dimension); }
 inline Tensor Tensor::unsqueeze(int64_t dimension) const { return tk::unsqueeze(*this, dimension); }
 inline Tensor Tensor::expand(const Shape& shape) const { return tk::expand(*this, shape); }
 inline Tensor Tensor::flip(const Shape& dimensions) const { return tk::flip(*this, dimensions); }
-inline Tensor Tensor::slice(int64_t dimension, int64_t start, int64_t end) const { return tk::slice(*this, dimension, start, end); }
-inline Tensor Tensor::select(int64_t dimension, int64_t index) const { return tk::select(*this, dimension, index); }
-inline Tensor Tensor::gather(int64_t dimension, const Tensor& index) const { return tk::gather(*this, dimension, index); }
-inline std::vector<Tensor> Tensor::chunk(size_t chunks, int64_t dimension) const { return tk::chunk(*this, chunks, dimension); }
-inline std::vector<Tensor> Tensor::topk(int64_t count, int64_t dimension) const { return tk::topk(*this, count, dimension); }
+inline Tensor Tensor::slice(int64_t dimension, int64_t start, int64_t end) const {
+  return tk::slice(*this, dimension, start, end);
+}
+inline Tensor Tensor::select(int64_t dimension, int64_t index) const {
+  return tk::select(*this, dimension, index);
+}
+inline Tensor Tensor::gather(int64_t dimension, const Tensor& index) const {
+  return tk::gather(*this, dimension, index);
+}
+inline std::vector<Tensor> Tensor::chunk(size_t chunks, int64_t dimension) const {
+  return tk::chunk(*this, chunks, dimension);
+}
+inline std::vector<Tensor> Tensor::topk(int64_t count, int64_t dimension) const {
+  return tk::topk(*this, count, dimension);
+}
 inline Tensor Tensor::matmul(const Tensor& other) const { return tk::matmul(*this, other); }
 inline Tensor Tensor::sum(const Shape& dimensions) const { return tk::sum(*this, dimensions); }
 inline Tensor Tensor::mean(const Shape& dimensions) const { return tk::mean(*this, dimensions); }

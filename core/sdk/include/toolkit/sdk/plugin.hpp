@@ -83,7 +83,8 @@ const void* regions_extension(const char* id) {
         [](void* self, tk_context* context, const tk_source* source, tk_region* whole) {
           return guarded(context, [&] { shared<T>(self).measure(source_of(*source), *whole); });
         },
-        [](void* self, tk_context* context, const tk_source* source, const tk_region* region, tk_record* image) {
+        [](void* self, tk_context* context, const tk_source* source, const tk_region* region,
+           tk_record* image) {
           return fill<T>(self, context, image, [&](const T& it, Record& record) {
             record.set("image", it.read_region(source_of(*source), *region));
           });
@@ -103,9 +104,8 @@ tk_component reader(const char* name) {
   static const tk_reader functions{
       sizeof(tk_reader),
       [](void* self, tk_context* context, const tk_source* source, tk_sink* sink) {
-        return detail::guarded(context, [&] {
-          detail::shared<T>(self).read(detail::source_of(*source), Sink(sink));
-        });
+        return detail::guarded(
+            context, [&] { detail::shared<T>(self).read(detail::source_of(*source), Sink(sink)); });
       }};
   return detail::component<T>("reader", name, &functions, detail::regions_extension<T>);
 }
