@@ -8,6 +8,7 @@
 #include "host/data/digest.hpp"
 #include "host/data/open.hpp"
 #include "host/data/prefetcher.hpp"
+#include "host/data/transforms.hpp"
 #include "host/plugin/nodes.hpp"
 
 namespace toolkit {

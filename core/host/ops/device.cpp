@@ -146,32 +146,6 @@ int64_t allocated_bytes(at::Device device) {
 int64_t peak_mebibytes(at::Device device) {
   if (!device.is_cpu())
     return device_memory(at::accelerator::getDeviceStats(device.index())).peak >> 20;
-  if (seen_ == 0) return header_ + "\tno iterations";
-  const auto left = static_cast<double>(iterations_ - iteration() - 1);
-  Strings fields{
-      header_,
-      fmt::format("[{:{}}/{}]", iteration(), std::to_string(iterations_).size(), iterations_),
-      "eta: " + format_duration(mean_seconds() * left)};
-  for (const auto& [name, meter] : terms_) fields.push_back(name + ": " + meter.text());
-  fields.push_back(fmt::format("lr: {:.3g}\ttime: {:.4f}\tdata: {:.4f}\tmax mem: {}", lr_,
-                               time_.mean(), wait_.mean(), peak_mebibytes));
-  return join(fields, "\t");
-}
-
-std::vector<std::string> EpochMeters::closing_lines(int64_t batch_size, int64_t replicas) const {
-  if (seen_ == 0) return {};
-  const bool warmed = warm_.iterations > 0;
-  const Span& timed = warmed ? warm_ : whole_;
-  return {fmt::format("{} Total time: {} ({:.4f} s / it)", header_, format_duration(whole_.seconds),
-                      mean_seconds()),
-          fmt::format("iters num: {}, batch_size: {}, world_size: {}", seen_, batch_size, replicas),
-          fmt::format("{} FPS: {:.2f} ({:.4f} s / it){}", header_,
-                      static_cast<double>(timed.samples) / timed.seconds,
-                      timed.seconds / static_cast<double>(timed.iterations),
-                      warmed ? "" : ", too few iterations to leave out the warm-up")};
-}
-
-int64_t peak_mebibytes() {
   // getrusage would count the memory that the parent had when it started this process.
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;) {

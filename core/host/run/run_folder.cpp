@@ -84,7 +84,7 @@ fs::path RunFolder::unused(const std::string& name) {
   return path;
 }
 
-void run_layout::keep_last() const {
+void RunFolder::keep_last() const {
   std::error_code ignored;
   fs::remove(path_ / run_layout::kPrevious, ignored);
   fs::create_hard_link(path_ / run_layout::kLast, path_ / run_layout::kPrevious, ignored);

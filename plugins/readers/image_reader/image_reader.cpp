@@ -6,11 +6,11 @@
 #include "common/files/files.hpp"
 #include "common/images/opencv.hpp"
 #include "jpeg_check.hpp"
+#include "orientation.hpp"
 #include "plain_jpeg.hpp"
 #include "tiff_file.hpp"
 #include "tiff_image.hpp"
 #include "toolkit/sdk.hpp"
-#include "webp_orientation.hpp"
 
 namespace {
 

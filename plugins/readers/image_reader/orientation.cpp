@@ -1,10 +1,10 @@
+#include "orientation.hpp"
+
 #include <memory>
 #include <string>
 
 #include <libexif/exif-data.h>
 #include <webp/demux.h>
-
-#include "webp_orientation.hpp"
 
 int exif_orientation(std::span<const unsigned char> block) {
   const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(

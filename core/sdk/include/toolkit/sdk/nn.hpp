@@ -82,7 +82,7 @@ class Conv {
       padding_.push_back(dilation_.at(axis) * (kernel[axis] - 1) / 2);
     }
     if (options.padding) padding_ = options.padding->over(options.axes);
-    if (options.same_padding && stride_ != Shape(options.axes, 1))
+    if (options.same_padding && std::ranges::max(stride_) > 1 && std::ranges::max(padding_) > 0)
       margins_ = std::exchange(padding_, Shape(options.axes, 0));
     weight_ = scope.declare("weight", shape, options.weight_init.value_or(fan_in_uniform(fan_in)));
     if (options.bias) {
@@ -98,7 +98,7 @@ class Conv {
 
  private:
   Tensor padded(const Tensor& x) const {
-    if (margins_ == Shape(margins_.size(), 0)) return x;
+    if (margins_.empty()) return x;
     Shape amounts;
     for (int64_t axis = std::ssize(margins_) - 1; axis >= 0; --axis) {
       const int64_t spare = (x.size(axis + 2) - 1) % stride_[axis];
