@@ -90,7 +90,7 @@ gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
   TEST_FILTER "Shards.*:Storage.*:Conformance*" NO_PRETTY_VALUES)
 
-toolkit_use_headers(test_pch test_support unit_tests end_to_end_tests warp_benchmark step_benchmark fuzz_targets)
+toolkit_use_headers(test_pch test_support unit_tests end_to_end_tests)
 
 # These hold exported files against ONNX Runtime, and shards against webdataset.
 foreach(suite command_test.Command models_test.Models operations_test.Operations

@@ -41,7 +41,7 @@ TEST_F(Training, TheConsoleHasALineForEachEpochAndTheStepsOnlyIfAsked) {
   EXPECT_THAT(calm, AllOf(HasSubstr("\nEpoch 1/2: loss "), HasSubstr("\nEpoch 2/2: loss "),
                           Not(HasSubstr("eta:")), Not(HasSubstr("FPS"))));
   EXPECT_THAT(read("run/train.log"), AllOf(HasSubstr("eta:"), HasSubstr("Epoch 2/2 FPS: ")));
-  EXPECT_THAT(succeed("train", words("--resume run --epochs 3 --log-every 10")).err,
+  EXPECT_THAT(succeed("train", split("--resume run --epochs 3 --log-every 10", ' ')).err,
               AllOf(HasSubstr("eta:"), HasSubstr("Epoch 3/3 FPS: ")));
 }
 
