@@ -21,7 +21,7 @@ endforeach()
 
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 toolkit_add_headers(plugin_pch LIBRARIES toolkit::sdk
-  HEADERS <filesystem> <fstream> <map> <set> <toolkit/sdk.hpp>)
+  HEADERS <filesystem> <fstream> <map> <set> <toolkit/sdk.hpp> <toolkit/sdk/geometry.hpp>)
 
 add_subdirectory(common)
 

@@ -85,10 +85,11 @@ add_executable(end_to_end_tests ${units} support/command_test.cpp)
 target_link_libraries(end_to_end_tests PRIVATE test_support toolkit::toolkit)
 set_source_files_properties(support/command_test.cpp PROPERTIES
   COMPILE_DEFINITIONS TOOLKIT_LIBTORCH_FOLDER="${LIBTORCH_ROOT}")
+set(several_ranks "Launchers.*:Pipelines.*:Replicas.*")
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
-  TEST_FILTER "-Shards.*:Storage.*:Conformance*" PROPERTIES PROCESSORS 2)
+  TEST_FILTER "${several_ranks}" PROPERTIES PROCESSORS 2)
 gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
-  TEST_FILTER "Shards.*:Storage.*:Conformance*" NO_PRETTY_VALUES)
+  TEST_FILTER "-${several_ranks}" NO_PRETTY_VALUES)
 
 toolkit_use_headers(test_pch test_support unit_tests end_to_end_tests)
 
@@ -98,7 +99,7 @@ foreach(suite command_test.Command models_test.Models operations_test.Operations
   string(REGEX REPLACE ".*[.]" "Export." name ${suite})
   add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/export/python.sh" -m unittest ${suite}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/export")
-  set_tests_properties(${name} PROPERTIES PROCESSORS 2
+  set_tests_properties(${name} PROPERTIES COST 60
     ENVIRONMENT "TOOLKIT_BUILD=${PROJECT_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "OK [(]skipped")
 endforeach()
 

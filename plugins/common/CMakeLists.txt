@@ -6,7 +6,6 @@ find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 add_library(plugin_common STATIC
   boxes/detection_index.cpp boxes/objects.cpp
   files/files.cpp files/json_list.cpp files/locate.cpp files/names.cpp files/pairs.cpp
-  images/geometry.cpp
   masks/labels.cpp masks/mask_coding.cpp masks/masks.cpp masks/segments.cpp
   volumes/grid.cpp volumes/regrid.cpp volumes/volume_dataset.cpp volumes/volume_statistics.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")

@@ -129,9 +129,10 @@ class Limits : public CommandTest {
     EXPECT_EQ(prlimit(process, RLIMIT_CPU, &seconds, nullptr), 0);
     const Outcome outcome = wait(process);
     EXPECT_EQ(outcome.status, 2) << arguments << "\n" << outcome.err;
-    // The libraries that read files must not print.
+    // Of the libraries that read files, only MetaIO may print, which cannot be told not to.
     for (const std::string& line : split(trim(outcome.err), '\n'))
-      EXPECT_THAT(line, ::testing::ContainsRegex("^(error: |warning: |Reading )"));
+      EXPECT_THAT(line, ::testing::ContainsRegex(
+                            "^(error: |warning: |Reading |Meta(Image|Object): |DimSize )"));
     return outcome.out + outcome.err;
   }
   static std::string repeated(const std::string& text, size_t count) {

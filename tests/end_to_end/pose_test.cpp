@@ -107,8 +107,9 @@ TEST_F(PoseRuns, IntegralRegressionGoesThroughTheDpgPhaseAndResumesExactly) {
                                 "L1JointRegression, NORM_TYPE: sigmoid}}") +
                             tiny_network();
   const Outcome whole = succeed("train", args(flags + "--exp-id whole --set log.pictures=6"));
-  EXPECT_THAT(whole.err, AllOf(HasSubstr("Phase 'dpg', from epoch 4"), HasSubstr("\tacc: "),
-                               HasSubstr("ground-truth boxes only")));
+  EXPECT_THAT(whole.err,
+              AllOf(HasSubstr("Phase 'dpg', from epoch 4"), HasSubstr("ground-truth boxes only")));
+  EXPECT_THAT(read("exp/whole/train.log"), HasSubstr("\tacc: "));
   EXPECT_TRUE(exists("exp/whole/samples/overlays/01.jpg"));
   std::vector<double> rates;
   for (const Json& step : events("exp/whole", "step"))

@@ -41,8 +41,8 @@ TEST_F(Replicas, TermsAreDividedByTheCountsOfAllRanksAndOnlyTheFirstSpeaks) {
   expect_close("three", "one", 1e-5);
   EXPECT_EQ(three.out, "three/best.safetensors\n");
   EXPECT_EQ(three.err.find("Finished"), three.err.rfind("Finished"));
-  EXPECT_THAT(three.err, AllOf(HasSubstr("world_size: 3"),
-                               HasSubstr("| distributed init (rank 2): tcp://127.0.0.1:")));
+  EXPECT_THAT(read("three/train.log"), HasSubstr("world_size: 3"));
+  EXPECT_THAT(three.err, HasSubstr("| distributed init (rank 2): tcp://127.0.0.1:"));
   EXPECT_EQ(listing("three").size(), listing("one").size());
 }
 

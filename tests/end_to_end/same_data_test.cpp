@@ -84,7 +84,7 @@ TEST_F(SameData, ARunResumesWhenAFaultyBoxIsMendedButNotWhenASoundOneIsMoved) {
   for (int i = 0; i < 3; ++i) scratch.write_image(fmt::format("a/{}.ppm", i), 30 + i, 30);
   write_boxes("200,200,220,220,1", "3,3,20,20,1");
   succeed("train", words("--plugin ssd_mobilenet_v2 --backbone none --set input_size=32 "
-                         "--batch-size 2 --threads 1 "
+                         "--batch-size 2 --threads 1 --lr 1e-6 "
                          "--no-eval --max-steps 1 --skip-bad --data a --out run"));
   write_boxes("200,200,220,220,1", "5,5,20,20,1");
   EXPECT_THAT(error_of("train", resume()), HasSubstr("of 1.ppm;"));
@@ -124,10 +124,16 @@ TEST_F(SameData, ShardsOfTheFirstFormatAreNotPackedAgainFromTheirUnchangedSource
         "P5\n16 12\n255\n" + std::string(50 + 20 * i, '\xFF') + std::string(142 - 20 * i, '\0'));
   }
   fs::copy(TOOLKIT_SOURCE_FOLDER "/tests/fixtures/shards_format_1/masks", scratch / "packed");
-  EXPECT_FALSE(packs("a"));
+  // As a run of that release reads the data.
+  EXPECT_EQ(
+      succeed("data",
+              words("pack a --out packed --json --dataset image_masks --set dataset.by_name=false"))
+          .json()["written"],
+      false);
   write_set("b", 0);
   EXPECT_THAT(error_of("data", words("pack b --out packed")),
               HasSubstr("shards of another dataset"));
+  EXPECT_TRUE(packs("a"));  // The corrected reading may give other samples.
 }
 
 TEST_F(SameData, AFoldOfSplitsFinalIsScoredAgainAndResultsAreNamedForTheirCases) {

@@ -41,9 +41,9 @@ TEST_F(Segmentation, AFilterSeesEachPredictionInOrderBeforeItIsWrittenOrScored) 
   for (const char* name : {"a", "b", "c", "d"}) scratch.write_image(fmt::format("in/{}.png", name));
   const Strings filter = words("--checkpoint run --set filters.alternate={}");
   succeed("predict", filter + words("in --out out"));
-  EXPECT_EQ(read("out/masks/a.png"), read("out/masks/c.png"));
-  EXPECT_EQ(read("out/masks/b.png"), read("out/masks/d.png"));
-  EXPECT_NE(read("out/masks/a.png"), read("out/masks/b.png"));
+  EXPECT_EQ(read("out/a.png"), read("out/c.png"));
+  EXPECT_EQ(read("out/b.png"), read("out/d.png"));
+  EXPECT_NE(read("out/a.png"), read("out/b.png"));
   // The one sample gets an empty mask.
   EXPECT_EQ(succeed("eval", filter + words("--set dataset.test=1 --split test --json"))
                 .json()["metrics"]["dice"],

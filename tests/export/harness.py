@@ -56,6 +56,7 @@ class ExportTest(unittest.TestCase):
             env={
                 "HOME": str(self.folder),
                 "HF_HUB_OFFLINE": "1",
+                "KMP_BLOCKTIME": "0",
                 "TOOLKIT_PLUGIN_PATH": str(BUILD / "tests" / "plugins"),
             },
             capture_output=True,

@@ -123,7 +123,10 @@ TEST_F(JpegRegions, ADraftIsTheMeanOfItsBlocksAndNoSmallerThanAsked) {
       const at::Tensor means =
           whole.to(at::kFloat).reshape({3, 128 / side, side, 64 / side, side}).mean({2, 4});
       ASSERT_EQ(draft.sizes(), means.sizes());
-      EXPECT_LT(means.sub(draft).abs().mean().item<double>(), 2) << orientation << " " << side;
+      // Of brightness, since a file may have its colours at half the resolution.
+      const at::Tensor weights = tensor({0.299, 0.587, 0.114}, {3, 1, 1});
+      EXPECT_LT(means.sub(draft).mul(weights).sum(0).abs().max().item<double>(), 1.5)
+          << orientation << " " << side;
     }
   }
 }

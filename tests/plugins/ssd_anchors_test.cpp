@@ -10,7 +10,7 @@
 namespace toolkit::test {
 namespace {
 
-using common::Box;
+using tk::Box;
 
 std::vector<Box> published_anchors(const Numbers& steps) {
   return ssd::make_anchors({{{38, 38}, 4, 0.2, steps[0]},

@@ -142,7 +142,8 @@ TEST_F(Yolo, FaultsNameTheirFileAndLine) {
         {"train: images\nnames: a b", "data.yaml:2: 'names' must be a list"},
         {"train: a\nnc: 1\ntrain: images", "data.yaml:3: 'train' is given twice"},
         {"train: old/train/images\nnc: 1", "none of train, val and test"},
-        {"train: images\nnames:\n  0: a\n\t1: b", "data.yaml:4: the file is indented with both"},
+        {"train: images\nnames:\n  0: a\n\t1: b",
+         "data.yaml:4: not valid YAML, and this line has a tab"},
         {"train: images\nnames: [a", "not valid YAML"}}) {
     scratch.write("data.yaml", text);
     EXPECT_THAT(refusal([&] { open(); }), HasSubstr(words));

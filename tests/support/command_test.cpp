@@ -27,9 +27,10 @@ uint64_t header_length(const std::string& bytes) {
 pid_t CommandTest::start(const std::string& command, const Strings& arguments,
                          const Strings& variables) const {
   Strings words = Strings{TOOLKIT_COMMAND_FOLDER "/toolkit-" + command} + arguments;
-  // The first of two settings of a variable counts.
-  Strings settings = variables + Strings{"HOME=" + home_.path(), "HF_HUB_OFFLINE=1",
-                                         "TOOLKIT_PLUGIN_PATH=" TOOLKIT_FIXTURE_FOLDER};
+  // The first of two settings of a variable counts. Idle threads leave their core to other tests.
+  Strings settings =
+      variables + Strings{"HOME=" + home_.path(), "HF_HUB_OFFLINE=1", "KMP_BLOCKTIME=0",
+                          "TOOLKIT_PLUGIN_PATH=" TOOLKIT_FIXTURE_FOLDER};
   if (!environment("TOOLKIT_TEST_PLUGINS").empty()) {
     // The sanitized host looks for the bundled plugins beside itself, where only some are.
     settings.back() += ":" TOOLKIT_PLUGIN_FOLDER;

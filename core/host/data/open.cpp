@@ -11,14 +11,18 @@ constexpr size_t kMostKindsShown = 10;
 std::string detect_format(Session& session, const std::string& path) {
   Strings tried;
   Strings matches;
+  std::string unread;
   for (const ComponentInfo* format : session.registry().components("dataset")) {
     try {
       if (DatasetFormat(session, format->name).recognizes(path)) matches.push_back(format->name);
       tried.push_back(format->name);
     } catch (const Error& error) {
       session.reporter().warn("cannot try the format '{}': {}", format->name, error.what());
+      if (error.status() == TK_BAD_INPUT && std::string_view(error.what()).starts_with(path))
+        unread = error.what();
     }
   }
+  if (matches.empty() && !unread.empty()) throw InputError("{}", unread);
   if (matches.empty()) {
     throw InputError(
         "{}: no dataset format recognises it (tried {}); 'toolkit-plugins info NAME' gives each "

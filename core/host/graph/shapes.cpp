@@ -87,18 +87,44 @@ std::optional<Value> one_hot_shape(const Stack& arguments) {
   return result;
 }
 
+std::optional<Value> index_select_shape(const Stack& arguments) {
+  const at::Tensor& table = arguments[0].toTensor();
+  const at::Tensor& index = arguments[2].toTensor();
+  if (table.dim() < 1 || index.dim() != 1 || index.scalar_type() != at::kLong) return std::nullopt;
+  Value result{table.sizes().vec(), table.scalar_type()};
+  result.sizes[at::maybe_wrap_dim(arguments[1].toInt(), table.dim())] = index.size(0);
+  return result;
+}
+
+std::optional<Value> attention_shape(const Stack& arguments) {
+  const at::Tensor& query = arguments[0].toTensor();
+  const at::Tensor& key = arguments[1].toTensor();
+  const at::Tensor& value = arguments[2].toTensor();
+  const auto heads = [](const at::Tensor& x) { return x.sizes().slice(0, x.dim() - 2); };
+  if (std::min({query.dim(), key.dim(), value.dim()}) < 2 || heads(key) != heads(query) ||
+      heads(value) != heads(query) || key.size(-1) != query.size(-1) ||
+      value.size(-2) != key.size(-2))
+    return std::nullopt;
+  Value result{query.sizes().vec(), query.scalar_type()};
+  result.sizes.back() = value.size(-1);
+  return result;
+}
+
 std::optional<Value> shape_by_rule(const c10::OperatorHandle& operation, const Stack& arguments) {
-  static const std::map<std::string, ShapeRule> rules{{"aten::abs", like_input},
-                                                      {"aten::batch_norm", like_normalized_input},
-                                                      {"aten::convolution", convolution_shape},
-                                                      {"aten::flip", like_input},
-                                                      {"aten::grid_sampler", grid_sampler_shape},
-                                                      {"aten::group_norm", like_normalized_input},
-                                                      {"aten::hardswish", like_input},
-                                                      {"aten::hardtanh", like_input},
-                                                      {"aten::log_sigmoid", like_input},
-                                                      {"aten::one_hot", one_hot_shape},
-                                                      {"aten::relu", like_input}};
+  static const std::map<std::string, ShapeRule> rules{
+      {"aten::abs", like_input},
+      {"aten::batch_norm", like_normalized_input},
+      {"aten::convolution", convolution_shape},
+      {"aten::flip", like_input},
+      {"aten::grid_sampler", grid_sampler_shape},
+      {"aten::group_norm", like_normalized_input},
+      {"aten::hardswish", like_input},
+      {"aten::hardtanh", like_input},
+      {"aten::index_select", index_select_shape},
+      {"aten::log_sigmoid", like_input},
+      {"aten::one_hot", one_hot_shape},
+      {"aten::relu", like_input},
+      {"aten::scaled_dot_product_attention", attention_shape}};
   const auto found = rules.find(operation.operator_name().name);
   return found == rules.end() ? std::nullopt : found->second(arguments);
 }

@@ -136,7 +136,8 @@ Json with_pretrained_keys(Session& session, const Json& user) {
   const Json tree = overlay(plugin, user);
   const Checkpoint file = pretrained_file(session, member(user, "weights"));
   const bool bare = !file.model.empty() && file.recipe.is_null();
-  const Json original = original_keys(tree, bare, registry);
+  // A complete recipe has these keys already, and its own order of transforms.
+  const Json original = user.contains("version") ? user : original_keys(tree, bare, registry);
   // An importer's file has a recipe, but no description.
   if (file.description.is_null()) return overlay(original, with_imported_keys(session, user));
 

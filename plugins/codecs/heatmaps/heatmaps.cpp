@@ -1,9 +1,9 @@
 #include "batch_decoding.hpp"
-#include "common/images/geometry.hpp"
 #include "common/poses/joint_maps.hpp"
 #include "common/poses/skeleton.hpp"
 #include "suppression.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
@@ -47,8 +47,8 @@ class Heatmaps {
                  TK_ROLE_PLAIN, TK_BATCH_STACK);
       return;
     }
-    const common::Size input = common::image_size(sample);
-    const common::Size size{input.height / kStride, input.width / kStride};
+    const tk::Size input = tk::image_size(sample);
+    const tk::Size size{input.height / kStride, input.width / kStride};
     const auto maps = Tensor::create<float>({skeleton_.size(), size.height, size.width});
     const auto weights = Tensor::create<float>({skeleton_.size(), 1, 1});
     for (int64_t j = 0; j < skeleton_.size(); ++j)
@@ -118,7 +118,7 @@ class Heatmaps {
   }
 
   /// False if the Gaussian lies wholly outside the map.
-  bool draw(const Joint& joint, common::Size size, float* map) const {
+  bool draw(const Joint& joint, tk::Size size, float* map) const {
     const auto cell = [](double at) {
       return static_cast<int64_t>(std::clamp(at / kStride + 0.5, -1e9, 1e9));
     };

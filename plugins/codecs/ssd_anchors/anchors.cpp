@@ -8,7 +8,7 @@
 namespace ssd {
 namespace {
 
-using common::Box;
+using tk::Box;
 
 constexpr double kCenterVariance = 0.1;
 constexpr double kSizeVariance = 0.2;
@@ -78,7 +78,7 @@ std::vector<Run> make_runs(const std::vector<Box>& anchors) {
 
 }  // namespace
 
-std::vector<Box> make_anchors(const std::vector<Grid>& grids, common::Size input) {
+std::vector<Box> make_anchors(const std::vector<Grid>& grids, tk::Size input) {
   std::vector<Box> anchors;
   for (size_t level = 0; level < grids.size(); ++level) {
     const Grid& grid = grids[level];
@@ -150,7 +150,7 @@ tk::Tensor anchor_table(const std::vector<Box>& anchors) {
   return tk::Tensor::from(table, {std::ssize(anchors), 4}).to(TK_FLOAT32);
 }
 
-tk::Tensor decode(const tk::Tensor& offsets, const tk::Tensor& anchors, common::Size input) {
+tk::Tensor decode(const tk::Tensor& offsets, const tk::Tensor& anchors, tk::Size input) {
   const std::vector<tk::Tensor> base = anchors.chunk(2, 1);
   const std::vector<tk::Tensor> change =
       chunk(index_select(offsets, 2, tk::Tensor::from<int64_t>({1, 0, 3, 2})), 2, 2);  // x before y

@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/boxes/box.hpp"
-#include "common/images/geometry.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace ssd {
 
@@ -22,7 +21,7 @@ enum class Shapes : uint8_t {
 
 /// One feature map's anchors.
 struct Grid {
-  common::Size cells;
+  tk::Size cells;
   int64_t anchors = 0;  ///< In each cell.
   double scale = 0;     ///< As a share of the input's shorter side.
   double step = 0;      ///< Pixels between centres; 0 spreads the cells over the input.
@@ -32,23 +31,23 @@ struct Grid {
 };
 
 /// In input pixels and unclipped, in the order level, row, column, anchor.
-std::vector<common::Box> make_anchors(const std::vector<Grid>& grids, common::Size input);
+std::vector<tk::Box> make_anchors(const std::vector<Grid>& grids, tk::Size input);
 
 constexpr int64_t kBackground = -1;
 
 /// For each anchor, the index of its box or kBackground. An anchor takes the box that it overlaps
 /// most, if by more than `threshold`. Besides, each box in turn is given its best anchor among
 /// those that no earlier box was given, so that none goes without.
-std::vector<int64_t> match(const std::vector<common::Box>& anchors,
-                           const std::vector<common::Box>& boxes, double threshold);
+std::vector<int64_t> match(const std::vector<tk::Box>& anchors, const std::vector<tk::Box>& boxes,
+                           double threshold);
 
 /// A box relative to an anchor, in the network's order: y, x, height, width.
 using Offsets = std::array<double, 4>;
-Offsets encode(const common::Box& box, const common::Box& anchor);
+Offsets encode(const tk::Box& box, const tk::Box& anchor);
 
 /// [N, 4]: each one's centre, width and height.
-tk::Tensor anchor_table(const std::vector<common::Box>& anchors);
+tk::Tensor anchor_table(const std::vector<tk::Box>& anchors);
 /// From offsets [B, N, 4] and their rows of that table to boxes [B, N, 4] within the input.
-tk::Tensor decode(const tk::Tensor& offsets, const tk::Tensor& anchors, common::Size input);
+tk::Tensor decode(const tk::Tensor& offsets, const tk::Tensor& anchors, tk::Size input);
 
 }  // namespace ssd

@@ -25,11 +25,11 @@ std::string scales_between(double first, double last, size_t count) {
 
 }  // namespace
 
-std::vector<std::string> advise_on_small_boxes(const std::vector<common::Box>& boxes,
-                                               const std::vector<Grid>& grids, common::Size input,
+std::vector<std::string> advise_on_small_boxes(const std::vector<tk::Box>& boxes,
+                                               const std::vector<Grid>& grids, tk::Size input,
                                                double match_iou) {
   // A side is that of the square of the same area.
-  const auto side_of = [](const common::Box& box) { return std::sqrt(box.area()); };
+  const auto side_of = [](const tk::Box& box) { return std::sqrt(box.area()); };
   std::vector<double> sides(boxes.size());
   std::ranges::transform(boxes, sides.begin(), side_of);
   std::ranges::sort(sides);

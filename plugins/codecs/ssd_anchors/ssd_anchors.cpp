@@ -10,8 +10,8 @@
 
 namespace {
 
-using common::Box;
 using common::Object;
+using tk::Box;
 
 /// A graph's outputs have a fixed number of rows, which is this unless the user sets a limit.
 constexpr size_t kGraphRows = 100;
@@ -80,7 +80,7 @@ using Candidates = std::priority_queue<Candidate>;
 class SsdAnchors {
  public:
   explicit SsdAnchors(const tk::Setup& setup)
-      : input_(common::parse_size(setup.description["input_size"], "input_size")),
+      : input_(tk::parse_size(setup.description["input_size"], "input_size")),
         grids_(read_grids(setup)),
         anchors_(ssd::make_anchors(grids_, input_)),
         table_(ssd::anchor_table(anchors_)),
@@ -173,7 +173,7 @@ class SsdAnchors {
 
  private:
   void require_input_size(const tk::Record& sample) const {
-    const common::Size size = common::image_size(sample);
+    const tk::Size size = tk::image_size(sample);
     if (size.height == input_.height && size.width == input_.width) return;
     throw tk::BadInput("the anchors are for an input_size of [", input_.height, ", ", input_.width,
                        "], but the image is [", size.height, ", ", size.width,
@@ -228,7 +228,7 @@ class SsdAnchors {
     return kept;
   }
 
-  common::Size input_;
+  tk::Size input_;
   std::vector<ssd::Grid> grids_;
   std::vector<Box> anchors_;
   tk::Tensor table_;

@@ -23,7 +23,7 @@ void add_instances(const tk::Record& record, int64_t image, size_t classes,
   const std::vector<Object> objects = read_objects(record);
   require_labels_below(objects, classes);
   for (const Object& object : objects) {
-    const Box& box = object.box;
+    const tk::Box& box = object.box;
     instances.push_back({image, object.label, box.x0, box.y0, box.width(), box.height(),
                          object.area, object.score, object.crowd, object.difficult});
   }

@@ -144,7 +144,7 @@ void take_hulls(CocoFile& file, const Rotations& rotations) {
     if (!item.bbox) continue;
     const auto [x, y, width, height] = *item.bbox;
     const CocoFile::Image& image = images[item.image_id];
-    const Box hull =
+    const tk::Box hull =
         rotated_hull({x, y, x + width, y + height}, degrees, image.width, image.height);
     item.bbox = {hull.x0, hull.y0, hull.width(), hull.height()};
   }

@@ -2,8 +2,8 @@
 
 #include "common/files/locate.hpp"
 #include "common/files/names.hpp"
-#include "common/images/geometry.hpp"
 #include "common/images/image_files.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace common {
 namespace {
@@ -14,7 +14,7 @@ constexpr double kSlackShare = 1e-3;
 /// Tools that count pixels in another way are off by this much, however small the image.
 constexpr double kHarmlessPixels = 2;
 
-std::string corners(const Box& box) {
+std::string corners(const tk::Box& box) {
   return tk::concat("(", box.x0, ", ", box.y0, ") to (", box.x1, ", ", box.y1, ")");
 }
 
@@ -30,9 +30,9 @@ bool report_fault(const Place& place, const std::function<void()>& read) try {
 }
 
 /// Clips the box to the image. Returns false if it is too far out to be trusted.
-bool DetectionIndex::fit(Box& box, double width, double height, bool in_shares,
+bool DetectionIndex::fit(tk::Box& box, double width, double height, bool in_shares,
                          const Place& place) const {
-  const Box inside = intersection(box, {0, 0, width, height});
+  const tk::Box inside = intersection(box, {0, 0, width, height});
   const double across = std::max(-box.x0, box.x1 - width);
   const double down = std::max(-box.y0, box.y1 - height);
   const double harmless = in_shares ? kSlackShare : kHarmlessPixels;
@@ -101,7 +101,7 @@ void DetectionIndex::add_object(IndexedImage& image, const std::string& class_na
     }
     return;
   }
-  Box& box = object.box;
+  tk::Box& box = object.box;
   if (box.width() < 0 || box.height() < 0) {
     tk::report_problem(TK_ERROR, place(), "the box " + corners(box) + " ends before it begins");
   } else if (box.empty()) {
@@ -174,7 +174,7 @@ std::string DetectionIndex::name(const std::string& split, int64_t index) const 
 void DetectionIndex::get(const std::string& split, int64_t index, tk::Record& sample) const {
   const IndexedImage& image = *splits_.at(split).at(index);
   read_sample_image(sample, image.path);
-  const Size size = image_size(sample);
+  const tk::Size size = image_size(sample);
   const auto width = static_cast<double>(size.width);
   const auto height = static_cast<double>(size.height);
   if (image.width > 0 && image.height > 0 && (image.width != width || image.height != height)) {
@@ -185,7 +185,7 @@ void DetectionIndex::get(const std::string& split, int64_t index, tk::Record& sa
   }
   std::vector<Object> objects;
   for (Object object : image.objects) {
-    if (Box& box = object.box; image.in_shares) {
+    if (tk::Box& box = object.box; image.in_shares) {
       box = {box.x0 * width, box.y0 * height, box.x1 * width, box.y1 * height};
       object.area = box.area();
     }

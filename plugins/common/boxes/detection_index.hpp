@@ -65,7 +65,7 @@ class DetectionIndex {
   void describe(const tk::Setup& setup) const;
 
  private:
-  bool fit(Box& box, double width, double height, bool in_shares, const Place& place) const;
+  bool fit(tk::Box& box, double width, double height, bool in_shares, const Place& place) const;
 
   fs::path root_;
   double overhang_;

@@ -23,7 +23,7 @@ void write_column(tk::Record& record, const char* name, Member Object::* member,
 }
 
 void write_boxes_and_labels(tk::Record& record, const std::vector<Object>& objects) {
-  std::vector<Box> boxes;
+  std::vector<tk::Box> boxes;
   boxes.reserve(objects.size());
   for (const Object& object : objects) boxes.push_back(object.box);
   record.set("boxes", to_tensor(boxes), TK_ROLE_BOXES, TK_BATCH_RAGGED);
@@ -32,29 +32,11 @@ void write_boxes_and_labels(tk::Record& record, const std::vector<Object>& objec
 
 }  // namespace
 
-std::vector<Box> to_boxes(const tk::Tensor& tensor) {
-  const auto values = tensor.values<float>();
-  std::vector<Box> boxes;
-  for (size_t i = 0; i + 3 < values.size(); i += 4) {
-    boxes.push_back({values[i], values[i + 1], values[i + 2], values[i + 3]});
-  }
-  return boxes;
-}
-
-tk::Tensor to_tensor(const std::vector<Box>& boxes) {
-  std::vector<float> values;
-  for (const Box& box : boxes) {
-    for (const double edge : {box.x0, box.y0, box.x1, box.y1})
-      values.push_back(static_cast<float>(edge));
-  }
-  return tk::Tensor::from(values, {std::ssize(boxes), 4});
-}
-
 std::vector<Object> read_objects(const tk::Record& record) {
   if (!record.has("boxes"))
     throw tk::BadInput("it needs boxes, and the data has none; for masks, use pranet or unet_pipe");
   std::vector<Object> objects;
-  for (const Box& box : to_boxes(record["boxes"]))
+  for (const tk::Box& box : to_boxes(record["boxes"]))
     objects.push_back({.box = box, .area = box.area()});
   read_column<int64_t>(record, "labels", &Object::label, objects);
   if (record.has("scores")) read_column<float>(record, "scores", &Object::score, objects);

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "common/boxes/box.hpp"
+#include "toolkit/sdk/geometry.hpp"
 #include "toolkit/sdk/node.hpp"
 #include "toolkit/sdk/record.hpp"
 
 namespace common {
 
 struct Object {
-  Box box;
+  tk::Box box;
   int64_t label = 0;
   double score = 1;
   double area = 0;  ///< Which size it is scored as; in COCO, its mask's area.
@@ -29,9 +29,6 @@ std::vector<Object> read_objects(const tk::Record& record);
 void write_truth(tk::Record& record, const std::vector<Object>& objects);
 /// Sets "boxes", "labels" and "scores".
 void write_detections(tk::Record& record, const std::vector<Object>& objects);
-
-std::vector<Box> to_boxes(const tk::Tensor& tensor);
-tk::Tensor to_tensor(const std::vector<Box>& boxes);
 
 /// The description's class names. Throws if it has none.
 std::vector<std::string> class_names(const tk::Node& description);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/backbones/resnet.hpp"
-#include "common/images/geometry.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace common {
 
@@ -10,14 +10,14 @@ namespace common {
 struct SsdLevel {
   int64_t channels;
   int64_t anchors;  ///< In each cell.
-  Size size;
+  tk::Size size;
 };
 
-inline Size ssd_input_size(const tk::Setup& setup) {
+inline tk::Size ssd_input_size(const tk::Setup& setup) {
   return parse_size(setup.description["input_size"], "input_size");
 }
 
-inline Size halved(Size size, int times = 1) {
+inline tk::Size halved(tk::Size size, int times = 1) {
   for (; times > 0; --times) size = {(size.height + 1) / 2, (size.width + 1) / 2};
   return size;
 }
@@ -47,7 +47,7 @@ inline UnitStyle backbone_style(const tk::Setup& setup, const tk::nn::BatchNormO
 
 /// The 3x3 convolution of an extra level, which halves a map or, at stride 1, trims its border.
 struct Shrink {
-  Shrink(Size from, int64_t stride) {
+  Shrink(tk::Size from, int64_t stride) {
     // At stride 1 there is no padding, unless a small input has left too few cells for that.
     const auto padding = [&](int64_t cells) -> int64_t { return stride == 2 || cells < 3 ? 1 : 0; };
     const auto result = [&](int64_t cells) {
@@ -60,7 +60,7 @@ struct Shrink {
   }
 
   tk::nn::ConvOptions options;
-  Size size;
+  tk::Size size;
 };
 
 }  // namespace common

@@ -9,7 +9,7 @@
 namespace yolo {
 namespace {
 
-using common::Box;
+using tk::Box;
 using Splits = std::map<std::string, std::vector<Image>>;
 
 /// No share of an image comes near this, and a box in pixels hardly stays below it.

@@ -4,9 +4,9 @@
 #include <functional>
 #include <unordered_map>
 
-#include "common/boxes/box.hpp"
 #include "common/boxes/detection_index.hpp"
 #include "common/boxes/yolo_classes.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace yolo {
 
@@ -18,7 +18,7 @@ struct Image {
 /// One object, in shares of its image's width and height.
 struct Line {
   const std::string& class_name;
-  common::Box box;
+  tk::Box box;
   std::span<const double> keypoints;  ///< As Layout::keypoints says; empty if the line has none.
 };
 

@@ -6,7 +6,7 @@
 
 #include <opencv2/core.hpp>
 
-#include "common/images/geometry.hpp"
+#include "toolkit/sdk/geometry.hpp"
 #include "toolkit/sdk/ops.hpp"
 
 namespace common {
@@ -36,7 +36,7 @@ std::vector<cv::Mat> planes(const tk::Values<T>& values) {
 /// A tensor of the same type and that size, whose channels `fill(from, to)` makes from those of
 /// `dense`: as 8 bits if they are, and otherwise as floats.
 template <class Fill>
-tk::Tensor map_planes(const tk::Tensor& dense, Size size, const Fill& fill) {
+tk::Tensor map_planes(const tk::Tensor& dense, tk::Size size, const Fill& fill) {
   const auto as = [&]<class T>(T /*element*/) {
     const auto source = dense.values<T>();
     const auto result = tk::Tensor::create<T>({dense.size(0), size.height, size.width});

@@ -3,8 +3,8 @@
 
 #include "common/backbones/deform_conv.hpp"
 #include "common/backbones/resnet.hpp"
-#include "common/images/geometry.hpp"
 #include "common/poses/skeleton.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace common {
 

@@ -21,7 +21,7 @@ std::vector<Pose> read_poses(const tk::Record& record, const std::string& prefix
   take("areas", &Pose::area);
   take("crowd", &Pose::crowd);
   if (record.has(prefix + "boxes")) {
-    const std::vector<Box> boxes = to_boxes(record[prefix + "boxes"]);
+    const std::vector<tk::Box> boxes = to_boxes(record[prefix + "boxes"]);
     for (size_t i = 0; i < poses.size(); ++i) poses[i].box = boxes.at(i);
   }
   return poses;
@@ -30,7 +30,7 @@ std::vector<Pose> read_poses(const tk::Record& record, const std::string& prefix
 void write_poses(tk::Record& record, const std::vector<Pose>& poses, int64_t joints,
                  const std::string& prefix) {
   std::vector<float> values;
-  std::vector<Box> boxes;
+  std::vector<tk::Box> boxes;
   std::vector<double> scores;
   std::vector<double> areas;
   std::vector<uint8_t> crowd;
@@ -61,7 +61,7 @@ void write_pose_sample(tk::Record& sample, const std::vector<Pose>& usable,
   write_poses(sample, truths, joints, "truth.");
 }
 
-Box extent_of(const Joints& joints) {
+tk::Box extent_of(const Joints& joints) {
   const auto [left, right] = std::ranges::minmax(joints, {}, &Joint::x);
   const auto [top, bottom] = std::ranges::minmax(joints, {}, &Joint::y);
   return {left.x, top.y, right.x, bottom.y};

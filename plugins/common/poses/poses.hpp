@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/boxes/box.hpp"
+#include "toolkit/sdk/geometry.hpp"
 #include "toolkit/sdk/record.hpp"
 
 namespace common {
@@ -20,7 +20,7 @@ using Joints = std::vector<Joint>;
 
 struct Pose {
   Joints joints;
-  Box box{};
+  tk::Box box{};
   double score = 0;
   double area = 0;  ///< A truth's own, or a prediction's crop's.
   bool crowd = false;
@@ -38,6 +38,6 @@ void write_poses(tk::Record& record, const std::vector<Pose>& poses, int64_t joi
 void write_pose_sample(tk::Record& sample, const std::vector<Pose>& usable,
                        const std::vector<Pose>& truths, int64_t joints);
 
-Box extent_of(const Joints& joints);
+tk::Box extent_of(const Joints& joints);
 
 }  // namespace common

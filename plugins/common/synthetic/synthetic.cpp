@@ -60,7 +60,7 @@ class Painter {
     const int height = between(side * 3 / 4, side * 5 / 4);
     const cv::Rect place{between(0, size_ - width), between(0, size_ - height), width, height};
     const cv::Rect2d exact = place;
-    const Box box{exact.x, exact.y, exact.br().x, exact.br().y};
+    const tk::Box box{exact.x, exact.y, exact.br().x, exact.br().y};
     for (const Object& other : objects_) {
       if (intersection(box, other.box).area() > 0.15 * std::min(box.area(), other.box.area()))
         return;

@@ -1,7 +1,7 @@
 #include "common/volumes/regrid.hpp"
 
-#include "common/images/geometry.hpp"
 #include "common/masks/labels.hpp"
+#include "toolkit/sdk/geometry.hpp"
 #include "toolkit/sdk/ops.hpp"
 
 namespace common {

@@ -3,12 +3,12 @@
 #include "annotation_files.hpp"
 #include "common/files/locate.hpp"
 #include "common/files/sources.hpp"
-#include "common/images/geometry.hpp"
 #include "common/images/image_files.hpp"
 #include "common/poses/pose_kind.hpp"
 #include "common/poses/poses.hpp"
 #include "common/poses/skeleton.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 #include "yolo_poses.hpp"
 
 namespace {
@@ -54,13 +54,13 @@ Skeleton skeleton_of(const PoseKind& kind, const fs::path& path) {
 
 /// From shares of the image. Joints count from the first pixel's centre, and shares from its
 /// corner.
-std::vector<Pose> in_pixels(std::vector<Pose> poses, common::Size size) {
+std::vector<Pose> in_pixels(std::vector<Pose> poses, tk::Size size) {
   const auto width = static_cast<double>(size.width);
   const auto height = static_cast<double>(size.height);
   for (Pose& pose : poses) {
     for (common::Joint& joint : pose.joints)
       joint = {joint.x * width - 0.5, joint.y * height - 0.5, joint.weight};
-    const common::Box& box = pose.box;
+    const tk::Box& box = pose.box;
     pose.box = {box.x0 * width, box.y0 * height, box.x1 * width, box.y1 * height};
     pose.area = pose.box.area();
   }
@@ -126,14 +126,14 @@ class CocoPoses {
   void get(const std::string& split, int64_t index, tk::Record& sample) const {
     const Entry& entry = splits_.at(split).at(index);
     common::read_sample_image(sample, entry.path);
-    const auto [height, width] = common::image_size(sample);
+    const auto [height, width] = tk::image_size(sample);
     const CocoFile::Image& image = entry.image;
     if (image.width > 0 &&
         (std::llround(image.width) != width || std::llround(image.height) != height)) {
       throw tk::BadInput(entry.path.string(), ": the image is ", width, "x", height,
                          ", but its annotations are for ", image.width, "x", image.height);
     }
-    const auto placed = [&, size = common::image_size(sample)](const std::vector<Pose>& poses) {
+    const auto placed = [&, size = tk::image_size(sample)](const std::vector<Pose>& poses) {
       return in_shares_ ? in_pixels(poses, size) : poses;
     };
     write_pose_sample(sample, placed(entry.usable), placed(entry.truths), joints_);

@@ -112,7 +112,7 @@ void YoloPoses::add_image(const yolo::Image& image, const std::string& id, CocoF
     if (line.keypoints.empty()) throw tk::BadInput("the line has a box, but no keypoints");
     if (line.box.width() < 0 || line.box.height() < 0)
       throw tk::BadInput("the box has a negative width or height");
-    const common::Box box = intersection(line.box, {0, 0, 1, 1});
+    const tk::Box box = intersection(line.box, {0, 0, 1, 1});
     if (box.empty()) {
       tk::report_problem(TK_WARNING, place(), "it has no area within its image, and is not used");
       return;

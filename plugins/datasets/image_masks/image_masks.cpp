@@ -1,9 +1,9 @@
 #include "common/files/names.hpp"
-#include "common/images/geometry.hpp"
 #include "common/images/image_files.hpp"
 #include "common/masks/mask_coding.hpp"
 #include "mask_layout.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
@@ -54,7 +54,7 @@ class ImageMasks {
     const Pair& pair = splits_.at(split).pairs.at(index);
     common::read_sample_image(sample, pair.image);
     const tk::Tensor mask = codings_.at(split).read(pair.mask);
-    const common::Size size = common::image_size(sample);
+    const tk::Size size = tk::image_size(sample);
     if (mask.size(1) != size.height || mask.size(2) != size.width) {
       throw tk::BadInput(pair.mask.string(), ": the mask is ", mask.size(2), "x", mask.size(1),
                          ", but its image is ", size.width, "x", size.height);

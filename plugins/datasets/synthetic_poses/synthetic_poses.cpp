@@ -38,7 +38,7 @@ class SyntheticPoses : public common::GeneratedDataset {
       cv::line(picture, points[a], points[b], cv::Scalar::all(200), 2, cv::LINE_AA);
     for (size_t j = 0; j < colors.size(); ++j)
       cv::circle(picture, points[j], size() / 20, colors[j], cv::FILLED, cv::LINE_AA);
-    pose.box = common::Box::centered(size() / 2.0, size() / 2.0, 0.7 * size(), 0.7 * size());
+    pose.box = tk::Box::centered(size() / 2.0, size() / 2.0, 0.7 * size(), 0.7 * size());
     pose.area = pose.box.area();
     sample.set("image", common::from_bgr(picture), TK_ROLE_IMAGE, TK_BATCH_STACK);
     common::write_pose_sample(sample, {pose}, {pose}, skeleton_.size());

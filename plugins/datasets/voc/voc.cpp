@@ -226,22 +226,22 @@ class Voc : public common::DetectionIndex {
     });
   }
 
-  common::Box box_of(const pugi::xml_node& object, const common::IndexedImage& image) const {
+  tk::Box box_of(const pugi::xml_node& object, const common::IndexedImage& image) const {
     const pugi::xml_node corners = object.child("bndbox");
     // roLabelImg's, whose angle is in radians.
     if (const pugi::xml_node turned = object.child("robndbox"); !corners && !turned.empty()) {
       const std::array at{number_in(turned, "cx"), number_in(turned, "cy"), number_in(turned, "w"),
                           number_in(turned, "h"), number_in(turned, "angle")};
-      return rotated_hull(common::Box::centered(at[0], at[1], at[2], at[3]),
-                          at[4] * 180 / std::numbers::pi, image.width, image.height);
+      return common::rotated_hull(tk::Box::centered(at[0], at[1], at[2], at[3]),
+                                  at[4] * 180 / std::numbers::pi, image.width, image.height);
     }
     const auto end = [&](const char* name) {
       const double number = number_in(corners, name);
       return last_pixel_ ? number : start_of_pixel(number);
     };
-    const common::Box box{start_of_pixel(number_in(corners, "xmin")),
-                          start_of_pixel(number_in(corners, "ymin")), end("xmax"), end("ymax")};
-    return rotated_hull(box, rotation_of(object), image.width, image.height);
+    const tk::Box box{start_of_pixel(number_in(corners, "xmin")),
+                      start_of_pixel(number_in(corners, "ymin")), end("xmax"), end("ymax")};
+    return common::rotated_hull(box, rotation_of(object), image.width, image.height);
   }
 
   bool last_pixel_;

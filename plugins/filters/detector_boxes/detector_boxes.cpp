@@ -46,6 +46,7 @@ class DetectorBoxes {
     if (!file_) {
       if (!prediction.has("boxes"))
         throw tk::BadInput("--detector: that network predicts no boxes");
+      if (!label_) prediction.set("labels", 0 * prediction["scores"]);
       objects = common::read_objects(prediction);
     } else if (const BoxFile::Boxes* listed = file_->find(source)) {
       objects = *listed;
@@ -54,7 +55,7 @@ class DetectorBoxes {
     }
     std::erase_if(objects, [&](const Object& object) {
       return static_cast<float>(object.score) <= static_cast<float>(threshold_) ||
-             object.label != label_;
+             object.label != label_.value_or(0);
     });
     for (const tk::Field& field : prediction.fields()) prediction.erase(field.name);
     common::write_detections(prediction, objects);
@@ -63,7 +64,7 @@ class DetectorBoxes {
 
  private:
   double threshold_ = -HUGE_VAL;
-  int64_t label_ = 0;
+  std::optional<int64_t> label_;  ///< Without a detector, boxes of any class are kept.
   std::optional<BoxFile> file_;
 };
 
@@ -75,7 +76,7 @@ class BoxFileWriter {
   void write(const tk::Record& source, const tk::Record& prediction) {
     const std::string id = image_id_of(source);
     const std::optional<int64_t> number = common::parse_id(id);
-    const std::vector<common::Box> boxes = common::to_boxes(prediction["boxes"]);
+    const std::vector<tk::Box> boxes = tk::to_boxes(prediction["boxes"]);
     const auto scores = prediction["scores"].values<double>();
     for (size_t i = 0; i < boxes.size(); ++i) {
       list_.push_back({{"image_id", number ? Json(*number) : Json(id)},

@@ -86,7 +86,7 @@ std::vector<Instance> to_instances(const std::string& path, const CocoFile& file
 }  // namespace
 
 Instance to_instance(const Pose& pose, int64_t image, bool is_truth) {
-  const common::Box& box = pose.box;
+  const tk::Box& box = pose.box;
   const bool unlabelled =
       std::ranges::none_of(pose.joints, [](const auto& joint) { return joint.weight > 0; });
   Instance instance{image,

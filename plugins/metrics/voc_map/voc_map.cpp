@@ -8,7 +8,7 @@
 namespace {
 
 using coco::Instance;
-using common::Box;
+using tk::Box;
 
 struct Truth {
   Box box;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "common/backbones/res2net.hpp"
-#include "common/images/geometry.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
@@ -107,7 +107,7 @@ struct ReverseAttention {
 };
 
 common::Trunk make_trunk(const tk::Setup& setup) {
-  common::require_input_multiple(setup.description, kStride);
+  tk::require_input_multiple(setup.description, kStride);
   const Scope scope = (Scope() / "resnet").backbone();
   const auto channels = setup.description["channels"].as<int64_t>();
   const bool plain = setup.options["trunk"].as<std::string>() == "resnet50";

@@ -1,6 +1,6 @@
-#include "common/images/geometry.hpp"
 #include "common/volumes/regrid.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
@@ -19,7 +19,7 @@ class Flip {
       emit(sample);
       return;
     }
-    const common::Size size = common::image_size(sample);
+    const tk::Size size = tk::image_size(sample);
     if (random.chance(horizontal_))
       mirror(sample, 2, {.scale_x = -1, .shift_x = static_cast<double>(size.width)});
     if (random.chance(vertical_))
@@ -28,17 +28,17 @@ class Flip {
   }
 
  private:
-  static void mirror(tk::Record& sample, int64_t dimension, const common::AxisMap& map) {
+  static void mirror(tk::Record& sample, int64_t dimension, const tk::AxisMap& map) {
     for (tk::Field& field : sample.fields()) {
       if (field.role == TK_ROLE_KEYPOINTS) {
         throw tk::BadInput("it cannot mirror '", field.name,
                            "', as it knows no left and right joints");
       }
-      if (!common::is_dense(field)) continue;
+      if (!tk::is_dense(field)) continue;
       field.tensor = tk::flip(field.tensor, {dimension});
       sample.set(field);
     }
-    common::move_geometry(sample, map);
+    tk::move_geometry(sample, map);
   }
 
   double horizontal_;

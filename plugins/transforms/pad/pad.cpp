@@ -1,6 +1,6 @@
-#include "common/images/geometry.hpp"
 #include "common/volumes/regrid.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
@@ -16,8 +16,7 @@ class Pad {
     common::pad_to(sample, extent);
     // The largest of several multiples is one too, so samples of any sizes can share a batch.
     for (tk::Field& field : sample.fields()) {
-      if (common::is_dense(field) && field.batching == TK_BATCH_STACK)
-        field.batching = TK_BATCH_PAD;
+      if (tk::is_dense(field) && field.batching == TK_BATCH_STACK) field.batching = TK_BATCH_PAD;
       sample.set(field);
     }
     emit(sample);
@@ -25,7 +24,7 @@ class Pad {
 
   void apply_graph(const tk::Record& batch, tk::Record& outputs) const {
     for (tk::Field& field : batch.fields()) {
-      if (!common::is_dense(field)) continue;
+      if (!tk::is_dense(field)) continue;
       tk::Shape amounts;
       for (int64_t axis = field.tensor.rank() - 1; axis > 1; --axis) {
         const int64_t extra = extra_for(field.tensor.size(axis));

@@ -12,10 +12,10 @@
 
 namespace {
 
-using common::Box;
 using common::Joint;
 using common::Matrix;
 using common::Pose;
+using tk::Box;
 
 /// What is cut out: its centre, and its width in the source.
 struct Window {
@@ -27,7 +27,7 @@ struct Window {
 };
 
 /// A part of the box, or the box with its sides moved as the errors of a detector move them.
-Box jittered(const Box& box, common::Size image, tk::Random& random) {
+Box jittered(const Box& box, tk::Size image, tk::Random& random) {
   const double width = box.width();
   const double height = box.height();
   if (const double share = random.uniform(); share > 0.85) {
@@ -50,7 +50,7 @@ Box jittered(const Box& box, common::Size image, tk::Random& random) {
 class PoseCrop {
  public:
   explicit PoseCrop(const tk::Setup& setup)
-      : size_(common::parse_size(setup.description["input_size"], "input_size")),
+      : size_(tk::parse_size(setup.description["input_size"], "input_size")),
         aspect_(static_cast<double>(size_.width) / static_cast<double>(size_.height)),
         skeleton_(common::Skeleton::from(setup.description)),
         flip_(skeleton_.mirrors ? setup.options["flip"].as<double>() : 0),
@@ -63,7 +63,7 @@ class PoseCrop {
   }
 
   void apply(const tk::Record& source, const tk::Sink& emit) const {
-    const common::Size image = common::image_size(source);
+    const tk::Size image = tk::image_size(source);
     tk::Random random;
     for (const Pose& person : people_in(source)) {
       // An annotated box ends with its last pixel. A detector's is taken as it is.
@@ -85,7 +85,7 @@ class PoseCrop {
       return {{common::Joints(skeleton_.size()), {0, 0, width, height}}};
     }
     std::vector<Pose> people;
-    for (const Box& box : common::to_boxes(source["boxes"])) {
+    for (const Box& box : tk::to_boxes(source["boxes"])) {
       const double score =
           source.has("scores") ? source["scores"].values<double>()[people.size()] : 0;
       people.push_back({common::Joints(skeleton_.size()), box, score});
@@ -170,12 +170,12 @@ class PoseCrop {
     common::write_poses(sample, {moved}, skeleton_.size());
 
     const auto back = by_corners.inverse().rows;
-    common::extend_to_source(
-        sample, {back[0][0], back[0][1], back[0][3], back[1][0], back[1][1], back[1][3]});
+    tk::extend_to_source(sample,
+                         {back[0][0], back[0][1], back[0][3], back[1][0], back[1][1], back[1][3]});
     return sample;
   }
 
-  common::Size size_;
+  tk::Size size_;
   double aspect_;
   common::Skeleton skeleton_;
   double flip_;

@@ -41,7 +41,7 @@ uint8_t to_byte(int32_t sum) { return static_cast<uint8_t>(std::min(sum >> kPrec
 
 }  // namespace
 
-tk::Tensor resize_antialiased(const tk::Tensor& pixels, common::Size size) {
+tk::Tensor resize_antialiased(const tk::Tensor& pixels, tk::Size size) {
   const auto source = pixels.values<uint8_t>();
   const int64_t channels = pixels.size(0);
   const int64_t height = pixels.size(1);

@@ -1,9 +1,9 @@
 #include <opencv2/imgproc.hpp>
 
 #include "antialias.hpp"
-#include "common/images/geometry.hpp"
 #include "common/images/opencv.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
@@ -16,7 +16,7 @@ void resize_bilinear(const cv::Mat& from, cv::Mat& to) { cv::resize(from, to, to
 class Resize {
  public:
   explicit Resize(const tk::Setup& setup)
-      : size_(common::parse_size(setup.description["input_size"], "input_size")),
+      : size_(tk::parse_size(setup.description["input_size"], "input_size")),
         antialias_(setup.options["antialias"].as<bool>()),
         soft_masks_(setup.options["soft_masks"].as<bool>()),
         draft_(setup.options["draft"].as<bool>()) {
@@ -24,13 +24,13 @@ class Resize {
   }
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
-    const common::Size old = common::image_size(sample);
+    const tk::Size old = tk::image_size(sample);
     for (tk::Field& field : sample.fields()) {
-      if (!common::is_dense(field)) continue;
+      if (!tk::is_dense(field)) continue;
       field.tensor = resized(field);
       sample.set(field);
     }
-    common::move_geometry(
+    tk::move_geometry(
         sample, {.scale_x = static_cast<double>(size_.width) / static_cast<double>(old.width),
                  .scale_y = static_cast<double>(size_.height) / static_cast<double>(old.height)});
     emit(sample);
@@ -40,7 +40,7 @@ class Resize {
   tk::Tensor resized(const tk::Field& field) const {
     if (draft_ && field.role == TK_ROLE_IMAGE)
       return blended(draft(field.tensor, {2 * size_.height, 2 * size_.width}));
-    if (!common::holds_classes(field)) return blended(field.tensor);
+    if (!tk::holds_classes(field)) return blended(field.tensor);
     if (!soft_masks_) return common::map_planes(field.tensor, size_, resize_nearest);
     return blended(to(field.tensor > 0, TK_UINT8) * 255) / 255;
   }
@@ -54,7 +54,7 @@ class Resize {
     return reshape(batch, {dense.size(0), size_.height, size_.width});
   }
 
-  common::Size size_;
+  tk::Size size_;
   bool antialias_;
   bool soft_masks_;
   bool draft_;

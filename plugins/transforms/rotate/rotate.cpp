@@ -2,9 +2,9 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "common/images/geometry.hpp"
 #include "common/images/opencv.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
@@ -26,14 +26,14 @@ class Rotate {
 
  private:
   /// From the result's coordinates to the original's, about (x, y).
-  static common::Affine about(double x, double y, double angle) {
+  static tk::Affine about(double x, double y, double angle) {
     const double cos = std::cos(angle);
     const double sin = std::sin(angle);
     return {cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y};
   }
 
   static void turn(tk::Record& sample, double angle) {
-    const common::Size size = common::image_size(sample);
+    const tk::Size size = tk::image_size(sample);
     const double x = static_cast<double>(size.width) / 2;
     const double y = static_cast<double>(size.height) / 2;
     // OpenCV puts whole coordinates at pixels' centres.
@@ -42,14 +42,14 @@ class Rotate {
       if (field.role == TK_ROLE_BOXES || field.role == TK_ROLE_KEYPOINTS) {
         throw tk::BadInput("it turns only images and masks, and the sample has '", field.name, "'");
       }
-      if (!common::is_dense(field)) continue;
-      const int interpolation = common::holds_classes(field) ? cv::INTER_NEAREST : cv::INTER_LINEAR;
+      if (!tk::is_dense(field)) continue;
+      const int interpolation = tk::holds_classes(field) ? cv::INTER_NEAREST : cv::INTER_LINEAR;
       field.tensor = common::map_planes(field.tensor, size, [&](const cv::Mat& from, cv::Mat& to) {
         cv::warpAffine(from, to, matrix, to.size(), interpolation | cv::WARP_INVERSE_MAP);
       });
       sample.set(field);
     }
-    common::extend_to_source(sample, about(x, y, angle));
+    tk::extend_to_source(sample, about(x, y, angle));
   }
 
   double degrees_;

@@ -2,13 +2,13 @@
 #include <optional>
 
 #include "common/boxes/objects.hpp"
-#include "common/images/geometry.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
-using common::Box;
 using common::Object;
+using tk::Box;
 
 constexpr int kTries = 50;
 constexpr double kMostAspect = 2;
@@ -40,19 +40,19 @@ void crop(tk::Record& sample, const Box& window, const std::vector<Object>& obje
   for (int64_t i = 0; i < std::ssize(objects); ++i) {
     if (holds_center(window, objects[i].box)) kept.push_back(i);
   }
-  common::keep_objects(sample, kept);
+  tk::keep_objects(sample, kept);
   for (tk::Field& field : sample.fields()) {
-    if (common::is_dense(field)) {
+    if (tk::is_dense(field)) {
       field.tensor = slice(field.tensor, 1, std::lround(window.y0), std::lround(window.y1));
       field.tensor = slice(field.tensor, 2, std::lround(window.x0), std::lround(window.x1));
     } else if (field.role == TK_ROLE_BOXES) {
-      std::vector<Box> boxes = common::to_boxes(field.tensor);
+      std::vector<Box> boxes = tk::to_boxes(field.tensor);
       for (Box& box : boxes) box = intersection(box, window);
-      field.tensor = common::to_tensor(boxes);
+      field.tensor = tk::to_tensor(boxes);
     }
     sample.set(field);
   }
-  common::move_geometry(sample, {.shift_x = -window.x0, .shift_y = -window.y0});
+  tk::move_geometry(sample, {.shift_x = -window.x0, .shift_y = -window.y0});
 }
 
 class SsdCrop {
@@ -63,13 +63,13 @@ class SsdCrop {
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
     const std::vector<Object> objects = common::read_objects(sample);
-    if (const auto window = choose_window(common::image_size(sample), objects))
+    if (const auto window = choose_window(tk::image_size(sample), objects))
       crop(sample, *window, objects);
     emit(sample);
   }
 
  private:
-  std::optional<Box> choose_window(common::Size size, const std::vector<Object>& objects) const {
+  std::optional<Box> choose_window(tk::Size size, const std::vector<Object>& objects) const {
     tk::Random random;
     const int64_t choice = random.below(std::ssize(levels_) + 1);
     if (choice == std::ssize(levels_)) return std::nullopt;

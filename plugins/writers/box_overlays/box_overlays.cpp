@@ -21,7 +21,7 @@ cv::Scalar class_color(int64_t label) {
   return cv::mean(pixel);
 }
 
-cv::Rect to_rect(const common::Box& box) {
+cv::Rect to_rect(const tk::Box& box) {
   return {cv::Point(cvRound(box.x0), cvRound(box.y0)), cv::Point(cvRound(box.x1), cvRound(box.y1))};
 }
 

@@ -6,14 +6,14 @@
 #include "common/boxes/objects.hpp"
 #include "common/files/files.hpp"
 #include "common/files/json_list.hpp"
-#include "common/images/geometry.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json to_bbox(const common::Box& box) {
+Json to_bbox(const tk::Box& box) {
   const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
   return {rounded(box.x0), rounded(box.y0), rounded(box.width()), rounded(box.height())};
 }
@@ -67,7 +67,7 @@ class CocoResults {
     results_.add(lines);
     if (!source.has("boxes")) return;
 
-    const common::Size size = common::image_size(source);
+    const tk::Size size = tk::image_size(source);
     images_.add({{"id", image_id},
                  {"file_name", file_name},
                  {"width", size.width},

@@ -55,7 +55,7 @@ class PoseOverlays {
   }
 
   void draw(cv::Mat& picture, const common::Pose& pose) const {
-    const common::Box& box = pose.box;
+    const tk::Box& box = pose.box;
     const int stroke = std::max(1, cvRound(std::min<double>(box.height(), picture.rows) / 150));
     const auto shown = [&](int64_t j) {
       return j < std::ssize(pose.joints) && pose.joints[j].weight > threshold_;

@@ -30,7 +30,7 @@ class PoseResults {
       for (const auto& [x, y, score] : pose.joints) {
         for (const double value : {x, y, score}) item["keypoints"].push_back(rounded(value));
       }
-      const common::Box& box = pose.box;
+      const tk::Box& box = pose.box;
       item[id.empty() ? "box" : "bbox"] = {rounded(box.x0), rounded(box.y0), rounded(box.width()),
                                            rounded(box.height())};
       if (id.empty()) item["idx"] = 0;  // Nothing is tracked.
