@@ -14,7 +14,7 @@ add_custom_target(toolkit_product)
 add_dependencies(toolkit_product toolkit_bundled_plugins toolkit_embed)
 
 foreach(command data eval export plugins predict train)
-  add_executable(toolkit-${command} ${command}.cpp)
+  add_executable(toolkit-${command} ${command}.cpp common/main.cpp)
   target_link_libraries(toolkit-${command} PRIVATE toolkit_app)
   toolkit_use_headers(host_pch toolkit-${command})
   add_dependencies(toolkit_product toolkit-${command})

@@ -68,10 +68,10 @@ void check(const Invocation& invocation, const Arguments& arguments, const Recip
 void preview(const Invocation& invocation, const Arguments& arguments, const Recipe& recipe) {
   const std::string out = arguments.has("out") ? public_form(arguments.value("out")) : "preview";
   const Destination folder(invocation.session, out);
-  const int64_t count = arguments.has("count") ? arguments.number("count", 1) : kDefaultPreviews;
+  const int64_t count = arguments.number("count", 1).value_or(kDefaultPreviews);
   const int64_t drawn =
       preview_dataset(invocation.session, recipe,
-                      {folder.local(), arguments.value("split"), count, is_remote(out) ? out : ""});
+                      {folder.local(), arguments.value("split"), count, folder.address()});
   folder.deliver();
   invocation.console.print(arguments.has("json")
                                ? to_text({{"out", out}, {"samples", drawn}}) + "\n"
@@ -82,8 +82,8 @@ void pack(const Invocation& invocation, const Arguments& arguments, const Recipe
   constexpr int64_t kMostMebibytes = 1 << 20;
   if (!arguments.has("out")) throw InputError("name a folder for the shards with --out DIR");
   PackRequest request{.out = public_form(arguments.value("out")), .verify = true};
-  if (arguments.has("shard-size"))
-    request.shard_bytes = std::min(arguments.number("shard-size", 1), kMostMebibytes) << 20;
+  if (const auto mebibytes = arguments.number("shard-size", 1))
+    request.shard_bytes = std::min(*mebibytes, kMostMebibytes) << 20;
   const Json result = pack_dataset(invocation.session, recipe, request);
   Strings splits;
   for (const auto& [name, counts] : result["splits"].items())
@@ -128,14 +128,13 @@ void run(const Invocation& invocation) {
 }
 
 }  // namespace
-}  // namespace toolkit::app
 
-int main(int argc, char** argv) {
-  using namespace toolkit::app;
-  return run_command(
-      {"Usage: toolkit-data check PATH [FLAG...]      read every sample, and list the problems\n"
-       "       toolkit-data preview PATH [FLAG...]    draw samples with their labels\n"
-       "       toolkit-data pack PATH --out DIR       pack the dataset into tar shards",
-       data_flags(), run},
-      argc, argv);
+Command this_command() {
+  return {
+      "Usage: toolkit-data check PATH [FLAG...]      read every sample, and list the problems\n"
+      "       toolkit-data preview PATH [FLAG...]    draw samples with their labels\n"
+      "       toolkit-data pack PATH --out DIR       pack the dataset into tar shards",
+      data_flags(), run};
 }
+
+}  // namespace toolkit::app

@@ -30,9 +30,7 @@ Json score_prediction_files(const Invocation& invocation, const Arguments& argum
     if (!arguments.has(flag.name))
       throw InputError("--metric, --truth and --predictions go together");
   }
-  for (const Flag& flag : network_side()) {
-    if (arguments.has(flag.name)) throw InputError("--{} does not go with --metric", flag.name);
-  }
+  for (const Flag& flag : network_side()) arguments.forbid_with("metric", {flag.name});
   const std::string name = arguments.value("metric");
   const Recipe recipe(overlay({{"metrics", {{name, Json::object()}}}},
                               user_recipe(invocation.session, arguments, {})),
@@ -57,13 +55,12 @@ void run(const Invocation& invocation) try {
   const bool from_files =
       std::ranges::any_of(file_side(), [&](const Flag& flag) { return arguments.has(flag.name); });
   const Destination out(invocation.session, from_files ? "" : arguments.value("out"));
-  const std::string shown = public_form(arguments.value("out"));
-  const Json scores =
-      from_files ? score_prediction_files(invocation, arguments)
-                 : evaluate(invocation.session, network_source(invocation, arguments),
-                            arguments.value("split"),
-                            {out.local(), arguments.has("overlay"), is_remote(shown) ? shown : ""},
-                            report_file(arguments, out.local()));
+  const Json scores = from_files
+                          ? score_prediction_files(invocation, arguments)
+                          : evaluate(invocation.session, network_source(invocation, arguments),
+                                     arguments.value("split"),
+                                     {out.local(), arguments.has("overlay"), out.address()},
+                                     report_file(arguments, out.local()));
   // Neither the scores nor the files are lost for a failure of the other.
   try {
     invocation.console.print(arguments.has("json") ? to_text(scores) + "\n"
@@ -79,17 +76,16 @@ void run(const Invocation& invocation) try {
 }
 
 }  // namespace
-}  // namespace toolkit::app
 
-int main(int argc, char** argv) {
-  using namespace toolkit::app;
-  return run_command(
-      {"Usage: toolkit-eval --checkpoint FILE [--data PATH] [--split NAME] [--report [PATH]] "
-       "[FLAG...]\n"
-       "       toolkit-eval --metric NAME --truth PATH --predictions PATH [--json]\n\n"
-       "Scores a trained network on a dataset, or predictions that any program wrote.",
-       network_side() + file_side() + recipe_flags() +
-           Flags{{"json", "", "print the scores as JSON"}},
-       run},
-      argc, argv);
+Command this_command() {
+  return {
+      "Usage: toolkit-eval --checkpoint FILE [--data PATH] [--split NAME] [--report [PATH]] "
+      "[FLAG...]\n"
+      "       toolkit-eval --metric NAME --truth PATH --predictions PATH [--json]\n\n"
+      "Scores a trained network on a dataset, or predictions that any program wrote.",
+      network_side() + file_side() + recipe_flags() +
+          Flags{{"json", "", "print the scores as JSON"}},
+      run};
 }
+
+}  // namespace toolkit::app

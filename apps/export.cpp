@@ -39,10 +39,7 @@ void run(const Invocation& invocation) try {
   arguments.allow_positional(0);
   const NetworkSource source = network_source(invocation, arguments);
   if (!arguments.has("out")) throw InputError("name the file to write with --out FILE.onnx");
-  for (const char* flag : {"score-threshold", "classes"}) {
-    if (arguments.has("raw") && arguments.has(flag))
-      throw InputError("--{} does not go with --raw", flag);
-  }
+  arguments.forbid_with("raw", {"score-threshold", "classes"});
 
   const std::string shown = public_form(arguments.value("out"));
   for (const char* flag : {"checkpoint", "weights"}) {
@@ -52,11 +49,10 @@ void run(const Invocation& invocation) try {
   }
 
   const Destination out(invocation.session, arguments.value("out"));
-  const Json result = export_onnx(
-      invocation.session, source,
-      {.out = out.local(),
-       .raw = arguments.has("raw"),
-       .batch_size = arguments.has("batch-size") ? arguments.number("batch-size", 1) : 0});
+  const Json result = export_onnx(invocation.session, source,
+                                  {.out = out.local(),
+                                   .raw = arguments.has("raw"),
+                                   .batch_size = arguments.number("batch-size", 1).value_or(0)});
   out.deliver();
   invocation.console.print(fmt::format("Wrote {}\n{}{}", shown,
                                        describe_shapes("input", result["inputs"]),
@@ -68,14 +64,13 @@ void run(const Invocation& invocation) try {
 }
 
 }  // namespace
-}  // namespace toolkit::app
 
-int main(int argc, char** argv) {
-  using namespace toolkit::app;
-  return run_command(
-      {"Usage: toolkit-export --checkpoint FILE --out FILE.onnx [FLAG...]\n"
-       "       toolkit-export --plugin NAME --weights FILE --out FILE.onnx [FLAG...]\n\n"
-       "Writes a trained network as an ONNX graph, with its normalisation and decoding.",
-       export_flags(), run},
-      argc, argv);
+Command this_command() {
+  return {
+      "Usage: toolkit-export --checkpoint FILE --out FILE.onnx [FLAG...]\n"
+      "       toolkit-export --plugin NAME --weights FILE --out FILE.onnx [FLAG...]\n\n"
+      "Writes a trained network as an ONNX graph, with its normalisation and decoding.",
+      export_flags(), run};
 }
+
+}  // namespace toolkit::app

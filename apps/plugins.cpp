@@ -36,13 +36,11 @@ void list(const Invocation& invocation, bool as_json) {
     all.push_back(describe(file));
     if (!file.problem.empty()) {
       invocation.console.warn("{}", UnusablePlugin(file.path, file.problem).what());
-    } else if (!file.manifest.components.empty()) {
-      by_kind[file.manifest.components.front().kind].emplace_back(
-          file.manifest.name + " " + file.manifest.version, file.manifest.summary);
-    } else {
-      by_kind["recipe"].emplace_back(file.manifest.name + " " + file.manifest.version,
-                                     file.manifest.summary);
+      continue;
     }
+    const Manifest& manifest = file.manifest;
+    by_kind[manifest.components.empty() ? "recipe" : manifest.components.front().kind].emplace_back(
+        manifest.name + " " + manifest.version, manifest.summary);
   }
   std::string text;
   for (const auto& [kind, rows] : by_kind) text += format_rows(kind, rows);
@@ -83,10 +81,8 @@ void info(const Invocation& invocation, const std::string& name, bool as_json) {
 }
 
 Isolation isolation(const Invocation& invocation, const Arguments& arguments) {
-  Strings command = invocation.words;
-  command.insert(command.begin(), fs::read_symlink("/proc/self/exe"));
-  return {command,
-          arguments.has("timeout") ? static_cast<double>(arguments.number("timeout", 1)) : 120};
+  return {invocation.command_line(),
+          static_cast<double>(arguments.number("timeout", 1).value_or(120))};
 }
 
 void check(const Invocation& invocation, const Arguments& arguments, const fs::path& file) {
@@ -170,29 +166,29 @@ void run(const Invocation& invocation) {
 }
 
 }  // namespace
-}  // namespace toolkit::app
 
-int main(int argc, char** argv) {
-  return toolkit::app::run_command(
-      {"Usage: toolkit-plugins list [FLAG...]\n"
-       "       toolkit-plugins info NAME [FLAG...]\n"
-       "       toolkit-plugins check FILE [FLAG...]\n"
-       "       toolkit-plugins new KIND NAME [FLAG...]\n"
-       "       toolkit-plugins doctor [FLAG...]\n\n"
-       "Lists, describes, tests and starts plugins. 'list' shows those on the search path, and "
-       "'info'\n"
-       "the components and options of one. 'check' runs the conformance suite on a library. 'new'\n"
-       "writes a project for a model, loss, dataset, transform, codec, filter, metric, reader,\n"
-       "writer or importer. 'doctor' shows the build, the devices, the search path, and what does "
-       "not load.",
-       {{"json", "", "print the result as JSON"},
-        {"out", "DIR", "new: the project's folder (default: NAME)"},
-        {"plugin", "NAME", "check: the plugin in whose recipe to try it (default: any that suits)",
-         "plugin"},
-        {"data", "PATH", "check: what to try it on; may be repeated"},
-        {"config", "FILE", "check: a YAML file of recipe keys"},
-        {"set", "KEY=VALUE", "check: set one recipe key; may be repeated"},
-        {"timeout", "SECONDS", "check and doctor: how long one step may take (default: 120)"}},
-       toolkit::app::run},
-      argc, argv);
+Command this_command() {
+  return {
+      "Usage: toolkit-plugins list [FLAG...]\n"
+      "       toolkit-plugins info NAME [FLAG...]\n"
+      "       toolkit-plugins check FILE [FLAG...]\n"
+      "       toolkit-plugins new KIND NAME [FLAG...]\n"
+      "       toolkit-plugins doctor [FLAG...]\n\n"
+      "Lists, describes, tests and starts plugins. 'list' shows those on the search path, and "
+      "'info'\n"
+      "the components and options of one. 'check' runs the conformance suite on a library. 'new'\n"
+      "writes a project for a model, loss, dataset, transform, codec, filter, metric, reader,\n"
+      "writer or importer. 'doctor' shows the build, the devices, the search path, and what does "
+      "not load.",
+      {{"json", "", "print the result as JSON"},
+       {"out", "DIR", "new: the project's folder (default: NAME)"},
+       {"plugin", "NAME", "check: the plugin in whose recipe to try it (default: any that suits)",
+        "plugin"},
+       {"data", "PATH", "check: what to try it on; may be repeated"},
+       {"config", "FILE", "check: a YAML file of recipe keys"},
+       {"set", "KEY=VALUE", "check: set one recipe key; may be repeated"},
+       {"timeout", "SECONDS", "check and doctor: how long one step may take (default: 120)"}},
+      run};
 }
+
+}  // namespace toolkit::app

@@ -26,16 +26,13 @@ void run(const Invocation& invocation) try {
   if (arguments.value("out").empty())
     throw InputError("name a folder for the results with --out DIR");
 
-  for (const char* flag : {"overlay", "score-threshold", "classes", "detector"}) {
-    if (arguments.has("raw") && arguments.has(flag))
-      throw InputError("--{} does not go with --raw", flag);
-  }
+  arguments.forbid_with("raw", {"overlay", "score-threshold", "classes", "detector"});
 
   const Destination out(invocation.session, arguments.value("out"));
   const std::string shown = public_form(arguments.value("out"));
   const Json result = (arguments.has("raw") ? predict_raw : predict)(
       invocation.session, source, {inputs.begin(), inputs.end()},
-      {out.local(), arguments.has("overlay"), is_remote(shown) ? shown : ""});
+      {out.local(), arguments.has("overlay"), out.address()});
   out.deliver();
   const Strings failed = result["failed"];
   for (size_t i = 1; i < failed.size(); ++i) invocation.console.warn("{}", failed[i]);
@@ -51,14 +48,13 @@ void run(const Invocation& invocation) try {
 }
 
 }  // namespace
-}  // namespace toolkit::app
 
-int main(int argc, char** argv) {
-  using namespace toolkit::app;
-  return run_command(
-      {"Usage: toolkit-predict --checkpoint FILE INPUT... --out DIR [FLAG...]\n"
-       "       toolkit-predict --plugin NAME --weights FILE INPUT... --out DIR [FLAG...]\n\n"
-       "Runs a trained network on files, and on the files below folders.",
-       predict_flags(), run},
-      argc, argv);
+Command this_command() {
+  return {
+      "Usage: toolkit-predict --checkpoint FILE INPUT... --out DIR [FLAG...]\n"
+      "       toolkit-predict --plugin NAME --weights FILE INPUT... --out DIR [FLAG...]\n\n"
+      "Runs a trained network on files, and on the files below folders.",
+      predict_flags(), run};
 }
+
+}  // namespace toolkit::app

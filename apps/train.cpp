@@ -65,7 +65,7 @@ std::string chosen_plugin(const Invocation& invocation, std::optional<ResumePoin
 
 Limits parse_limits(const Arguments& arguments) {
   Limits limits;
-  if (arguments.has("max-steps")) limits.steps = arguments.number("max-steps", 0);
+  limits.steps = arguments.number("max-steps", 0);
   if (arguments.has("max-time")) {
     limits.seconds = parse_duration(arguments.value("max-time"));
     if (!limits.seconds) {
@@ -185,13 +185,13 @@ std::string plugin_help(const Invocation& invocation) {
 }
 
 }  // namespace
-}  // namespace toolkit::app
 
-int main(int argc, char** argv) {
-  using namespace toolkit::app;
-  return run_command({"Usage: toolkit-train --plugin NAME [--data PATH] [--out DIR] [FLAG...]\n"
-                      "       toolkit-train --resume DIR\n\n"
-                      "Trains a network, and prints the path of its best checkpoint.",
-                      train_flags(), run, plugin_help},
-                     argc, argv);
+Command this_command() {
+  return {
+      "Usage: toolkit-train --plugin NAME [--data PATH] [--out DIR] [FLAG...]\n"
+      "       toolkit-train --resume DIR\n\n"
+      "Trains a network, and prints the path of its best checkpoint.",
+      train_flags(), run, plugin_help};
 }
+
+}  // namespace toolkit::app

@@ -4,6 +4,7 @@
 
 #include "common/console.hpp"
 #include "common/flags.hpp"
+#include "host/base/files.hpp"
 #include "host/plugin/session.hpp"
 
 namespace toolkit::app {
@@ -14,6 +15,12 @@ struct Invocation {
   Console& console;
   Session& session;
 
+  /// What starts this command again.
+  Strings command_line() const {
+    Strings line = words;
+    line.insert(line.begin(), fs::read_symlink("/proc/self/exe"));
+    return line;
+  }
   Arguments parse() const { return {words, flags, Arguments::Unknown::kRefuse}; }
   /// For looking at some flags before all are known.
   Arguments peek() const { return {words, flags, Arguments::Unknown::kIgnore}; }
@@ -26,6 +33,9 @@ struct Command {
   /// What --help shows after the flags. May be null.
   std::string (*more_help)(const Invocation& invocation) = nullptr;
 };
+
+/// Each program defines it.
+Command this_command();
 
 /// Says why the command ends, and returns its exit status.
 int report_failure(Console& console, const Error& error);

@@ -73,13 +73,20 @@ std::string Arguments::value(const std::string& flag) const {
   return given.empty() ? "" : given.front();
 }
 
-int64_t Arguments::number(const std::string& flag, int64_t least) const {
+std::optional<int64_t> Arguments::number(const std::string& flag, int64_t least) const {
+  if (!has(flag)) return std::nullopt;
   const std::optional<int64_t> parsed = parse_int(value(flag));
   if (!parsed || *parsed < least) {
     throw InputError("--{} must be a whole number of at least {}, not '{}'", flag, least,
                      value(flag));
   }
-  return *parsed;
+  return parsed;
+}
+
+void Arguments::forbid_with(const std::string& flag, const Strings& others) const {
+  for (const std::string& other : others) {
+    if (has(flag) && has(other)) throw InputError("--{} does not go with --{}", other, flag);
+  }
 }
 
 void Arguments::allow_positional(size_t most) const {

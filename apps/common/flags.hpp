@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,8 +34,10 @@ class Arguments {
   /// "" if the flag is absent. Throws if it was given twice with different values.
   std::string value(const std::string& flag) const;
   Strings values(const std::string& flag) const;
-  /// Throws unless the value is a whole number of at least `least`.
-  int64_t number(const std::string& flag, int64_t least) const;
+  /// Nothing if the flag is absent. Throws unless the value is a whole number of at least `least`.
+  std::optional<int64_t> number(const std::string& flag, int64_t least) const;
+  /// Throws if `flag` was given with one of the `others`.
+  void forbid_with(const std::string& flag, const Strings& others) const;
 
   const Strings& positional() const { return positional_; }
   /// Throws if there are more positional words than that.

@@ -34,11 +34,9 @@ class Supervisor {
       : first_rank_(launch.rank), errors_(memfd_create("errors", 0)) {
     if (errors_ < 0 || fcntl(errors_, F_SETFL, O_APPEND) != 0)
       throw Failure("cannot make a file for the ranks' errors");
-    Strings arguments = invocation.words;
-    arguments.insert(arguments.begin(), fs::read_symlink("/proc/self/exe"));
     for (int64_t local = 0; local < launch.local_size; ++local) {
       ranks_.emplace_back(
-          ProcessOptions{.arguments = arguments,
+          ProcessOptions{.arguments = invocation.command_line(),
                          .environment = {launch.variable_for(local),
                                          {kSupervisor, fmt::format("{} {}", getpid(), errors_)}}});
     }

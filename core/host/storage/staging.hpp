@@ -45,6 +45,8 @@ class Destination {
 
   /// Where to write. Empty if `place` is.
   const fs::path& local() const { return local_; }
+  /// Where that is uploaded to; "" if nowhere.
+  std::string address() const { return address_ ? address_->text() : ""; }
   /// Uploads what was written, if it is to be, and then removes the local copy.
   void deliver() const;
 
