@@ -1,8 +1,6 @@
 #include "common/command.hpp"
 #include "common/help.hpp"
 #include "common/settings.hpp"
-#include "host/base/out_of_memory.hpp"
-#include "host/base/printable.hpp"
 #include "host/jobs/inspect.hpp"
 #include "host/pack/pack.hpp"
 #include "host/storage/staging.hpp"

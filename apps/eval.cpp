@@ -1,6 +1,5 @@
 #include "common/command.hpp"
 #include "common/settings.hpp"
-#include "host/base/out_of_memory.hpp"
 #include "host/report/scores.hpp"
 #include "host/storage/staging.hpp"
 

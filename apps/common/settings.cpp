@@ -2,7 +2,6 @@
 
 #include "host/base/address.hpp"
 #include "host/base/yaml.hpp"
-#include "host/jobs/import.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/recipe/migration.hpp"
 #include "host/recipe/places.hpp"

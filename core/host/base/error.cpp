@@ -8,8 +8,6 @@
 
 #include <c10/util/Exception.h>
 
-#include "host/base/out_of_memory.hpp"
-
 namespace toolkit {
 namespace {
 

@@ -40,4 +40,11 @@ using Cancelled = ErrorOf<TK_CANCELLED>;
 /// The exception being handled, whatever its type, without LibTorch's backtrace.
 Error current_error();
 
+/// Whether memory ran out, in the host, in a plugin or in one of their libraries.
+bool is_out_of_memory(const Error& error);
+
+/// Throws the exception being handled. If memory ran out, and nothing has said in which work, the
+/// error becomes "out of memory while WORK; CURE".
+[[noreturn]] void rethrow_naming(const std::string& work, const std::string& cure);
+
 }  // namespace toolkit

@@ -26,4 +26,8 @@ inline const Json& member(const Json& map, const std::string& key) {
   return found == map.end() ? null : *found;
 }
 
+/// Parses JSON from outside. `origin` names it in errors. Copying and printing a tree recurse, so
+/// one that is nested more than 64 levels deep is refused.
+Json parse_json(const std::string& text, const std::string& origin);
+
 }  // namespace toolkit

@@ -4,10 +4,15 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
+#include <memory>
 #include <numeric>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 namespace toolkit {
 namespace {
@@ -155,6 +160,35 @@ std::string decode_text(const std::string& bytes) {
     if (text[at + 1] != '\n') text[at] = '\n';
   }
   return text;
+}
+
+std::string printable(std::string_view text, Lines lines) {
+  namespace utf = boost::locale::utf;
+  std::string shown;
+  for (auto at = text.begin(); at != text.end();) {
+    const auto start = at;
+    utf::code_point point = utf::utf_traits<char>::decode(at, text.end());
+    // A terminal that is not set to UTF-8 takes such a byte for the character of that number.
+    if (point == utf::illegal || point == utf::incomplete) {
+      point = static_cast<unsigned char>(*start);
+      at = start + 1;
+    }
+    const bool is_control = point < 0x20 || (point >= 0x7F && point < 0xA0);
+    if (!is_control || point == '\t' || (point == '\n' && lines == Lines::kSeveral)) {
+      shown.append(start, at);
+    } else {
+      shown += fmt::format("\\u{:04x}", point);
+    }
+  }
+  return shown;
+}
+
+std::string composed(const std::string& name) {
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> bytes(
+      utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())), std::free);
+  if (!bytes) return name;
+  return boost::replace_all_copy(std::string(reinterpret_cast<const char*>(bytes.get())), "\u00A0",
+                                 " ");
 }
 
 }  // namespace toolkit

@@ -46,4 +46,14 @@ std::string format_count(int64_t count);
 /// that has such a mark.
 std::string decode_text(const std::string& bytes);
 
+enum class Lines : uint8_t { kOne, kSeveral };
+
+/// The text with the characters that a terminal would obey written out as JSON does, such as
+/// \u001b, so JSON keeps its meaning. Tabs stay, and so do line feeds if it is of several lines.
+std::string printable(std::string_view text, Lines lines);
+
+/// In Unicode's form C, for comparing names: macOS stores an accent apart from its letter. What is
+/// not UTF-8 stays as it is.
+std::string composed(const std::string& name);
+
 }  // namespace toolkit

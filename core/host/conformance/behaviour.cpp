@@ -7,7 +7,6 @@
 #include "host/base/stopwatch.hpp"
 #include "host/base/threads.hpp"
 #include "host/network/load.hpp"
-#include "host/plugin/handles.hpp"
 
 namespace toolkit {
 namespace {

@@ -13,7 +13,6 @@
 #include "host/base/error.hpp"
 #include "host/base/files.hpp"
 #include "host/base/random.hpp"
-#include "host/base/unicode.hpp"
 
 namespace toolkit {
 namespace {

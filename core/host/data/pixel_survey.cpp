@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "host/data/pixel_range.hpp"
-#include "host/data/pixel_summary.hpp"
 #include "host/record/pixels.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/run_layout.hpp"

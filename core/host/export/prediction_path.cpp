@@ -1,18 +1,36 @@
 #include "host/export/prediction_path.hpp"
 
-#include "host/export/pixel_graph.hpp"
 #include "host/ops/observer.hpp"
+#include "host/record/pixels.hpp"
 
 namespace toolkit {
 namespace {
 
-Record mirrored(Record batch) {
-  const auto flip = c10::Dispatcher::singleton().findSchemaOrThrow("aten::flip", "");
+/// Calls an operation as a plugin would, so that it is recorded.
+at::Tensor recorded_call(const char* name, const char* overload, torch::jit::Stack stack) {
+  const auto operation = c10::Dispatcher::singleton().findSchemaOrThrow(name, overload);
+  if (!OperationObserver::active()->take(operation, stack)) operation.callBoxed(stack);
+  return stack[0].toTensor();
+}
+
+/// Scales the batch's images by the description's "pixel_range", if it has one, as `fit_pixels`
+/// does.
+void record_pixel_scale(Record& batch, const Json& description) {
+  const std::optional<PixelScale> scale = pixel_scale(description);
+  if (!scale) return;
   for (Field& field : batch.fields) {
     if (field.role != TK_ROLE_IMAGE) continue;
-    torch::jit::Stack stack{field.tensor, std::vector<int64_t>{-1}};
-    if (!OperationObserver::active()->take(flip, stack)) flip.callBoxed(stack);
-    field.tensor = stack[0].toTensor();
+    const at::Tensor shifted =
+        recorded_call("aten::sub", "Tensor", {field.tensor, scale->offset, 1});
+    const at::Tensor levels = recorded_call("aten::div", "Tensor", {shifted, scale->step});
+    field.tensor = recorded_call("aten::clamp", "", {levels, 0.0, 255.0});
+  }
+}
+
+Record mirrored(Record batch) {
+  for (Field& field : batch.fields) {
+    if (field.role == TK_ROLE_IMAGE)
+      field.tensor = recorded_call("aten::flip", "", {field.tensor, std::vector<int64_t>{-1}});
   }
   return batch;
 }
@@ -32,28 +50,6 @@ class DescribedTransform : Instance {
 };
 
 }  // namespace
-
-template <class Kind>
-WithGraph<Kind>::WithGraph(Session& session, const Json& entry, const Json& description)
-    : Kind(session, entry, description),
-      graph_(this->template extension<tk_graph>(TK_GRAPH_EXTENSION, &tk_graph::apply)
-                 .value_or(tk_graph{})) {}
-
-template <class Kind>
-Record WithGraph<Kind>::apply_graph(const Record& inputs) const {
-  Record outputs;
-  this->invoke(this->call(), graph_.apply, &inputs, &outputs);
-  if (outputs.fields.empty()) throw Failure("the graph of {} gave no outputs", this->label());
-  return outputs;
-}
-
-template <class Kind>
-void WithGraph<Kind>::restore_graph(const Record& inputs, Record& predictions) const {
-  if (graph_.restore != nullptr) this->invoke(this->call(), graph_.restore, &inputs, &predictions);
-}
-
-template class WithGraph<Transform>;
-template class WithGraph<Codec>;
 
 std::vector<Json> prediction_transforms(const Recipe& recipe) {
   std::vector<Json> entries = recipe.entries("transforms");

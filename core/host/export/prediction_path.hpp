@@ -13,11 +13,22 @@ namespace toolkit {
 template <class Kind>
 class WithGraph : public Kind {
  public:
-  WithGraph(Session& session, const Json& entry, const Json& description);
+  WithGraph(Session& session, const Json& entry, const Json& description)
+      : Kind(session, entry, description),
+        graph_(this->template extension<tk_graph>(TK_GRAPH_EXTENSION, &tk_graph::apply)
+                   .value_or(tk_graph{})) {}
 
   bool has_graph() const { return graph_.apply != nullptr; }
-  Record apply_graph(const Record& inputs) const;
-  void restore_graph(const Record& inputs, Record& predictions) const;
+  Record apply_graph(const Record& inputs) const {
+    Record outputs;
+    this->invoke(this->call(), graph_.apply, &inputs, &outputs);
+    if (outputs.fields.empty()) throw Failure("the graph of {} gave no outputs", this->label());
+    return outputs;
+  }
+  void restore_graph(const Record& inputs, Record& predictions) const {
+    if (graph_.restore != nullptr)
+      this->invoke(this->call(), graph_.restore, &inputs, &predictions);
+  }
 
  private:
   tk_graph graph_;

@@ -3,7 +3,6 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/cat.h>
 
-#include "host/base/out_of_memory.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/infer/map_back.hpp"
 #include "host/infer/windows.hpp"

@@ -1,6 +1,5 @@
-#include "host/jobs/import.hpp"
-
 #include "host/base/yaml.hpp"
+#include "host/jobs/jobs.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/plugin/kinds.hpp"
 

@@ -1,4 +1,4 @@
-// What toolkit-eval and toolkit-predict do.
+// What toolkit-eval and toolkit-predict do, and what --cfg does for every command.
 #pragma once
 
 #include <string>
@@ -31,5 +31,8 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
 /// x.k.npy. Returns the same as `predict`.
 Json predict_raw(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
                  const OutputRequest& output);
+
+/// The recipe keys that another program's YAML file stands for, by the importer that knows it.
+Json import_config(Session& session, const fs::path& file);
 
 }  // namespace toolkit

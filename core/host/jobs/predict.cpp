@@ -1,4 +1,3 @@
-#include "host/base/out_of_memory.hpp"
 #include "host/data/open.hpp"
 #include "host/infer/first_stage.hpp"
 #include "host/infer/inference.hpp"

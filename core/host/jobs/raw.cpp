@@ -2,7 +2,6 @@
 
 #include <ATen/core/grad_mode.h>
 
-#include "host/base/out_of_memory.hpp"
 #include "host/graph/predictor.hpp"
 #include "host/infer/inputs.hpp"
 #include "host/infer/windows.hpp"

@@ -1,6 +1,5 @@
 #include "host/jobs/train.hpp"
 
-#include "host/base/out_of_memory.hpp"
 #include "host/base/yaml.hpp"
 #include "host/data/negatives.hpp"
 #include "host/data/stored_plan.hpp"

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "host/base/error.hpp"
 #include "host/base/random.hpp"
@@ -73,5 +73,13 @@ extern const tk_own_operation_api kOwnOperationApi;
 extern const tk_record_api kRecordApi;
 extern const tk_state_api kStateApi;
 extern const tk_tensor_api kTensorApi;
+
+/// How many handles the plugins of this process own. Only the search for leaks reads it.
+struct OwnedHandles {
+  std::atomic<int64_t> tensors = 0;
+  std::atomic<int64_t> records = 0;
+};
+
+OwnedHandles& owned_handles();
 
 }  // namespace toolkit

@@ -1,5 +1,4 @@
 #include "host/plugin/call.hpp"
-#include "host/plugin/handles.hpp"
 #include "host/plugin/session.hpp"
 #include "host/plugin/sized.hpp"
 #include "host/record/record.hpp"

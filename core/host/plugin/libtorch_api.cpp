@@ -5,7 +5,6 @@
 #include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
 #include "host/plugin/session.hpp"
-#include "host/plugin/slots.hpp"
 #include "host/plugin/state.hpp"
 #include "host/plugin/tensors.hpp"
 

@@ -1,6 +1,5 @@
 #include "host/ops/deferred_image.hpp"
 #include "host/plugin/call.hpp"
-#include "host/plugin/handles.hpp"
 #include "host/plugin/sized.hpp"
 #include "host/plugin/tensors.hpp"
 #include "host/record/record.hpp"

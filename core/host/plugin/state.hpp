@@ -33,6 +33,8 @@ struct tk_slot {
 
 namespace toolkit {
 
+struct Call;
+
 using Slot = tk_slot;
 using Tensors = std::map<std::string, at::Tensor>;
 
@@ -75,5 +77,11 @@ class ModelState {
   std::unordered_map<std::string, bool> scope_frozen_;
   std::unordered_map<const void*, at::Tensor> batch_counters_;
 };
+
+/// Throws unless the call creates a model.
+ModelState& state_in_making(const Call& call);
+
+/// Throws unless the call is a forward pass that may read the slot.
+const at::Tensor& value_in_pass(const Call& call, const Slot& slot);
 
 }  // namespace toolkit

@@ -1,4 +1,5 @@
-#include "host/plugin/slots.hpp"
+#include "host/plugin/call.hpp"
+#include "host/plugin/state.hpp"
 #include "host/plugin/tensors.hpp"
 
 namespace toolkit {

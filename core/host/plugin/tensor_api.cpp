@@ -7,7 +7,6 @@
 #include "host/ops/deferred.hpp"
 #include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
-#include "host/plugin/handles.hpp"
 #include "host/plugin/tensors.hpp"
 
 namespace toolkit {

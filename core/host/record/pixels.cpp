@@ -196,4 +196,12 @@ Record refit_pixels(Monitor& monitor, const Record& source, const Json& descript
   return other;
 }
 
+std::string pixel_summary(const Json& description) {
+  const auto range = description.at("pixel_range").get<std::vector<double>>();
+  std::string text = "Pixel values are scaled from";
+  for (size_t i = 0; i + 1 < range.size(); i += 2)
+    text += fmt::format("{} {:g} .. {:g}", i > 0 ? "," : "", range[i], range[i + 1]);
+  return text + (range.size() > 2 ? ", band by band," : "") + " to the levels 0 .. 255";
+}
+
 }  // namespace toolkit

@@ -39,4 +39,7 @@ void fit_pixels(Monitor& monitor, Record& source, const Json& description);
 /// The image and the texts of a source that was fitted to one network, for another.
 Record refit_pixels(Monitor& monitor, const Record& source, const Json& description);
 
+/// A sentence on the "pixel_range" of a description, which must have one.
+std::string pixel_summary(const Json& description);
+
 }  // namespace toolkit

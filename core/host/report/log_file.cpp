@@ -7,7 +7,7 @@
 
 #include "host/base/address.hpp"
 #include "host/base/error.hpp"
-#include "host/base/printable.hpp"
+#include "host/base/text.hpp"
 
 namespace toolkit {
 

@@ -6,7 +6,6 @@
 #include <boost/archive/iterators/transform_width.hpp>
 #include <fmt/format.h>
 
-#include "host/base/printable.hpp"
 #include "host/base/text.hpp"
 #include "page_files.hpp"
 

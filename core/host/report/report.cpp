@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "host/base/yaml.hpp"
-#include "host/data/pixel_summary.hpp"
 #include "host/recipe/places.hpp"
+#include "host/record/pixels.hpp"
 #include "host/report/page.hpp"
 
 namespace toolkit {

@@ -5,7 +5,6 @@
 #include <xxhash.h>
 
 #include "host/base/error.hpp"
-#include "host/base/parse_json.hpp"
 #include "host/recipe/migration.hpp"
 #include "host/recipe/places.hpp"
 #include "host/recipe/schema.hpp"

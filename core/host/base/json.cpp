@@ -1,4 +1,4 @@
-#include "host/base/parse_json.hpp"
+#include "host/base/json.hpp"
 
 #include <algorithm>
 
