@@ -79,8 +79,7 @@ bool is_remote(const std::string& text) {
     has_form =
         text.find(':', after) != std::string::npos && text.find_first_of("=,:", after) == after;
   }
-  std::error_code unusable;
-  return has_form && !fs::exists(text, unusable);
+  return has_form && !is_present(text);
 }
 
 Address Address::parse(const std::string& text) {

@@ -57,6 +57,16 @@ void File::read(uint64_t offset, void* data, size_t count) const {
   }
 }
 
+void File::read_blocks(const std::function<void(std::string_view)>& take) const {
+  constexpr uint64_t kBlockBytes = 1 << 20;
+  std::string block;
+  for (uint64_t offset = 0, end = size(); offset < end; offset += block.size()) {
+    block.resize(std::min(kBlockBytes, end - offset));
+    read(offset, block.data(), block.size());
+    take(block);
+  }
+}
+
 void File::write(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t put = ::write(descriptor_, bytes.data(), bytes.size());
@@ -118,9 +128,41 @@ TemporaryFolder::TemporaryFolder() {
   path_ = name;
 }
 
-TemporaryFolder::~TemporaryFolder() {
+TemporaryFolder::TemporaryFolder(fs::path path) : path_(std::move(path)) {
+  fs::remove_all(path_);
+  fs::create_directories(path_);
+}
+
+TemporaryFolder::~TemporaryFolder() { discard(path_); }
+
+bool is_present(const fs::path& path) {
+  std::error_code unknown;
+  return fs::exists(path, unknown);
+}
+
+bool is_plain_file(const fs::path& path) {
+  std::error_code unknown;
+  return fs::is_regular_file(path, unknown);
+}
+
+bool is_folder(const fs::path& path) {
+  std::error_code unknown;
+  return fs::is_directory(path, unknown);
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  std::error_code unknown;
+  return fs::equivalent(a, b, unknown);
+}
+
+fs::directory_iterator entries_of(const fs::path& folder) {
+  std::error_code unreadable;
+  return {folder, unreadable};
+}
+
+void discard(const fs::path& path) {
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  fs::remove_all(path, ignored);
 }
 
 std::string read_bytes(const fs::path& path) {

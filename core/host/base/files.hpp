@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,8 @@ class File {
   const fs::path& path() const { return path_; }
   uint64_t size() const;
   void read(uint64_t offset, void* data, size_t count) const;
+  /// Hands on all of it, a part at a time.
+  void read_blocks(const std::function<void(std::string_view)>& take) const;
   void write(std::string_view bytes) const;
   /// Adds all the bytes or, as on a full disk, none. The file was opened with O_APPEND.
   void append(std::string_view bytes) const;
@@ -59,6 +62,8 @@ class AtomicFile {
 class TemporaryFolder {
  public:
   TemporaryFolder();
+  /// In that place, instead of whatever is there.
+  explicit TemporaryFolder(fs::path path);
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
@@ -68,6 +73,16 @@ class TemporaryFolder {
  private:
   fs::path path_;
 };
+
+/// These are false too where that cannot be told, as of a link that leads to itself.
+bool is_present(const fs::path& path);
+bool is_plain_file(const fs::path& path);
+bool is_folder(const fs::path& path);
+bool is_same_file(const fs::path& a, const fs::path& b);
+/// Nothing if the folder cannot be opened.
+fs::directory_iterator entries_of(const fs::path& folder);
+/// Removes a file or a folder with all that it holds, as far as it can.
+void discard(const fs::path& path);
 
 std::string read_bytes(const fs::path& path);
 /// As UTF-8, without a byte-order mark.

@@ -13,6 +13,7 @@
 #include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 #include <utf8proc.h>
+#include <xxhash.h>
 
 namespace toolkit {
 namespace {
@@ -189,6 +190,10 @@ std::string composed(const std::string& name) {
   if (!bytes) return name;
   return boost::replace_all_copy(std::string(reinterpret_cast<const char*>(bytes.get())), "\u00A0",
                                  " ");
+}
+
+std::string checksum_of(std::string_view bytes) {
+  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
 }
 
 }  // namespace toolkit

@@ -56,4 +56,7 @@ std::string printable(std::string_view text, Lines lines);
 /// not UTF-8 stays as it is.
 std::string composed(const std::string& name);
 
+/// XXH3 of 64 bits, in hexadecimal.
+std::string checksum_of(std::string_view bytes);
+
 }  // namespace toolkit

@@ -37,8 +37,7 @@ Json describe_shadows(const Registry& registry) {
   Json shadows = Json::array();
   const auto add = [&](const std::string& what, const PluginFile& file, const PluginFile& by) {
     // A folder may be on the search path twice.
-    std::error_code unreadable;
-    if (!fs::equivalent(file.path, by.path, unreadable))
+    if (!is_same_file(file.path, by.path))
       shadows.push_back({{"what", what}, {"path", file.path}, {"by", by.path}});
   };
   for (const PluginFile& file : registry.hidden()) {
@@ -92,9 +91,8 @@ Json diagnose(Session& session, const Isolation& isolation) {
     const auto is_in = [&](const PluginFile& file) {
       return file.path.parent_path() / "" == folder / "";
     };
-    std::error_code unreadable;
     folders.push_back({{"folder", folder},
-                       {"exists", fs::is_directory(folder, unreadable)},
+                       {"exists", is_folder(folder)},
                        {"plugins", std::ranges::count_if(registry.plugins(), is_in)}});
   }
   return {{"libtorch", describe_libtorch()},

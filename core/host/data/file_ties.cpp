@@ -53,7 +53,7 @@ class SourceFiles {
     Strings keys(paths_.size());
     std::vector<Alike> sets(1);
     for (size_t i = 0; i < paths_.size(); ++i) {
-      if (std::error_code absent; !fs::is_regular_file(paths_[i], absent)) continue;
+      if (!is_plain_file(paths_[i])) continue;
       keys[i] = std::to_string(i);
       sets[0].push_back(i);
     }

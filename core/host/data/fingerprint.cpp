@@ -14,8 +14,6 @@
 namespace toolkit {
 namespace {
 
-constexpr uint64_t kReadSize = 1 << 20;
-
 class Listing {
  public:
   /// Stops once it has more than `most` files.
@@ -32,8 +30,7 @@ class Listing {
   std::string contents() const {
     const fs::path cache = user_cache_folder();
     const fs::path known = cache / "fingerprints" / checksum_of(names_ + stamps_);
-    if (std::error_code absent; !cache.empty() && fs::exists(known, absent))
-      return read_bytes(known);
+    if (!cache.empty() && is_present(known)) return read_bytes(known);
     std::string checksums;
     for (int64_t i = 0; i < std::ssize(files_); ++i) {
       // A file that cannot be read is no part of the dataset, or is reported by it.
@@ -55,9 +52,8 @@ class Listing {
   }
 
   static bool is_output(const fs::path& folder) {
-    std::error_code unreadable;
-    return is_packed(folder) || (fs::exists(folder / run_layout::kConfig, unreadable) &&
-                                 fs::exists(folder / run_layout::kLog, unreadable));
+    return is_packed(folder) ||
+           (is_present(folder / run_layout::kConfig) && is_present(folder / run_layout::kLog));
   }
 
   void add(const fs::path& path, const std::string& name) {
@@ -76,8 +72,7 @@ class Listing {
     }
     session_.throw_if_stopped();
     std::set<std::string> children;
-    std::error_code unreadable;
-    for (const fs::path& child : fs::directory_iterator(path, unreadable)) {
+    for (const fs::path& child : entries_of(path)) {
       if (!child.filename().string().starts_with('.')) children.insert(child.filename());
     }
     for (const std::string& child : children) add(path / child, fs::path(name) / child);
@@ -94,23 +89,14 @@ class Listing {
 
 }  // namespace
 
-std::string checksum_of(std::string_view bytes) {
-  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
-}
-
 std::string checksum_of_file(const Session& session, const fs::path& file) {
-  const File input(file, O_RDONLY);
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
                                                                        XXH3_freeState);
   XXH3_64bits_reset(state.get());
-  const uint64_t size = input.size();
-  std::string block;
-  for (uint64_t offset = 0; offset < size; offset += block.size()) {
+  File(file, O_RDONLY).read_blocks([&](std::string_view block) {
     session.throw_if_stopped();
-    block.resize(std::min(kReadSize, size - offset));
-    input.read(offset, block.data(), block.size());
     XXH3_64bits_update(state.get(), block.data(), block.size());
-  }
+  });
   return fmt::format("{:016x}", XXH3_64bits_digest(state.get()));
 }
 

@@ -9,8 +9,7 @@
 
 namespace toolkit {
 
-/// XXH3 of 64 bits, in hexadecimal.
-std::string checksum_of(std::string_view bytes);
+/// As `checksum_of` its contents.
 std::string checksum_of_file(const Session& session, const fs::path& file);
 
 /// The folder that a dataset's other files are found from: its own, or the one that its file is in.

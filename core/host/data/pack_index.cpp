@@ -31,8 +31,7 @@ Json first_line(std::string_view text) {
 }  // namespace
 
 bool is_packed(const fs::path& folder) {
-  std::error_code unreadable;
-  return !folder.empty() && fs::is_regular_file(folder / kPackIndex, unreadable);
+  return !folder.empty() && is_plain_file(folder / kPackIndex);
 }
 
 bool is_shard_name(const std::string& name) {

@@ -188,8 +188,7 @@ Subset whole_split(const Dataset& dataset, const std::string& split) {
 }
 
 std::string SplitPlan::fingerprint() const {
-  const std::string names = join(train.names, "\n") + "\n\n" + join(val.names, "\n");
-  return fmt::format("{:016x}", XXH3_64bits(names.data(), names.size()));
+  return checksum_of(join(train.names, "\n") + "\n\n" + join(val.names, "\n"));
 }
 
 SplitPlan plan_of_sides(const Dataset& dataset, const Subset& pool, const std::vector<Side>& sides,

@@ -19,10 +19,9 @@ void require_usable_path(const fs::path& out, const NetworkSource& source) {
   if (lowercase(out.extension()) != ".onnx")
     throw InputError("{}: the name of the file to write must end in .onnx", out.string());
   if (fs::is_directory(out)) throw InputError("{}: is a folder, not a file", out.string());
-  std::error_code absent;
   for (const fs::path& read :
        {source.checkpoint, fs::path(to_display(member(source.user, "weights")))}) {
-    if (fs::equivalent(read, out, absent))
+    if (is_same_file(read, out))
       throw InputError("{}: these are the weights to export; write to another file", out.string());
   }
 }

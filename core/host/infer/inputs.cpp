@@ -14,17 +14,6 @@
 namespace toolkit {
 namespace {
 
-/// False too if that cannot be told, as of a link that leads to itself.
-bool is_folder(const fs::path& path) {
-  std::error_code unknown;
-  return fs::is_directory(path, unknown);
-}
-
-bool is_same(const fs::path& a, const fs::path& b) {
-  std::error_code absent;
-  return fs::equivalent(a, b, absent);
-}
-
 std::vector<fs::path> files_below(const fs::path& folder, const fs::path& out,
                                   const FileFilter& wanted, Reporter& reporter) {
   std::set<fs::path> found;
@@ -33,7 +22,7 @@ std::vector<fs::path> files_below(const fs::path& folder, const fs::path& out,
     const bool holds_more = is_folder(entry->path());
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (is_same(entry->path(), out)) {
+    } else if (is_same_file(entry->path(), out)) {
       entry.disable_recursion_pending();
       reporter.info("Passing over {}, which is --out", entry->path().string());
     } else if (holds_more && access(entry->path().c_str(), R_OK | X_OK) != 0) {
@@ -85,7 +74,7 @@ std::vector<InputFile> find_inputs(const std::vector<fs::path>& inputs, Guard& g
       files.push_back({input, input.filename()});
       continue;
     }
-    if (is_same(input, out)) {
+    if (is_same_file(input, out)) {
       throw InputError("{}: it is both an input and --out; choose another folder for the results",
                        public_form(given));
     }

@@ -21,8 +21,7 @@ namespace {
 bool is_training_data(const TrainedNetwork& trained) {
   const Json& stored = member(member(trained.checkpoint().recipe, "data"), "path");
   const Json& given = trained.recipe().at("data.path");
-  std::error_code gone;
-  return stored == given || fs::equivalent(to_display(stored), to_display(given), gone);
+  return stored == given || is_same_file(to_display(stored), to_display(given));
 }
 
 /// Other data may be of another format. If it is of the same, it keeps that format's options.

@@ -8,6 +8,7 @@
 #include "host/pack/open_dataset.hpp"
 #include "host/recipe/places.hpp"
 #include "host/report/log_file.hpp"
+#include "host/results/workspace.hpp"
 #include "host/run/as_trained.hpp"
 #include "host/train/trainer.hpp"
 #include "host/weights/run_layout.hpp"
@@ -71,7 +72,7 @@ Recipe recipe_of_rank(const TrainRequest& request, at::Device device, const Regi
 /// Locks the folder of a resumed run, or checks that a new run's is free.
 void claim_folder(const TrainRequest& request, std::optional<RunFolder>& folder) {
   const std::optional<fs::path> continued = folder_to_continue(request);
-  RunFolder::require_no_file(request.out);
+  require_no_file(request.out);
   if (continued) {
     folder.emplace(*continued, RunFolder::Use::kResumed);
   } else if (!request.profile && !request.out.empty()) {

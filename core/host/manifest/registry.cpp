@@ -31,9 +31,8 @@ PluginFile examine(const fs::path& path) {
 
 std::vector<fs::path> libraries_in(const fs::path& folder) {
   std::vector<fs::path> paths;
-  std::error_code absent;
-  if (fs::is_regular_file(folder, absent)) return {folder};
-  for (const auto& entry : fs::directory_iterator(folder, absent)) {
+  if (is_plain_file(folder)) return {folder};
+  for (const auto& entry : entries_of(folder)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
     if (entry.path().extension() == ".so" && !hidden) paths.push_back(entry.path());
   }

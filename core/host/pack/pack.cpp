@@ -72,7 +72,7 @@ class Packing {
         folder_(std::move(folder)),
         format_(session.registry().component("dataset", recipe.text("dataset.use"))) {
     if (is_packed(source_)) throw InputError("{}: it is packed already", recipe.text("data.path"));
-    if (std::error_code absent; fs::equivalent(source_, folder_, absent))
+    if (is_same_file(source_, folder_))
       throw InputError("{}: the shards need a folder of their own", folder_.string());
     if (fs::is_regular_file(folder_))
       throw InputError("{}: it is a file; name a folder for the shards", folder_.string());
@@ -169,10 +169,9 @@ class Packing {
     if (origin.is_null() || is_unchanged(session_, origin, source_, folder_)) return;
     const std::string earlier = from_lossless(member(origin, "path"));
     const std::string path = recipe_.text("data.path");
-    std::error_code absent;
     const bool has_stayed = earlier == path ||
                             earlier == to_display(hide_paths({{"path", path}})["path"]) ||
-                            fs::equivalent(earlier, path, absent);
+                            is_same_file(earlier, path);
     if (has_stayed ? shares_names(folder_, dataset) : shares_samples(folder_, dataset)) return;
     throw InputError(
         "{}: it holds the shards of another dataset than {}; choose another folder, or remove them",
@@ -325,9 +324,8 @@ Json entry_for_packed(Session& session, const Recipe& recipe, const fs::path& fo
   }
   const fs::path source = from_lossless(member(origin, "path"));
   // With data.shards, that has been seen to.
-  if (std::error_code gone; recipe.text("data.shards").empty() && source.is_absolute() &&
-                            fs::exists(source, gone) &&
-                            !is_unchanged(session, origin, source, folder)) {
+  if (recipe.text("data.shards").empty() && source.is_absolute() && is_present(source) &&
+      !is_unchanged(session, origin, source, folder)) {
     session.reporter().warn(
         "{0} has changed since it was packed; toolkit-data pack {1} --out {2} "
         "brings the shards up to date",

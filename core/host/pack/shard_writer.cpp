@@ -93,15 +93,10 @@ std::string gzip(std::string_view bytes) {
 }
 
 ShardWriter::ShardWriter(const Session& session, const fs::path& folder, uint64_t shard_bytes)
-    : session_(session), folder_(folder), partial_(folder / ".partial"), shard_bytes_(shard_bytes) {
-  fs::remove_all(partial_);
-  fs::create_directories(partial_);
-}
-
-ShardWriter::~ShardWriter() {
-  std::error_code ignored;
-  fs::remove_all(partial_, ignored);
-}
+    : session_(session),
+      folder_(folder),
+      partial_(folder / ".partial"),
+      shard_bytes_(shard_bytes) {}
 
 ShardPlace ShardWriter::add(const std::string& split, const std::vector<Member>& members) {
   const std::string record = to_tar(fmt::format("{:09}", keys_++), members);
@@ -110,7 +105,7 @@ ShardPlace ShardWriter::add(const std::string& split, const std::vector<Member>&
   if (!file_ || shards_.back().split != split ||
       shards_.back().bytes + record.size() + kEndMarkBytes > shard_bytes_) {
     close_shard();
-    file_.emplace(partial_ / std::to_string(shards_.size()), O_WRONLY | O_CREAT | O_EXCL);
+    file_.emplace(partial_.path() / std::to_string(shards_.size()), O_WRONLY | O_CREAT | O_EXCL);
     shards_.push_back({split});
   }
   file_->write(record);
@@ -138,7 +133,7 @@ Json ShardWriter::finish() {
     const std::string prefix = shard_prefix(shard.split);
     const std::string name =
         fmt::format("{}-{}-{:06}.tar", prefix, edition, counts[lowercase(prefix)]++);
-    fs::rename(partial_ / std::to_string(list.size()), folder_ / name);
+    fs::rename(partial_.path() / std::to_string(list.size()), folder_ / name);
     list.push_back({{"file", name}, {"bytes", shard.bytes}, {"checksum", shard.checksum}});
   }
   File(folder_, O_RDONLY | O_DIRECTORY).sync();

@@ -32,9 +32,6 @@ struct ShardPlace {
 class ShardWriter {
  public:
   ShardWriter(const Session& session, const fs::path& folder, uint64_t shard_bytes);
-  ShardWriter(const ShardWriter&) = delete;
-  ShardWriter& operator=(const ShardWriter&) = delete;
-  ~ShardWriter();
 
   /// Under the next key. A shard holds one split.
   ShardPlace add(const std::string& split, const std::vector<Member>& members);
@@ -54,7 +51,7 @@ class ShardWriter {
 
   const Session& session_;
   fs::path folder_;
-  fs::path partial_;
+  TemporaryFolder partial_;
   uint64_t shard_bytes_;
   std::vector<Shard> shards_;
   std::optional<File> file_;

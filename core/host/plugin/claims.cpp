@@ -7,9 +7,8 @@ namespace toolkit {
 namespace {
 
 bool bears(const fs::path& file, const SeriesMark& mark) {
-  std::error_code unreadable;
   if (mark.magic.empty() || std::ranges::count(mark.except, file.filename().string()) != 0 ||
-      !fs::is_regular_file(file, unreadable)) {
+      !is_plain_file(file)) {
     return false;
   }
   std::string found(mark.magic.size(), '\0');
@@ -34,9 +33,8 @@ Claim claim_of_file(const Registry& registry, const fs::path& file) {
 }  // namespace
 
 Claim claim_of(const Registry& registry, const fs::path& path) {
-  std::error_code unreadable;
-  if (!fs::is_directory(path, unreadable)) return claim_of_file(registry, path);
-  for (const fs::path& file : fs::directory_iterator(path, unreadable)) {
+  if (!is_folder(path)) return claim_of_file(registry, path);
+  for (const fs::path& file : entries_of(path)) {
     if (Claim claim = claim_of_file(registry, file); claim.in_series) return {claim.reader};
   }
   return {};

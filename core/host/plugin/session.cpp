@@ -19,11 +19,10 @@ Session::~Session() = default;
 const Reader& Session::reader_of(const std::string& path) {
   const ComponentInfo* claimant = claim_of(registry_, path).reader;
   if (claimant == nullptr) {
-    std::error_code unknown;
-    if (fs::is_directory(path, unknown))
+    if (is_folder(path))
       throw InputError("{}: the folder holds no file of a readable kind, and no series of slices",
                        path);
-    if (!fs::path(path).has_extension() && !fs::exists(path, unknown))
+    if (!fs::path(path).has_extension() && !is_present(path))
       throw InputError("{}: no such file or folder", path);
     Strings suffixes;
     for (const ComponentInfo* reader : registry_.components("reader")) {

@@ -34,8 +34,7 @@ bool is_machine_path(const std::string& key, const std::string& text) {
   if (!text.starts_with('/') || text.size() == 1) return false;
   const Option* option = find_option(host_options(), key);
   if (option != nullptr && option->type == "path") return true;
-  std::error_code unreadable;
-  return fs::exists(text.substr(0, text.find('/', 1)), unreadable);
+  return is_present(text.substr(0, text.find('/', 1)));
 }
 
 std::string place_digest(const std::string& key, const std::string& place) {
@@ -50,9 +49,8 @@ fs::path place_note(const std::string& digest) {
 
 /// "" if the user's list lacks it.
 std::string remembered_place(const std::string& digest) {
-  std::error_code unreadable;
   const fs::path note = place_note(digest);
-  return fs::is_regular_file(note, unreadable) ? read_bytes(note) : "";
+  return is_plain_file(note) ? read_bytes(note) : "";
 }
 
 bool was_given(const std::string& key, const std::string& place) {
@@ -65,8 +63,7 @@ std::string data_text(const Json& tree, const char* key) {
 }
 
 bool are_same_place(const std::string& first, const std::string& second) {
-  std::error_code absent;
-  return first == second || fs::equivalent(first, second, absent);
+  return first == second || is_same_file(first, second);
 }
 
 }  // namespace
@@ -145,9 +142,7 @@ Json without_foreign_caches(Json file, const Json& user, RecipeSource source) {
   }
   if (const std::string boxes = data_text(file, "boxes"); is_stored && !boxes.empty()) {
     // A file that is missing would be written.
-    std::error_code unreadable;
-    if (!fs::exists(boxes, unreadable) && !was_given("data.boxes", boxes))
-      file["data"]["boxes"] = nullptr;
+    if (!is_present(boxes) && !was_given("data.boxes", boxes)) file["data"]["boxes"] = nullptr;
   }
   return file;
 }

@@ -72,8 +72,7 @@ Guard::Guard(Session& session, ResultPlace place)
 
 fs::path Guard::fetch_input(const std::string& given) {
   fs::path local = staged(session_, given);
-  std::error_code unknown;
-  if (fs::is_directory(local, unknown)) protect_folder(local, Reach::kImages);
+  if (is_folder(local)) protect_folder(local, Reach::kImages);
   if (!is_remote(given)) return local;
   has_addresses_ = true;
   if (place_.address.empty()) return local;
@@ -175,7 +174,7 @@ void Guard::check(const StagedFile& file, const fs::path& earlier, const ResultL
     if (fs::is_regular_file(earlier / above))
       refuse(above, "it is a file, and the results need a folder of that name");
   }
-  if (std::error_code unknown; !fs::exists(old, unknown)) return;
+  if (!is_present(old)) return;
   if (!fs::is_regular_file(old)) refuse(file.name, "it is no file, and a result has that name");
   if (fs::file_size(old) == 0) return;
 
@@ -205,8 +204,8 @@ void Guard::check_neighbours(const StagedFile& file, const fs::path& place,
   const fs::path folder = place.parent_path();
   if (!holds_labels_of(folder, file.source)) return;
   const auto [labels, is_new] = label_folders_.try_emplace(folder);
-  if (std::error_code absent; is_new) {
-    for (const fs::path& found : fs::directory_iterator(folder, absent))
+  if (is_new) {
+    for (const fs::path& found : entries_of(folder))
       labels->second.emplace(without_suffix(found).filename(), found.filename());
   }
   for (auto [label, end] = labels->second.equal_range(bare.filename()); label != end; ++label) {

@@ -35,9 +35,7 @@ Inode inode_of(const fs::path& file) {
 
 std::set<Inode> open_inodes() {
   std::set<Inode> open;
-  std::error_code unlisted;
-  for (const fs::path& descriptor : fs::directory_iterator("/proc/self/fd", unlisted))
-    open.insert(inode_of(descriptor));
+  for (const fs::path& descriptor : entries_of("/proc/self/fd")) open.insert(inode_of(descriptor));
   return open;
 }
 
@@ -321,7 +319,7 @@ void ResultFolder::keep_on_failure(const std::function<void()>& work,
   } catch (...) {
     session_.reporter().warn("not all that was finished could be kept: {}",
                              unstaged_error().what());
-    if (std::error_code absent; !address.empty() && fs::exists(folder_ / ResultList::kFile, absent))
+    if (!address.empty() && is_present(folder_ / ResultList::kFile))
       session_.reporter().info("What was not uploaded is in {}", folder_.string());
   }
   rethrow_unstaged();

@@ -11,12 +11,16 @@
 
 namespace toolkit {
 
-Workspace::Workspace(Session& session, const fs::path& folder)
-    : path_(folder / kName / "files"), lock_file_(folder / kName / "lock") {
-  for (fs::path above = folder; above.has_relative_path(); above = above.parent_path()) {
+void require_no_file(const fs::path& out) {
+  for (fs::path above = out; above.has_relative_path(); above = above.parent_path()) {
     if (fs::is_regular_file(above))
       throw InputError("{}: it is a file; --out takes a folder", above.string());
   }
+}
+
+Workspace::Workspace(Session& session, const fs::path& folder)
+    : path_(folder / kName / "files"), lock_file_(folder / kName / "lock") {
+  require_no_file(folder);
   fs::create_directories(folder);
   for (int attempt = 1; !try_lock(); ++attempt) {
     session.throw_if_stopped();
@@ -24,13 +28,12 @@ Workspace::Workspace(Session& session, const fs::path& folder)
       session.reporter().info("Waiting for another command, which writes to {}", folder.string());
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
-  std::error_code found_out_later;
-  fs::remove_all(path_, found_out_later);
+  discard(path_);
 }
 
 Workspace::~Workspace() {
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  discard(path_);
   fs::remove(lock_file_, ignored);
   ::close(lock_);
   fs::remove(lock_file_.parent_path(), ignored);

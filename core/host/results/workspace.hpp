@@ -5,6 +5,9 @@
 
 namespace toolkit {
 
+/// Throws if a file is in the way of the folder that --out names.
+void require_no_file(const fs::path& out);
+
 /// A hidden folder within a folder of results. One process has it at a time, and others wait.
 class Workspace {
  public:

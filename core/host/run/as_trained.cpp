@@ -15,7 +15,7 @@ constexpr const char* kTrainedSize = "trained_size";
 Checkpoint pretrained_file(Session& session, const Json& weights) {
   if (!weights.is_string()) return {};
   const fs::path place = run_layout::fetch_weights(session, weights);
-  if (std::error_code unreadable; !fs::exists(place, unreadable)) return {};
+  if (!is_present(place)) return {};
   return load_any_weights(session, run_layout::weights_at(place));
 }
 

@@ -23,9 +23,7 @@ std::map<fs::path, Json> whole_checkpoints(const fs::path& run) {
   };
   for (const char* name : {run_layout::kLast, run_layout::kPrevious, run_layout::kBest})
     add(run / name);
-  std::error_code absent;
-  std::vector<fs::path> periodic(fs::directory_iterator(run / run_layout::kCheckpoints, absent),
-                                 {});
+  std::vector<fs::path> periodic(entries_of(run / run_layout::kCheckpoints), {});
   std::ranges::sort(periodic, std::greater(),
                     [](const fs::path& file) { return std::pair(file.native().size(), file); });
   for (const fs::path& file : periodic) {

@@ -91,8 +91,7 @@ Recipe ResumePoint::recipe(const Json& user, const Session& session) const {
 }
 
 void ResumePoint::require_latest(const RunFolder& folder) const {
-  if (std::error_code absent; fs::equivalent(file_, folder.path() / run_layout::kLast, absent))
-    return;
+  if (is_same_file(file_, folder.path() / run_layout::kLast)) return;
   Json latest;
   try {
     latest = load_checkpoint(folder.path() / run_layout::kLast).progress["step"];

@@ -7,6 +7,7 @@
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
 #include "host/recipe/places.hpp"
+#include "host/results/workspace.hpp"
 #include "host/run/uploader.hpp"
 
 namespace toolkit {
@@ -46,9 +47,8 @@ RunFolder::RunFolder(const fs::path& path, Use use)
   }
   if (use == Use::kNew) require_free(path);
   // What a killed process was writing.
-  std::error_code absent;
   for (const fs::path below : {"", run_layout::kCheckpoints, run_layout::kBestByClass}) {
-    for (const fs::path& file : fs::directory_iterator(path / below, absent)) {
+    for (const fs::path& file : entries_of(path / below)) {
       const fs::path target = AtomicFile::target_of(file);
       if (below.empty() ? run_layout::is_own_name(target.filename())
                         : target.extension() == ".safetensors")
@@ -58,13 +58,6 @@ RunFolder::RunFolder(const fs::path& path, Use use)
 }
 
 RunFolder::~RunFolder() = default;
-
-void RunFolder::require_no_file(const fs::path& path) {
-  for (fs::path above = path; above.has_relative_path(); above = above.parent_path()) {
-    if (fs::is_regular_file(above))
-      throw InputError("{}: it is a file; --out takes a folder", above.string());
-  }
-}
 
 void RunFolder::require_free(const fs::path& path) {
   require_no_file(path);

@@ -21,8 +21,6 @@ class RunFolder {
   /// Waits for the uploads.
   ~RunFolder();
 
-  /// Throws if a file is in the way of the folder.
-  static void require_no_file(const fs::path& path);
   /// Throws if a new run could not use the folder.
   static void require_free(const fs::path& path);
   /// runs/<name>, or the first of runs/<name>-2, -3, ... that does not exist.

@@ -90,8 +90,7 @@ void Uploader::finish() {
   }
   thread_.join();
   lease_.reset();
-  std::error_code ignored;
-  fs::remove_all(folder_ / kOutbox, ignored);
+  discard(folder_ / kOutbox);
   if (displaced_) throw_displaced();
   if (failure_.empty()) {
     reporter_.info("Uploaded the run to {}", address_.text());

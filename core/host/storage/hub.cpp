@@ -62,26 +62,19 @@ std::string hub_token() {
   if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
   std::string token = environment("HF_TOKEN");
   const fs::path saved = path_in_variable("HF_TOKEN_PATH", in_hub_home("token"));
-  if (std::error_code absent; token.empty() && fs::is_regular_file(saved, absent))
-    token = read_text(saved);
+  if (token.empty() && is_plain_file(saved)) token = read_text(saved);
   return std::string(trim(token));
 }
 
 /// Of `prefix` and then the file, in hexadecimal.
 std::string digest_of_file(const EVP_MD* kind, const std::string& prefix, const fs::path& path) {
-  constexpr uint64_t kBlockBytes = 1 << 20;
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> state(EVP_MD_CTX_new(),
                                                                       EVP_MD_CTX_free);
   if (!state || EVP_DigestInit(state.get(), kind) != 1) throw Failure("OpenSSL did not start");
   EVP_DigestUpdate(state.get(), prefix.data(), prefix.size());
-  const File file(path, O_RDONLY);
-  const uint64_t size = file.size();
-  std::string block;
-  for (uint64_t offset = 0; offset < size; offset += block.size()) {
-    block.resize(std::min(kBlockBytes, size - offset));
-    file.read(offset, block.data(), block.size());
+  File(path, O_RDONLY).read_blocks([&](std::string_view block) {
     EVP_DigestUpdate(state.get(), block.data(), block.size());
-  }
+  });
   std::vector<unsigned char> digest(EVP_MD_get_size(kind));
   EVP_DigestFinal(state.get(), digest.data(), nullptr);
   return fmt::format("{:02x}", fmt::join(digest, ""));

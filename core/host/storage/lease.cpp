@@ -40,7 +40,7 @@ std::string own_machine() {
   const std::string text = fmt::format(
       "{} {} {} {}", line_of_proc("sys/kernel/random/boot_id"), line_of_proc("sys/kernel/hostname"),
       fs::read_symlink("/proc/self/ns/pid", absent).string(), getuid());
-  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+  return checksum_of(text);
 }
 
 /// Tells a process from a later one with its id; "" once it has ended.

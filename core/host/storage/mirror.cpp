@@ -62,24 +62,7 @@ class LocalCopy {
 };
 
 /// Where files arrive before they replace those of the copy.
-class Arrivals {
- public:
-  explicit Arrivals(const fs::path& copy) : folder_(hidden_beside(copy, "arriving")) {
-    fs::remove_all(folder_);
-    fs::create_directories(folder_);
-  }
-  Arrivals(const Arrivals&) = delete;
-  Arrivals& operator=(const Arrivals&) = delete;
-  ~Arrivals() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
-  }
-
-  fs::path operator/(const fs::path& name) const { return folder_ / name; }
-
- private:
-  fs::path folder_;
-};
+constexpr const char* kArrivals = "arriving";
 
 /// The server's own times come with its listing; rclone's take a request for each file.
 constexpr const char* kServersTimes = "--use-server-modtime";
@@ -88,14 +71,14 @@ constexpr const char* kServersTimes = "--use-server-modtime";
 Strings fetch_again(const Rclone& rclone, const Address& folder, const fs::path& copy,
                     const Strings& names) {
   if (names.empty()) return {};
-  const Arrivals arrivals(copy);
-  write_atomically(arrivals / "names", join(names, "\n") + "\n");
-  rclone.download(
-      {"copy", kServersTimes, "--files-from-raw=" + fs::absolute(arrivals / "names").string()},
-      folder, arrivals / "files");
+  const TemporaryFolder arrivals(hidden_beside(copy, kArrivals));
+  write_atomically(arrivals.path() / "names", join(names, "\n") + "\n");
+  rclone.download({"copy", kServersTimes,
+                   "--files-from-raw=" + fs::absolute(arrivals.path() / "names").string()},
+                  folder, arrivals.path() / "files");
   Strings absent;
   for (const std::string& name : names) {
-    if (const fs::path arrived = arrivals / "files" / name; fs::is_regular_file(arrived)) {
+    if (const fs::path arrived = arrivals.path() / "files" / name; fs::is_regular_file(arrived)) {
       fs::rename(arrived, copy / name);
     } else {
       absent.push_back(name);
@@ -118,9 +101,9 @@ void mirror_file(const Rclone& rclone, const Address& file, const fs::path& copy
   const LocalCopy local(copy);
   const Checksums remote = rclone.checksums(file);
   if (!fs::exists(copy) || !local.doubtful(rclone, file, remote).empty()) {
-    const Arrivals arrivals(copy);
-    rclone.download({"copyto"}, file, arrivals / "file");
-    fs::rename(arrivals / "file", copy);
+    const TemporaryFolder arrivals(hidden_beside(copy, kArrivals));
+    rclone.download({"copyto"}, file, arrivals.path() / "file");
+    fs::rename(arrivals.path() / "file", copy);
   }
   local.note(remote);
 }

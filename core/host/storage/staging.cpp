@@ -82,8 +82,7 @@ fs::path fetch_once(Monitor& monitor, const Address& address, const std::string&
                      address.text());
   }
   const std::string key = join({address.text(), server_of(address), purpose}, "\n");
-  const fs::path folder =
-      user_cache_folder() / "storage" / fmt::format("{:016x}", XXH3_64bits(key.data(), key.size()));
+  const fs::path folder = user_cache_folder() / "storage" / checksum_of(key);
   fs::create_directories(folder);
   const File lock(folder.string() + ".lock", O_RDWR | O_CREAT);
   wait_for_lock(lock, monitor, "fetching " + address.text());

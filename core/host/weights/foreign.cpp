@@ -50,9 +50,8 @@ const ComponentInfo* importer_by_suffix(const Registry& registry, const std::str
 
 /// The host's own formats go by their contents, since programs share suffixes.
 const ComponentInfo* importer_of(const Registry& registry, const fs::path& path) {
-  std::error_code unreadable;
   const ComponentInfo* importer = importer_by_suffix(registry, path);
-  if (importer == nullptr || !fs::is_regular_file(path, unreadable)) return nullptr;
+  if (importer == nullptr || !is_plain_file(path)) return nullptr;
   return is_pytorch_file(path) || starts_like_safetensors(path) ? nullptr : importer;
 }
 
@@ -94,8 +93,7 @@ Json with_imported_keys(Session& session, const Json& user) {
 }
 
 void refuse_to_resume_foreign(const Registry& registry, const fs::path& path) {
-  std::error_code unreadable;
-  if (!fs::is_regular_file(path, unreadable)) return;
+  if (!is_plain_file(path)) return;
   if (!is_pytorch_file(path) && importer_of(registry, path) == nullptr) return;
   throw InputError(
       "{}: --resume takes only this toolkit's checkpoints; to go on after epoch N of another "
