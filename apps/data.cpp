@@ -66,7 +66,7 @@ void check(const Invocation& invocation, const Arguments& arguments, const Recip
 void preview(const Invocation& invocation, const Arguments& arguments, const Recipe& recipe) {
   const std::string out = arguments.has("out") ? public_form(arguments.value("out")) : "preview";
   const Destination folder(invocation.session, out);
-  const int64_t count = arguments.number("count", 1).value_or(kDefaultPreviews);
+  const int64_t count = arguments.has("count") ? arguments.number("count", 1) : kDefaultPreviews;
   const int64_t drawn =
       preview_dataset(invocation.session, recipe,
                       {folder.local(), arguments.value("split"), count, folder.address()});
@@ -80,8 +80,8 @@ void pack(const Invocation& invocation, const Arguments& arguments, const Recipe
   constexpr int64_t kMostMebibytes = 1 << 20;
   if (!arguments.has("out")) throw InputError("name a folder for the shards with --out DIR");
   PackRequest request{.out = public_form(arguments.value("out")), .verify = true};
-  if (const auto mebibytes = arguments.number("shard-size", 1))
-    request.shard_bytes = std::min(*mebibytes, kMostMebibytes) << 20;
+  if (arguments.has("shard-size"))
+    request.shard_bytes = std::min(arguments.number("shard-size", 1), kMostMebibytes) << 20;
   const Json result = pack_dataset(invocation.session, recipe, request);
   Strings splits;
   for (const auto& [name, counts] : result["splits"].items())

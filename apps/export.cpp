@@ -48,10 +48,11 @@ void run(const Invocation& invocation) try {
   }
 
   const Destination out(invocation.session, arguments.value("out"));
-  const Json result = export_onnx(invocation.session, source,
-                                  {.out = out.local(),
-                                   .raw = arguments.has("raw"),
-                                   .batch_size = arguments.number("batch-size", 1).value_or(0)});
+  const Json result = export_onnx(
+      invocation.session, source,
+      {.out = out.local(),
+       .raw = arguments.has("raw"),
+       .batch_size = arguments.has("batch-size") ? arguments.number("batch-size", 1) : 0});
   out.deliver();
   invocation.console.print(fmt::format("Wrote {}\n{}{}", shown,
                                        describe_shapes("input", result["inputs"]),

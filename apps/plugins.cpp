@@ -82,7 +82,7 @@ void info(const Invocation& invocation, const std::string& name, bool as_json) {
 
 Isolation isolation(const Invocation& invocation, const Arguments& arguments) {
   return {invocation.command_line(),
-          static_cast<double>(arguments.number("timeout", 1).value_or(120))};
+          arguments.has("timeout") ? static_cast<double>(arguments.number("timeout", 1)) : 120};
 }
 
 void check(const Invocation& invocation, const Arguments& arguments, const fs::path& file) {

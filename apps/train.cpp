@@ -65,7 +65,7 @@ std::string chosen_plugin(const Invocation& invocation, std::optional<ResumePoin
 
 Limits parse_limits(const Arguments& arguments) {
   Limits limits;
-  limits.steps = arguments.number("max-steps", 0);
+  if (arguments.has("max-steps")) limits.steps = arguments.number("max-steps", 0);
   if (arguments.has("max-time")) {
     limits.seconds = parse_duration(arguments.value("max-time"));
     if (!limits.seconds) {

@@ -1,6 +1,5 @@
 #include "common/console.hpp"
 
-#include <algorithm>
 #include <cstdio>
 
 #include <sys/ioctl.h>

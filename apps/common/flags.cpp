@@ -73,14 +73,13 @@ std::string Arguments::value(const std::string& flag) const {
   return given.empty() ? "" : given.front();
 }
 
-std::optional<int64_t> Arguments::number(const std::string& flag, int64_t least) const {
-  if (!has(flag)) return std::nullopt;
+int64_t Arguments::number(const std::string& flag, int64_t least) const {
   const std::optional<int64_t> parsed = parse_int(value(flag));
   if (!parsed || *parsed < least) {
     throw InputError("--{} must be a whole number of at least {}, not '{}'", flag, least,
                      value(flag));
   }
-  return parsed;
+  return *parsed;
 }
 
 void Arguments::forbid_with(const std::string& flag, const Strings& others) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,8 +33,8 @@ class Arguments {
   /// "" if the flag is absent. Throws if it was given twice with different values.
   std::string value(const std::string& flag) const;
   Strings values(const std::string& flag) const;
-  /// Nothing if the flag is absent. Throws unless the value is a whole number of at least `least`.
-  std::optional<int64_t> number(const std::string& flag, int64_t least) const;
+  /// Throws unless the value is a whole number of at least `least`.
+  int64_t number(const std::string& flag, int64_t least) const;
   /// Throws if `flag` was given with one of the `others`.
   void forbid_with(const std::string& flag, const Strings& others) const;
 

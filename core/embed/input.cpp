@@ -86,7 +86,7 @@ Record source_from(const tk_input& input, const Json& description) {
   };
   Record source{.fields = {}, .texts = {{"name", kInputName}, {"path", kInputName}}};
   if (is_volume && image.is_floating_point()) finite(image, "values");
-  source.set({"image", image, TK_ROLE_IMAGE, TK_BATCH_STACK});
+  source.set(image_field(image));
   mark_unscaled(source);
   if (input.to_world != nullptr)
     source.set({"to_world", finite(copy_of(input.to_world, {4, 4}, at::kDouble), "to_world")});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <nlohmann/json.hpp>
 
@@ -17,6 +18,13 @@ inline std::string to_text(const Json& value, int indent = -1) {
 /// A string as it is, and anything else as JSON.
 inline std::string to_display(const Json& value) {
   return value.is_string() ? value.get<std::string>() : to_text(value);
+}
+
+/// The keys of a map, in its order.
+inline std::vector<std::string> names_of(const Json& map) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : map.items()) names.push_back(name);
+  return names;
 }
 
 /// `map[key]`, or null if there is no such thing.

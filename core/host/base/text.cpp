@@ -94,9 +94,7 @@ std::string shell_word(const std::string& text) {
            std::string_view("_./:+,@-").find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-  std::string quoted = "'";
-  for (const char letter : text) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  return quoted + "'";
+  return "'" + boost::replace_all_copy(text, "'", R"('\'')") + "'";
 }
 
 std::string join_some(const Strings& parts, size_t most) {

@@ -6,7 +6,6 @@
 #include "host/base/threads.hpp"
 #include "host/conformance/conformance.hpp"
 #include "host/kernels/layout.hpp"
-#include "host/plugin/call.hpp"
 #include "host/plugin/library.hpp"
 #include "host/recipe/recipe.hpp"
 
@@ -57,8 +56,7 @@ Json describe_shadows(const Registry& registry) {
 Verdict try_to_load(const PluginFile& file, const Registry& registry) {
   if (!file.problem.empty()) return Verdict::failed(file.problem);
   try {
-    for (const ComponentInfo& component : file.manifest.components)
-      load_component(file, component, host_table());
+    for (const ComponentInfo& component : file.manifest.components) load_component(file, component);
   } catch (const UnusablePlugin& error) {
     return Verdict::failed(error.reason);
   }

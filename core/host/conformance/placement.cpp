@@ -24,10 +24,6 @@ std::string key_of(const Recipe& recipe, const ComponentInfo& component) {
   return "";
 }
 
-Json given_at(const Json& user, const std::string& key) {
-  return user.value(Json::json_pointer("/" + join(split(key, '.'), "/")), Json::object());
-}
-
 /// The change that brings the component into a plugin's recipe. A transform goes first.
 Json substitution(const Manifest& host, const ComponentInfo& component) {
   const auto section = std::ranges::find(component_sections(), component.kind, &Section::kind);
@@ -48,7 +44,8 @@ std::optional<Subject> in_recipe(Session& session, const ComponentInfo& componen
   Subject subject = subject_in_recipe(session, component, recipe, key);
   // A recipe may hold an augmentation that does nothing until it is set.
   if (subject.entry.value("when", "") == "train" && plugin != component.plugin)
-    subject.entry = overlay({{"use", component.name}}, given_at(changes, key));
+    subject.entry =
+        overlay({{"use", component.name}}, changes.value(pointer_to(key), Json::object()));
   return subject;
 }
 

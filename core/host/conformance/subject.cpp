@@ -1,7 +1,5 @@
 #include "host/conformance/subject.hpp"
 
-#include <cstring>
-
 #include <ATen/core/grad_mode.h>
 #include <boost/algorithm/string/replace.hpp>
 
@@ -234,10 +232,8 @@ Creator for_writer(Session& session, Scene& scene) {
 }
 
 bool same_bits(const at::Tensor& first, const at::Tensor& second) {
-  if (first.sizes() != second.sizes() || first.scalar_type() != second.scalar_type()) return false;
-  return first.numel() == 0 ||
-         std::memcmp(first.contiguous().const_data_ptr(), second.contiguous().const_data_ptr(),
-                     first.nbytes()) == 0;
+  return first.sizes() == second.sizes() && first.scalar_type() == second.scalar_type() &&
+         bytes_of(first.contiguous()) == bytes_of(second.contiguous());
 }
 
 }  // namespace

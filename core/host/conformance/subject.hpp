@@ -4,7 +4,6 @@
 #include <functional>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "host/base/files.hpp"
 #include "host/conformance/scene.hpp"

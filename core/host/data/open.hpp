@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "host/plugin/kinds.hpp"
 #include "host/recipe/recipe.hpp"
 

@@ -3,7 +3,6 @@
 #include <regex>
 
 #include "host/base/error.hpp"
-#include "host/data/fingerprint.hpp"
 
 namespace toolkit {
 namespace {

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include <xxhash.h>
-
 #include "host/data/sample_groups.hpp"
 
 namespace toolkit {

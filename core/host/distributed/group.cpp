@@ -1,7 +1,6 @@
 #include "host/distributed/group.hpp"
 
 #include <cstring>
-#include <span>
 
 #include "host/distributed/backends.hpp"
 

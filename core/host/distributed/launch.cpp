@@ -4,7 +4,6 @@
 
 #include "host/base/error.hpp"
 #include "host/base/threads.hpp"
-#include "host/distributed/launchers.hpp"
 
 namespace toolkit {
 namespace {
@@ -12,7 +11,7 @@ namespace {
 constexpr const char* kSpawned = "TOOLKIT_SPAWNED_RANK";
 constexpr int64_t kDefaultPort = 29500;
 
-int64_t number_in(const Launch::Variables& variables, const char* name, std::string_view owner) {
+int64_t number_in(const VariableSource& variables, const char* name, std::string_view owner) {
   const std::string text = variables(name);
   if (text.empty()) {
     throw InputError("{} is not set, though {} should set it; to run alone, pass --launcher none",
@@ -23,7 +22,7 @@ int64_t number_in(const Launch::Variables& variables, const char* name, std::str
   return *number;
 }
 
-void read_launcher(Launch& launch, const Launcher& launcher, const Launch::Variables& variables) {
+void read_launcher(Launch& launch, const Launcher& launcher, const VariableSource& variables) {
   launch.launcher = launcher.name;
   launch.rank = number_in(variables, launcher.rank, launcher.name);
   launch.size = number_in(variables, launcher.size, launcher.name);
@@ -54,7 +53,7 @@ void read_flags(Launch& launch, const Recipe& recipe) {
 
 /// How many ranks this process must start; 1 if it is one itself.
 int64_t ranks_to_start(const Launch& launch, const Recipe& recipe, int64_t devices,
-                       const Launch::Variables& variables) {
+                       const VariableSource& variables) {
   const auto replicas = recipe.get<int64_t>("parallel.nproc");
   if (!launch.launcher.empty() && launch.size > 1) {
     const int64_t asked = replicas * launch.partitions;
@@ -69,7 +68,7 @@ int64_t ranks_to_start(const Launch& launch, const Recipe& recipe, int64_t devic
   return std::max(devices, launch.partitions);
 }
 
-void read_address(Launch& launch, const Recipe& recipe, const Launch::Variables& variables) {
+void read_address(Launch& launch, const Recipe& recipe, const VariableSource& variables) {
   std::string host = recipe.text("launch.address");
   std::string port = recipe.text("launch.port");
   if (const std::string url = recipe.text("launch.url"); url != "env://") {
@@ -105,7 +104,7 @@ void read_spawned(Launch& launch, const std::string& variable) {
 
 }  // namespace
 
-Launch Launch::from(const Recipe& recipe, int64_t devices, const Variables& variables) {
+Launch Launch::from(const Recipe& recipe, int64_t devices, const VariableSource& variables) {
   Launch launch{.partitions = recipe.get<int64_t>("parallel.pipeline"),
                 .timeout = recipe.get<double>("launch.timeout"),
                 .backend = recipe.text("launch.backend")};

@@ -1,23 +1,19 @@
 #pragma once
 
-#include <functional>
 #include <string>
 
 #include "host/base/files.hpp"
-#include "host/base/text.hpp"
+#include "host/distributed/launchers.hpp"
 #include "host/recipe/recipe.hpp"
 
 namespace toolkit {
 
 /// A process's place among those of a run. Replica r is the ranks from r * partitions on.
 struct Launch {
-  /// An environment variable's value, or "".
-  using Variables = std::function<std::string(const char*)>;
-
   /// From the recipe's `launch` and `parallel` keys, and from the variables of a launcher.
   /// `devices` is how many this machine has.
   static Launch from(const Recipe& recipe, int64_t devices,
-                     const Variables& variables = environment);
+                     const VariableSource& variables = environment);
 
   int64_t rank = 0;
   int64_t size = 1;

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "host/distributed/group.hpp"
 #include "host/distributed/launch.hpp"

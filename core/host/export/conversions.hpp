@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <numeric>
 #include <string>
 
 #include "host/export/site.hpp"
@@ -36,6 +37,12 @@ inline const Conversions& conversions() {
 /// The type to compute in: runtimes have few kernels for booleans and narrow integers.
 inline at::ScalarType working_type(at::ScalarType dtype) {
   return c10::isFloatingType(dtype) || dtype == at::kLong ? dtype : at::kInt;
+}
+
+inline Ints counting_to(int64_t count) {
+  Ints numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
 }
 
 }  // namespace toolkit::onnx

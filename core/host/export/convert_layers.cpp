@@ -1,7 +1,6 @@
 // Convolutions, matrix products, attention, norms and pooling.
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include <ATen/ops/full.h>
 #include <c10/util/accumulate.h>
@@ -72,8 +71,7 @@ Wires attention(Site& site) {
   const Size channels = site.shape().back();
   if (!site.has("scale") && !channels.is_fixed()) site.refuse("over channels that vary");
   const double scale = site.has("scale") ? site.real("scale") : 1 / std::sqrt(channels.seen[0]);
-  Ints order(site.rank("key"));
-  std::iota(order.begin(), order.end(), 0);
+  Ints order = counting_to(site.rank("key"));
   std::swap(order[order.size() - 2], order.back());
   Wire logits =
       graph.node("MatMul", {graph.node("Mul", {site.tensor(), graph.number(scale, dtype)}),

@@ -1,6 +1,5 @@
 // Operations that only move, pick or repeat elements.
 #include <limits>
-#include <numeric>
 
 #include "host/export/conversions.hpp"
 
@@ -8,12 +7,6 @@ namespace toolkit::onnx {
 namespace {
 
 constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
-
-Ints counting_to(int64_t count) {
-  Ints numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
 
 /// Serves every operation that keeps the elements' order. Where it can, it gives Reshape a constant
 /// shape, by 0 for "as it is" and -1 for "the rest".

@@ -12,10 +12,7 @@ Wire accumulated(Site& site) { return site.tensor("self", working_type(site.resu
 /// Ascending; all of them if none is given.
 Ints reduced_axes(const Site& site) {
   Ints axes = site.has("dim") ? site.integers("dim") : Ints();
-  if (axes.empty()) {
-    axes.resize(site.rank());
-    std::iota(axes.begin(), axes.end(), 0);
-  }
+  if (axes.empty()) axes = counting_to(site.rank());
   for (int64_t& axis : axes) axis += axis < 0 ? site.rank() : 0;
   std::ranges::sort(axes);
   return axes;

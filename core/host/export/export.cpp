@@ -37,8 +37,7 @@ void require_options_in_codec(const Recipe& recipe, const Json& user) {
 onnx::Graph graph_for(const InputForm& form, const Pass& pass, const Model& model) {
   std::vector<Recording> recordings;
   for (const std::vector<int64_t>& shape : form.probes()) {
-    const Field image{"image", symbolic_tensor(shape, at::kFloat), TK_ROLE_IMAGE, TK_BATCH_STACK};
-    recordings.push_back(record(pass, {{image}, {}}));
+    recordings.push_back(record(pass, {{image_field(symbolic_tensor(shape, at::kFloat))}, {}}));
   }
   return onnx::translate(recordings, form.axis_names(), model.state());
 }

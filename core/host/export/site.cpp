@@ -23,11 +23,12 @@ at::Tensor as_tensor(const c10::IValue& constant) {
 Site::Site(Translation& translation, size_t step)
     : graph(translation.graph()), translation_(translation), step_(step) {}
 
+const Step& Site::first() const { return translation_.recordings().front().steps[step_]; }
+
 bool Site::has(const char* name) const {
-  const Step& step = translation_.recordings().front().steps[step_];
-  const std::optional<int> index = index_of(step, name);
+  const std::optional<int> index = index_of(first(), name);
   return index &&
-         (!step.operands[*index].values.empty() || !step.operands[*index].constant.isNone());
+         (!first().operands[*index].values.empty() || !first().operands[*index].constant.isNone());
 }
 
 Wire Site::tensor(const char* name, at::ScalarType dtype) {
@@ -94,23 +95,19 @@ Shape Site::sizes(const char* name) const {
 
 Wire Site::list(const Shape& sizes) { return translation_.wire_of(sizes, shape()); }
 
-size_t Site::result_count() const {
-  return translation_.recordings().front().steps[step_].results.size();
-}
+size_t Site::result_count() const { return first().results.size(); }
 
 at::ScalarType Site::result_dtype() const {
-  const Recording& first = translation_.recordings().front();
-  return first.values[first.steps[step_].results[0]].dtype;
+  return translation_.recordings().front().values[first().results[0]].dtype;
 }
 
 Shape Site::result_shape(size_t index) const {
-  return translation_.shape_of(translation_.recordings().front().steps[step_].results[index]);
+  return translation_.shape_of(first().results[index]);
 }
 
 void Site::refuse(const std::string& use) const {
-  const Step& step = translation_.recordings().front().steps[step_];
-  throw InputError("there is no ONNX form of {} {}", c10::toString(step.operation.operator_name()),
-                   use);
+  throw InputError("there is no ONNX form of {} {}",
+                   c10::toString(first().operation.operator_name()), use);
 }
 
 std::vector<const Operand*> Site::operands(const char* name) const {

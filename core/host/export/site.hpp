@@ -11,7 +11,8 @@ struct IValue;
 
 namespace toolkit {
 struct Operand;
-}
+struct Step;
+}  // namespace toolkit
 
 namespace toolkit::onnx {
 
@@ -63,6 +64,8 @@ class Site {
   Graph& graph;
 
  private:
+  /// As it was in the first recording.
+  const Step& first() const;
   /// One for each recording.
   std::vector<const Operand*> operands(const char* name) const;
   const c10::IValue& fixed(const char* name) const;

@@ -4,7 +4,6 @@
 #include "host/data/survey.hpp"
 #include "host/data/transforms.hpp"
 #include "host/infer/results.hpp"
-#include "host/manifest/manifest.hpp"
 #include "host/network/network.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "host/pack/pack.hpp"

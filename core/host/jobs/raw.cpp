@@ -16,9 +16,7 @@ namespace {
 
 Record raw_outputs(const Model& model, const Recipe& recipe, const at::Tensor& batch) {
   const Predictor predictor(model, /*replays=*/false);
-  const auto as_image = [](const at::Tensor& tensor) {
-    return Record{{{"image", tensor, TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}};
-  };
+  const auto as_image = [](const at::Tensor& tensor) { return Record{{image_field(tensor)}, {}}; };
   if (recipe.at("eval.window").empty()) return predictor.forward(as_image(batch));
 
   const WindowPolicy policy(recipe, model.description());

@@ -9,9 +9,7 @@ std::vector<Setting> Alias::translate(const std::string& value) const {
   const std::string origin(
       trim(fmt::format("{}{} {}", flag.size() == 1 ? "-" : "--", flag, value)));
   const Json* meaning = otherwise.is_null() ? nullptr : &otherwise;
-  Strings accepted;
   for (const auto& [word, keys] : values.items()) {
-    accepted.push_back(word);
     if (lowercase(word) == lowercase(value)) meaning = &keys;
   }
   std::vector<Setting> settings;
@@ -23,7 +21,7 @@ std::vector<Setting> Alias::translate(const std::string& value) const {
       settings.push_back({name, prefix + value, origin});
   }
   if (meaning != nullptr || !key.empty()) return settings;
-  throw InputError("{}: the value must be one of {}", origin, join(accepted));
+  throw InputError("{}: the value must be one of {}", origin, join(names_of(values)));
 }
 
 std::vector<Alias> parse_aliases(const Json& declarations) {

@@ -1,7 +1,5 @@
 #include "host/network/pretrained.hpp"
 
-#include <fnmatch.h>
-
 #include "host/manifest/registry.hpp"
 #include "host/network/class_rows.hpp"
 #include "host/network/input_channels.hpp"
@@ -57,10 +55,7 @@ Strings names_to_skip(const Recipe& recipe, const ModelState& state) {
   for (const std::string& pattern : recipe.get<Strings>("train.skip_weights")) {
     const size_t before = names.size();
     for (const Slot& slot : state.slots()) {
-      if (fnmatch(pattern.c_str(), slot.name.c_str(), 0) == 0 ||
-          fnmatch((pattern + ".*").c_str(), slot.name.c_str(), 0) == 0) {
-        names.push_back(slot.name);
-      }
+      if (is_named_by(slot, pattern)) names.push_back(slot.name);
     }
     if (names.size() == before) {
       throw InputError("train.skip_weights: '{}' matches none of the model's tensors, such as {}",

@@ -34,10 +34,10 @@ at::Tensor moments_of(const at::Tensor& input, bool by_own_kernels) {
 }
 
 struct Statistics : torch::CustomClassHolder {
-  explicit Statistics(const at::Tensor& step_contexts)
-      : count(step_contexts[0]),
-        mean(step_contexts[1].div(count)),
-        variance(step_contexts[2].div(count).sub(mean.square()).clamp_min(0)) {}
+  explicit Statistics(const at::Tensor& moments)
+      : count(moments[0]),
+        mean(moments[1].div(count)),
+        variance(moments[2].div(count).sub(mean.square()).clamp_min(0)) {}
 
   at::Tensor count, mean, variance;
   double epsilon = 0;
@@ -88,20 +88,20 @@ at::Tensor BatchStatistics::normalize(const at::Tensor& input, const kernels::Ba
   const bool own =
       kernels::own_kernels_in_use() && kernels::is_float_batch(input) && norm.fits(input.size(1));
   const at::Tensor source = own ? kernels::with_channels_last(input) : input;
-  const at::Tensor step_contexts = moments_of(source, own);
-  shared_.sum(step_contexts);
+  const at::Tensor moments = moments_of(source, own);
+  shared_.sum(moments);
   if (!repeating_ && norm.running_mean.defined()) {
-    const Update update{norm, counter, step_contexts};
+    const Update update{norm, counter, moments};
     if (!deferred_) {
       apply(update);
     } else if (const auto [entry, is_new] =
                    updates_.try_emplace(norm.running_mean.unsafeGetTensorImpl(), update);
                !is_new) {
-      entry->second.step_contexts = entry->second.step_contexts.add(step_contexts);
+      entry->second.moments = entry->second.moments.add(moments);
     }
   }
 
-  const auto pooled = c10::make_intrusive<Statistics>(step_contexts);
+  const auto pooled = c10::make_intrusive<Statistics>(moments);
   pooled->epsilon = norm.epsilon;
   pooled->shared = shared_;
   const auto or_else = [&](const at::Tensor& tensor, int value) {
@@ -122,7 +122,7 @@ at::Tensor BatchStatistics::normalize(const at::Tensor& input, const kernels::Ba
 
 void BatchStatistics::apply(const Update& update) {
   const at::NoGradGuard no_grad;
-  const Statistics pooled(update.step_contexts);
+  const Statistics pooled(update.moments);
   const auto move = [&](const at::Tensor& running, const at::Tensor& target) {
     running.copy_(running.to(at::kDouble).lerp(target, update.norm.momentum));
   };

@@ -30,7 +30,7 @@ class BatchStatistics {
   struct Update {
     kernels::BatchNorm norm;
     at::Tensor counter;
-    at::Tensor step_contexts;
+    at::Tensor moments;
   };
 
   static void apply(const Update& update);

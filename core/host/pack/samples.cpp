@@ -30,10 +30,6 @@ struct EncodedSample {
   Json ties;
 };
 
-std::string_view memory_of(const at::Tensor& contiguous) {
-  return {static_cast<const char*>(contiguous.const_data_ptr()), contiguous.nbytes()};
-}
-
 /// WebDataset takes suffixes in lower case, and a tar header has room for 100 letters.
 std::string plain_suffix(const std::string& text) {
   std::string suffix = lowercase(text.substr(0, 60));
@@ -55,7 +51,7 @@ std::optional<Member> own_file(Session& session, const Record& sample) try {
   const bool same =
       again != nullptr && again->tensor.dtype() == image->tensor.dtype() &&
       again->tensor.sizes() == image->tensor.sizes() &&
-      memory_of(again->tensor.contiguous()) == memory_of(image->tensor.cpu().contiguous());
+      bytes_of(again->tensor.contiguous()) == bytes_of(image->tensor.cpu().contiguous());
   return same && file.suffix != "json" ? std::optional(std::move(file)) : std::nullopt;
 } catch (const Cancelled&) {
   throw;
@@ -68,7 +64,7 @@ Member array_member(const Field& field, const std::vector<Member>& others) {
   std::string bytes = npy_header(values);
   if (bytes.size() + values.nbytes() > kMostPackedBytes)
     throw InputError("the field '{}' takes over 4 GiB, too much to pack", field.name);
-  bytes += memory_of(values);
+  bytes += bytes_of(values);
   std::string stem = plain_suffix(field.name);
   const auto is_taken = [&](const Member& other) { return other.suffix.starts_with(stem + "."); };
   if (stem.empty() || std::ranges::any_of(others, is_taken))

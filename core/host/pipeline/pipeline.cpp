@@ -12,12 +12,9 @@
 namespace toolkit {
 namespace {
 
-bool has_name(const Strings& names, const std::string& name) {
-  return std::ranges::count(names, name) != 0;
-}
-
 Record only(Record record, const Strings& names) {
-  std::erase_if(record.fields, [&](const Field& field) { return !has_name(names, field.name); });
+  std::erase_if(record.fields,
+                [&](const Field& field) { return std::ranges::count(names, field.name) == 0; });
   return record;
 }
 

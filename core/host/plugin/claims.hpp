@@ -1,8 +1,6 @@
 // Which reader takes a file or a folder, judged from the manifests.
 #pragma once
 
-#include <string>
-
 #include "host/manifest/registry.hpp"
 
 namespace toolkit {

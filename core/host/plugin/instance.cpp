@@ -8,7 +8,7 @@ namespace toolkit {
 Instance::Instance(Session& session, const std::string& kind, const std::string& name)
     : session_(session),
       info_(session.registry().component(kind, name)),
-      component_(load_component(session.registry().plugin(info_.plugin), info_, host_table())) {}
+      component_(load_component(session.registry().plugin(info_.plugin), info_)) {}
 
 Instance::~Instance() {
   if (created_ && component_.destroy != nullptr) component_.destroy(self_);

@@ -67,7 +67,7 @@ at::Tensor Reader::defer(const tk_source& source) const {
 
 std::vector<Record> Reader::read(const tk_source& source, bool defers) const {
   if (const at::Tensor image = defers ? defer(source) : at::Tensor(); image.defined())
-    return {Record{{{"image", image, TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}}};
+    return {Record{{image_field(image)}, {}}};
   tk_sink sink;
   invoke(call(), table_.read, &source, &sink);
   return std::move(sink.records);
@@ -115,12 +115,6 @@ Dataset::Dataset(Session& session, const Json& entry, const std::string& path, J
     throw Failure("{} must describe its splits, as splits: {{train: {{samples: N}}}}", label());
   }
   take_lists();
-}
-
-Strings Dataset::splits() const {
-  Strings names;
-  for (const auto& [name, split] : description_["splits"].items()) names.push_back(name);
-  return names;
 }
 
 int64_t Dataset::size(const std::string& split) const {

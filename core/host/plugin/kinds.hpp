@@ -48,7 +48,7 @@ class Dataset : public DatasetFormat {
   const Json& description() const { return description_; }
   /// Adds what the host has found out. With a "pixel_type", `get` fits images to the description.
   void describe(const Json& found) { description_.update(found); }
-  Strings splits() const;
+  Strings splits() const { return names_of(description_["splits"]); }
   int64_t size(const std::string& split) const;
   std::string name(const std::string& split, int64_t index) const;
   /// With `defers`, its image may be a deferred one, which is only for transforms.

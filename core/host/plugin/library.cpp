@@ -5,12 +5,13 @@
 #include <boost/dll/shared_library.hpp>
 #include <dlfcn.h>
 
+#include "host/plugin/call.hpp"
 #include "host/plugin/sized.hpp"
 
 namespace toolkit {
 namespace {
 
-tk_plugin enter(const fs::path& path, const tk_host& host) {
+tk_plugin enter(const fs::path& path) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
 
@@ -27,7 +28,8 @@ tk_plugin enter(const fs::path& path, const tk_host& host) {
   if (!library.has("tk_plugin_entry")) {
     throw InputError("it has no entry point; a plugin exports tk_plugin_entry (see TK_PLUGIN)");
   }
-  const tk_plugin* plugin = library.get<decltype(tk_plugin_entry)>("tk_plugin_entry")(&host);
+  const tk_plugin* plugin =
+      library.get<decltype(tk_plugin_entry)>("tk_plugin_entry")(&host_table());
   if (plugin == nullptr) throw InputError("its tk_plugin_entry returned null");
   if (plugin->abi_major != TK_ABI_MAJOR) require_abi(plugin->abi_major, plugin->abi_minor);
   return sized_copy(*plugin, "its tk_plugin", &tk_plugin::components);
@@ -35,9 +37,8 @@ tk_plugin enter(const fs::path& path, const tk_host& host) {
 
 }  // namespace
 
-tk_component load_component(const PluginFile& file, const ComponentInfo& component,
-                            const tk_host& host) try {
-  for (const auto* entry = enter(file.path, host).components; *entry != nullptr; ++entry) {
+tk_component load_component(const PluginFile& file, const ComponentInfo& component) try {
+  for (const auto* entry = enter(file.path).components; *entry != nullptr; ++entry) {
     const tk_component candidate =
         sized_copy(**entry, "one of its tk_component structs", &tk_component::kind,
                    &tk_component::name, &tk_component::functions);

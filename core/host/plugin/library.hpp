@@ -6,7 +6,6 @@
 namespace toolkit {
 
 /// The code of a component that `file` declares. Loads the library, for good, if need be.
-tk_component load_component(const PluginFile& file, const ComponentInfo& component,
-                            const tk_host& host);
+tk_component load_component(const PluginFile& file, const ComponentInfo& component);
 
 }  // namespace toolkit

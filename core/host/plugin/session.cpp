@@ -2,7 +2,6 @@
 
 #include "host/plugin/claims.hpp"
 #include "host/plugin/kinds.hpp"
-#include "host/recipe/recipe.hpp"
 #include "host/record/npy.hpp"
 #include "host/record/pixels.hpp"
 

@@ -62,13 +62,12 @@ at::Tensor unset_value(const Slot& slot) {
                                               : at::empty(slot.shape, slot.dtype, layout_of(slot));
 }
 
-bool matches(const Slot& slot, const std::string& pattern) {
-  if (pattern == "backbone" && slot.backbone_name) return true;
+}  // namespace
+
+bool is_named_by(const Slot& slot, const std::string& pattern) {
   return fnmatch(pattern.c_str(), slot.name.c_str(), 0) == 0 ||
          fnmatch((pattern + ".*").c_str(), slot.name.c_str(), 0) == 0;
 }
-
-}  // namespace
 
 const Slot& ModelState::declare(const tk_declaration& given, const at::Tensor& first) {
   const tk_declaration declaration = sized_copy(given, "a tk_declaration", &tk_declaration::name);
@@ -138,7 +137,7 @@ void ModelState::freeze(const Strings& patterns) {
   for (const std::string& pattern : patterns) {
     bool matched = false;
     for (Slot& slot : slots_) {
-      if (!matches(slot, pattern)) continue;
+      if (!(pattern == "backbone" && slot.backbone_name) && !is_named_by(slot, pattern)) continue;
       matched = slot.frozen = true;
       if (slot.value.defined()) slot.value.set_requires_grad(false);
     }

@@ -38,6 +38,9 @@ struct Call;
 using Slot = tk_slot;
 using Tensors = std::map<std::string, at::Tensor>;
 
+/// `pattern` is a scope or a glob.
+bool is_named_by(const Slot& slot, const std::string& pattern);
+
 /// A model's parameters and buffers, in the order of their declaration.
 class ModelState {
  public:

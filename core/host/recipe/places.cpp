@@ -62,10 +62,6 @@ std::string data_text(const Json& tree, const char* key) {
   return value.is_null() ? "" : public_form(to_display(value));
 }
 
-bool are_same_place(const std::string& first, const std::string& second) {
-  return first == second || is_same_file(first, second);
-}
-
 }  // namespace
 
 void remember_place(const std::string& key, const std::string& place) try {
@@ -137,7 +133,8 @@ Json without_foreign_caches(Json file, const Json& user, RecipeSource source) {
   if (const std::string shards = data_text(file, "shards"); !shards.empty()) {
     // Shards without a source are only read.
     const bool may_choose = !is_stored && (data.empty() || !is_remote(shards));
-    if (!are_same_place(data, own_data) || !(may_choose || was_given("data.shards", shards)))
+    if ((data != own_data && !is_same_file(data, own_data)) ||
+        !(may_choose || was_given("data.shards", shards)))
       file["data"]["shards"] = nullptr;
   }
   if (const std::string boxes = data_text(file, "boxes"); is_stored && !boxes.empty()) {

@@ -142,8 +142,7 @@ class Resolver {
   }
 
   static Json in_order(const Section& section, const Json& entries) {
-    Strings names;
-    for (const auto& [name, value] : entries.items()) names.push_back(name);
+    Strings names = names_of(entries);
     for (const auto& [name, value] : entries.items()) {
       const Json& before = member(value, "before");
       if (before.is_null()) continue;

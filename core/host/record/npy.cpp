@@ -96,14 +96,14 @@ Record read_npy_image(const tk_source& source) {
   // In an image, but not in a volume, NaN stands for missing data.
   if (image.dim() == 4 && image.is_floating_point() && !image.isfinite().all().item<bool>())
     throw InputError("{}: some of its values are not finite; replace them", source.path);
-  return {{{"image", image.contiguous(), TK_ROLE_IMAGE, TK_BATCH_STACK}}, {}};
+  return {{image_field(image.contiguous())}, {}};
 }
 
 void take_array_for_image(Record& source) {
   const at::Tensor array = source.image()->tensor;
   if (array.dim() != 4 || array.size(0) != 1) return;
   const at::Tensor image = array.size(1) <= array.size(3) ? array[0] : array[0].permute({2, 0, 1});
-  source.set({"image", image.contiguous(), TK_ROLE_IMAGE, TK_BATCH_STACK});
+  source.set(image_field(image.contiguous()));
   mark_unscaled(source);
 }
 
@@ -128,10 +128,9 @@ std::string npy_header(const at::Tensor& tensor) {
 
 void write_npy(const fs::path& path, const at::Tensor& tensor) {
   const std::string header = npy_header(tensor);
-  const at::Tensor plain = tensor.detach().cpu().contiguous();
   AtomicFile file(path);
   file.temporary().write(header);
-  file.temporary().write({static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
+  file.temporary().write(bytes_of(tensor.detach().cpu().contiguous()));
   file.commit();
 }
 

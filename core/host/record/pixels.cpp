@@ -52,6 +52,9 @@ void keep_color_bands(Monitor& monitor, Record& source) {
 
 double peak_of(const at::Tensor& values) { return values.nan_to_num().abs().max().item<double>(); }
 
+/// Whether values that reach so far count from 0 to 1, rather than in a sensor's steps.
+bool is_unit_peak(double peak) { return peak <= 4; }
+
 /// A range for a sensor's steps says nothing of floats from 0 to 1, nor the reverse.
 bool is_in_trained_units(const at::Tensor& image, const at::Tensor& values, const PixelScale& scale,
                          const std::string& trained_type) {
@@ -139,8 +142,6 @@ at::Tensor pixel_values(const Record& source) {
   if (no_data && std::abs(*no_data) <= kLargestValue) missing.logical_or_(values.eq(*no_data));
   return values.masked_fill(missing, NAN);
 }
-
-bool is_unit_peak(double peak) { return peak <= 4; }
 
 std::optional<PixelScale> pixel_scale(const Json& description) {
   const Json& range = member(description, "pixel_range");

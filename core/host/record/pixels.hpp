@@ -21,9 +21,6 @@ bool is_unscaled(const Record& source);
 /// An unscaled image as floats, with NaN where it has no data.
 at::Tensor pixel_values(const Record& source);
 
-/// Whether values that reach so far count from 0 to 1, rather than in a sensor's steps.
-bool is_unit_peak(double peak);
-
 /// levels = (values - offset) / step, with float32 [channels, 1, 1] of each.
 struct PixelScale {
   at::Tensor offset;

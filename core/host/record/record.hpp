@@ -20,6 +20,15 @@ struct Field {
   tk_batching batching = TK_BATCH_NONE;
 };
 
+inline Field image_field(at::Tensor tensor) {
+  return {"image", std::move(tensor), TK_ROLE_IMAGE, TK_BATCH_STACK};
+}
+
+/// The elements of a contiguous tensor on the CPU.
+inline std::string_view bytes_of(const at::Tensor& tensor) {
+  return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
+}
+
 /// Whether the field has a value for each pixel.
 inline bool is_dense(const Field& field) {
   return field.role == TK_ROLE_IMAGE || field.role == TK_ROLE_MASK || field.role == TK_ROLE_HEATMAP;

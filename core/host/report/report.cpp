@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "host/base/yaml.hpp"
@@ -96,9 +97,7 @@ std::string csv_cell(const Json& value) {
       sign != std::string::npos && sign == text.find_first_not_of(" \n"))
     text.insert(0, "'");
   if (text.find_first_of(",;\"\n\r\t") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + "\"";
+  return "\"" + boost::replace_all_copy(text, "\"", "\"\"") + "\"";
 }
 
 }  // namespace

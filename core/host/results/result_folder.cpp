@@ -1,7 +1,5 @@
 #include "host/results/result_folder.hpp"
 
-#include <algorithm>
-
 #include <boost/algorithm/string/replace.hpp>
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -19,7 +19,6 @@ class ResultList {
     bool partial = false;  ///< The command that wrote it was cut short.
   };
 
-  ResultList() = default;
   /// Empty if the folder has no list.
   explicit ResultList(const fs::path& folder);
 

@@ -1,8 +1,6 @@
 // What a run continues from, and what may change when it does.
 #pragma once
 
-#include <string>
-
 #include "host/plugin/session.hpp"
 #include "host/recipe/recipe.hpp"
 #include "host/run/run_folder.hpp"

@@ -3,7 +3,6 @@
 #include "host/data/open.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/network/load.hpp"
-#include "host/network/network.hpp"
 #include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
 #include "host/run/as_trained.hpp"

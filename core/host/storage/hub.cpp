@@ -1,7 +1,6 @@
 #include "host/storage/hub.hpp"
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <optional>
 

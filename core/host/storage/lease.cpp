@@ -1,11 +1,11 @@
 #include "host/storage/lease.hpp"
 
+#include <condition_variable>
 #include <ctime>
 #include <fstream>
 #include <random>
 
 #include <unistd.h>
-#include <xxhash.h>
 
 #include "host/base/json.hpp"
 #include "host/base/stopwatch.hpp"
@@ -150,7 +150,7 @@ void Lease::require_free(Monitor& monitor, const Address& folder) {
 
 Lease::Lease(Monitor& monitor, Address folder, fs::path draft)
     : folder_(std::move(folder)), draft_(std::move(draft)), job_(random_job_name()) {
-  thread_ = std::thread([this] { keep_alive(); });
+  thread_ = std::jthread([this](const std::stop_token& stop) { keep_alive(stop); });
   try {
     renew();
     std::set<std::string> lapsed = outlast_rivals(monitor, folder_, lease_file_of(job_));
@@ -167,11 +167,7 @@ Lease::Lease(Monitor& monitor, Address folder, fs::path draft)
 Lease::~Lease() { withdraw(); }
 
 void Lease::withdraw() {
-  {
-    const std::lock_guard lock(mutex_);
-    ending_ = true;
-    changed_.notify_all();
-  }
+  thread_.request_stop();
   thread_.join();
   std::error_code ignored;
   fs::remove(draft_, ignored);
@@ -201,15 +197,15 @@ void Lease::write() {
   rclone_.upload({"copyto", "--retries=1"}, draft_, folder_ / lease_file_of(job_));
 }
 
-void Lease::keep_alive() {
-  std::unique_lock lock(mutex_);
-  while (!changed_.wait_for(lock, kRenewalPeriod, [&] { return ending_; })) {
-    lock.unlock();
+void Lease::keep_alive(const std::stop_token& stop) {
+  std::mutex idle;
+  std::unique_lock lock(idle);
+  std::condition_variable_any sleeper;
+  while (!sleeper.wait_for(lock, stop, kRenewalPeriod, [&] { return stop.stop_requested(); })) {
     try {
       renew();
     } catch (...) {  // NOLINT(bugprone-empty-catch): the uploads report a server that is down.
     }
-    lock.lock();
   }
 }
 

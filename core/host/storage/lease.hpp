@@ -5,7 +5,6 @@
 // seconds, and one that stays the same for a minute has lapsed, whatever the machines' clocks say.
 #pragma once
 
-#include <condition_variable>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -37,7 +36,7 @@ class Lease {
 
  private:
   void write();
-  void keep_alive();
+  void keep_alive(const std::stop_token& stop);
   void withdraw();
 
   const Address folder_;
@@ -51,10 +50,7 @@ class Lease {
   bool held_ = false;  ///< Until then it only asks for it.
   bool lost_ = false;
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool ending_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace toolkit

@@ -2,8 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "host/base/error.hpp"
-
 namespace toolkit {
 namespace {
 

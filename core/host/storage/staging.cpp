@@ -5,7 +5,6 @@
 #include <thread>
 
 #include <fcntl.h>
-#include <xxhash.h>
 
 #include "host/base/stopwatch.hpp"
 #include "host/storage/mirror.hpp"

@@ -15,9 +15,7 @@ bool is_score(const Json& value) { return value.is_number() && !std::isnan(value
 
 void require_score(const Recipe& recipe, const std::string& key, const Json& scores) {
   if (scores.contains(recipe.text(key))) return;
-  Strings names;
-  for (const auto& [name, value] : scores.items()) names.push_back(name);
-  throw InputError("{} must be one of {}, not '{}'", key, join(names), recipe.text(key));
+  throw InputError("{} must be one of {}, not '{}'", key, join(names_of(scores)), recipe.text(key));
 }
 
 /// A file that is one class's alone has that class's scores as its "metrics".

@@ -1,6 +1,5 @@
 #include "host/train/run_writer.hpp"
 
-#include "host/distributed/launch.hpp"
 #include "host/infer/outputs.hpp"
 #include "host/recipe/places.hpp"
 #include "host/report/page.hpp"

@@ -47,7 +47,6 @@ class TrainingStep {
   /// Each is null without one.
   Pipeline* pipeline() { return pipeline_ ? &*pipeline_ : nullptr; }
   WeightAverage* average() { return average_ ? &*average_ : nullptr; }
-  const Precision& precision() const { return precision_; }
 
   /// All that it carries from step to step, beside the model. Each name has a slash.
   Tensors state() const;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "host/base/files.hpp"
 #include "host/base/json.hpp"
 #include "host/weights/safetensors.hpp"

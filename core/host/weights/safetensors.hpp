@@ -5,6 +5,7 @@
 
 #include "host/base/files.hpp"
 #include "host/plugin/state.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit {
 
@@ -23,10 +24,5 @@ void write_safetensors(const fs::path& path, const Safetensors& contents);
 
 /// The format's name for the tensor's type, as "F32". Throws if it has none.
 std::string_view type_name(const at::Tensor& tensor);
-
-/// The elements of a contiguous tensor on the CPU.
-inline std::string_view bytes_of(const at::Tensor& tensor) {
-  return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
-}
 
 }  // namespace toolkit
