@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/network/input_channels.hpp"
+#include "host/network/load.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "support/dataset_test.hpp"
 #include "support/tiff_files.hpp"

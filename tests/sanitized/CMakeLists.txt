@@ -3,7 +3,7 @@
 set(host "${PROJECT_SOURCE_DIR}/core/host")
 file(GLOB sources "${host}/manifest/*.cpp" "${host}/plugin/*.cpp")
 list(FILTER sources EXCLUDE REGEX libtorch_api)
-foreach(name base/files base/parse_json base/text base/yaml data/groups record/npy
+foreach(name base/files base/json base/text base/yaml data/groups record/npy
     weights/checkpoint weights/pickle weights/pytorch weights/safetensors weights/zip)
   list(APPEND sources "${host}/${name}.cpp")
 endforeach()
@@ -15,7 +15,7 @@ toolkit_unity(units SOURCES ${sources})
 add_library(sanitized_host SHARED ${units})
 target_link_libraries(sanitized_host
   PUBLIC toolkit_host_headers "${TOOLKIT_SANITIZED_HOST}" "${XXHASH_LIBRARY}"
-  PRIVATE Boost::filesystem LibArchive::LibArchive yaml-cpp)
+  PRIVATE Boost::filesystem LibArchive::LibArchive yaml-cpp "${UTF8PROC_LIBRARY}")
 # Clang 19 warns of the parentheses that a fold expression needs, when it has one operand.
 target_compile_options(sanitized_host PRIVATE -Wno-parentheses-equality)
 set_target_properties(sanitized_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/toolkit")

@@ -42,7 +42,7 @@ Creator for_reader(Session& session, const fs::path& path) {
   return [&session, path](const Json& entry) -> Exercise {
     return [path, reader = std::make_shared<Reader>(session, entry)](const Trial&) {
       Record all;
-      gather(all, reader->read({sizeof(tk_source), path.c_str(), nullptr, 0}));
+      gather(all, reader->read(source_at(path.c_str())));
       if (all.fields.empty()) throw InputError("{}: it reads nothing", path.string());
       if (fs::is_directory(path)) return all;
       try {

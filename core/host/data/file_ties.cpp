@@ -41,7 +41,7 @@ class SourceFiles {
         if (info == nullptr || find_option(info->options, kOnlyGroup) == nullptr) return "";
         const Json entry{{"use", info->name}, {kOnlyGroup, true}};
         const Reader& reader = readers.try_emplace(info->name, session_, entry).first->second;
-        const auto records = reader.read({sizeof(tk_source), path.c_str(), nullptr, 0});
+        const auto records = reader.read(source_at(path.c_str()));
         return records.empty() ? "" : records.front().text("group");
       }));
     }
@@ -63,7 +63,7 @@ class SourceFiles {
     sets = divided(sets, [&](const std::string& path) { return checksum_of_file(session_, path); });
     sets = divided(sets, [&](const std::string& path) -> std::string {
       if (fs::file_size(path) > kMostHeaderBytes) return "whole";
-      const Record source = session_.read({sizeof(tk_source), path.c_str(), nullptr, 0});
+      const Record source = session_.read(source_at(path.c_str()));
       return std::to_string(digest_of(source).image);
     });
     for (const Alike& same : sets) {

@@ -9,7 +9,6 @@
 #include "host/data/open.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/data/transforms.hpp"
-#include "host/plugin/nodes.hpp"
 
 namespace toolkit {
 namespace {

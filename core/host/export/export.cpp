@@ -8,7 +8,6 @@
 #include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
 #include "host/recipe/training_crop.hpp"
-#include "host/run/trained.hpp"
 
 namespace toolkit {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/plugin/session.hpp"
-#include "host/run/requests.hpp"
+#include "host/run/trained.hpp"
 
 namespace toolkit {
 

@@ -5,6 +5,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "host/base/error.hpp"
+#include "host/record/record.hpp"
 
 namespace toolkit::onnx {
 namespace {
@@ -95,9 +96,7 @@ void write_attribute(pbf_writer& node, const Attributes::value_type& named) {
 }
 
 std::string row_major_bytes(const at::Tensor& tensor) {
-  const at::Tensor plain = tensor.detach().contiguous();
-  if (plain.numel() == 0) return {};
-  return {static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()};
+  return std::string(bytes_of(tensor.detach().contiguous()));
 }
 
 void write_tensor(pbf_writer& graph, const std::string& name, const at::Tensor& values) {

@@ -27,8 +27,9 @@ const Step& Site::first() const { return translation_.recordings().front().steps
 
 bool Site::has(const char* name) const {
   const std::optional<int> index = index_of(first(), name);
-  return index &&
-         (!first().operands[*index].values.empty() || !first().operands[*index].constant.isNone());
+  if (!index) return false;
+  const Operand& operand = first().operands[*index];
+  return !operand.values.empty() || !operand.constant.isNone();
 }
 
 Wire Site::tensor(const char* name, at::ScalarType dtype) {

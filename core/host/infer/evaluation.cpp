@@ -1,5 +1,6 @@
 #include "host/infer/evaluation.hpp"
 
+#include "host/base/rounding.hpp"
 #include "host/data/open.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/loss_totals.hpp"
@@ -107,9 +108,8 @@ Json Evaluation::run(const Subset& subset, int64_t count, const std::string& lab
   // Each replica takes whole batches, the same ones that a single process would make.
   const Group& replicas = world_->replicas();
   const int64_t batch_size = inference_batch_size(recipe_);
-  const auto first_of = [&, batches = (count + batch_size - 1) / batch_size](int64_t replica) {
-    return std::min(count,
-                    (batches * replica + replicas.size() - 1) / replicas.size() * batch_size);
+  const auto first_of = [&, batches = divide_up(count, batch_size)](int64_t replica) {
+    return std::min(count, divide_up(batches * replica, replicas.size()) * batch_size);
   };
   Tallies own;
   const auto predict = [&] {

@@ -79,17 +79,14 @@ std::vector<fs::path> Sources::channel_files(const fs::path& file) const {
 
 Record Sources::read(int64_t index) const {
   const InputFile& file = files_[index];
-  const auto read_file = [&](const fs::path& path) {
-    return session_.read({sizeof(tk_source), path.c_str(), nullptr, 0});
-  };
-  Record source = read_file(file.path);
+  Record source = session_.read(source_at(file.path.c_str()));
   std::string stem = file.name.string();
   stem.resize(stem.size() - suffix_of(file.path).size());
 
   if (const std::vector<fs::path> channels = channel_files(file.path); channels.size() > 1) {
     std::vector<at::Tensor> images;
     for (const fs::path& path : channels) {
-      const Record channel = images.empty() ? source : read_file(path);
+      const Record channel = images.empty() ? source : session_.read(source_at(path.c_str()));
       if (!share_grid(source, channel)) {
         throw InputError("{}: it is on another grid than {}; resample one onto the other",
                          path.string(), file.path.string());
@@ -120,19 +117,18 @@ void Sources::read_frames(int64_t index,
   const InputFile& file = files_[index];
   std::vector<Record> frames;
   int64_t count = 0;
-  session_.reader_of(file.path).read_each(
-      {sizeof(tk_source), file.path.c_str(), nullptr, 0}, [&](const Record& frame) {
-        auto& texts = frames.emplace_back(frame).texts;
-        texts["path"] = file.path;
-        texts["video"] = file.name;
-        texts["name"] = texts["stem"] = fmt::format("{}/{:06}", file.name.string(), count++);
-        mark_unscaled(frames.back());
-        fit_pixels(session_, frames.back(), description_);
-        require_fit(frames.back(), description_);
-        if (frames.size() == kFramesAtOnce) take(std::exchange(frames, {}));
-        const int64_t total = parse_int(frame.text("frame_count")).value_or(0);
-        session_.reporter().progress({"Frames of " + file.name.string(), count, total});
-      });
+  session_.reader_of(file.path).read_each(source_at(file.path.c_str()), [&](const Record& frame) {
+    auto& texts = frames.emplace_back(frame).texts;
+    texts["path"] = file.path;
+    texts["video"] = file.name;
+    texts["name"] = texts["stem"] = fmt::format("{}/{:06}", file.name.string(), count++);
+    mark_unscaled(frames.back());
+    fit_pixels(session_, frames.back(), description_);
+    require_fit(frames.back(), description_);
+    if (frames.size() == kFramesAtOnce) take(std::exchange(frames, {}));
+    const int64_t total = parse_int(frame.text("frame_count")).value_or(0);
+    session_.reporter().progress({"Frames of " + file.name.string(), count, total});
+  });
   if (!frames.empty()) take(frames);
 }
 

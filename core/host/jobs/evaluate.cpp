@@ -11,7 +11,6 @@
 #include "host/report/page.hpp"
 #include "host/report/report.hpp"
 #include "host/report/scores.hpp"
-#include "host/run/trained.hpp"
 #include "host/storage/rclone.hpp"
 #include "host/weights/run_layout.hpp"
 

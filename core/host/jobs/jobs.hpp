@@ -6,8 +6,7 @@
 
 #include "host/base/files.hpp"
 #include "host/plugin/session.hpp"
-#include "host/recipe/recipe.hpp"
-#include "host/run/requests.hpp"
+#include "host/run/trained.hpp"
 
 namespace toolkit {
 

@@ -5,7 +5,6 @@
 #include "host/infer/results.hpp"
 #include "host/infer/sources.hpp"
 #include "host/jobs/jobs.hpp"
-#include "host/run/trained.hpp"
 
 namespace toolkit {
 namespace {

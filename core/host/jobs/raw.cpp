@@ -9,7 +9,6 @@
 #include "host/record/collate.hpp"
 #include "host/record/npy.hpp"
 #include "host/results/result_folder.hpp"
-#include "host/run/trained.hpp"
 
 namespace toolkit {
 namespace {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "host/base/reporter.hpp"
+#include "host/plugin/kinds.hpp"
 #include "host/plugin/state.hpp"
 #include "host/weights/checkpoint.hpp"
 
@@ -30,5 +31,10 @@ LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage cove
 /// Both counts in words, or "" if the file has as many classes as the model's `description`, or
 /// does not show how many it has.
 std::string class_count_mismatch(const Checkpoint& file, const Json& description);
+
+/// If a 2D model's first convolution differs from the file's only in its input channels, gives the
+/// file's those of the model. Its filters are repeated in turn, and scaled so that an image whose
+/// bands are all alike gets the same response.
+void adapt_input_channels(Tensors& file, const Model& model, Coverage coverage, Reporter& reporter);
 
 }  // namespace toolkit

@@ -2,7 +2,6 @@
 
 #include "host/manifest/registry.hpp"
 #include "host/network/class_rows.hpp"
-#include "host/network/input_channels.hpp"
 #include "host/network/load.hpp"
 #include "host/storage/hub.hpp"
 #include "host/weights/foreign.hpp"

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/base/error.hpp"
+#include "host/base/json.hpp"
 #include "host/base/random.hpp"
 #include "toolkit/abi.h"
 
@@ -81,5 +82,11 @@ struct OwnedHandles {
 };
 
 OwnedHandles& owned_handles();
+
+/// A tk_node is a Json under another name.
+inline tk_node* to_node(Json& value) { return reinterpret_cast<tk_node*>(&value); }
+inline const tk_node* to_node(const Json& value) {
+  return reinterpret_cast<const tk_node*>(&value);
+}
 
 }  // namespace toolkit

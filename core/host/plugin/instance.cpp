@@ -1,7 +1,6 @@
 #include "host/plugin/instance.hpp"
 
 #include "host/plugin/library.hpp"
-#include "host/plugin/nodes.hpp"
 
 namespace toolkit {
 

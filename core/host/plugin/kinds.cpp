@@ -2,7 +2,6 @@
 
 #include "host/ops/deferred.hpp"
 #include "host/ops/deferred_image.hpp"
-#include "host/plugin/nodes.hpp"
 #include "host/record/pixels.hpp"
 
 namespace toolkit {

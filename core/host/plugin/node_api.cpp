@@ -1,5 +1,4 @@
 #include "host/plugin/call.hpp"
-#include "host/plugin/nodes.hpp"
 
 namespace toolkit {
 namespace {

@@ -14,6 +14,8 @@ namespace toolkit {
 class Reader;
 class Registry;
 
+inline tk_source source_at(const char* path) { return {sizeof(tk_source), path, nullptr, 0}; }
+
 /// What the components of one piece of work share. It must outlive them. Thread-safe.
 class Session : public Monitor {
  public:

@@ -46,7 +46,7 @@ bool holds_labels_of(fs::path labels, const fs::path& source) {
 at::Tensor pixels_in(Session& reader, const fs::path& file) try {
   const ComponentInfo* claimant = claim_of(reader.registry(), file).reader;
   if (claimant != nullptr && claimant->frames) return {};
-  const Record record = reader.read({sizeof(tk_source), file.c_str(), nullptr, 0});
+  const Record record = reader.read(source_at(file.c_str()));
   return record.image() == nullptr ? at::Tensor() : record.image()->tensor;
 } catch (const Error&) {
   return {};

@@ -60,7 +60,9 @@ class LocalCopy {
 };
 
 /// Where files arrive before they replace those of the copy.
-constexpr const char* kArrivals = "arriving";
+TemporaryFolder arrivals_for(const fs::path& copy) {
+  return TemporaryFolder(hidden_beside(copy, "arriving"));
+}
 
 /// The server's own times come with its listing; rclone's take a request for each file.
 constexpr const char* kServersTimes = "--use-server-modtime";
@@ -69,7 +71,7 @@ constexpr const char* kServersTimes = "--use-server-modtime";
 Strings fetch_again(const Rclone& rclone, const Address& folder, const fs::path& copy,
                     const Strings& names) {
   if (names.empty()) return {};
-  const TemporaryFolder arrivals(hidden_beside(copy, kArrivals));
+  const TemporaryFolder arrivals = arrivals_for(copy);
   write_atomically(arrivals.path() / "names", join(names, "\n") + "\n");
   rclone.download({"copy", kServersTimes,
                    "--files-from-raw=" + fs::absolute(arrivals.path() / "names").string()},
@@ -99,7 +101,7 @@ void mirror_file(const Rclone& rclone, const Address& file, const fs::path& copy
   const LocalCopy local(copy);
   const Checksums remote = rclone.checksums(file);
   if (!fs::exists(copy) || !local.doubtful(rclone, file, remote).empty()) {
-    const TemporaryFolder arrivals(hidden_beside(copy, kArrivals));
+    const TemporaryFolder arrivals = arrivals_for(copy);
     rclone.download({"copyto"}, file, arrivals.path() / "file");
     fs::rename(arrivals.path() / "file", copy);
   }

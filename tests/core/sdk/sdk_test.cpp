@@ -5,7 +5,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
-#include "host/plugin/nodes.hpp"
+#include "host/plugin/call.hpp"
 #include "host/plugin/tensors.hpp"
 #include "support/host_test.hpp"
 
