@@ -60,6 +60,25 @@ TEST_F(VolumeData, NnUnetsChannelsFoldsTestSetAndIgnoreLabelAreRead) {
               HasSubstr("labelsTr/c1.nii: it holds the label 2, which is no class"));
 }
 
+TEST_F(VolumeData, DatasetJsonIsFoundInAnyLetterCase) {
+  for (const std::string name : {"dataset.JSON", "Dataset.json"}) {
+    describe_nnunet(R"({"background": 0, "liver": 1, "tumour": 2, "ignore": 3})");
+    fs::rename(scratch / "dataset.json", scratch / name);
+    add_nnunet_case("c1");
+    EXPECT_EQ(open()->description()["classes"], yaml("[liver, tumour]"));
+    EXPECT_EQ(open("{}", scratch / name)->name("train", 0), "imagesTr/c1_0000.nii");
+    fs::remove(scratch / name);
+  }
+}
+
+TEST_F(VolumeData, ATableOfCasesInAnotherLetterCaseOutranksTheLayoutOfItsFolders) {
+  scratch.write("images/a.nii", row({1, 2}).nifti());
+  scratch.write("labels/a.nii", row({0, 1}).nifti());
+  scratch.write("Dataset.json", R"({"labels": {"background": 0, "liver": 1},
+      "dataset": {"c1": {"images": ["images/a.nii"], "label": "labels/a.nii"}}})");
+  EXPECT_EQ(open()->name("train", 0), "c1/a.nii");
+}
+
 TEST_F(VolumeData, TheLastCasesByNumberBecomeATestSplitThatTheStatisticsNeverSee) {
   for (const int number : {9, 10, 100}) {
     TestVolume image = row({1, 2});

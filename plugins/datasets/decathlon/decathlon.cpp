@@ -209,9 +209,10 @@ bool has_numbered_images(const fs::path& root) {
 }
 
 /// The splits "train" and "val", before any splits_final.json.
-common::VolumeSplits training_cases(const fs::path& root, const Json& json, size_t channels,
+common::VolumeSplits training_cases(const fs::path& file, const Json& json, size_t channels,
                                     bool reads_lists) {
-  const bool is_tabled = reads_lists && common::has_case_table(root);
+  const fs::path root = file.parent_path();
+  const bool is_tabled = reads_lists && common::has_case_table(file);
   const bool is_listed = json.contains("training") && !has_numbered_images(root);
   common::VolumeSplits splits;
   Cases& train = splits["train"];
@@ -240,32 +241,36 @@ bool has_channel_files(const Cases& cases, size_t channels) {
   });
 }
 
-fs::path folder_of(const fs::path& path) {
-  return (path.filename() == "dataset.json" ? path.parent_path() : path).lexically_normal();
+/// The dataset.json that `path` is, or has.
+fs::path json_file_of(const fs::path& path) {
+  const bool is_file =
+      common::lowercase(path.filename()) == "dataset.json" && !fs::is_directory(path);
+  return (is_file ? path : common::dataset_json_in(path)).lexically_normal();
 }
 
 class Decathlon : public common::VolumeDataset {
  public:
   static bool recognize(const std::string& path) {
-    const fs::path root = folder_of(path);
-    return fs::is_regular_file(root / "dataset.json") &&
+    const fs::path file = json_file_of(path);
+    const fs::path root = file.parent_path();
+    return fs::is_regular_file(file) &&
            (fs::is_directory(root / "imagesTr") || fs::is_directory(root / "imagesTs") ||
-            common::has_case_table(root));
+            common::has_case_table(file));
   }
 
   explicit Decathlon(const tk::Setup& setup) : VolumeDataset(setup) {
-    const fs::path root = folder_of(setup.path);
+    const fs::path file = json_file_of(setup.path);
     try {
-      open(setup, root, read_json(root / "dataset.json"));
+      open(setup, file, read_json(file));
     } catch (const Json::exception& error) {
-      throw tk::BadInput((root / "dataset.json").string(),
-                         ": an entry is missing or of the wrong kind (", error.what(), ")");
+      throw tk::BadInput(file.string(), ": an entry is missing or of the wrong kind (",
+                         error.what(), ")");
     }
   }
 
  private:
-  void open(const tk::Setup& setup, const fs::path& root, const Json& json) {
-    const std::string file = root / "dataset.json";
+  void open(const tk::Setup& setup, const std::string& file, const Json& json) {
+    const fs::path root = fs::path(file).parent_path();
     if (const std::string ending = json.value("file_ending", ".nii.gz");
         common::volume_suffix(ending).empty()) {
       throw tk::BadInput(file, ": its files end in ", ending,
@@ -277,7 +282,7 @@ class Decathlon : public common::VolumeDataset {
     const size_t channels = std::max<size_t>(modalities.size(), 1);
 
     const bool reads_lists = setup.options["read_lists"].as<bool>();
-    common::VolumeSplits splits = training_cases(root, json, channels, reads_lists);
+    common::VolumeSplits splits = training_cases(file, json, channels, reads_lists);
     if (!common::volumes_by_stem(root / "labelsTs").empty())
       splits["test"] = paired_cases(root, "Ts", channels);
     bool is_numbered = false;

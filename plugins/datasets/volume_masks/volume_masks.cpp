@@ -20,7 +20,7 @@ std::map<std::string, common::Pair> find_splits(const fs::path& root) {
 class VolumeMasks : public common::VolumeDataset {
  public:
   static bool recognize(const std::string& path) {
-    return !find_splits(path).empty() && !common::has_case_table(path);
+    return !find_splits(path).empty() && !common::has_case_table(common::dataset_json_in(path));
   }
 
   explicit VolumeMasks(const tk::Setup& setup) : VolumeDataset(setup) {
