@@ -6,6 +6,12 @@
 
 #include "toolkit/sdk/tensor.hpp"
 
+/// OpenCV's own limits.
+constexpr size_t kMostImagePixels = size_t{1} << 30;
+constexpr const char* kImageTooLarge =
+    ": it has more than 2^30 pixels, or 2^20 on a side, which is the limit; tile it or scale it "
+    "down";
+
 /// Matrices of one channel and one size.
 using Bands = std::vector<cv::Mat>;
 

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "bands.hpp"
-#include "jpeg_check.hpp"
 #include "tiff_samples.hpp"
 #include "toolkit/sdk/ops.hpp"
 

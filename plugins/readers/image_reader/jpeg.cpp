@@ -1,9 +1,12 @@
-#include "plain_jpeg.hpp"
+#include "jpeg.hpp"
 
 #include <cstdio>
+#include <functional>
 #include <string_view>
 
 #include <jpeglib.h>
+// After jpeglib.h, whose version decides the numbers of the messages.
+#include <jerror.h>
 
 #include "bands.hpp"
 #include "common/images/opencv.hpp"
@@ -20,15 +23,35 @@ constexpr size_t kMostPixelsAByte = 512;
 
 struct Fault {};
 
-/// Throws Fault at libjpeg's first error or warning.
+void refuse_warning(int /*code*/, int level) {
+  if (level < 0) throw Fault();
+}
+
+void judge_message(int code, const std::string& path) {
+  if (code == JWRN_JPEG_EOF)
+    throw tk::BadInput(path, ": the JPEG file is cut short; copy it again");
+  if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC)
+    throw tk::BadInput(path, ": the JPEG file is damaged or cut short; copy it again");
+  // Some cameras pad their files, but damage may also end the picture before its data.
+  if (code == JWRN_EXTRANEOUS_DATA) {
+    tk::report_problem(TK_WARNING, path,
+                       "the JPEG file has stray bytes, so see whether it looks damaged");
+  }
+}
+
+/// Throws Fault at libjpeg's first error, and hands its other messages to `hear`.
 class Decoder : public jpeg_decompress_struct {
  public:
-  Decoder() : jpeg_decompress_struct{} {
+  using Listener = std::function<void(int code, int level)>;
+
+  explicit Decoder(Listener hear = refuse_warning)
+      : jpeg_decompress_struct{}, hear_(std::move(hear)) {
     err = jpeg_std_error(&errors_);
     errors_.error_exit = [](j_common_ptr) { throw Fault(); };
-    errors_.emit_message = [](j_common_ptr, int level) {
-      if (level < 0) throw Fault();
+    errors_.emit_message = [](j_common_ptr common, int level) {
+      static_cast<const Decoder*>(common->client_data)->hear_(common->err->msg_code, level);
     };
+    client_data = this;
     jpeg_create_decompress(this);
   }
   Decoder(const Decoder&) = delete;
@@ -36,6 +59,7 @@ class Decoder : public jpeg_decompress_struct {
   ~Decoder() { jpeg_destroy_decompress(this); }
 
  private:
+  Listener hear_;
   jpeg_error_mgr errors_{};
 };
 
@@ -132,6 +156,25 @@ tk::Tensor decode_stored(Decoder& decoder, const tk_region& part) {
 }
 
 }  // namespace
+
+void require_sound_jpeg(const std::string& path, std::span<const unsigned char> bytes) try {
+  if (bytes.size() < 2 || bytes[0] != 0xFF || bytes[1] != 0xD8) return;
+  Decoder decoder([&](int code, int /*level*/) { judge_message(code, path); });
+  jpeg_mem_src(&decoder, bytes.data(), bytes.size());
+  jpeg_read_header(&decoder, TRUE);
+  if (size_t{decoder.image_width} * decoder.image_height > kMostImagePixels)
+    throw tk::BadInput(path, kImageTooLarge);
+  // One pixel a block: all the codes are read, and little else is done.
+  decoder.scale_num = 1;
+  decoder.scale_denom = DCTSIZE;
+  jpeg_start_decompress(&decoder);
+  std::vector<JSAMPLE> row(size_t{decoder.output_width} * decoder.output_components);
+  for (JSAMPLE* pixels = row.data(); decoder.output_scanline < decoder.output_height;)
+    jpeg_read_scanlines(&decoder, &pixels, 1);
+  jpeg_finish_decompress(&decoder);
+} catch (const Fault&) {
+  return;  // libjpeg gave up, and OpenCV will too.
+}
 
 tk_region measure_plain_jpeg(std::span<const unsigned char> bytes) try {
   Decoder decoder;
