@@ -1,3 +1,4 @@
+find_package(Boost REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 

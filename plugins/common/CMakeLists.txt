@@ -1,4 +1,3 @@
-find_package(Boost REQUIRED)
 find_package(simdjson REQUIRED)
 find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
@@ -10,7 +9,7 @@ add_library(plugin_common STATIC
   volumes/grid.cpp volumes/regrid.cpp volumes/volume_dataset.cpp volumes/volume_statistics.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(plugin_common
-  PUBLIC toolkit::sdk PRIVATE Boost::headers simdjson::simdjson "${UTF8PROC_LIBRARY}")
+  PUBLIC toolkit::sdk Boost::headers PRIVATE simdjson::simdjson "${UTF8PROC_LIBRARY}")
 
 add_library(plugin_coco_file STATIC
   boxes/box_metric.cpp boxes/box_review.cpp boxes/coco_file.cpp boxes/coco_layout.cpp

@@ -1,4 +1,4 @@
-#include "common/boxes/wanted_classes.hpp"
+#include "common/boxes/objects.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {

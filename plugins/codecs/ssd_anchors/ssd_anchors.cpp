@@ -4,7 +4,6 @@
 
 #include "anchors.hpp"
 #include "common/boxes/objects.hpp"
-#include "common/boxes/wanted_classes.hpp"
 #include "small_boxes.hpp"
 #include "toolkit/sdk.hpp"
 

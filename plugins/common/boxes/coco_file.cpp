@@ -1,7 +1,6 @@
 #include "common/boxes/coco_file.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <span>
 #include <unordered_map>
 
@@ -47,9 +46,8 @@ std::vector<std::string> names_of(json::value list) {
 
 std::string id_of(json::value value) {
   const std::string_view text = text_of(value);
-  const std::optional<double> number = parse_number(text);
-  const bool whole = number && *number == std::trunc(*number) && std::abs(*number) < 1e15;
-  return whole ? std::to_string(static_cast<int64_t>(*number)) : std::string(text);
+  const std::optional<int64_t> number = parse_whole_number(text);
+  return number ? std::to_string(*number) : std::string(text);
 }
 
 /// Calls `visit(key, value)` for each member that is not null.

@@ -1,5 +1,7 @@
 #include "common/boxes/objects.hpp"
 
+#include <boost/algorithm/string/join.hpp>
+
 namespace common {
 namespace {
 
@@ -63,6 +65,20 @@ std::vector<std::string> class_names(const tk::Node& description) {
   if (names.empty())
     throw tk::BadInput("the data has no classes; check that it has labelled boxes");
   return names;
+}
+
+std::vector<bool> wanted_classes(const tk::Setup& setup) {
+  const std::vector<std::string> names = class_names(setup.description);
+  const std::vector<std::string> chosen = setup.options["classes"].list<std::string>();
+  std::vector<bool> wanted(names.size(), chosen.empty());
+  for (const std::string& name : chosen) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+      throw tk::BadInput("the network has no class '", name,
+                         "'; it has: ", boost::join(names, ", "));
+    wanted[found - names.begin()] = true;
+  }
+  return wanted;
 }
 
 void require_labels_below(const std::vector<Object>& objects, size_t classes) {

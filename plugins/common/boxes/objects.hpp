@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "toolkit/sdk/geometry.hpp"
-#include "toolkit/sdk/node.hpp"
-#include "toolkit/sdk/record.hpp"
+#include "toolkit/sdk/plugin.hpp"
 
 namespace common {
 
@@ -32,6 +31,9 @@ void write_detections(tk::Record& record, const std::vector<Object>& objects);
 
 /// The description's class names. Throws if it has none.
 std::vector<std::string> class_names(const tk::Node& description);
+
+/// Which classes a codec reports, by its option "classes".
+std::vector<bool> wanted_classes(const tk::Setup& setup);
 
 /// Throws unless every label is that of one of `classes` classes.
 void require_labels_below(const std::vector<Object>& objects, size_t classes);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <cmath>
 #include <functional>
 
 #include "common/files/locate.hpp"
@@ -14,7 +13,7 @@
 namespace yolo {
 namespace {
 
-constexpr double kMostClasses = 1e6;
+constexpr int64_t kMostClasses = 1'000'000;
 
 bool has_usual_name(const fs::path& file) {
   return file.stem() == "data" || file.stem() == "dataset";
@@ -57,9 +56,8 @@ std::map<std::string, common::Pair> bare_splits(const fs::path& root) {
 }
 
 int64_t count_of(const YAML::Node& node, const fs::path& file) {
-  const double number = common::parse_number(node.Scalar()).value_or(-1);
-  if (number >= 0 && number <= kMostClasses && number == std::trunc(number))
-    return static_cast<int64_t>(number);
+  const int64_t number = common::parse_whole_number(node.Scalar()).value_or(-1);
+  if (number >= 0 && number <= kMostClasses) return number;
   throw tk::BadInput(common::place_of(file, node), ": '", node.Scalar(),
                      "' must be a whole number, from 0 to a million");
 }

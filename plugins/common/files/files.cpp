@@ -8,6 +8,7 @@
 #include <fstream>
 #include <memory>
 #include <set>
+#include <sstream>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/locale/encoding_utf.hpp>
@@ -15,7 +16,7 @@
 #include <simdjson.h>
 #include <unistd.h>
 
-#include "toolkit/sdk/context.hpp"
+#include "toolkit/sdk/error.hpp"
 
 namespace common {
 namespace {
@@ -198,6 +199,23 @@ std::optional<double> parse_number(std::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || end != text.end() || !std::isfinite(value)) return std::nullopt;
   return value;
+}
+
+std::optional<int64_t> parse_whole_number(std::string_view text) {
+  const std::optional<double> number = parse_number(text);
+  if (!number || *number != std::trunc(*number) || std::abs(*number) >= 1e15) return std::nullopt;
+  return static_cast<int64_t>(*number);
+}
+
+std::vector<double> parse_numbers(const std::string& text, char separator) {
+  std::vector<double> numbers;
+  std::istringstream parts(text);
+  for (std::string part; std::getline(parts, part, separator);) {
+    const std::optional<double> number = parse_number(part);
+    if (!number) return {};
+    numbers.push_back(*number);
+  }
+  return numbers;
 }
 
 std::optional<int64_t> parse_id(std::string_view text) {

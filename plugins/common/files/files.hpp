@@ -56,6 +56,10 @@ std::string_view trim(std::string_view text);
 std::string lowercase(std::string text);
 /// A finite number that is all of the text, but for spaces around it.
 std::optional<double> parse_number(std::string_view text);
+/// The same, if it is whole and has at most 15 digits: "3.0" is 3.
+std::optional<int64_t> parse_whole_number(std::string_view text);
+/// Empty unless every part is a number.
+std::vector<double> parse_numbers(const std::string& text, char separator);
 /// The value of text that is only digits, and fits a double exactly.
 std::optional<int64_t> parse_id(std::string_view text);
 

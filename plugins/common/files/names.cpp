@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include <boost/algorithm/string/join.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <utf8proc.h>
 
@@ -49,11 +50,9 @@ std::vector<std::string> read_name_list(const fs::path& file) {
 }
 
 std::string some_of(const std::vector<std::string>& names) {
-  std::string text;
-  for (size_t i = 0; i < std::min(names.size(), kMostNamesShown); ++i)
-    text += (i == 0 ? "" : ", ") + names[i];
-  if (names.size() <= kMostNamesShown) return text;
-  return tk::concat(text, " and ", names.size() - kMostNamesShown, " more");
+  if (names.size() <= kMostNamesShown) return boost::join(names, ", ");
+  return tk::concat(some_of({names.begin(), names.begin() + kMostNamesShown}), " and ",
+                    names.size() - kMostNamesShown, " more");
 }
 
 }  // namespace common

@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include <boost/algorithm/string/join.hpp>
+
 #include "toolkit/sdk/ops.hpp"
 
 namespace common {
@@ -59,11 +61,9 @@ std::optional<size_t> meaning_of(const Segment& segment, const std::vector<Segme
 
 [[noreturn]] void refuse_segment(const Segment& segment, const Labels& labels,
                                  const std::string& file) {
-  std::string classes;
-  for (const std::string& name : labels.names()) classes += (classes.empty() ? "" : ", ") + name;
   throw tk::BadInput(file, ": its segment ", segment.name.empty() ? "" : "'" + segment.name + "' ",
-                     "of value ", segment.value, " is none of the classes (", classes,
-                     "); rename it, or add it to them");
+                     "of value ", segment.value, " is none of the classes (",
+                     boost::join(labels.names(), ", "), "); rename it, or add it to them");
 }
 
 }  // namespace

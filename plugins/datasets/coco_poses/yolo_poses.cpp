@@ -1,7 +1,5 @@
 #include "yolo_poses.hpp"
 
-#include <cmath>
-
 #include "common/files/yaml_file.hpp"
 
 namespace {
@@ -16,8 +14,7 @@ constexpr size_t kLongestJointName = 200;
 
 /// -1 unless it is a whole number.
 int64_t number_of(const YAML::Node& node) {
-  const double number = common::parse_number(node.Scalar()).value_or(-1);
-  return number == std::trunc(number) && std::abs(number) < 1e9 ? std::llround(number) : -1;
+  return common::parse_whole_number(node.Scalar()).value_or(-1);
 }
 
 std::vector<int64_t> read_flips(const YAML::Node& list, int64_t joints, const fs::path& file) {

@@ -1,4 +1,5 @@
 #include <functional>
+#include <iomanip>
 #include <ranges>
 
 #include <nlohmann/json.hpp>
@@ -42,10 +43,8 @@ Json read_json(const fs::path& file) {
 std::optional<int64_t> whole_number(const Json& value) {
   if (!value.is_primitive()) return std::nullopt;
   const auto number =
-      common::parse_number(value.is_string() ? value.get<std::string>() : value.dump());
-  if (!number || *number < 0 || *number > 1e9 || *number != std::trunc(*number))
-    return std::nullopt;
-  return static_cast<int64_t>(*number);
+      common::parse_whole_number(value.is_string() ? value.get<std::string>() : value.dump());
+  return number >= 0 && number <= 1'000'000'000 ? number : std::nullopt;
 }
 
 /// The Decathlon maps values to names, and nnU-Net names to values.
@@ -87,15 +86,12 @@ std::vector<std::string> read_modalities(const Json& root, const std::string& fi
     }
     by_number[*number] = common::trim(name.get<std::string>());
   }
-  std::vector<std::string> modalities;
-  modalities.reserve(by_number.size());
-  for (const auto& [number, name] : by_number) modalities.push_back(name);
-  return modalities;
+  const auto names = std::views::values(by_number);
+  return {names.begin(), names.end()};
 }
 
 std::string channel_suffix(size_t channel) {
-  const std::string digits = std::to_string(channel);
-  return "_" + std::string(4 - std::min<size_t>(digits.size(), 4), '0') + digits;
+  return tk::concat('_', std::setfill('0'), std::setw(4), channel);
 }
 
 /// A path from another machine is known by its last folder and its name.

@@ -1,3 +1,5 @@
+#include <boost/algorithm/string/join.hpp>
+
 #include "sample.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -22,11 +24,7 @@ void write(const Json& value, const tk::NodeWriter& node) {
   }
 }
 
-std::string listed(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text += (text.empty() ? "" : ",") + name;
-  return text;
-}
+std::string listed(const std::vector<std::string>& names) { return boost::join(names, ","); }
 
 class Shards {
  public:

@@ -34,18 +34,6 @@ std::vector<std::string> groups_of(const std::string& text) {
   return groups;
 }
 
-/// Empty unless every part is a number.
-std::vector<double> numbers_of(const std::string& group) {
-  std::vector<double> numbers;
-  std::istringstream parts(group);
-  for (std::string part; std::getline(parts, part, ',');) {
-    const std::optional<double> number = common::parse_number(part);
-    if (!number) return {};
-    numbers.push_back(*number);
-  }
-  return numbers;
-}
-
 std::map<std::string, fs::path> find_lists(const fs::path& path) {
   if (!fs::is_directory(path)) return {{"train", path}};
   std::map<std::string, fs::path> lists;
@@ -137,7 +125,7 @@ class TextBoxes : public common::DetectionIndex {
   }
 
   void add_group(const std::string& group, common::IndexedImage& image, const Place& place) {
-    const std::vector<double> numbers = numbers_of(group);
+    const std::vector<double> numbers = common::parse_numbers(group, ',');
     if (numbers.size() != 5 || numbers[4] != std::trunc(numbers[4]) || numbers[4] < 0 ||
         numbers[4] > 1e9) {
       tk::report_problem(TK_ERROR, place(), "'" + group + "' must be xmin,ymin,xmax,ymax,label");

@@ -1,2 +1,1 @@
-find_package(Boost REQUIRED)
-toolkit_add_plugin(mindspore SOURCES ckpt.cpp mindspore.cpp LIBRARIES plugin_common Boost::headers)
+toolkit_add_plugin(mindspore SOURCES ckpt.cpp mindspore.cpp LIBRARIES plugin_common)

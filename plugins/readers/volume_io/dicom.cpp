@@ -1,6 +1,5 @@
 #include "dicom.hpp"
 
-#include <fstream>
 #include <map>
 
 #include "dicom_header.hpp"
@@ -34,19 +33,12 @@ struct Slice {
   }
 };
 
-bool is_marked(const fs::path& file) {
-  std::string start(132, '\0');
-  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-  return start.ends_with("DICM");
-}
-
 std::vector<DicomHeader> only_series(const fs::path& path) {
   std::map<std::string, std::vector<DicomHeader>> by_series;
   const bool is_folder = fs::is_directory(path);
   for (const fs::path& file : is_folder ? common::files_in(path, "") : std::vector{path}) {
     tk::throw_if_cancelled();
-    const std::string suffix = common::lowercase(file.extension());
-    if (is_folder && suffix != ".dcm" && suffix != ".ima" && !is_marked(file)) continue;
+    if (is_folder && !is_dicom(file)) continue;
     if (const std::optional<DicomHeader> header = read_dicom_header(file))
       by_series[header->series].push_back(*header);
   }

@@ -57,16 +57,7 @@ class Item {
   }
 
   /// Empty unless all are numbers.
-  Numbers numbers(Tag tag) const {
-    Numbers numbers;
-    std::istringstream parts(text(tag));
-    for (std::string part; std::getline(parts, part, '\\');) {
-      const std::optional<double> number = common::parse_number(part);
-      if (!number) return {};
-      numbers.push_back(*number);
-    }
-    return numbers;
-  }
+  Numbers numbers(Tag tag) const { return common::parse_numbers(text(tag), '\\'); }
 
   /// GDCM has brought it to this machine's byte order.
   double unsigned_short(Tag tag, double otherwise) const {
@@ -215,6 +206,14 @@ void require_pixels(const gdcm::Reader& reader, double bytes, double frames, con
 }
 
 }  // namespace
+
+bool is_dicom(const fs::path& file) {
+  const std::string suffix = common::lowercase(file.extension());
+  if (suffix == ".dcm" || suffix == ".ima") return true;
+  std::string start(132, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.ends_with("DICM");
+}
 
 std::optional<DicomHeader> read_dicom_header(const fs::path& file) {
   const gdcm::Tag pixels(0x7FE0, 0x0010);

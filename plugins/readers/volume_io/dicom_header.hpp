@@ -27,6 +27,10 @@ struct DicomHeader {
   std::vector<FrameHeader> frames;
 };
 
+/// By its suffix or its mark. A series may lie among files of other kinds, which GDCM would try to
+/// parse too.
+bool is_dicom(const fs::path& file);
+
 /// None for a file that is no scan, such as a report or a structure set. Throws if the file is too
 /// short for its pixels.
 std::optional<DicomHeader> read_dicom_header(const fs::path& file);

@@ -1,31 +1,19 @@
 #include "patient.hpp"
 
 #include <array>
-#include <fstream>
 #include <regex>
 
 #include <gdcmReader.h>
 
-#include "toolkit/sdk/error.hpp"
+#include "dicom_header.hpp"
 
 namespace volume_io {
 namespace {
-
-namespace fs = common::fs;
 
 /// What anonymisers write for everyone.
 bool is_placeholder(const std::string& value) {
   static const std::regex form(R"([\W_0]*((anon|unknown|none|removed)\D*)?)");
   return value.size() <= 64 && std::regex_match(common::lowercase(value), form);
-}
-
-/// A series may lie among files of other kinds, which GDCM would try to parse too.
-bool is_dicom(const fs::path& file) {
-  std::string start(132, '\0');
-  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-  const std::string suffix = common::lowercase(file.extension());
-  return file.filename() != "DICOMDIR" &&
-         (start.ends_with("DICM") || suffix == ".dcm" || suffix == ".ima");
 }
 
 /// None if the file cannot be read.
@@ -53,7 +41,7 @@ std::optional<std::string> key_in_file(const fs::path& file) {
 std::string patient_key(const fs::path& path) {
   if (!fs::is_directory(path)) return key_in_file(path).value_or("");
   for (const fs::path& file : common::files_in(path, "")) {
-    if (!is_dicom(file)) continue;
+    if (file.filename() == "DICOMDIR" || !is_dicom(file)) continue;
     if (const std::optional<std::string> key = key_in_file(file)) return *key;
   }
   return "";
