@@ -168,6 +168,18 @@ std::vector<std::string> Labels::names() const {
   return all;
 }
 
+bool Labels::has_color_values() const {
+  return std::ranges::any_of(classes, [](const auto& entry) { return entry.value >= kColorBit; });
+}
+
+void Labels::reorder(const std::vector<std::string>& names) {
+  const std::vector<LabelClass> former = std::exchange(classes, {});
+  for (const std::string& name : names) {
+    const auto own = std::ranges::find(former, name, &LabelClass::name);
+    classes.push_back(own != former.end() ? *own : LabelClass{name, std::nullopt});
+  }
+}
+
 void Labels::settle(const tk::Setup& setup) {
   std::erase_if(classes, [&](const LabelClass& entry) { return ignore && entry.value == ignore; });
   require_distinct(*this, setup.path);
@@ -175,14 +187,7 @@ void Labels::settle(const tk::Setup& setup) {
   const auto is_known = [&](const LabelClass& entry) {
     return std::ranges::count(known, entry.name) != 0;
   };
-  if (std::ranges::all_of(classes, is_known)) {
-    std::vector<LabelClass> ordered;
-    for (const std::string& name : known) {
-      const auto own = std::ranges::find(classes, name, &LabelClass::name);
-      ordered.push_back(own != classes.end() ? *own : LabelClass{name, std::nullopt});
-    }
-    classes = ordered;
-  }
+  if (std::ranges::all_of(classes, is_known)) reorder(known);
   setup.describe.set("classes", names());
 
   std::vector<int64_t> values;

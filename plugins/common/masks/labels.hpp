@@ -42,6 +42,10 @@ struct Labels {
                           std::optional<int64_t> ignore, const std::string& place);
 
   std::vector<std::string> names() const;
+  /// Whether any class's value is a colour.
+  bool has_color_values() const;
+  /// Makes the classes those of that list. A new one has no value.
+  void reorder(const std::vector<std::string>& names);
 
   /// Takes the order of the description's classes, if those include all of these, and then
   /// describes the classes.

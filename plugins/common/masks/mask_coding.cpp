@@ -213,8 +213,7 @@ MaskCoding MaskCoding::choose(const MaskHints& hints, const fs::path& root,
 
 tk::Tensor MaskCoding::read(const fs::path& file, Labels::Unknown unknown) const {
   if (!labels) return read_binary_mask(file, threshold);
-  const auto is_color = [](const LabelClass& entry) { return entry.value >= kColorBit; };
-  const bool by_index = labels->colors.empty() && std::ranges::none_of(labels->classes, is_color);
+  const bool by_index = labels->colors.empty() && !labels->has_color_values();
   return labels->to_mask(read_values(file, by_index), file, unknown);
 }
 

@@ -3,11 +3,10 @@
 
 #include <optional>
 #include <set>
-#include <string>
 
-#include "common/files/pairs.hpp"
+#include "common/files/files.hpp"
 #include "toolkit/sdk/node.hpp"
-#include "toolkit/sdk/record.hpp"
+#include "toolkit/sdk/tensor.hpp"
 
 namespace common {
 

@@ -1,7 +1,5 @@
 #include "common/poses/poses.hpp"
 
-#include "common/boxes/objects.hpp"
-
 namespace common {
 
 std::vector<Pose> read_poses(const tk::Record& record, const std::string& prefix) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "toolkit/sdk/node.hpp"
 #include "toolkit/sdk/record.hpp"

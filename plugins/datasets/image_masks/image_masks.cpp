@@ -17,16 +17,6 @@ bool say_the_same(const fs::path& first, const fs::path& second) {
   return first == second || common::read_name_list(first) == common::read_name_list(second);
 }
 
-std::vector<common::LabelClass> in_order_of(const common::Labels& order,
-                                            const common::Labels& own) {
-  std::vector<common::LabelClass> classes;
-  for (const std::string& name : order.names()) {
-    const auto found = std::ranges::find(own.classes, name, &common::LabelClass::name);
-    classes.push_back(found != own.classes.end() ? *found : common::LabelClass{name, std::nullopt});
-  }
-  return classes;
-}
-
 class ImageMasks {
  public:
   static bool recognize(const std::string& path) { return has_masks(path); }
@@ -128,7 +118,7 @@ class ImageMasks {
     }
     all.settle(setup);
     for (auto& [name, labels] : own) {
-      labels.classes = in_order_of(all, labels);
+      labels.reorder(all.names());
       codings_[name] = {labels};
     }
   }

@@ -29,15 +29,12 @@ LabelFolders::LabelFolders(const fs::path& truth, const fs::path& predictions,
   coding_ = are_volumes_ ? common::MaskCoding{volume_labels(hints, root, files)}
                          : common::MaskCoding::choose(hints, root, files);
   if (!coding_.labels) return;
-  const std::vector<common::LabelClass>& all = coding_.labels->classes;
-  const auto is_color = [](const common::LabelClass& entry) {
-    return entry.value >= common::kColorBit;
-  };
-  if (std::ranges::none_of(all, is_color)) {
+  if (!coding_.labels->has_color_values()) {
     if (hints.classes.empty() && !common::Labels::listed_in(root)) add_predicted_classes();
     return;
   }
   // Predictions for masks of colours are written as class ids.
+  const std::vector<common::LabelClass>& all = coding_.labels->classes;
   for (int64_t i = 0; i < std::ssize(all); ++i) by_id_[i + 1] = all[i].value.value_or(0);
 }
 

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/files/pairs.hpp"
 #include "common/images/image_files.hpp"
 #include "common/masks/masks.hpp"
 #include "measures.hpp"

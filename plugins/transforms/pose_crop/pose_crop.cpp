@@ -3,7 +3,6 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "common/boxes/objects.hpp"
 #include "common/images/opencv.hpp"
 #include "common/poses/poses.hpp"
 #include "common/poses/skeleton.hpp"
