@@ -70,15 +70,11 @@ std::vector<Verdict> judge(const std::vector<Instance>& detections, OpenTruths& 
 
 /// The best precision at each recall or beyond, of one class or with -1 of all.
 Points precision_by_recall(const std::vector<Verdict>& verdicts, int64_t label, int64_t objects) {
-  std::vector<double> precisions;  // At each hit.
-  double seen = 0;
+  coco::PrecisionCurve curve;
   for (const auto& [found, hit] : verdicts) {
-    if (label >= 0 && found->label != label) continue;
-    ++seen;
-    if (hit) precisions.push_back(static_cast<double>(precisions.size() + 1) / seen);
+    if (label < 0 || found->label == label) curve.add(hit);
   }
-  for (size_t i = precisions.size(); i > 1; --i)
-    precisions[i - 2] = std::max(precisions[i - 2], precisions[i - 1]);
+  const std::vector<double> precisions = curve.envelope();
   Points points;
   for (int step = 0; step <= kSteps; ++step) {
     const size_t hits = std::max<int64_t>((step * objects + kSteps - 1) / kSteps, 1);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <numeric>
 #include <span>
 
 #include "common/poses/joint_similarity.hpp"
@@ -167,28 +168,14 @@ void match(const Protocol& protocol, Cell& cell, ClassOutcomes& outcomes) {
 
 /// The interpolated average precision, or the final recall, at one threshold.
 double measure(const ClassOutcomes& outcomes, const Definition& figure, size_t level) {
-  std::vector<double> precisions;  // At each hit.
-  double seen = 0;
+  PrecisionCurve curve;
   for (const Outcome& outcome : outcomes.detections) {
-    if (outcome.rank >= figure.most_detections || outcome.ignored[figure.range][level]) continue;
-    ++seen;
-    if (outcome.hit[figure.range][level])
-      precisions.push_back(static_cast<double>(precisions.size() + 1) / seen);
+    if (outcome.rank < figure.most_detections && !outcome.ignored[figure.range][level])
+      curve.add(outcome.hit[figure.range][level]);
   }
   const auto truths = static_cast<double>(outcomes.truths[figure.range]);
-  if (!figure.is_precision) return static_cast<double>(precisions.size()) / truths;
-
-  for (size_t i = precisions.size(); i > 1; --i)
-    precisions[i - 2] = std::max(precisions[i - 2], precisions[i - 1]);
-  double total = 0;
-  size_t hit = 0;
-  for (int step = 0; step <= kRecallSteps; ++step) {
-    while (hit < precisions.size() &&
-           static_cast<double>(hit + 1) / truths < step * (1.0 / kRecallSteps))
-      ++hit;
-    if (hit < precisions.size()) total += precisions[hit];
-  }
-  return total / (kRecallSteps + 1);
+  return figure.is_precision ? curve.interpolated_mean(truths, kRecallSteps)
+                             : static_cast<double>(curve.hits()) / truths;
 }
 
 Figures score_class(const Protocol& protocol, std::map<int64_t, Cell>& images) {
@@ -208,6 +195,24 @@ Figures score_class(const Protocol& protocol, std::map<int64_t, Cell>& images) {
 }
 
 }  // namespace
+
+std::vector<double> PrecisionCurve::envelope() const {
+  std::vector<double> best(precisions_.size());
+  std::partial_sum(precisions_.rbegin(), precisions_.rend(), best.rbegin(), std::ranges::max);
+  return best;
+}
+
+double PrecisionCurve::interpolated_mean(double truths, int steps) const {
+  const std::vector<double> best = envelope();
+  double total = 0;
+  size_t hit = 0;
+  for (int step = 0; step <= steps; ++step) {
+    // Rounded as NumPy's steps are, with which published figures were made: 3 * 0.1 is above 0.3.
+    while (hit < best.size() && static_cast<double>(hit + 1) / truths < step * (1.0 / steps)) ++hit;
+    if (hit < best.size()) total += best[hit];
+  }
+  return total / (steps + 1);
+}
 
 double overlap(const Instance& found, const Instance& truth) {
   const double width =

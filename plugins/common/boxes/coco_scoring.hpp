@@ -26,6 +26,24 @@ struct Instance {
 /// Intersection over union; for a crowd, over the detection's own area.
 double overlap(const Instance& found, const Instance& truth);
 
+/// Takes one class's detections from the best on.
+class PrecisionCurve {
+ public:
+  void add(bool hit) {
+    ++seen_;
+    if (hit) precisions_.push_back(static_cast<double>(precisions_.size() + 1) / seen_);
+  }
+  size_t hits() const { return precisions_.size(); }
+  /// At each hit in turn, the best precision from there on.
+  std::vector<double> envelope() const;
+  /// The envelope's mean at the recalls 0, 1 / steps, ... 1.
+  double interpolated_mean(double truths, int steps) const;
+
+ private:
+  std::vector<double> precisions_;
+  double seen_ = 0;
+};
+
 /// The figures in their standard order. One without any truth to measure is -1.
 using Figures = std::vector<std::pair<std::string, double>>;
 

@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "common/boxes/box_metric.hpp"
-#include "common/boxes/objects.hpp"
 #include "toolkit/sdk.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace {
 
@@ -23,26 +23,6 @@ struct Contest {
   std::vector<const Instance*> detections;
 };
 
-/// At each hit in turn, the best precision from there on.
-using Envelope = std::vector<double>;
-
-double over_all_points(const Envelope& envelope, int64_t required) {
-  return std::reduce(envelope.begin(), envelope.end()) / static_cast<double>(required);
-}
-
-double over_eleven_points(const Envelope& envelope, int64_t required) {
-  double sum = 0;
-  size_t hit = 0;
-  for (int point = 0; point <= 10; ++point) {
-    // Rounded as NumPy's steps are, with which published figures were made: 3 * 0.1 is above 0.3.
-    while (hit < envelope.size() &&
-           static_cast<double>(hit + 1) / static_cast<double>(required) < point * 0.1)
-      ++hit;
-    if (hit < envelope.size()) sum += envelope[hit];
-  }
-  return sum / 11;
-}
-
 class VocMap : public common::BoxMetric {
  public:
   explicit VocMap(const tk::Setup& setup)
@@ -56,22 +36,18 @@ class VocMap : public common::BoxMetric {
   }
 
   /// A detection is judged by the object that it overlaps most, even if that is taken already.
-  Envelope envelope_of(Contest& contest) const {
+  coco::PrecisionCurve curve_of(Contest& contest) const {
     std::ranges::stable_sort(contest.detections, std::greater(), &Instance::score);
-    Envelope envelope;
-    double counted = 0;
+    coco::PrecisionCurve curve;
     for (const Instance* detection : contest.detections) {
       std::vector<Truth>& truths = contest.truths[detection->image];
       const auto overlap = [&](const Truth& truth) { return iou(box_of(*detection), truth.box); };
       const auto best = std::ranges::max_element(truths, {}, overlap);
       const bool reaches = best != truths.end() && overlap(*best) >= iou_;
       if (reaches && best->difficult) continue;
-      ++counted;
-      if (reaches && !std::exchange(best->found, true))
-        envelope.push_back(static_cast<double>(envelope.size() + 1) / counted);
+      curve.add(reaches && !std::exchange(best->found, true));
     }
-    std::partial_sum(envelope.rbegin(), envelope.rend(), envelope.rbegin(), std::ranges::max);
-    return envelope;
+    return curve;
   }
 
   void score(const std::vector<Instance>& truths, const std::vector<Instance>& detections,
@@ -88,11 +64,12 @@ class VocMap : public common::BoxMetric {
     double all_points = 0;
     double eleven_points = 0;
     for (size_t label = 0; label < names.size(); ++label) {
-      const int64_t required = contests[label].required;
+      const auto required = static_cast<double>(contests[label].required);
       if (required == 0) continue;
-      const Envelope envelope = envelope_of(contests[label]);
-      const double all = over_all_points(envelope, required);
-      const double eleven = over_eleven_points(envelope, required);
+      const coco::PrecisionCurve curve = curve_of(contests[label]);
+      const std::vector<double> envelope = curve.envelope();
+      const double all = std::reduce(envelope.begin(), envelope.end()) / required;
+      const double eleven = curve.interpolated_mean(required, 10);
       results["per_class"][names[label]].set("mAP", all);
       results["per_class"][names[label]].set("mAP07", eleven);
       ++classes;
