@@ -140,10 +140,8 @@ void take_hulls(CocoFile& file, const Rotations& rotations) {
   for (const auto& [index, degrees] : rotations) {
     CocoFile::Annotation& item = file.annotations[index];
     if (!item.bbox) continue;
-    const auto [x, y, width, height] = *item.bbox;
     const CocoFile::Image& image = images[item.image_id];
-    const tk::Box hull =
-        rotated_hull({x, y, x + width, y + height}, degrees, image.width, image.height);
+    const tk::Box hull = rotated_hull(box_of(*item.bbox), degrees, image.width, image.height);
     item.bbox = {hull.x0, hull.y0, hull.width(), hull.height()};
   }
 }

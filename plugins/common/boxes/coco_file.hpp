@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/files/files.hpp"
+#include "toolkit/sdk/geometry.hpp"
 
 namespace common {
 
@@ -51,6 +52,10 @@ struct CocoFile {
 };
 
 CocoFile read_coco_file(const fs::path& path);
+
+inline tk::Box box_of(const std::array<double, 4>& bbox) {
+  return {bbox[0], bbox[1], bbox[0] + bbox[2], bbox[1] + bbox[3]};
+}
 
 /// Says which annotation of which file.
 std::string annotation_place(const fs::path& path, const CocoFile& file, size_t index);

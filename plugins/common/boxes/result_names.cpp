@@ -164,38 +164,31 @@ std::deque<CocoFile::Names> names_in(const CocoFile& file) {
   return names;
 }
 
-/// Looks each pair of an id and a name up once.
+/// The truth's ids, by a result's id and name, so that each pair is looked up once.
+using KnownIds = std::map<std::pair<std::string, std::string>, std::string>;
+
 template <class Finder>
-class Renumbering {
- public:
-  explicit Renumbering(Finder& finder) : finder_(finder) {}
-
-  void apply(std::string& id, const std::string& name) {
-    const auto [entry, is_new] = known_.try_emplace({id, name});
-    if (is_new) entry->second = finder_.id_of(id, name);
-    id = entry->second;
-  }
-
- private:
-  Finder& finder_;
-  std::map<std::pair<std::string, std::string>, std::string> known_;
-};
+void renumber(std::string& id, const std::string& name, Finder& finder, KnownIds& known) {
+  const auto [entry, is_new] = known.try_emplace({id, name});
+  if (is_new) entry->second = finder.id_of(id, name);
+  id = entry->second;
+}
 
 }  // namespace
 
 void renumber_by_names(CocoFile& results, const std::string& path, const CocoFile& truth) {
   ImagesByName images(truth);
   CategoriesByName categories(truth);
-  Renumbering image_ids(images);
-  Renumbering category_ids(categories);
+  KnownIds image_ids;
+  KnownIds category_ids;
   const std::deque<CocoFile::Names> names = names_in(results);
   for (size_t i = 0; i < names.size(); ++i) {
     try {
-      image_ids.apply(results.annotations[i].image_id, names[i].image);
+      renumber(results.annotations[i].image_id, names[i].image, images, image_ids);
     } catch (const tk::BadInput& error) {
       throw tk::BadInput(annotation_place(path, results, i), ": ", error.what());
     }
-    category_ids.apply(results.annotations[i].category_id, names[i].category);
+    renumber(results.annotations[i].category_id, names[i].category, categories, category_ids);
   }
   categories.require_agreement(path);
 }

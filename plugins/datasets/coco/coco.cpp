@@ -97,12 +97,10 @@ class Coco : public common::DetectionIndex {
       } else if (!item.bbox) {
         tk::report_problem(TK_ERROR, place(), "it needs a 'bbox' of x, y, width and height");
       } else if (image->second) {
-        const auto [x, y, width, height] = *item.bbox;
-        add_object(*image->second, name->second,
-                   {.box = {x, y, x + width, y + height},
-                    .area = item.area.value_or(0),
-                    .crowd = item.crowd},
-                   place);
+        add_object(
+            *image->second, name->second,
+            {.box = common::box_of(*item.bbox), .area = item.area.value_or(0), .crowd = item.crowd},
+            place);
       }
     }
   }

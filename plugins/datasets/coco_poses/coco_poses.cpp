@@ -189,10 +189,10 @@ class CocoPoses {
     throw tk::BadInput("dataset.first_joints: none of the skeletons begins at joint ", first_joint);
   }
 
-  Pose pose_of(const CocoFile::Annotation& item, const std::array<double, 4>& box,
-               int64_t first_joint, const JointOrder& order) const {
+  Pose pose_of(const CocoFile::Annotation& item, const tk::Box& box, int64_t first_joint,
+               const JointOrder& order) const {
     const Skeleton& part = part_at(first_joint);
-    Pose pose{common::Joints(joints_), {box[0], box[1], box[0] + box[2], box[1] + box[3]}};
+    Pose pose{common::Joints(joints_), box};
     pose.area = item.area.value_or(pose.box.area());
     pose.crowd = item.crowd;
     for (int64_t j = 0; j < part.size() && item.keypoint_count != 0; ++j) {
@@ -243,7 +243,7 @@ class CocoPoses {
       } else if ((*item.bbox)[2] < 0 || (*item.bbox)[3] < 0) {
         tk::report_problem(TK_ERROR, place(), "its 'bbox' has a negative width or height");
       } else if (!add_pose(entries[item.image_id],
-                           pose_of(item, *item.bbox, first_joint, *order))) {
+                           pose_of(item, common::box_of(*item.bbox), first_joint, *order))) {
         tk::report_problem(TK_WARNING, place(), "it has no area within its image, and is not used");
       }
     }

@@ -73,11 +73,9 @@ std::string plain_class(const std::string& name) {
 
 BoxFile::BoxFile(std::string path, const std::string& wanted) : path_(std::move(path)) {
   const common::CocoFile file = common::read_coco_file(path_);
-  const auto refuse = [&] {
-    throw tk::BadInput(
-        path_, ": it must be a JSON list of image_id, bbox (x, y, width, height) and score.");
-  };
-  if (!file.is_results) refuse();
+  const char* const form =
+      ": it must be a JSON list of image_id, bbox (x, y, width, height) and score.";
+  if (!file.is_results) throw tk::BadInput(path_, form);
   std::set<std::string> categories;
   for (const auto& item : file.annotations) categories.insert(plain_id(item.category_id));
   for (size_t i = 0; i < file.annotations.size(); ++i) {
@@ -87,10 +85,9 @@ BoxFile::BoxFile(std::string path, const std::string& wanted) : path_(std::move(
     if (category.empty() ? categories.size() > 1 && plain_id(item.category_id) != "1"
                          : plain_class(category) != plain_class(wanted))
       continue;
-    if (!item.bbox || (image.empty() && item.image_id.empty())) refuse();
-    const auto [x, y, width, height] = item.bbox.value_or(std::array<double, 4>{});
+    if (!item.bbox || (image.empty() && item.image_id.empty())) throw tk::BadInput(path_, form);
     Boxes& boxes = image.empty() ? by_id_[plain_id(item.image_id)] : by_name_[plain_name(image)];
-    boxes.push_back({.box = {x, y, x + width, y + height}, .score = item.score.value_or(1)});
+    boxes.push_back({.box = common::box_of(*item.bbox), .score = item.score.value_or(1)});
   }
 }
 

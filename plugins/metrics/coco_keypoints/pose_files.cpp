@@ -49,8 +49,7 @@ Pose pose_of(const CocoFile::Annotation& item, const JointOrder& order) {
   for (int64_t j = 0; j < std::ssize(order); ++j) {
     if (order[j] < 0) pose.joints.insert(pose.joints.begin() + j, common::Joint());
   }
-  if (const auto box = item.bbox)
-    pose.box = {(*box)[0], (*box)[1], (*box)[0] + (*box)[2], (*box)[1] + (*box)[3]};
+  if (item.bbox) pose.box = common::box_of(*item.bbox);
   pose.area = item.area.value_or(pose.box.area());
   return pose;
 }

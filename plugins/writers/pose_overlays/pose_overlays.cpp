@@ -40,35 +40,30 @@ class PoseOverlays {
  private:
   void draw_truth(cv::Mat& picture, const common::Pose& pose) const {
     const int stroke = std::max(1, std::max(picture.cols, picture.rows) / 640);
-    const auto labelled = [&](int64_t j) {
-      return j < std::ssize(pose.joints) && pose.joints[j].weight > 0;
-    };
-    const auto at = [&](int64_t j) { return pixel_at(pose.joints[j].x, pose.joints[j].y); };
-    for (const auto& [a, b] : skeleton_.limbs) {
-      if (labelled(a) && labelled(b))
-        cv::line(picture, at(a), at(b), cv::Scalar::all(255), stroke, cv::LINE_AA);
-    }
-    for (int64_t j = 0; j < skeleton_.size(); ++j) {
-      if (labelled(j))
-        cv::circle(picture, at(j), stroke + 1, cv::Scalar::all(255), cv::FILLED, cv::LINE_AA);
-    }
+    draw_joints(picture, pose.joints, 0, stroke, std::vector(colors_.size(), cv::Scalar::all(255)));
   }
 
   void draw(cv::Mat& picture, const common::Pose& pose) const {
     const tk::Box& box = pose.box;
     const int stroke = std::max(1, cvRound(std::min<double>(box.height(), picture.rows) / 150));
-    const auto shown = [&](int64_t j) {
-      return j < std::ssize(pose.joints) && pose.joints[j].weight > threshold_;
-    };
-    const auto at = [&](int64_t j) { return pixel_at(pose.joints[j].x, pose.joints[j].y); };
     cv::rectangle(picture, pixel_at(box.x0, box.y0), pixel_at(box.x1, box.y1),
                   cv::Scalar::all(200));
+    draw_joints(picture, pose.joints, threshold_, stroke, colors_);
+  }
+
+  /// Those whose weight is above `threshold`, and the limbs between them.
+  void draw_joints(cv::Mat& picture, const common::Joints& joints, double threshold, int stroke,
+                   const std::vector<cv::Scalar>& colors) const {
+    const auto shown = [&](int64_t j) {
+      return j < std::ssize(joints) && joints[j].weight > threshold;
+    };
+    const auto at = [&](int64_t j) { return pixel_at(joints[j].x, joints[j].y); };
     for (const auto& [a, b] : skeleton_.limbs) {
       if (shown(a) && shown(b))
-        cv::line(picture, at(a), at(b), (colors_[a] + colors_[b]) / 2.0, stroke, cv::LINE_AA);
+        cv::line(picture, at(a), at(b), (colors[a] + colors[b]) / 2.0, stroke, cv::LINE_AA);
     }
     for (int64_t j = 0; j < skeleton_.size(); ++j) {
-      if (shown(j)) cv::circle(picture, at(j), stroke + 1, colors_[j], cv::FILLED, cv::LINE_AA);
+      if (shown(j)) cv::circle(picture, at(j), stroke + 1, colors[j], cv::FILLED, cv::LINE_AA);
     }
   }
 
