@@ -22,9 +22,11 @@ class Painter {
     for (int attempt = 0; attempt < 100 && std::ssize(objects_) < count; ++attempt) try_object();
   }
 
-  const cv::Mat& picture() const { return picture_; }
-  const cv::Mat& mask() const { return mask_; }
-  const std::vector<Object>& objects() const { return objects_; }
+  Scene scene() const {
+    const auto mask = tk::Tensor::create<uint8_t>({1, size_, size_});
+    mask_.copyTo(planes(mask).at(0));
+    return {from_bgr(picture_), mask.tensor(), objects_};
+  }
 
  private:
   /// Both ends included.
@@ -101,11 +103,6 @@ SyntheticDataset::SyntheticDataset(const tk::Setup& setup, const std::vector<std
   disable_opencv_threads();
 }
 
-Scene SyntheticDataset::draw() const {
-  const Painter painter(size());
-  const auto mask = tk::Tensor::create<uint8_t>({1, size(), size()});
-  painter.mask().copyTo(planes(mask).at(0));
-  return {from_bgr(painter.picture()), mask.tensor(), painter.objects()};
-}
+Scene SyntheticDataset::draw() const { return Painter(size()).scene(); }
 
 }  // namespace common

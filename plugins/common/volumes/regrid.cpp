@@ -70,10 +70,10 @@ uint8_t read_tap(const uint8_t* classes, const Tap& tap, int64_t layer) {
 template <class T>
 struct Transfer {
   Transfer(const tk::Field& field, const Extent& extent)
-      : name(field.name),
-        channels(field.tensor.size(0)),
+      : channels(field.tensor.size(0)),
         from(field.tensor.values<T>()),
-        to(tk::Tensor::create<T>(shape_with(field.tensor, extent))) {}
+        to(tk::Tensor::create<T>(shape_with(field.tensor, extent))),
+        result{field.name, to.tensor(), field.role, field.batching} {}
 
   void fill_row(int64_t row, std::span<const Tap> taps) const {
     for (int64_t channel = 0; channel < channels; ++channel) {
@@ -83,10 +83,10 @@ struct Transfer {
     }
   }
 
-  std::string name;
   int64_t channels;
   tk::Values<const T> from;
   tk::Values<T> to;
+  tk::Field result;
 };
 
 }  // namespace
@@ -153,16 +153,8 @@ void resample(tk::Record& sample, const Extent& extent, const Matrix& to_former,
     for (const auto& mask : masks) mask.fill_row(row, taps);
   }
 
-  for (tk::Field& field : sample.fields()) {
-    const auto take = [&](const auto& transfers) {
-      for (const auto& transfer : transfers) {
-        if (transfer.name == field.name) field.tensor = transfer.to.tensor();
-      }
-    };
-    take(images);
-    take(masks);
-    sample.set(field);
-  }
+  for (const auto& image : images) sample.set(image.result);
+  for (const auto& mask : masks) sample.set(mask.result);
 }
 
 }  // namespace common

@@ -134,9 +134,8 @@ void VolumeDataset::read_case(const VolumeCase& entry, tk::Record& sample) const
       segment_names_ ? mask_by_names(labels_, file, values) : labels_.to_mask(values, entry.labels),
       TK_ROLE_MASK, TK_BATCH_STACK);
   sample.set_text("mask_path", entry.labels);
-  std::vector<uint8_t> annotated;
-  annotated.reserve(labels_.classes.size());
-  for (const LabelClass& known : labels_.classes) annotated.push_back(known.value ? 1 : 0);
+  std::vector<uint8_t> annotated(labels_.classes.size());
+  for (size_t k = 0; k < annotated.size(); ++k) annotated[k] = labels_.classes[k].value ? 1 : 0;
   sample.set("annotated", tk::Tensor::from(annotated), TK_ROLE_PLAIN, TK_BATCH_STACK);
 }
 

@@ -213,12 +213,9 @@ class Voc : public common::DetectionIndex {
   }
 
   void read_object(const pugi::xml_node& object, common::IndexedImage& image, const Place& place) {
-    const std::string name = object.child_value("name");
-    if (name.empty()) {
-      tk::report_problem(TK_ERROR, place(), "the object has no <name>");
-      return;
-    }
     common::report_fault(place, [&] {
+      const std::string name = object.child_value("name");
+      if (name.empty()) throw tk::BadInput("the object has no <name>");
       add_object(
           image, name,
           {.box = box_of(object, image), .difficult = object.child("difficult").text().as_bool()},

@@ -54,9 +54,7 @@ tk::Tensor looked_up(const tk::Tensor& mask, const std::vector<int64_t>& values)
 }  // namespace
 
 LabelFiles::LabelFiles(const tk::Setup& setup)
-    : folder_(setup.path),
-      classes_(setup.description["classes"].size()),
-      values_(setup.description["category_ids"].list<int64_t>()) {
+    : folder_(setup.path), values_(setup.description["category_ids"].list<int64_t>()) {
   common::disable_opencv_threads();
   silence_libraries();
   for (const std::string& name : setup.description["classes"].list<std::string>()) {
@@ -66,7 +64,8 @@ LabelFiles::LabelFiles(const tk::Setup& setup)
 }
 
 tk::Tensor LabelFiles::stored_values(const tk::Tensor& mask, bool as_picture) const {
-  if (values_.empty()) return as_picture && classes_ == 1 ? looked_up<uint8_t>(mask, {255}) : mask;
+  if (values_.empty())
+    return as_picture && segments_.size() == 1 ? looked_up<uint8_t>(mask, {255}) : mask;
   return std::ranges::max(values_) > UINT8_MAX ? looked_up<uint16_t>(mask, values_)
                                                : looked_up<uint8_t>(mask, values_);
 }
@@ -81,11 +80,9 @@ void LabelFiles::write(const tk::Record& source, const tk::Record& prediction) {
                                                           : suffix.empty() ? ".nii.gz"
                                                                            : suffix));
   if (is_picture && labels.dtype() == TK_UINT16) {
-    const auto values = labels.values<uint16_t>();
-    common::write_picture(file, common::planes(values).at(0));
+    common::write_picture(file, common::planes(labels.values<uint16_t>()).at(0));
   } else if (is_picture) {
-    const auto values = labels.values<uint8_t>();
-    common::write_picture(file, common::planes(values).at(0));
+    common::write_picture(file, common::planes(labels.values<uint8_t>()).at(0));
   } else if (format == ".npy") {
     common::write_file(file, labels.dtype() == TK_UINT8 ? npy_bytes<uint8_t>(labels)
                                                         : npy_bytes<uint16_t>(labels));

@@ -18,9 +18,8 @@ class LabelFiles {
   tk::Tensor stored_values(const tk::Tensor& mask, bool as_picture) const;
 
   common::fs::path folder_;
-  size_t classes_;
-  std::vector<int64_t> values_;  ///< By class from 1; empty for the classes' own numbers.
-  std::vector<common::Segment> segments_;
+  std::vector<int64_t> values_;            ///< By class from 1; empty for the classes' own numbers.
+  std::vector<common::Segment> segments_;  ///< One for each class.
 };
 
 }  // namespace volume_io

@@ -25,6 +25,11 @@ struct Window {
   bool mirrored = false;
 };
 
+tk::Affine to_affine(const Matrix& map) {
+  const auto& [x, y, z] = map.rows;
+  return {x[0], x[1], x[3], y[0], y[1], y[3]};
+}
+
 /// A part of the box, or the box with its sides moved as the errors of a detector move them.
 Box jittered(const Box& box, tk::Size image, tk::Random& random) {
   const double width = box.width();
@@ -138,16 +143,11 @@ class PoseCrop {
   tk::Record cut(const tk::Record& source, const Pose& person, const Window& window) const {
     const Matrix map = to_crop(window);
     tk::Record sample = source;
-    sample.set("image",
-               common::map_planes(source["image"], size_,
-                                  [&](const cv::Mat& from, cv::Mat& to) {
-                                    cv::warpAffine(
-                                        from, to,
-                                        cv::Matx23d(map.rows[0][0], map.rows[0][1], map.rows[0][3],
-                                                    map.rows[1][0], map.rows[1][1], map.rows[1][3]),
-                                        to.size());
-                                  }),
-               TK_ROLE_IMAGE, TK_BATCH_STACK);
+    const auto warp = [&](const cv::Mat& from, cv::Mat& to) {
+      cv::warpAffine(from, to, cv::Matx23d(to_affine(map).data()), to.size());
+    };
+    sample.set("image", common::map_planes(source["image"], size_, warp), TK_ROLE_IMAGE,
+               TK_BATCH_STACK);
 
     Pose moved{.joints = {}, .score = person.score, .area = window.width * window.width / aspect_};
     const std::vector<int64_t> mirrored = skeleton_.mirrored();
@@ -168,9 +168,7 @@ class PoseCrop {
     moved.box = extent_of(corners);
     common::write_poses(sample, {moved}, skeleton_.size());
 
-    const auto back = by_corners.inverse().rows;
-    tk::extend_to_source(sample,
-                         {back[0][0], back[0][1], back[0][3], back[1][0], back[1][1], back[1][3]});
+    tk::extend_to_source(sample, to_affine(by_corners.inverse()));
     return sample;
   }
 
