@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "common/poses/joint_similarity.hpp"
+#include "common/boxes/coco_scoring.hpp"
 
 namespace heatmaps {
 namespace {
@@ -33,7 +33,7 @@ double oks(const Pose& a, const Pose& b, const std::vector<double>& sigmas) {
   double total = 0;
   for (size_t j = 0; j < sigmas.size(); ++j) {
     const double gap = distance(a.joints[j], b.joints[j]);
-    total += common::joint_similarity(gap * gap, sigmas[j], area);
+    total += coco::joint_similarity(gap * gap, sigmas[j], area);
   }
   return total / static_cast<double>(sigmas.size());
 }

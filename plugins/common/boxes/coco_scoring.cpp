@@ -9,8 +9,6 @@
 #include <numeric>
 #include <span>
 
-#include "common/poses/joint_similarity.hpp"
-
 namespace coco {
 namespace {
 
@@ -88,7 +86,7 @@ double keypoint_similarity(const Instance& found, const Instance& truth,
     };
     const double square =
         std::pow(gap(0, truth.x, truth.width), 2) + std::pow(gap(1, truth.y, truth.height), 2);
-    total += common::joint_similarity(square, sigmas[j], truth.area);
+    total += joint_similarity(square, sigmas[j], truth.area);
     ++count;
   }
   return total / count;

@@ -1,6 +1,7 @@
 // COCO's protocol for boxes and for keypoints, to the figure of pycocotools.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -25,6 +26,13 @@ struct Instance {
 
 /// Intersection over union; for a crowd, over the detection's own area.
 double overlap(const Instance& found, const Instance& truth);
+
+/// One joint's term of the object keypoint similarity: 1 for a joint in its place, falling to 0.
+/// The distance and the person's area are in square pixels. As in pycocotools, an area of 0 counts
+/// as the machine's epsilon.
+inline double joint_similarity(double squared_distance, double sigma, double area) {
+  return std::exp(-squared_distance / (8 * sigma * sigma * (area + 0x1p-52)));
+}
 
 /// Takes one class's detections from the best on.
 class PrecisionCurve {

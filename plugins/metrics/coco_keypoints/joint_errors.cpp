@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/poses/joint_similarity.hpp"
+#include "common/boxes/coco_scoring.hpp"
 
 using common::Pose;
 
@@ -15,7 +15,7 @@ std::vector<JointErrors::Error> JointErrors::compare(const Pose& truth, const Po
     if (truth.joints[j].weight <= 0) continue;
     const double pixels =
         std::hypot(found.joints[j].x - truth.joints[j].x, found.joints[j].y - truth.joints[j].y);
-    errors[j] = {pixels, common::joint_similarity(pixels * pixels, sigmas_[j], truth.area)};
+    errors[j] = {pixels, coco::joint_similarity(pixels * pixels, sigmas_[j], truth.area)};
   }
   return errors;
 }
