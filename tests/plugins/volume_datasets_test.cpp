@@ -66,7 +66,7 @@ TEST_F(VolumeData, DatasetJsonIsFoundInAnyLetterCase) {
     fs::rename(scratch / "dataset.json", scratch / name);
     add_nnunet_case("c1");
     EXPECT_EQ(open()->description()["classes"], yaml("[liver, tumour]"));
-    EXPECT_EQ(open("{}", scratch / name)->name("train", 0), "imagesTr/c1_0000.nii");
+    EXPECT_EQ(open("use: decathlon", scratch / name)->name("train", 0), "imagesTr/c1_0000.nii");
     fs::remove(scratch / name);
   }
 }
