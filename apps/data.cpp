@@ -15,7 +15,7 @@ Flags data_flags() {
              {"plugin", "NAME",
               "read the data as this plugin does; check and preview also apply its transforms"},
              {"quick", "", "for check: only what training checks before it starts"},
-             {"out", "DIR", "where the shards go, or the pictures (default: preview)"},
+             {"out", "DIR", "where the shards go, or the images (default: preview)"},
              {"shard-size", "MIB", "for pack: the most that a shard holds (default: 256)"},
              {"skip-bad", "", "for pack: leave out faulty samples and objects instead of stopping",
               "data.skip_bad", "true"},

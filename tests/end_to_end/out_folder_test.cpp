@@ -222,7 +222,7 @@ TEST_F(OutFolder, AFullDiskIsAFailureEvenIfTheWriterMissesIt) {
 TEST_F(OutFolder, ScoresThatCannotBePrintedAreAFailure) {
   train_flat();
   Process eval({.arguments = {"sh", "-c", R"("$0" --checkpoint "$1" --out "$2" >/dev/full)",
-                              TOOLKIT_COMMAND_FOLDER "/toolkit-eval",
+                              fs::path(TOOLKIT_COMMAND_FOLDER) / "toolkit-eval",
                               scratch / "flat/last.safetensors", scratch / "o"},
                 .capture = true});
   EXPECT_EQ(eval.wait(), 1) << eval.errors();

@@ -56,7 +56,7 @@ class Belonging : public VolumeTest {
 
   /// It is like no other, unless it is given another's width.
   void add_photo(const std::string& name, int width = 0) {
-    const std::string file = scratch.write_image("data/" + name, width != 0 ? width : ++count_, 8);
+    scratch.write_image("data/" + name, width != 0 ? width : ++count_, 8);
     const std::string list = name.starts_with("val")    ? "val"
                              : name.starts_with("test") ? "test"
                                                         : "train";

@@ -9,18 +9,12 @@ namespace {
 
 class Videos : public HostTest {
  protected:
-  /// What a command line prints, in the scratch folder.
-  std::string shell(const std::string& line) const {
-    EXPECT_EQ(std::system(fmt::format("cd '{}' && {} >printed", scratch.path(), line).c_str()), 0)
-        << line;
-    return read_bytes(scratch / "printed");
-  }
   std::string ffmpeg(const std::string& arguments) const {
-    return shell("ffmpeg -nostdin -y -v error " + arguments);
+    return scratch.shell("ffmpeg -nostdin -y -v error " + arguments);
   }
   Numbers probe(const std::string& file, const std::string& entries) const {
     Numbers values;
-    const std::string text = shell(
+    const std::string text = scratch.shell(
         fmt::format("ffprobe -v error -show_entries {} -of default=nw=1:nk=1 {}", entries, file));
     for (const std::string& line : split(trim(text), '\n')) values.push_back(std::stod(line));
     return values;

@@ -139,14 +139,14 @@ TEST_F(VolumePlacement, OnlyAnUprightSeriesResultHasAQform) {
     write_result(read_path(write_series("s", volume)));
     EXPECT_THAT(grid(read_path(scratch / "out/a.nii.gz")),
                 Near({1, 0, 0, 0, c, -s, 0, 0, 3, 0, 0, 0}));
-    ASSERT_EQ(std::system(("gzip -df " + scratch / "out/a.nii.gz").c_str()), 0);
+    scratch.shell("gzip -df out/a.nii.gz");
     EXPECT_EQ(read_bytes(scratch / "out/a.nii").at(252), code);
   }
 }
 
 TEST_F(VolumePlacement, TheSformPlacesANiftiAndLabelsOnEitherFormFit) {
   TestVolume labels{.value = [](int x, int /*y*/, int /*z*/) { return x == 1 ? 1 : 0; }};
-  for (const int16_t code : {2, 4}) {
+  for (const int16_t code : std::array<int16_t, 2>{2, 4}) {
     const Record image = stored("images/a.nii", with_forms({.origin = {30, 0, 0}}, code, 0));
     EXPECT_THAT(grid(image), Near({1, 0, 0, 0, 1, 0, 0, 0, 1, 30, 0, 0}));
     for (const double x : {30, 0}) {
@@ -192,7 +192,7 @@ TEST_F(VolumePlacement, Nifti2IsReadAndItsResultIsNifti2) {
 
 TEST_F(VolumePlacement, ANiftiIsNotReadFromItsUnzippedNamesake) {
   const std::string file = scratch.write("a.nii", TestVolume().nifti());
-  ASSERT_EQ(std::system(("gzip " + file).c_str()), 0);
+  scratch.shell("gzip " + shell_word(file));
   scratch.write("a.nii", TestVolume{.value = [](int, int, int) { return 7; }}.nifti());
   EXPECT_THAT(first_pixels(read_path(file + ".gz")), Near({0, 100}));
 }

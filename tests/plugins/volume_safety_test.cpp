@@ -20,7 +20,7 @@ class VolumeSafety : public VolumeTest {
   }
   std::string zipped(const std::string& bytes) const {
     const std::string file = scratch.write("zipped", bytes);
-    EXPECT_EQ(std::system(("gzip -f " + file).c_str()), 0);
+    scratch.shell("gzip -f zipped");
     return read_bytes(file + ".gz");
   }
   static int64_t peak_mebibytes() {

@@ -2,6 +2,8 @@
 
 #include <fstream>
 
+#include "host/base/process.hpp"
+
 namespace toolkit::test {
 namespace {
 
@@ -31,6 +33,13 @@ std::string Scratch::write_image(const std::string& name, int width, int height)
     for (int x = 0; x < width; ++x) bytes += {static_cast<char>(x), static_cast<char>(y), '\xC8'};
   }
   return write(name, bytes);
+}
+
+std::string Scratch::shell(const std::string& line) const {
+  Process process(
+      {.arguments = {"sh", "-c", "cd " + shell_word(path()) + " && " + line}, .capture = true});
+  EXPECT_EQ(process.wait(), 0) << line << "\n" << process.errors();
+  return process.output();
 }
 
 std::string refusal(const std::function<void()>& body) { return message_of<InputError>(body); }

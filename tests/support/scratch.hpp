@@ -32,6 +32,8 @@ class Scratch {
   std::string write(const std::string& name, const std::string& contents) const;
   /// A PPM image, whatever its suffix, whose pixel (x, y) is (x, y, 200).
   std::string write_image(const std::string& name, int width = 100, int height = 80) const;
+  /// What a line for the shell prints, in this folder. A test failure unless it succeeds.
+  std::string shell(const std::string& line) const;
 
  private:
   TemporaryFolder folder_;

@@ -9,7 +9,7 @@
 namespace toolkit {
 
 /// A little of a recipe's data, at each point of its way, for trying a component on. A `variant`
-/// chooses among the samples. The network has its first weights.
+/// chooses among the samples. The network has its initial weights.
 class Scene {
  public:
   Scene(Session& session, const Recipe& recipe);

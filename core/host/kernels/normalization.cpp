@@ -62,7 +62,7 @@ Sums sum_channels(const Grid& grid, const Add& add) {
 
 /// The sums of the values and of their squares. With `shifted`, float32 sums only their distances
 /// from a nearby value, so that a small variance survives beside a large mean.
-Sums step_contexts(const Grid& grid, bool shifted) {
+Sums moments(const Grid& grid, bool shifted) {
   const Buffer zeros = Buffer::zeros(grid.channels);
   return sum_channels(grid, [&](Range pixels, Rows part, Sums& sums) {
     const ConstRows rows = grid.rows.from(pixels.begin).read_only();
@@ -230,24 +230,25 @@ std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const Batch
                       .mean = {},
                       .inverse_deviation = {},
                       .from_batch = norm.training};
-  const auto settle = [&](const auto& mean, const auto& variance) {
+  const auto set_statistics = [&](const auto& mean, const auto& variance) {
     pending.mean = per_channel(channels, mean);
     pending.inverse_deviation =
         per_channel(channels, [&](int64_t c) { return 1 / std::sqrt(variance(c) + norm.epsilon); });
   };
   if (!norm.training) {
-    settle([data = norm.running_mean.const_data_ptr<float>()](int64_t c) { return data[c]; },
-           [data = norm.running_variance.const_data_ptr<float>()](int64_t c) { return data[c]; });
+    set_statistics(
+        [data = norm.running_mean.const_data_ptr<float>()](int64_t c) { return data[c]; },
+        [data = norm.running_variance.const_data_ptr<float>()](int64_t c) { return data[c]; });
     return pending;
   }
   const Grid grid = grid_of(pending.input);
-  const Sums sums = step_contexts(grid, true);
+  const Sums sums = moments(grid, true);
   const auto count = static_cast<double>(grid.pixels());
   const auto mean = [&](int64_t c) { return sums[c][0] / count; };
   const auto variance = [&](int64_t c) {
     return std::max(sums[c][1] / count - mean(c) * mean(c), 0.0);
   };
-  settle(mean, variance);
+  set_statistics(mean, variance);
   move_towards(norm.running_mean, norm.momentum, mean);
   move_towards(norm.running_variance, norm.momentum,
                [&](int64_t c) { return variance(c) * count / (count - 1); });
@@ -262,12 +263,12 @@ at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activati
 }
 
 at::Tensor channel_moments(const at::Tensor& tensor) {
-  Sums sums = step_contexts(grid_of(tensor), true);
+  Sums sums = moments(grid_of(tensor), true);
   return at::from_blob(sums.data(), {std::ssize(sums), 2}, at::kDouble).t().clone();
 }
 
 at::Tensor channel_sums(const at::Tensor& tensor) {
-  const Sums sums = step_contexts(grid_of(tensor), false);
+  const Sums sums = moments(grid_of(tensor), false);
   return per_channel(tensor.size(1), [&](int64_t c) { return sums[c][0]; });
 }
 

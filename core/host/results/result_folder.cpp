@@ -145,9 +145,10 @@ void ResultFolder::collect() {
   sort_new_files("");
   if (ready_.empty() || earlier_ != folder_) return;
   if (!moves_early_) moves_early_ = holds_only_results();
+  const bool moves = moves_early_.value_or(false);
   // Files that wait are checked too, so that a refusal comes before more work is done.
-  check({ready_.begin() + (*moves_early_ ? 0 : waiting), ready_.end()});
-  if (!*moves_early_) return;
+  check({ready_.begin() + (moves ? 0 : waiting), ready_.end()});
+  if (!moves) return;
   if (const auto failure = move_into_place(std::exchange(ready_, {}), /*partial=*/false))
     std::rethrow_exception(failure);
 }

@@ -1,4 +1,3 @@
-#include "batch_decoding.hpp"
 #include "common/poses/joint_maps.hpp"
 #include "common/poses/skeleton.hpp"
 #include "suppression.hpp"
@@ -14,6 +13,43 @@ using common::Pose;
 using tk::Tensor;
 
 constexpr int64_t kStride = 4;
+
+Tensor as_rows(const Tensor& maps) { return reshape(maps, {maps.size(0), maps.size(1), -1}); }
+
+/// 1 for a cell from the third to the last but one, else 0.
+Tensor is_inner(const Tensor& cells, int64_t count) {
+  return to(cells > 1, TK_INT64) * to(cells < static_cast<double>(count - 1), TK_INT64);
+}
+
+// These two take maps [B, J, h, w], and give [B, J, 3]: x and y in cells, and the score.
+
+/// Each peak, moved a quarter of a cell towards its higher neighbours.
+Tensor refined_peak_cells(const Tensor& maps) {
+  const int64_t width = maps.size(3);
+  const Tensor rows = as_rows(maps);
+  const Tensor highest = argmax(rows, 2, true);  // [B, J, 1]
+  const Tensor score = gather(rows, 2, highest);
+  const Tensor cell = highest * to(score > 0, TK_INT64);
+  const Tensor y = floor_divide(cell, width);
+  const Tensor x = cell - y * width;
+  // A peak near the border is its own neighbour, and so stays.
+  const Tensor inner = is_inner(x, width) * is_inner(y, maps.size(2));
+  const auto shift = [&](const Tensor& step) {
+    return 0.25 * sign(gather(rows, 2, cell + step) - gather(rows, 2, cell - step));
+  };
+  return tk::cat({x + shift(inner), y + shift(inner * width), score}, 2);
+}
+
+Tensor expected_cells(const Tensor& maps, MapNorm norm) {
+  const Tensor p = to_distributions(maps, norm);
+  const auto expected = [&](int64_t axis, int64_t other) {
+    return unsqueeze(sum(sum(p, {other}) * common::cell_numbers(p.size(axis)), {2}), 2);
+  };
+  const Tensor rows = as_rows(maps);
+  const Tensor peak = sigmoid(gather(rows, 2, argmax(rows, 2, true)));
+  return tk::cat({expected(3, 2), expected(2, 3), norm == MapNorm::kSigmoid ? peak : 0 * peak + 1},
+                 2);
+}
 
 class Heatmaps {
  public:
@@ -97,10 +133,9 @@ class Heatmaps {
       throw tk::BadInput("the model must give a map for each of the ", skeleton_.size(), " joints");
     const std::optional<tk::Field> mirrored = outputs.find(output.name + ".mirrored");
     if (mirrored && !integral_) maps = (maps + unmirrored(mirrored->tensor)) / 2;
-    Tensor joints =
-        integral_ ? heatmaps::expected_cells(maps, *integral_) : heatmaps::refined_peak_cells(maps);
+    Tensor joints = integral_ ? expected_cells(maps, *integral_) : refined_peak_cells(maps);
     if (mirrored && integral_)
-      joints = (joints + heatmaps::expected_cells(unmirrored(mirrored->tensor), *integral_)) / 2;
+      joints = (joints + expected_cells(unmirrored(mirrored->tensor), *integral_)) / 2;
     return joints.slice(1, 0, scored_joints()) * Tensor::from<float>({kStride, kStride, 1});
   }
 

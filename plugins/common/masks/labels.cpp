@@ -180,7 +180,7 @@ void Labels::reorder(const std::vector<std::string>& names) {
   }
 }
 
-void Labels::settle(const tk::Setup& setup) {
+void Labels::finalize(const tk::Setup& setup) {
   std::erase_if(classes, [&](const LabelClass& entry) { return ignore && entry.value == ignore; });
   require_distinct(*this, setup.path);
   const auto known = setup.description["classes"].list<std::string>();

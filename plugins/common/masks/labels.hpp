@@ -49,7 +49,7 @@ struct Labels {
 
   /// Takes the order of the description's classes, if those include all of these, and then
   /// describes the classes.
-  void settle(const tk::Setup& setup);
+  void finalize(const tk::Setup& setup);
 
   enum class Unknown : uint8_t { kRefuse, kBackground };
   /// Label values, of any type, as uint8 classes. `file` is for errors.

@@ -71,7 +71,7 @@ void VolumeDataset::index(const tk::Setup& setup, VolumeSplits splits, Labels la
     for (const VolumeCase& entry : cases)
       setup.describe["splits"][split]["files"].append().assign(entry.images.at(0).string());
   }
-  labels_.settle(setup);
+  labels_.finalize(setup);
   setup.describe.set("axes", 3);
   survey(setup, modalities);
 }

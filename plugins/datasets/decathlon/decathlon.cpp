@@ -270,7 +270,7 @@ class Decathlon : public common::VolumeDataset {
     if (const std::string ending = json.value("file_ending", ".nii.gz");
         common::volume_suffix(ending).empty()) {
       throw tk::BadInput(file, ": its files end in ", ending,
-                         ", and this format reads volumes; put pictures in images/ and masks/");
+                         ", and this format reads volumes; put images in images/ and masks/");
     }
     common::Labels labels = read_labels(json.value("labels", Json()), file);
     if (const auto ignore = common::ignore_option(setup.options)) labels.ignore = ignore;
@@ -295,7 +295,8 @@ class Decathlon : public common::VolumeDataset {
     const auto entry = setup.options["splits_entry"].as<size_t>();
     const tk::Node given = setup.options["splits"];
     const fs::path folds_file =
-        given ? fs::path(given.as<std::string>()) : root / "splits_final.json";
+        given ? fs::path(given.as<std::string>())
+              : common::find_file(root, "splits_final.json").value_or(root / "splits_final.json");
     if (given || entry > 0 || fs::exists(folds_file)) {
       const decathlon::Folds folds(read_json(folds_file), folds_file, splits);
       folds.apply(entry, splits);

@@ -82,7 +82,7 @@ class ImageMasks {
   void read_alike(const tk::Setup& setup, const fs::path& list) {
     auto coding = common::MaskCoding::choose(common::MaskHints(setup), list, masks_of({}));
     if (coding.labels) {
-      coding.labels->settle(setup);
+      coding.labels->finalize(setup);
     } else if (setup.description["classes"].size() != 1) {
       const auto listed = common::Labels::listed_in(list);
       const bool named = listed && listed->classes.size() == 1;
@@ -116,7 +116,7 @@ class ImageMasks {
           all.classes.push_back({class_name, std::nullopt});
       }
     }
-    all.settle(setup);
+    all.finalize(setup);
     for (auto& [name, labels] : own) {
       labels.reorder(all.names());
       codings_[name] = {labels};

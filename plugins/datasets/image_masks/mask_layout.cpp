@@ -25,7 +25,7 @@ Folders plain_folders(const fs::path& root) {
 }
 
 std::optional<Pair> as_voc(const fs::path& folder) {
-  // labelme once kept arrays in the second, and the pictures in the first.
+  // labelme once kept arrays in the second, and the images in the first.
   for (const char* name : {"SegmentationClassPNG", "SegmentationClass"}) {
     if (fs::is_directory(folder / "JPEGImages") && fs::is_directory(folder / name))
       return Pair{folder / "JPEGImages", folder / name};

@@ -21,7 +21,7 @@ LabelFolders::LabelFolders(const fs::path& truth, const fs::path& predictions,
     return are_volumes_ ? common::volumes_by_stem(path) : common::images_by_stem(path);
   });
   if (pairs_.empty())
-    throw tk::BadInput(folder.string(), ": --truth needs a folder of label volumes or pictures");
+    throw tk::BadInput(folder.string(), ": --truth needs a folder of label volumes or images");
   std::vector<fs::path> files;
   files.reserve(pairs_.size());
   for (const common::ScoredPair& pair : pairs_) files.push_back(pair.truth);
@@ -30,7 +30,8 @@ LabelFolders::LabelFolders(const fs::path& truth, const fs::path& predictions,
                          : common::MaskCoding::choose(hints, root, files);
   if (!coding_.labels) return;
   if (!coding_.labels->has_color_values()) {
-    if (hints.classes.empty() && !common::Labels::listed_in(root)) add_predicted_classes();
+    if (hints.classes.empty() && !common::Labels::listed_in(root))
+      add_predicted_classes(*coding_.labels);
     return;
   }
   // Predictions for masks of colours are written as class ids.
@@ -38,7 +39,7 @@ LabelFolders::LabelFolders(const fs::path& truth, const fs::path& predictions,
   for (int64_t i = 0; i < std::ssize(all); ++i) by_id_[i + 1] = all[i].value.value_or(0);
 }
 
-void LabelFolders::add_predicted_classes() {
+void LabelFolders::add_predicted_classes(common::Labels& labels) const {
   constexpr int64_t kMostClasses = common::kIgnored - 1;
   common::MaskCoding as_they_are{common::Labels()};
   for (int64_t value = 1; value <= kMostClasses; ++value)
@@ -49,7 +50,6 @@ void LabelFolders::add_predicted_classes() {
     values.merge(common::label_values(
         are_volumes_ ? common::read_image(file) : as_they_are.read(file, kLenient), file));
   }
-  common::Labels& labels = *coding_.labels;
   for (const common::LabelClass& known : labels.classes) values.erase(known.value.value_or(0));
   for (const int64_t value : values) {
     if (value > 0 && value != labels.ignore && std::ssize(labels.classes) < kMostClasses)

@@ -21,7 +21,7 @@ class LabelFolders {
 
  private:
   /// Where nothing lists the classes, one that only the predictions have is a class too.
-  void add_predicted_classes();
+  void add_predicted_classes(common::Labels& labels) const;
 
   bool are_volumes_;
   std::vector<common::ScoredPair> pairs_;

@@ -1,6 +1,7 @@
 #include "tiff_samples.hpp"
 
 #include <cstring>
+#include <map>
 
 #include "toolkit/sdk/error.hpp"
 
@@ -50,16 +51,16 @@ SampleType sample_type(const TiffFile& file, int bits) {
     if (bits == 16) return {CV_16U, copy_run<uint16_t, uint16_t>};
     if (bits == 32) return {CV_32F, copy_run<uint32_t, float>};
     if (bits == 64) return {CV_32F, copy_run<uint64_t, float>};
-  } else if (format == SAMPLEFORMAT_INT) {
-    if (bits == 8) return {CV_16S, copy_run<int8_t, int16_t>};
-    if (bits == 16) return {CV_16S, copy_run<int16_t, int16_t>};
-    if (bits == 32) return {CV_32F, copy_run<int32_t, float>};
-    if (bits == 64) return {CV_32F, copy_run<int64_t, float>};
-  } else if (format == SAMPLEFORMAT_IEEEFP) {
-    if (bits == 16) return {CV_16F, copy_run<uint16_t, uint16_t>};
-    if (bits == 32) return {CV_32F, copy_run<float, float>};
-    if (bits == 64) return {CV_32F, copy_run<double, float>};
   }
+  static const std::map<std::pair<int, int>, SampleType> others{
+      {{SAMPLEFORMAT_INT, 8}, {CV_16S, copy_run<int8_t, int16_t>}},
+      {{SAMPLEFORMAT_INT, 16}, {CV_16S, copy_run<int16_t, int16_t>}},
+      {{SAMPLEFORMAT_INT, 32}, {CV_32F, copy_run<int32_t, float>}},
+      {{SAMPLEFORMAT_INT, 64}, {CV_32F, copy_run<int64_t, float>}},
+      {{SAMPLEFORMAT_IEEEFP, 16}, {CV_16F, copy_run<uint16_t, uint16_t>}},
+      {{SAMPLEFORMAT_IEEEFP, 32}, {CV_32F, copy_run<float, float>}},
+      {{SAMPLEFORMAT_IEEEFP, 64}, {CV_32F, copy_run<double, float>}}};
+  if (others.contains({format, bits})) return others.at({format, bits});
   throw tk::BadInput(file.path(), ": its samples, of ", bits, " bits in TIFF's format ", format,
                      ", are not read; save them as integers or floats of 8, 16 or 32 bits");
 }

@@ -48,7 +48,7 @@ constexpr Tag kPerFrameGroups{0x5200, 0x9230};
 class Item {
  public:
   Item() = default;
-  explicit Item(gdcm::DataSet elements) : elements_(std::move(elements)) {}
+  explicit Item(const gdcm::DataSet& elements) : elements_(elements) {}
 
   std::string text(Tag tag) const {
     std::string value = bytes(tag);
