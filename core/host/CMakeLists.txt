@@ -34,7 +34,8 @@ target_link_libraries(toolkit_host_headers INTERFACE
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/libtorch_api.cpp$")
-toolkit_unity(units SOURCES ${sources})
+toolkit_unity(units SOURCES ${sources} TOGETHER base+manifest+recipe+storage kernels+record ops+plugin
+  weights+data+pack+network graph+pipeline+export results+report+run infer+train jobs+conformance)
 add_library(toolkit_host SHARED ${units} plugin/libtorch_api.cpp kernels/simd/simd.cpp)
 add_library(toolkit::host ALIAS toolkit_host)
 target_include_directories(toolkit_host PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

@@ -3,16 +3,24 @@
 # Unlike CMake's own unity builds, these units name no absolute path, so checkouts share the caches
 # of ccache and clang-tidy.
 
-# toolkit_unity(<variable> [BATCH <most files in a unit>] [PREFIX <text>] SOURCES <absolute path>...)
+# toolkit_unity(<variable> [BATCH <most files in a unit>] [PREFIX <text>]
+#               [TOGETHER <folder>+<folder>...] SOURCES <absolute path>...)
 #
 # Sets <variable> to the units, which are unity/<prefix><folder>.<number>.cpp in the binary folder.
+# Folders that are named TOGETHER share one.
 function(toolkit_unity variable)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BATCH;PREFIX" "SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "BATCH;PREFIX" "TOGETHER;SOURCES")
   set(place "${CMAKE_CURRENT_BINARY_DIR}/unity")
   set(names "")
   foreach(source IN LISTS arg_SOURCES)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME name)
+    foreach(group IN LISTS arg_TOGETHER)
+      if("+${group}+" MATCHES "[+]${name}[+]")
+        string(REPLACE "+" "-" name "${group}")
+        break()
+      endif()
+    endforeach()
     string(PREPEND name "${arg_PREFIX}")
     set(number 0)
     if(arg_BATCH)

@@ -18,7 +18,7 @@ namespace {
 constexpr const char* kOnlyGroup = "only_group";
 constexpr uint64_t kGlimpseBytes = 4096;
 /// A file up to this size may be only a header, whose values are in a file beside it.
-constexpr uint64_t kMostHeaderBytes = 65536;
+constexpr uint64_t kMostHeaderBytesRead = 65536;
 
 /// The different files and folders that samples are read from.
 class SourceFiles {
@@ -62,7 +62,7 @@ class SourceFiles {
     sets = divided(sets, glimpse_of);
     sets = divided(sets, [&](const std::string& path) { return checksum_of_file(session_, path); });
     sets = divided(sets, [&](const std::string& path) -> std::string {
-      if (fs::file_size(path) > kMostHeaderBytes) return "whole";
+      if (fs::file_size(path) > kMostHeaderBytesRead) return "whole";
       const Record source = session_.read(source_at(path.c_str()));
       return std::to_string(digest_of(source).image);
     });

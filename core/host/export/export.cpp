@@ -12,7 +12,7 @@
 namespace toolkit {
 namespace {
 
-using Pass = std::function<Record(const Record&)>;
+using Forward = std::function<Record(const Record&)>;
 
 void require_usable_path(const fs::path& out, const NetworkSource& source) {
   if (lowercase(out.extension()) != ".onnx")
@@ -33,7 +33,7 @@ void require_options_in_codec(const Recipe& recipe, const Json& user) {
   }
 }
 
-onnx::Graph graph_for(const InputForm& form, const Pass& pass, const Model& model) {
+onnx::Graph graph_for(const InputForm& form, const Forward& pass, const Model& model) {
   std::vector<Recording> recordings;
   for (const std::vector<int64_t>& shape : form.probes()) {
     recordings.push_back(record(pass, {{image_field(symbolic_tensor(shape, at::kFloat))}, {}}));
@@ -42,7 +42,7 @@ onnx::Graph graph_for(const InputForm& form, const Pass& pass, const Model& mode
 }
 
 /// The graph for the most general form of input that the pass allows.
-std::pair<onnx::Graph, InputForm> most_general_graph(Session& session, const Pass& pass,
+std::pair<onnx::Graph, InputForm> most_general_graph(Session& session, const Forward& pass,
                                                      const Model& model, int64_t batch_size) {
   Error last(TK_FAILED, "");
   std::string why_not_free;
@@ -113,7 +113,7 @@ Json export_onnx(Session& session, const NetworkSource& source, const ExportRequ
 
   std::optional<PredictionPath> pipeline;
   if (!request.raw) pipeline.emplace(session, recipe, model);
-  const Pass pass = [&](const Record& batch) {
+  const Forward pass = [&](const Record& batch) {
     return pipeline ? (*pipeline)(batch) : model.forward(batch, {});
   };
   const Json preprocessing = pipeline ? pipeline->left_out() : Json(prediction_transforms(recipe));
