@@ -34,7 +34,7 @@ TEST_F(VolumeData, NnUnetsChannelsFoldsTestSetAndIgnoreLabelAreRead) {
   for (const char* name : {"c1", "c2", "c3"}) add_nnunet_case(name);
   add_nnunet_case("t", "Ts");
   scratch.write(
-      "splits_final.json",
+      "Splits_Final.json",  // In any letter case.
       R"([{"train": ["c1", "c2"], "val": ["c3"]}, {"train": ["c2", "c3"], "val": ["c1"]}])");
   const auto dataset = open("splits_entry: 1");
   const Json& description = dataset->description();
