@@ -2,6 +2,7 @@
 #include "common/help.hpp"
 #include "common/settings.hpp"
 #include "host/jobs/inspect.hpp"
+#include "host/jobs/plan.hpp"
 #include "host/pack/pack.hpp"
 #include "host/storage/staging.hpp"
 
@@ -22,6 +23,8 @@ Flags data_flags() {
              {"split", "NAME", "for preview: the split to draw from"},
              {"count", "N", "for preview: how many samples (default: 8)"},
              {"seed", "N", "for preview: which samples, and how they are augmented", "seed"},
+             {"budget", "30m", "for plan: the time that training may take"},
+             {"device", "NAME", "for plan: where training is to run", "device"},
              {"dataset", "NAME", "the data's format, if it is not to be detected", "dataset.use"},
              {"workers", "N", "threads that load data", "workers"},
              {"json", "", "print the result as JSON"}} +
@@ -95,15 +98,36 @@ void pack(const Invocation& invocation, const Arguments& arguments, const Recipe
                         result["bytes"].get<double>() / 1e6));
 }
 
+void plan(const Invocation& invocation, const Arguments& arguments, const Json& user) {
+  if (const std::string path = to_display(user["data"]["path"]);
+      !is_remote(path) && !is_present(path))
+    throw InputError("{}: no such file or folder", path);
+  const TrainingPlan made = plan_training(invocation.session, user, budget_of(arguments));
+  const Recipe recipe = recipe_of(invocation.session, made);
+  if (arguments.has("json")) {
+    invocation.console.print(to_text({{"plugin", recipe.at("plugin")},
+                                      {"batch_size", recipe.at("train.batch_size")},
+                                      {"input_size", recipe.at("input_size")},
+                                      {"reasons", made.reasons},
+                                      {"recipe", recipe.to_store()}}) +
+                             "\n");
+  } else if (made.lines.empty()) {
+    invocation.console.print(fmt::format("Nothing is planned, so {} trains with its own recipe.\n",
+                                         recipe.text("plugin")));
+  } else {
+    invocation.console.print(join(made.lines, "\n") + "\n");
+  }
+}
+
 void run(const Invocation& invocation) {
   const Arguments arguments = invocation.parse();
   arguments.allow_positional(2);
   const Strings& words = arguments.positional();
   const std::map<std::string, decltype(&check)> actions{
       {"check", check}, {"preview", preview}, {"pack", pack}};
-  if (words.empty() || !actions.contains(words[0])) {
+  if (words.empty() || (!actions.contains(words[0]) && words[0] != "plan")) {
     throw InputError(
-        "say what to do: toolkit-data check PATH, preview PATH, or pack PATH --out DIR");
+        "say what to do: toolkit-data check PATH, preview PATH, plan PATH, or pack PATH --out DIR");
   }
   std::vector<Setting> path;
   if (words.size() == 2) path.push_back({"data.path", words[1], public_form(words[1])});
@@ -112,6 +136,11 @@ void run(const Invocation& invocation) {
   const bool has_plugin = member(user, "plugin").is_string();
   if (!has_plugin && !user.contains("data") && !user.contains("dataset")) {
     throw InputError("name the dataset: toolkit-data {} PATH", words[0]);
+  }
+  if (words[0] == "plan") {
+    if (member(member(user, "data"), "path").is_null())
+      throw InputError("name the dataset: toolkit-data plan PATH");
+    return plan(invocation, arguments, user);
   }
   const Registry& registry = invocation.session.registry();
   const Recipe recipe =
@@ -131,6 +160,7 @@ Command this_command() {
   return {
       "Usage: toolkit-data check PATH [FLAG...]      read every sample, and list the problems\n"
       "       toolkit-data preview PATH [FLAG...]    draw samples with their labels\n"
+      "       toolkit-data plan PATH [FLAG...]       show what training would choose, and why\n"
       "       toolkit-data pack PATH --out DIR       pack the dataset into tar shards",
       data_flags(), run};
 }

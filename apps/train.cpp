@@ -7,6 +7,7 @@
 #include "common/ranks.hpp"
 #include "common/settings.hpp"
 #include "host/base/yaml.hpp"
+#include "host/jobs/plan.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
 #include "host/pack/pack.hpp"
@@ -22,9 +23,11 @@ namespace {
 
 Flags train_flags() {
   return Flags{
-             {"plugin", "NAME", "the model plugin, whose recipe is the starting point"},
+             {"plugin", "NAME", "the model plugin (default: chosen from the data's labels)"},
              {"data", "PATH", "the dataset; without it, a small run on synthetic data",
               "data.path"},
+             budget_flag(),
+             {"no-plan", "", "keep the plugin's own recipe, whatever the data", "plan", "false"},
              {"shards", "DIR", "pack the dataset there, unless it is already, and train from that",
               "data.shards"},
              {"out", "DIR", "the run's folder (default: a new one under runs/)", "out"},
@@ -33,7 +36,7 @@ Flags train_flags() {
              {"lr", "X", "the peak learning rate", "optimizer.lr"},
              {"seed", "N", "governs all that is random", "seed"},
              {"backbone", "none|FILE|hf:ID", "the backbone's pretrained weights", "backbone"},
-             {"weights", "FILE", "pretrained weights for the whole network", "weights"},
+             {"weights", "FILE|hf:ID", "pretrained weights for the whole network", "weights"},
              {"resume", "DIR|FILE", "continue a run; needs no other flag"},
              {"max-steps", "N", "stop, with a checkpoint, after step N of the run"},
              {"max-time", "30m", "stop, with a checkpoint, after that long (s, m, h or d)"},
@@ -66,14 +69,20 @@ std::string chosen_plugin(const Invocation& invocation, std::optional<ResumePoin
 Limits parse_limits(const Arguments& arguments) {
   Limits limits;
   if (arguments.has("max-steps")) limits.steps = arguments.number("max-steps", 0);
-  if (arguments.has("max-time")) {
-    limits.seconds = parse_duration(arguments.value("max-time"));
-    if (!limits.seconds) {
-      throw InputError("--max-time must be like 90s, 30m or 1h30m, not '{}'",
-                       arguments.value("max-time"));
-    }
-  }
+  limits.seconds = duration_of(arguments, "max-time");
   return limits;
+}
+
+/// A file that names its plugin, and the flags of a model's original script, mean that recipe.
+bool wants_plan(const Invocation& invocation, const Arguments& arguments,
+                const std::vector<Alias>& aliases, const Json& user) {
+  if (arguments.has("resume") || member(member(user, "data"), "path").is_null()) return false;
+  const Json asked = find_option(host_options(), "plan")->coerce(member(user, "plan"), "plan");
+  if (!asked.is_null()) return asked;
+  return !config_file(invocation.session, arguments).contains("plugin") &&
+         !user.contains("version") && std::ranges::none_of(aliases, [&](const Alias& alias) {
+           return arguments.has(alias.flag);
+         });
 }
 
 /// The best checkpoint's path, or a profile's table.
@@ -95,6 +104,7 @@ void pack_only(const Invocation& invocation, const Recipe& recipe, bool as_json)
 }
 
 void run(const Invocation& invocation) {
+  const Stopwatch clock;
   // Before it is fetched, since its files are changing while another job trains there.
   if (const Arguments early = invocation.peek();
       !early.has("print-config") && !early.has("prof") &&
@@ -104,18 +114,16 @@ void run(const Invocation& invocation) {
   const Registry& registry = invocation.session.registry();
   std::optional<ResumePoint> resume;
   const std::string plugin = chosen_plugin(invocation, resume);
-  if (plugin.empty()) {
-    invocation.parse();  // A mistyped --plugin is better reported as that.
-    throw InputError("choose a model with --plugin NAME: {}",
-                     join(registry.plugins_with_recipes()));
-  }
-  const std::vector<Alias>& aliases = registry.plugin(plugin).manifest.aliases;
+  const std::vector<Alias> aliases =
+      plugin.empty() ? std::vector<Alias>() : registry.plugin(plugin).manifest.aliases;
   const Arguments arguments = parse_with_aliases(invocation, aliases);
   arguments.allow_positional(0);
+  arguments.forbid_with("budget", {"resume", "max-time"});
   const Limits limits = parse_limits(arguments);
+  const std::optional<double> budget = budget_of(arguments);
 
   Json user = user_recipe(invocation.session, arguments, invocation.flags, aliases);
-  user["plugin"] = plugin;
+  if (!plugin.empty()) user["plugin"] = plugin;
   // Aliases and --config can name the folder too, but it is no part of the recipe.
   const std::string out = member(user, "out").is_null() ? "" : to_display(user["out"]);
   user.erase("out");
@@ -124,9 +132,11 @@ void run(const Invocation& invocation) {
   if (!resume && arguments.has("resume"))
     resume.emplace(fetch_run(invocation.session, arguments.value("resume")));
   if (member(user, "log").contains("every")) invocation.console.show_details();
+  const TrainingPlan plan = !only_pack && wants_plan(invocation, arguments, aliases, user)
+                                ? plan_training(invocation.session, user, budget)
+                                : TrainingPlan{user};
   const Recipe recipe =
-      resume ? resume->recipe(user, invocation.session)
-             : Recipe::for_plugin(plugin, with_pretrained_keys(invocation.session, user), registry);
+      resume ? resume->recipe(user, invocation.session) : recipe_of(invocation.session, plan);
   if (arguments.has("print-config")) {
     invocation.console.print(to_yaml(recipe.tree()));
     return;
@@ -157,6 +167,9 @@ void run(const Invocation& invocation) {
                                                  .out = folder,
                                                  .resume = std::move(resume),
                                                  .limits = limits,
+                                                 .plan = plan.lines,
+                                                 .budget = budget,
+                                                 .clock = clock,
                                                  .profile = arguments.has("prof"),
                                                  .remote = is_remote(out) ? out : "",
                                                  .launch = launch,
@@ -188,7 +201,8 @@ std::string plugin_help(const Invocation& invocation) {
 
 Command this_command() {
   return {
-      "Usage: toolkit-train --plugin NAME [--data PATH] [--out DIR] [FLAG...]\n"
+      "Usage: toolkit-train --data PATH [--budget 30m] [--out DIR] [FLAG...]\n"
+      "       toolkit-train --plugin NAME [--data PATH] [--out DIR] [FLAG...]\n"
       "       toolkit-train --resume DIR\n\n"
       "Trains a network, and prints the path of its best checkpoint.",
       train_flags(), run, plugin_help};

@@ -65,6 +65,25 @@ Flag detector_flag() {
           "detector.source"};
 }
 
+Flag budget_flag() {
+  return {"budget", "30m", "fit the whole schedule into that time (s, m, h or d)"};
+}
+
+std::optional<double> duration_of(const Arguments& arguments, const std::string& flag) {
+  if (!arguments.has(flag)) return std::nullopt;
+  if (const std::optional<double> seconds = parse_duration(arguments.value(flag))) return seconds;
+  throw InputError("--{} must be like 90s, 30m or 1h30m, not '{}'", flag, arguments.value(flag));
+}
+
+std::optional<double> budget_of(const Arguments& arguments) {
+  const std::optional<double> seconds = duration_of(arguments, "budget");
+  // A bare 30 is more likely to mean minutes than the seconds that it would be.
+  if (seconds && (*seconds <= 0 || parse_float(arguments.value("budget"))))
+    throw InputError("--budget needs a time with its unit, like 90s, 30m or 1h30m, not '{}'",
+                     arguments.value("budget"));
+  return seconds;
+}
+
 Flags compute_flags() {
   return {{"workers", "N", "threads that load data", "workers"},
           {"threads", "N", "threads of each tensor operation (default: one a core)", "threads"},
@@ -72,7 +91,8 @@ Flags compute_flags() {
 }
 
 Flags network_flags() {
-  return {{"checkpoint", "FILE", "a checkpoint, or a run's folder for its best one"},
+  return {{"checkpoint", "FILE|hf:ID",
+           "a checkpoint, a run's folder for its best one, or a Hugging Face model"},
           {"plugin", "NAME", "the plugin whose network --weights are for, or that carries its own"},
           {"weights", "FILE", "with --plugin: a safetensors or PyTorch file", "weights"},
           {"ema", "", "take the checkpoint's moving average of the weights"},

@@ -14,6 +14,10 @@ Flags recipe_flags();
 /// --dataset and --skip-bad.
 Flags dataset_flags();
 Flag detector_flag();
+Flag budget_flag();
+/// In seconds; nothing if the flag is absent.
+std::optional<double> duration_of(const Arguments& arguments, const std::string& flag);
+std::optional<double> budget_of(const Arguments& arguments);
 /// --workers, --threads and --device.
 Flags compute_flags();
 /// --checkpoint, --plugin, --weights, --batch-size and the windows, for a trained network.

@@ -16,6 +16,12 @@ add_library(plugin_coco_file STATIC
   boxes/coco_scoring.cpp boxes/result_names.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
+add_library(plugin_set_loss STATIC boxes/assignment.cpp transformers/set_loss.cpp)
+target_link_libraries(plugin_set_loss PUBLIC plugin_common)
+
+add_library(plugin_plan STATIC plans/plan.cpp)
+target_link_libraries(plugin_plan PUBLIC plugin_common)
+
 # For the plugins that use vectorized.hpp.
 add_library(plugin_vectorized INTERFACE)
 target_compile_options(plugin_vectorized INTERFACE -O3 -ffp-contract=off)
@@ -46,20 +52,23 @@ add_library(plugin_pose STATIC poses/joint_names.cpp poses/pose_kind.cpp poses/p
 target_include_directories(plugin_pose PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(plugin_pose PUBLIC plugin_common PRIVATE plugin_yaml)
 
-foreach(part common coco_file synthetic overlay yaml yolo pose)
+foreach(part common coco_file plan set_loss synthetic overlay yaml yolo pose)
   toolkit_unify(plugin_${part})
   toolkit_use_headers(plugin_pch plugin_${part})
 endforeach()
 
 # A model of a family has its own manifest, followed by the recipe and the flags that they all share.
 # Both may name CMake variables, as @name@.
+# Further arguments are its sources besides <name>.cpp.
 function(toolkit_add_family_model name shared library)
+  set(classes "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/boxes/coco_classes.yaml")
+  file(READ "${classes}" coco_classes)
   set(shared "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${shared}")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS manifest.yaml "${shared}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS manifest.yaml "${shared}" "${classes}")
   file(READ manifest.yaml own)
   file(READ "${shared}" recipe)
   file(CONFIGURE OUTPUT whole_manifest.yaml @ONLY CONTENT "${own}${recipe}")
-  toolkit_add_plugin(${name} SOURCES ${name}.cpp LIBRARIES ${library}
+  toolkit_add_plugin(${name} SOURCES ${name}.cpp ${ARGN} LIBRARIES ${library}
     MANIFEST "${CMAKE_CURRENT_BINARY_DIR}/whole_manifest.yaml")
 endfunction()
 
@@ -70,8 +79,9 @@ endfunction()
 # toolkit_add_ssd_model(<name> [<the options of its normalize transform>])
 function(toolkit_add_ssd_model name)
   set(normalization "${ARGN}")
-  set(classes "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/boxes/coco_classes.yaml")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${classes}")
-  file(READ "${classes}" coco_classes)
   toolkit_add_family_model(${name} boxes/ssd_recipe.yaml plugin_common)
+endfunction()
+
+function(toolkit_add_query_model name)
+  toolkit_add_family_model(${name} transformers/query_recipe.yaml plugin_common ${ARGN})
 endfunction()

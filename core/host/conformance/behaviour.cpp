@@ -37,7 +37,10 @@ std::vector<Json> extremes_of(const Option& option) {
 Verdict check_bad_input(Session& session, const ComponentInfo& component) {
   const TemporaryFolder folder;
   fs::path path = folder.path();
-  if (component.kind != "dataset") {
+  if (!component.folder.documents.empty()) {
+    write_atomically(path / component.folder.documents.front(), "{}");
+    write_safetensors(path / component.folder.weights.front(), {});
+  } else if (component.kind != "dataset") {
     path /= "noise" + (component.suffixes.empty() ? "" : component.suffixes.front());
     write_atomically(path, component.keys.empty() ? "This is not that kind of file.\n"
                                                   : join(component.keys, ": 1\n") + ": 1\n");

@@ -108,7 +108,7 @@ class Suite {
     add_on_subject("handles", check_handles);
     add_on_subject("determinism",
                    [&](const Subject& it) { return check_determinism(it, component); });
-    if (component.kind != "filter" && component.kind != "writer" && component.kind != "importer")
+    if (!is_within(component.kind, {"filter", "writer", "importer", "planner"}))
       add_on_subject("threads", check_threads);
     if (component.kind == "model" || component.kind == "loss")
       add_on_subject("gradients",

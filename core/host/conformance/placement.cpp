@@ -81,6 +81,25 @@ std::vector<Candidate> in_recipes(Session& session, const ComponentInfo& compone
   return named;
 }
 
+/// In the recipes that it plans.
+std::vector<Candidate> before_recipes(Session& session, const ComponentInfo& component,
+                                      const ConformanceRequest& request) {
+  std::vector<Json> users(request.data.size() + 1, request.user);
+  for (size_t i = 0; i < request.data.size(); ++i) users[i]["data"]["path"] = request.data[i];
+  std::vector<Candidate> candidates;
+  for (const std::string& plugin : request.user.contains("plugin")
+                                       ? Strings{to_display(request.user["plugin"])}
+                                       : component.plans) {
+    for (const Json& user : users) {
+      candidates.push_back({[=, &session, &component] {
+        return subject_in_recipe(session, component,
+                                 Recipe::for_plugin(plugin, user, session.registry()), "");
+      }});
+    }
+  }
+  return candidates;
+}
+
 std::vector<Candidate> on_paths(Session& session, const ComponentInfo& component,
                                 const ConformanceRequest& request) {
   std::vector<fs::path> paths = request.data;
@@ -138,9 +157,10 @@ std::variant<Subject, Verdict> place(Session& session, const ComponentInfo& comp
                                      const ConformanceRequest& request) {
   std::optional<Subject> found;
   Setbacks setbacks;
-  for (const Candidate& candidate : reads_files(component)
-                                        ? on_paths(session, component, request)
-                                        : in_recipes(session, component, request)) {
+  const auto candidates = reads_files(component)        ? on_paths
+                          : component.kind == "planner" ? before_recipes
+                                                        : in_recipes;
+  for (const Candidate& candidate : candidates(session, component, request)) {
     session.throw_if_stopped();
     try {
       std::optional<Subject> subject = try_out(candidate, component);

@@ -16,6 +16,7 @@ class Scene {
 
   const Recipe& recipe() const { return recipe_; }
   /// The dataset's, and then with what the model added.
+  const Dataset& dataset() const { return *dataset_; }
   const Json& dataset_description() const { return dataset_->description(); }
   const Json& description() const { return network_.model().description(); }
 

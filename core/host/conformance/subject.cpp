@@ -4,6 +4,8 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "host/base/yaml.hpp"
+#include "host/data/label_survey.hpp"
+#include "host/jobs/plan.hpp"
 #include "host/weights/foreign.hpp"
 
 namespace toolkit {
@@ -76,7 +78,8 @@ Creator for_importer(Session& session, const ComponentInfo& info, const fs::path
   return [&session, &info, path](const Json& /*entry*/) -> Exercise {
     return [&session, &info, path](const Trial&) {
       Record all;
-      if (info.suffix_of(path) == nullptr) {
+      const bool is_own_folder = !info.folder.documents.empty() && is_folder(path);
+      if (info.suffix_of(path) == nullptr && !is_own_folder) {
         const Json document = parse_yaml(read_text(path), path);
         if (info.keys.empty() || !document.contains(info.keys.front()))
           throw InputError("{}: it has neither the suffix nor the keys", path.string());
@@ -231,6 +234,27 @@ Creator for_writer(Session& session, Scene& scene) {
   };
 }
 
+Creator for_planner(Session& session, const Scene& scene) {
+  const Recipe& recipe = scene.recipe();
+  const Subset train = whole_split(scene.dataset(), recipe.text("data.train_split"));
+  Json situation = planning_situation(session, recipe, scene.dataset(), Json::object());
+  situation.update({{"samples", train.size()}, {"validation_samples", 1}});
+  return [&session, situation, samples = survey_labels(session, scene.dataset(), train, 1)](
+             const Json& entry) -> Exercise {
+    return [=, &session, planner = std::make_shared<Planner>(session, entry["use"])](const Trial&) {
+      const Json plan = planner->plan(situation, samples);
+      if (plan.empty()) throw InputError("it has no plan for this data");
+      try {
+        const Recipe planned = Recipe::for_plugin(
+            plan["plugin"], under_users_keys(plan, Json::object()).keys, session.registry());
+      } catch (const InputError& error) {
+        throw Failure("its plan is no valid recipe: {}", error.what());
+      }
+      return Record{{}, {{"plan", to_text(plan)}}};
+    };
+  };
+}
+
 bool same_bits(const at::Tensor& first, const at::Tensor& second) {
   return first.sizes() == second.sizes() && first.scalar_type() == second.scalar_type() &&
          bytes_of(first.contiguous()) == bytes_of(second.contiguous());
@@ -249,7 +273,7 @@ Subject subject_on_path(Session& session, const ComponentInfo& component, const 
 Subject subject_in_recipe(Session& session, const ComponentInfo& component, const Recipe& recipe,
                           const std::string& key) {
   const std::string data = recipe.text("data.path");
-  Subject subject{recipe.at(key),
+  Subject subject{key.empty() ? Json{{"use", component.name}} : recipe.at(key),
                   {},
                   fmt::format("in the recipe of {}, on {}", recipe.text("plugin"),
                               data.empty() ? "its own data" : data),
@@ -262,6 +286,7 @@ Subject subject_in_recipe(Session& session, const ComponentInfo& component, cons
   if (component.kind == "filter") subject.create = for_filter(session, scene);
   if (component.kind == "metric") subject.create = for_metric(session, scene);
   if (component.kind == "writer") subject.create = for_writer(session, scene);
+  if (component.kind == "planner") subject.create = for_planner(session, scene);
   return subject;
 }
 

@@ -28,21 +28,29 @@ std::vector<Record> Transforms::apply_fixed(const Record& sample,
 }
 
 std::vector<Record> Transforms::apply_rest(std::vector<Record> samples,
-                                           const StepContext& step_context) const {
+                                           const StepContext& step_context,
+                                           const Others& others) const {
   return apply_range(std::move(samples), step_context, fixed_count(step_context),
-                     std::ssize(transforms_));
+                     std::ssize(transforms_), others);
 }
 
 std::vector<Record> Transforms::apply_range(std::vector<Record> samples,
                                             const StepContext& step_context, int64_t begin,
-                                            int64_t end) const {
+                                            int64_t end, const Others& others) const {
   for (int64_t stage = begin; stage < end; ++stage) {
     if (!applies(stage, step_context)) continue;
     std::vector<Record> made;
     for (int64_t i = 0; i < std::ssize(samples); ++i) {
+      const DrawSample draw = [&](RandomKey key) {
+        StepContext own = step_context;
+        own.key = key;
+        const std::vector<Record> drawn = apply_range(others(key), own, begin, stage, others);
+        return drawn.empty() ? samples[i] : drawn[key.draw(1) % drawn.size()];
+      };
       try {
-        std::ranges::move(transforms_[stage].apply(samples[i], step_context / stage / i),
-                          std::back_inserter(made));
+        std::ranges::move(
+            transforms_[stage].apply(samples[i], step_context / stage / i, others ? draw : nullptr),
+            std::back_inserter(made));
       } catch (const Error& error) {
         throw_error(error.status(), fmt::format("{}: {}", samples[i].text("name"), error.what()));
       }

@@ -13,6 +13,9 @@ class Transforms {
  public:
   Transforms(Session& session, const Recipe& recipe, const Json& description);
 
+  /// What `apply_fixed` makes of the sample that the key chooses, for transforms that mix several.
+  using Others = std::function<std::vector<Record>(RandomKey key)>;
+
   /// The samples that those of the context's mode make of `sample`.
   std::vector<Record> apply(const Record& sample, const StepContext& step_context) const {
     return apply_rest(apply_fixed(sample, step_context), step_context);
@@ -21,14 +24,14 @@ class Transforms {
   /// The same in two parts. The result of the first depends on nothing in `step_context` but its
   /// mode.
   std::vector<Record> apply_fixed(const Record& sample, const StepContext& step_context) const;
-  std::vector<Record> apply_rest(std::vector<Record> samples,
-                                 const StepContext& step_context) const;
+  std::vector<Record> apply_rest(std::vector<Record> samples, const StepContext& step_context,
+                                 const Others& others = {}) const;
 
  private:
   bool applies(int64_t stage, const StepContext& step_context) const;
   int64_t fixed_count(const StepContext& step_context) const;
   std::vector<Record> apply_range(std::vector<Record> samples, const StepContext& step_context,
-                                  int64_t begin, int64_t end) const;
+                                  int64_t begin, int64_t end, const Others& others = {}) const;
 
   std::deque<Transform> transforms_;
   Strings when_;

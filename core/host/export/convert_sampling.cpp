@@ -89,6 +89,50 @@ Wires grid_sample(Site& site) {
                            {"align_corners", site.flag("align_corners") ? 1 : 0}})};
 }
 
+/// One GridSample a level, with the heads folded into the batch.
+Wires deformable_attention(Site& site) {
+  Graph& graph = site.graph;
+  const Ints sizes = site.integers("sizes");
+  const Ints points = site.integers("points");
+  const int64_t heads = site.shape("value")[2].seen.front();
+  const int64_t channels = site.shape("value")[3].seen.front();
+  const int64_t queries = site.shape("weights")[1].seen.front();
+  if (!site.shape("weights")[1].is_fixed()) site.refuse("for a varying number of queries");
+  const auto folded = [&](const Wire& x, const Ints& order, const Ints& shape) {
+    return graph.node("Reshape",
+                      {graph.node("Transpose", {x}, {{"perm", order}}), graph.ints(shape)});
+  };
+  const auto part = [&](const Wire& x, int64_t axis, int64_t first, int64_t count) {
+    return graph.node("Slice",
+                      {x, graph.ints({first}), graph.ints({first + count}), graph.ints({axis})});
+  };
+  const Wire grids = graph.node(
+      "Sub",
+      {graph.node("Mul", {site.tensor("locations", at::kFloat), graph.number(2, at::kFloat)}),
+       graph.number(1, at::kFloat)});
+  Wires samples;
+  int64_t cell = 0;
+  int64_t point = 0;
+  for (size_t level = 0; level < points.size(); ++level) {
+    const int64_t height = sizes[2 * level];
+    const int64_t width = sizes[2 * level + 1];
+    samples.push_back(graph.node(
+        "GridSample", {folded(part(site.tensor("value", at::kFloat), 1, cell, height * width),
+                              {0, 2, 3, 1}, {-1, channels, height, width}),
+                       folded(part(grids, 3, point, points[level]), {0, 2, 1, 3, 4},
+                              {-1, queries, points[level], 2})}));
+    cell += height * width;
+    point += points[level];
+  }
+  const Wire weighted = graph.node(
+      "Mul", {graph.node("Concat", samples, {{"axis", 3}}),
+              folded(site.tensor("weights", at::kFloat), {0, 2, 1, 3}, {-1, 1, queries, point})});
+  const Wire sums = graph.node("ReduceSum", {weighted, graph.ints({3})}, {{"keepdims", 0}});
+  return {graph.node("Transpose",
+                     {graph.node("Reshape", {sums, graph.ints({-1, heads * channels, queries})})},
+                     {{"perm", Ints{0, 2, 1}}})};
+}
+
 }  // namespace
 
 Conversions convert_sampling() {
@@ -96,7 +140,8 @@ Conversions convert_sampling() {
           {"aten::upsample_bilinear2d", resize_linear},
           {"aten::upsample_nearest2d", resize_nearest},
           {"aten::upsample_nearest3d", resize_nearest},
-          {"aten::upsample_trilinear3d", resize_linear}};
+          {"aten::upsample_trilinear3d", resize_linear},
+          {"toolkit::deformable_attention", deformable_attention}};
 }
 
 }  // namespace toolkit::onnx

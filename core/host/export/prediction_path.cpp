@@ -97,7 +97,11 @@ Record PredictionPath::operator()(Record batch) const {
     for (const Field& field : model_.forward(mirrored(batch), {}).fields)
       outputs.set({field.name + ".mirrored", field.tensor, field.role});
   }
-  if (codec_) outputs = codec_->apply_graph(outputs);
+  if (codec_) {
+    if (const Field* image = batch.image(); image != nullptr && !outputs.find(image->name))
+      outputs.set(*image);
+    outputs = codec_->apply_graph(outputs);
+  }
   for (size_t i = transforms_.size(); i-- > 0;) transforms_[i].restore_graph(before[i], outputs);
   return outputs;
 }

@@ -43,15 +43,18 @@ class ChainFinder {
     if (taken_[index] || step.operands.empty() || step.operands.front().values.size() != 1)
       return std::nullopt;
     const int input = step.operands.front().values.front();
-    if (!is_float_batch(input)) return std::nullopt;
+    if (recording_.values[input].dtype != at::kFloat) return std::nullopt;
     Chain chain{.steps = {}, .input = input, .output = input};
-    if (extend(chain, index, &ChainFinder::take_convolution)) {
-      extend(chain, only_user(chain), &ChainFinder::take_norm);
-    } else if (!extend(chain, index, &ChainFinder::take_norm)) {
-      return std::nullopt;
+    if (!extend(chain, index, &ChainFinder::take_linear)) {
+      if (!is_float_batch(input)) return std::nullopt;
+      if (extend(chain, index, &ChainFinder::take_convolution)) {
+        extend(chain, only_user(chain), &ChainFinder::take_norm);
+      } else if (!extend(chain, index, &ChainFinder::take_norm)) {
+        return std::nullopt;
+      }
     }
-    extend(chain, only_user(chain), &ChainFinder::take_sum);
-    extend(chain, only_user(chain), &ChainFinder::take_activation);
+    for (const Take take : {take_sum, take_activation, take_scale, take_shift})
+      extend(chain, only_user(chain), take);
     return chain;
   }
 
@@ -85,6 +88,13 @@ class ChainFinder {
     return true;
   }
 
+  static bool take_linear(const ChainFinder& finder, const Step& step, Chain& chain) {
+    const auto arguments = fixed_arguments(step, "aten::linear");
+    if (arguments) chain.convolution = linear_of(finder.sizes(chain.input), *arguments);
+    chain.is_linear = chain.convolution.has_value();
+    return chain.is_linear;
+  }
+
   static bool take_norm(const ChainFinder& finder, const Step& step, Chain& chain) {
     const auto arguments = fixed_arguments(step, "aten::batch_norm");
     if (!arguments) return false;
@@ -102,7 +112,7 @@ class ChainFinder {
     }
     const std::vector<int>& other =
         step.operands[step.operands[0].values == std::vector{chain.output} ? 1 : 0].values;
-    if (other.empty() || !finder.is_float_batch(other.front()) ||
+    if (other.empty() || finder.recording_.values[other.front()].dtype != at::kFloat ||
         finder.sizes(other.front()) != finder.sizes(chain.output)) {
       return false;
     }
@@ -116,6 +126,28 @@ class ChainFinder {
     const auto activation = arguments ? activation_of(name, *arguments) : std::nullopt;
     if (activation) chain.activation = *activation;
     return activation.has_value();
+  }
+
+  /// The one number that the step applies to its first operand.
+  static bool take_number(const Step& step, const char* name, float& number) {
+    if (step.operation.operator_name() != c10::OperatorName(name, "Tensor") ||
+        !step.operands[1].values.empty() ||
+        (step.operands.size() > 2 && !step.operands[2].constant.toScalar().equal(1))) {
+      return false;
+    }
+    const at::Tensor& constant = step.operands[1].constant.toTensor();
+    if (!kernels::is_plain_float(constant) || constant.numel() != 1 || constant.dim() > 1)
+      return false;
+    number = constant.item<float>();
+    return true;
+  }
+
+  static bool take_scale(const ChainFinder& /*finder*/, const Step& step, Chain& chain) {
+    return take_number(step, "aten::mul", chain.activation.scale);
+  }
+
+  static bool take_shift(const ChainFinder& /*finder*/, const Step& step, Chain& chain) {
+    return take_number(step, "aten::add", chain.activation.shift);
   }
 
   const Recording& recording_;
@@ -176,7 +208,9 @@ std::shared_ptr<const FoldedConvolution> FoldedConvolutions::for_chain(const Cha
                              c.output_padding, "/", norm.epsilon);
   for (const at::Tensor& tensor :
        {c.weight, c.bias, norm.weight, norm.bias, norm.running_mean, norm.running_variance}) {
-    key += c10::str("/", tensor.unsafeGetTensorImpl());
+    key += tensor.defined()
+               ? c10::str("/", tensor.const_data_ptr(), tensor.sizes(), tensor.strides())
+               : "/";
   }
   std::shared_ptr<const FoldedConvolution> folded = known_[key].lock();
   if (!folded) known_[key] = folded = std::make_shared<FoldedConvolution>(c, chain.norm);

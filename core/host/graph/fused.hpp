@@ -11,12 +11,14 @@
 
 namespace toolkit {
 
-/// A convolution, a batch norm or both, then perhaps a sum, then perhaps an activation.
+/// A linear layer, a convolution, a batch norm or the last two; then, as far as they follow, a sum,
+/// an activation, a scale and a shift.
 struct Chain {
   std::vector<size_t> steps;
   int input;
   int output;
   std::optional<kernels::Convolution> convolution{};
+  bool is_linear = false;  ///< The convolution stands for a linear layer.
   std::optional<kernels::BatchNorm> norm{};
   int addend = kNoValue;
   kernels::Activation activation{};

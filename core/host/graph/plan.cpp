@@ -28,6 +28,13 @@ Plan::Action Plan::action_for(const Chain& chain, FoldedConvolutions& convolutio
   const auto run = [chain, folded](Values& values) {
     const at::Tensor& input = values[chain.input];
     const at::Tensor addend = chain.addend == kNoValue ? at::Tensor() : values[chain.addend];
+    if (chain.is_linear) {
+      values[chain.output] =
+          kernels::image_as_rows(folded->apply(kernels::rows_as_image(input),
+                                               kernels::rows_as_image(addend), chain.activation),
+                                 input.sizes());
+      return;
+    }
     if (folded) {
       values[chain.output] = folded->apply(input, addend, chain.activation);
       return;

@@ -110,6 +110,14 @@ std::optional<Value> attention_shape(const Stack& arguments) {
   return result;
 }
 
+std::optional<Value> like_layer_normalized_input(const Stack& arguments) {
+  const at::Tensor& input = arguments[0].toTensor();
+  const bool fits = input.dim() > 0 && arguments[1].toIntVector() == std::vector{input.size(-1)} &&
+                    is_absent_or_per_channel(arguments[2], input, input.size(-1)) &&
+                    is_absent_or_per_channel(arguments[3], input, input.size(-1));
+  return fits ? like_input(arguments) : std::nullopt;
+}
+
 std::optional<Value> shape_by_rule(const c10::OperatorHandle& operation, const Stack& arguments) {
   static const std::map<std::string, ShapeRule> rules{
       {"aten::abs", like_input},
@@ -121,6 +129,7 @@ std::optional<Value> shape_by_rule(const c10::OperatorHandle& operation, const S
       {"aten::hardswish", like_input},
       {"aten::hardtanh", like_input},
       {"aten::index_select", index_select_shape},
+      {"aten::layer_norm", like_layer_normalized_input},
       {"aten::log_sigmoid", like_input},
       {"aten::one_hot", one_hot_shape},
       {"aten::relu", like_input},

@@ -88,7 +88,12 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
   report_problems(session_, skip_bad);
 }
 
-Json Evaluation::summarize(const Tallies& tallies, const Extras& extras) const {
+Json Evaluation::summarize(const Tallies& tallies, const Subset& subset,
+                           const Extras& extras) const {
+  const auto load = [&](const std::string& name) {
+    return dataset_.get(subset.split, subset.indices.at(std::ranges::find(subset.names, name) -
+                                                        subset.names.begin()));
+  };
   Json scores{{"metrics", Json::object()}, {"samples", tallies.samples}};
   if (loss_ && extras.first_stage == nullptr) {
     for (const auto& [name, value] : tallies.losses.terms()) scores["metrics"][name] = value;
@@ -98,7 +103,7 @@ Json Evaluation::summarize(const Tallies& tallies, const Extras& extras) const {
     for (size_t i = metric; i < tallies.records.size(); i += metrics_.size())
       own.push_back(tallies.records[i]);
     add_results(scores, metrics_[metric].summarize(own));
-    if (extras.review != nullptr) extras.review->add_findings(metrics_[metric], own);
+    if (extras.review != nullptr) extras.review->add_findings(metrics_[metric], own, load);
   }
   return scores;
 }
@@ -134,7 +139,7 @@ Json Evaluation::run(const Subset& subset, int64_t count, const std::string& lab
   }
   Json scores;
   world_->together([&] {
-    if (world_->leads()) scores = summarize(all, extras);
+    if (world_->leads()) scores = summarize(all, subset, extras);
   });
   return world_->all().gather_all(scores).front();
 }

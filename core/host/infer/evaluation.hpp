@@ -45,7 +45,7 @@ class Evaluation {
 
   void tally(Tallies& tallies, const Subset& subset, int64_t begin, Inference inference,
              const Extras& extras) const;
-  Json summarize(const Tallies& tallies, const Extras& extras) const;
+  Json summarize(const Tallies& tallies, const Subset& subset, const Extras& extras) const;
   Json run(const Subset& subset, int64_t count, const std::string& label,
            const Extras& extras) const;
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <ATen/ops/tensor.h>
+
 #include "host/infer/outputs.hpp"
 #include "host/report/page.hpp"
 #include "host/report/scores.hpp"
@@ -11,6 +13,7 @@ namespace {
 
 /// Of the best, and again of the worst.
 constexpr size_t kPictures = 4;
+constexpr size_t kMostDoubts = 8;
 
 Json row_of(const Record& source, const Json& scores) {
   Json row{{"name", source.text("name")}};
@@ -98,7 +101,8 @@ std::string Review::draw(Record source, const Record& prediction) {
   return "";
 }
 
-void Review::add_findings(const Metric& metric, const std::vector<Record>& tallies) {
+void Review::add_findings(const Metric& metric, const std::vector<Record>& tallies,
+                          const std::function<Record(const std::string&)>& load) {
   Json findings;
   attempt([&] { findings = metric.review(tallies); });
   for (const char* kind : {"notes", "charts", "tables"}) {
@@ -106,6 +110,21 @@ void Review::add_findings(const Metric& metric, const std::vector<Record>& talli
     for (const Json& finding : member(findings, kind)) {
       if (std::find(known.begin(), known.end(), finding) == known.end()) known.push_back(finding);
     }
+  }
+  if (const Json& threshold = member(findings, "score_threshold");
+      threshold.is_number() && threshold >= 0 && threshold <= 1)
+    findings_["score_threshold"] = findings_.value("score_threshold", threshold);
+  if (findings_.contains("doubts") || recipe_.at("overlay").is_null()) return;
+  for (const Json& doubt : member(findings, "doubts")) {
+    if (member(findings_, "doubts").size() == kMostDoubts) break;
+    attempt([&] {
+      const std::string name = samples_.at(doubt.at("sample").get<size_t>()).at("name");
+      Record source = load(name);
+      source.set({"focus", at::tensor(doubt.at("box").get<std::vector<float>>()).view({1, 4}),
+                  TK_ROLE_BOXES});
+      if (const std::string url = draw(source, source); !url.empty())
+        findings_["doubts"].push_back({{"name", name}, {"text", doubt.at("text")}, {"url", url}});
+    });
   }
 }
 

@@ -21,15 +21,17 @@ class Review {
   /// `tallies` are the sample's, one for each metric.
   void add(const Record& source, const Record& prediction, const std::deque<Metric>& metrics,
            std::span<const Record> tallies);
-  /// What the metric makes of all the samples. Whatever an earlier one has said is left out.
-  void add_findings(const Metric& metric, const std::vector<Record>& tallies);
+  /// What the metric makes of all the samples. Whatever an earlier one has said is left out. `load`
+  /// reads the sample of that name again, to draw a label that is in doubt.
+  void add_findings(const Metric& metric, const std::vector<Record>& tallies,
+                    const std::function<Record(const std::string& name)>& load);
 
   /// Hands over the samples and pictures, for `merge` on any rank.
   Json take();
   void merge(const Json& taken);
 
   /// {"samples": [{name, sizes, scores}], "ranked_by", "best" and "worst": [{"name", "score",
-  /// "url"}], "notes", "charts", "tables"}
+  /// "url"}], "doubts": [{"name", "text", "url"}], "notes", "charts", "tables", "score_threshold"}
   Json result() const;
 
  private:

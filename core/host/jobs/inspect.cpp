@@ -83,6 +83,11 @@ int64_t preview_dataset(Session& session, const Recipe& request, const PreviewRe
   Results results(session, std::move(guard), {overlay}, description);
 
   const RandomKey key = RandomKey(recipe.get<int64_t>("seed")) / "preview";
+  const auto others = [&](RandomKey chooser) {
+    const auto source =
+        load_sample(session, *dataset, samples, chooser.permuted(0, samples.size()), true);
+    return source ? transforms.apply_fixed(*source, {.training = true}) : std::vector<Record>();
+  };
   int64_t drawn = 0;
   results.keep_on_failure([&] {
     for (int64_t i = 0; i < samples.size() && drawn < preview.count; ++i) {
@@ -91,7 +96,9 @@ int64_t preview_dataset(Session& session, const Recipe& request, const PreviewRe
           load_sample(session, *dataset, samples, key.permuted(i, samples.size()), true);
       if (!source) continue;
       results.protect(*source);
-      for (const Record& sample : transforms.apply(*source, {.training = true, .key = key / i})) {
+      const StepContext step_context{.training = true, .key = key / i};
+      for (const Record& sample : transforms.apply_rest(
+               transforms.apply_fixed(*source, step_context), step_context, others)) {
         results.write(sample, sample);
         ++drawn;
       }

@@ -1,6 +1,5 @@
 #include "host/jobs/train.hpp"
 
-#include "host/base/yaml.hpp"
 #include "host/data/negatives.hpp"
 #include "host/data/stored_plan.hpp"
 #include "host/data/survey.hpp"
@@ -81,9 +80,9 @@ void claim_folder(const TrainRequest& request, std::optional<RunFolder>& folder)
 }
 
 void describe_run(const RunFolder& folder, const Recipe& recipe, const SplitPlan& plan,
-                  LogFile& log) {
+                  const Strings& notes, LogFile& log) {
   log.open(folder.path() / run_layout::kLog);
-  write_atomically(folder.path() / run_layout::kConfig, to_yaml(recipe.to_store()));
+  folder.write_config(recipe.to_store(), notes);
   if (plan.held_out || plan.left_out.size() > 0) {
     Json sides{{"train", plan.train.names}, {"val", plan.val.names}};
     if (plan.left_out.size() > 0) sides["left_out"] = plan.left_out.names;
@@ -128,7 +127,7 @@ std::string ways_to_train_in_less_memory(const Recipe& recipe) {
 
 Json run_rank(Session& session, World& world, TrainRequest& request, at::Device device,
               LogFile& log) try {
-  const Stopwatch clock;
+  const Stopwatch& clock = request.clock;
   std::optional<RunFolder> folder;
   world.together([&] {
     if (world.leads()) claim_folder(request, folder);
@@ -142,9 +141,14 @@ Json run_rank(Session& session, World& world, TrainRequest& request, at::Device 
     trainer = std::make_unique<Trainer>(session, world, inputs->recipe, *inputs->dataset,
                                         inputs->plan, device);
   });
+  for (const std::string& line : request.plan) world.info("{}", line);
+  if (!request.budget) trainer->describe();
   trainer->begin(std::exchange(request.resume, std::nullopt));
   if (request.profile) return write_profile(*trainer, request.out, world);
   trainer->dry_run();
+  if (request.budget || (!request.plan.empty() && !request.limits.steps))
+    trainer->pace(clock, request.budget);
+  if (request.budget) trainer->describe();
 
   // Only now, so that a request that cannot work leaves nothing behind.
   world.together([&] {
@@ -160,7 +164,7 @@ Json run_rank(Session& session, World& world, TrainRequest& request, at::Device 
   const bool saved = trainer->save_if_new(folder ? &*folder : nullptr);
   world.together([&] {
     if (!folder) return;
-    describe_run(*folder, inputs->recipe, inputs->plan, log);
+    describe_run(*folder, inputs->recipe, inputs->plan, request.plan, log);
     if (saved) folder->last_was_saved();
   });
   Json result = trainer->run(folder ? &*folder : nullptr, request.limits, clock);

@@ -5,6 +5,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/files.hpp"
+#include "host/base/stopwatch.hpp"
 #include "host/distributed/launch.hpp"
 #include "host/plugin/session.hpp"
 #include "host/recipe/recipe.hpp"
@@ -18,6 +19,9 @@ struct TrainRequest {
   fs::path out{};  ///< If empty, the resumed run's folder, or else a new one under runs/.
   std::optional<ResumePoint> resume{};  ///< If set, `recipe` must be its recipe.
   Limits limits{};
+  Strings plan{};                  ///< What a planner chose, and why.
+  std::optional<double> budget{};  ///< When the run is to end, in the seconds of `clock`.
+  Stopwatch clock{};
   bool profile = false;  ///< Trace a step to output.prof in `out`, and keep nothing else.
   std::string remote{};  ///< The address in object storage that `out` is uploaded to, if any.
   Launch launch{};       ///< This process's rank. It must not be one that spawns.

@@ -3,6 +3,7 @@
 #include <ATen/record_function.h>
 #include <torch/csrc/autograd/custom_function.h>
 
+#include "host/kernels/depthwise.hpp"
 #include "host/kernels/layout.hpp"
 #include "host/kernels/normalization.hpp"
 
@@ -34,7 +35,12 @@ at::Tensor weight_gradient(const at::Tensor& near, const at::Tensor& far, const 
                            at::IntArrayRef sizes) {
   constexpr Direction kGather = Direction::kGather;
   at::Tensor result = empty_channels_last(sizes);
-  if (const auto tiling = geometry.tiling(kGather, false)) {
+  if (geometry.depthwise) {
+    RECORD_FUNCTION("toolkit::depthwise_weight_gradient", {});
+    const Phase phase = geometry.phases(kGather).front();
+    depthwise_weight_gradient(grid_of(near), phase.stencil, grid_of(far),
+                              weights_of(result, phase.kernel_places, kGather));
+  } else if (const auto tiling = geometry.tiling(kGather, false)) {
     RECORD_FUNCTION("toolkit::winograd_weight_gradient", {});
     winograd_weight_gradient(grid_of(near), *tiling, grid_of(far),
                              weights_of(result, geometry.winograd_places(kGather), kGather));
@@ -91,9 +97,12 @@ std::optional<Geometry> Convolution::geometry(at::IntArrayRef input) const {
   const auto valid = [&](const std::vector<int64_t>& values, int64_t least) {
     return values.size() + 2 == input.size() && std::ranges::min(values) >= least;
   };
-  if (!is_float_batch(weight) || weight.sizes().size() != input.size() || groups != 1 ||
-      !valid(stride, 1) || !valid(padding, 0) || !valid(dilation, 1) ||
-      std::ranges::min(input) < 1 || input[1] != weight.size(transposed ? 0 : 1) ||
+  if (!is_float_batch(weight) || weight.sizes().size() != input.size()) return std::nullopt;
+  const bool depthwise =
+      groups > 1 && !transposed && groups == weight.size(0) && weight.size(1) == 1;
+  if ((groups != 1 && !depthwise) || !valid(stride, 1) || !valid(padding, 0) ||
+      !valid(dilation, 1) || std::ranges::min(input) < 1 ||
+      input[1] != weight.size(transposed ? 0 : 1) * groups ||
       (transposed && !valid(output_padding, 0))) {
     return std::nullopt;
   }
@@ -105,12 +114,13 @@ std::optional<Geometry> Convolution::geometry(at::IntArrayRef input) const {
   Geometry shape{.batch = input[0],
                  .near = given,
                  .far = given,
-                 .near_channels = weight.size(1),
+                 .near_channels = weight.size(1) * groups,
                  .far_channels = weight.size(0),
                  .kernel = to_triple(weight.sizes().slice(2), 1),
                  .stride = to_triple(stride, 1),
                  .padding = to_triple(padding, 0),
-                 .dilation = to_triple(dilation, 1)};
+                 .dilation = to_triple(dilation, 1),
+                 .depthwise = depthwise};
   const Triple extra = transposed ? to_triple(output_padding, 0) : Triple{};
   for (size_t axis = 0; axis < 3; ++axis) {
     const int64_t step = shape.stride[axis];
@@ -133,6 +143,33 @@ at::Tensor convolve(const at::Tensor& input, const Convolution& convolution) {
       c10::make_intrusive<ConvolutionUse>(*geometry, convolution.direction(), bias.defined()));
 }
 
+std::optional<Convolution> linear_as_convolution(at::IntArrayRef input, const at::Tensor& weight,
+                                                 const at::Tensor& bias) {
+  if (!is_plain_float(weight) || weight.dim() != 2 || input.size() < 2 ||
+      input.back() != weight.size(1) || std::ranges::min(input) < 1) {
+    return std::nullopt;
+  }
+  Convolution convolution{
+      .weight = weight.reshape({weight.size(0), 1, 1, -1}).permute({0, 3, 1, 2}),
+      .bias = bias,
+      .stride = {1, 1},
+      .padding = {0, 0},
+      .dilation = {1, 1},
+      .output_padding = {0, 0}};
+  if (!convolution.geometry({1, input.back(), 1, 1})) return std::nullopt;
+  return convolution;
+}
+
+at::Tensor rows_as_image(const at::Tensor& rows) {
+  return rows.defined() ? rows.reshape({1, 1, -1, rows.size(-1)}).permute({0, 3, 1, 2}) : rows;
+}
+
+at::Tensor image_as_rows(const at::Tensor& image, at::IntArrayRef like) {
+  std::vector<int64_t> sizes = like.vec();
+  sizes.back() = image.size(1);
+  return image.permute({0, 2, 3, 1}).reshape(sizes);
+}
+
 PackedWeights::PackedWeights(const at::Tensor& weight, Direction direction, bool for_many_calls,
                              at::Tensor scale)
     : weight_(with_channels_last(weight)),
@@ -140,8 +177,8 @@ PackedWeights::PackedWeights(const at::Tensor& weight, Direction direction, bool
       direction_(direction),
       for_many_calls_(for_many_calls) {}
 
-Weights PackedWeights::weights(const std::vector<Triple>& places) const {
-  Weights found = weights_of(weight_, places, direction_);
+Weights PackedWeights::weights(const std::vector<Triple>& places, Direction direction) const {
+  Weights found = weights_of(weight_, places, direction);
   if (scale_.defined()) found.scale = scale_.const_data_ptr<float>();
   return found;
 }
@@ -150,15 +187,26 @@ at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometr
                                 const Finish& finish) const {
   const bool gathers = direction_ == Direction::kGather;
   const Triple& size = gathers ? geometry.far : geometry.near;
-  std::vector<int64_t> sizes{geometry.batch, weight_.size(gathers ? 0 : 1)};
+  std::vector<int64_t> sizes{geometry.batch,
+                             gathers ? geometry.far_channels : geometry.near_channels};
   sizes.insert(sizes.end(), size.end() - (input.dim() - 2), size.end());
   const at::Tensor source = with_channels_last(input);
   at::Tensor output = empty_channels_last(sizes);
 
+  if (geometry.depthwise) {
+    RECORD_FUNCTION("toolkit::depthwise_convolution", {});
+    for (const Phase& phase : geometry.phases(direction_)) {
+      depthwise_convolve(grid_of(source), phase.stencil,
+                         weights(phase.kernel_places, Direction::kGather), grid_of(output), finish);
+    }
+    return output;
+  }
+
   if (const auto tiling = geometry.tiling(direction_, for_many_calls_)) {
     RECORD_FUNCTION("toolkit::winograd_convolution", {});
     std::call_once(winograd_packed_, [&] {
-      winograd_.emplace(weights(geometry.winograd_places(direction_)), *tiling, for_many_calls_);
+      winograd_.emplace(weights(geometry.winograd_places(direction_), direction_), *tiling,
+                        for_many_calls_);
     });
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): call_once has just seen to it.
     winograd_->convolve(grid_of(source), *tiling, grid_of(output), finish);
@@ -170,10 +218,11 @@ at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometr
   std::call_once(direct_packed_, [&] {
     direct_.resize(for_many_calls_ ? phases.size() : 0);
     for (size_t i = 0; i < direct_.size(); ++i)
-      direct_[i] = Filter(weights(phases[i].kernel_places));
+      direct_[i] = Filter(weights(phases[i].kernel_places, direction_));
   });
   for (size_t i = 0; i < phases.size(); ++i) {
-    direct_convolve(grid_of(source), phases[i].stencil, weights(phases[i].kernel_places),
+    direct_convolve(grid_of(source), phases[i].stencil,
+                    weights(phases[i].kernel_places, direction_),
                     for_many_calls_ ? &direct_[i] : nullptr, grid_of(output), finish);
   }
   return output;

@@ -1,4 +1,5 @@
-// The host's own aten::convolution, for float32 images and volumes with one group.
+// The host's own aten::convolution, for float32 images and volumes with one group, or with one
+// for each channel.
 #pragma once
 
 #include <mutex>
@@ -28,6 +29,15 @@ struct Convolution {
 /// With gradients. Undefined if the kernels do not serve this case.
 at::Tensor convolve(const at::Tensor& input, const Convolution& convolution);
 
+/// A linear layer is a 1x1 convolution of the image whose pixels are its rows. Nothing if the
+/// kernels do not serve it for an input of those sizes.
+std::optional<Convolution> linear_as_convolution(at::IntArrayRef input, const at::Tensor& weight,
+                                                 const at::Tensor& bias);
+/// [..., C] to [1, C, 1, N]; undefined stays undefined.
+at::Tensor rows_as_image(const at::Tensor& rows);
+/// Back, to the leading sizes of `like`.
+at::Tensor image_as_rows(const at::Tensor& image, at::IntArrayRef like);
+
 /// One direction of a convolution, for inputs of any shape. Its weights are packed at their first
 /// use and then kept, so they must not change. Thread-safe.
 class PackedWeights {
@@ -40,7 +50,7 @@ class PackedWeights {
   at::Tensor apply(const at::Tensor& input, const Geometry& geometry, const Finish& finish) const;
 
  private:
-  Weights weights(const std::vector<Triple>& places) const;
+  Weights weights(const std::vector<Triple>& places, Direction direction) const;
 
   at::Tensor weight_, scale_;
   Direction direction_;

@@ -67,8 +67,9 @@ std::optional<Tiling> Geometry::tiling(Direction direction, bool kept) const {
   constexpr Triple kOnes{1, 1, 1};
   Triple rest{};
   for (size_t axis = 0; axis < 3; ++axis) rest[axis] = kernel[axis] - 1 - padding[axis];
-  if (kernel[0] > 3 || kernel[1] != 3 || kernel[2] != 3 || stride != kOnes || dilation != kOnes ||
-      std::ranges::min(rest) < 0 || std::min(near_channels, far_channels) < kWinogradChannels) {
+  if (depthwise || kernel[0] > 3 || kernel[1] != 3 || kernel[2] != 3 || stride != kOnes ||
+      dilation != kOnes || std::ranges::min(rest) < 0 ||
+      std::min(near_channels, far_channels) < kWinogradChannels) {
     return std::nullopt;
   }
   const Tiling tiles = direction == Direction::kGather

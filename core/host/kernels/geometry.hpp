@@ -29,6 +29,7 @@ struct Geometry {
   Triple near, far;
   int64_t near_channels, far_channels;
   Triple kernel, stride, padding, dilation;
+  bool depthwise = false;
 
   /// One phase for gathering. Spreading has one for each remainder of the stride, so that no zero
   /// between the strides is multiplied. Their number and places do not depend on `near` or `far`.

@@ -158,8 +158,11 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
       simd().normalize(use->on(grid, pixels, bias, added), to.from(pixels.begin));
     });
     context->saved_data["use"] = c10::IValue::make_capsule(use);
-    const bool needs_output = addend && use->activation.changes_anything();
-    context->save_for_backward({input, weight, bias, needs_output ? output : at::Tensor()});
+    // The way back needs SiLU's input again, and can tell the others' gradient from their output.
+    at::Tensor kept;
+    if (addend && use->activation.changes_anything())
+      kept = use->activation.silu ? *addend : output;
+    context->save_for_backward({input, weight, bias, kept});
     return output;
   }
 
@@ -170,16 +173,19 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
     const Grid grid = grid_of(saved[0]);
     const at::Tensor gradient = with_channels_last(gradients[0]);
     const ConstRows given = rows_of(gradient);
-    const ConstRows output = rows_of(saved[3]);
-    // With an addend, the gradient before the activation is a result too, and so is written out.
-    const bool writes = output.data != nullptr;
+    const bool silu = use.activation.silu;
+    const ConstRows output = silu ? ConstRows{} : rows_of(saved[3]);
+    const ConstRows addend = silu ? rows_of(saved[3]) : ConstRows{};
+    // The gradient before the activation is written out if it is a result too, as with an addend,
+    // or costly.
+    const bool writes = output.data != nullptr || silu;
     const at::Tensor passed = writes ? empty_channels_last(gradient.sizes()) : gradient;
     const Rows passed_rows = grid_of(passed).rows;
 
     const Sums sums = sum_channels(grid, [&](Range pixels, Rows part, Sums& total) {
-      simd().add_gradient_moments(
-          {use.on(grid, pixels, saved[2], {}), output.from(pixels.begin), given.from(pixels.begin)},
-          part, writes ? passed_rows.from(pixels.begin) : Rows{});
+      simd().add_gradient_moments({use.on(grid, pixels, saved[2], addend),
+                                   output.from(pixels.begin), given.from(pixels.begin)},
+                                  part, writes ? passed_rows.from(pixels.begin) : Rows{});
       for (int64_t c = 0; c < grid.channels; ++c) {
         total[c][0] += part[0][c];
         total[c][1] += part[1][c];

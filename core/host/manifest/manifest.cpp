@@ -23,11 +23,20 @@ SeriesMark parse_series(const Json& entry) {
           entry.value("except", Strings())};
 }
 
+FolderLayout parse_folder(const Json& entry) {
+  require_known_keys(entry, {"documents", "weights"}, "an importer's 'folder'");
+  if (entry.is_null()) return {};
+  FolderLayout layout{entry.value("documents", Strings()), entry.value("weights", Strings())};
+  if (layout.documents.empty() || layout.weights.empty())
+    throw InputError("an importer's 'folder' must name 'documents' and 'weights'");
+  return layout;
+}
+
 ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
   require_known_keys(
       entry,
       {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay", "description",
-       "series", "axes", "frames", "keys", "deterministic", "exact_gradient"},
+       "series", "axes", "frames", "keys", "deterministic", "exact_gradient", "folder", "plans"},
       "a component in its manifest");
   ComponentInfo component{.plugin = plugin,
                           .kind = required_text(entry, "kind"),
@@ -43,9 +52,11 @@ ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
                           .frames = entry.value("frames", false),
                           .keys = entry.value("keys", Strings()),
                           .deterministic = entry.value("deterministic", false),
-                          .exact_gradient = entry.value("exact_gradient", true)};
-  const Strings kinds{"reader", "dataset", "transform", "codec",  "model",
-                      "loss",   "filter",  "metric",    "writer", "importer"};
+                          .exact_gradient = entry.value("exact_gradient", true),
+                          .folder = parse_folder(member(entry, "folder")),
+                          .plans = entry.value("plans", Strings())};
+  const Strings kinds{"reader", "dataset", "transform", "codec",    "model",  "loss",
+                      "filter", "metric",  "writer",    "importer", "planner"};
   if (std::ranges::count(kinds, component.kind) == 0) {
     throw InputError("its component '{}' is of the unknown kind '{}'; the kinds are {}",
                      component.name, component.kind, join(kinds));

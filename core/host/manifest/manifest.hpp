@@ -16,6 +16,12 @@ struct SeriesMark {
   Strings except;  ///< File names that bear the mark, but hold no data.
 };
 
+/// The files of another program's folder of a trained network.
+struct FolderLayout {
+  Strings documents;  ///< JSON files. The first marks such a folder, and the others may be absent.
+  Strings weights;    ///< The first of these that is there is read.
+};
+
 struct ComponentInfo {
   std::string plugin;
   std::string kind;
@@ -32,6 +38,8 @@ struct ComponentInfo {
   Strings keys;         ///< An importer's: the top-level keys by which its documents are known.
   bool deterministic;   ///< A transform's: it depends on nothing but the sample and its options.
   bool exact_gradient;  ///< A model's or a loss's: false if it is not the true one, on purpose.
+  FolderLayout folder;  ///< An importer's.
+  Strings plans;        ///< A planner's: the plugins whose runs it can plan.
 
   /// The first of `suffixes` that a file's name ends in, in any letter case, or null.
   const std::string* suffix_of(const std::string& file) const;

@@ -20,12 +20,13 @@ struct NameList {
   }
 };
 
-/// Along `axis` are `groups` groups, each of `shared` rows and then one for each name.
+/// Along `axis` are `groups` groups, each of `shared` rows and one for each name.
 struct NamedRows {
   const Slot* slot;
   int64_t axis;
   int64_t groups;
   int64_t shared;
+  bool shared_last = false;
 
   std::vector<int64_t> shape_for(size_t names) const {
     std::vector<int64_t> shape = slot->shape;
@@ -46,6 +47,10 @@ std::optional<NamedRows> named_rows_of(const Slot& slot, const std::vector<int64
                                                                  : std::nullopt;
 }
 
+bool has_shared_rows_last(const Model& model) {
+  return member(member(model.description(), "class_rows"), "besides_last") == true;
+}
+
 std::vector<NamedRows> find_named_rows(Session& session, const Recipe& recipe, const Model& model,
                                        const NameList& list) {
   Json description = model.description();
@@ -60,7 +65,8 @@ std::vector<NamedRows> find_named_rows(Session& session, const Recipe& recipe, c
   }
   std::vector<NamedRows> found;
   for (const Slot& slot : model.state().slots()) {
-    if (const auto rows = named_rows_of(slot, larger[slot.name], names)) found.push_back(*rows);
+    if (const auto rows = named_rows_of(slot, larger[slot.name], names))
+      found.emplace_back(*rows).shared_last = has_shared_rows_last(model);
   }
   return found;
 }
@@ -91,10 +97,11 @@ at::Tensor rearranged_rows(const at::Tensor& theirs, const at::Tensor& fresh, co
   if (fresh.defined()) result.copy_(fresh.detach());
   const at::Tensor from = grouped(theirs);
   const at::Tensor to = grouped(result);
-  to.narrow(1, 0, rows.shared).copy_(from.narrow(1, 0, rows.shared));
+  const int64_t start = rows.shared_last ? -rows.shared : 0;
+  const int64_t first = rows.shared_last ? 0 : rows.shared;
+  to.narrow(1, start, rows.shared).copy_(from.narrow(1, start, rows.shared));
   for (int64_t i = 0; i < std::ssize(places); ++i) {
-    if (places[i] != kNewName)
-      to.select(1, rows.shared + i).copy_(from.select(1, rows.shared + places[i]));
+    if (places[i] != kNewName) to.select(1, first + i).copy_(from.select(1, first + places[i]));
   }
   return result;
 }
@@ -111,6 +118,15 @@ bool rearrange_in_file(Checkpoint& file, size_t names, const NamedRows& rows,
       tensor = rearranged_rows(tensor, {}, rows, places);
   }
   return true;
+}
+
+/// As the file spells them, where its description knows another spelling.
+Strings spelled_as_in(const Checkpoint& file, Strings names, const Strings& theirs) {
+  for (std::string& name : names) {
+    const Json& other = member(member(file.description, "class_aliases"), lowercase(name));
+    if (other.is_string() && std::ranges::count(theirs, name) == 0) name = other;
+  }
+  return names;
 }
 
 /// Bare weights that do not fit the model as they are may be for the task that it assumes of them.
@@ -131,13 +147,14 @@ void match_rows_by_name(Session& session, const Recipe& recipe, const Model& mod
     // A lone class is the foreground, whatever it is called.
     if (ours == theirs || ours.empty() || theirs.empty() || ours.size() + theirs.size() == 2)
       continue;
-    const std::vector<int64_t> places = places_by_name(ours, theirs);
+    const std::vector<int64_t> places = places_by_name(spelled_as_in(file, ours, theirs), theirs);
     Strings added;
     for (size_t i = 0; i < ours.size(); ++i) {
       if (places[i] == kNewName) added.push_back(ours[i]);
     }
     const size_t kept = ours.size() - added.size();
-    if (kept == 0 && ours.size() != theirs.size()) continue;  // Loading passes over those shapes.
+    // Loading passes over those shapes, unless the model tells of rows that outlast its classes.
+    if (kept == 0 && ours.size() != theirs.size() && !has_shared_rows_last(model)) continue;
 
     bool changed = false;
     for (const NamedRows& rows : find_named_rows(session, recipe, model, list)) {

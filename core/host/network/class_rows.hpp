@@ -12,7 +12,8 @@ namespace toolkit {
 /// The tensors named in `skipped` are left alone.
 ///
 /// A tensor has such rows if it grows when the recipe's model is built for one more name. If it
-/// grows by n, it is n equal groups, each of which ends with a row for each name.
+/// grows by n, it is n equal groups, each of which ends with a row for each name, or begins
+/// so if the description's class_rows has besides_last.
 void match_rows_by_name(Session& session, const Recipe& recipe, const Model& model,
                         const Strings& skipped, Checkpoint& file, const std::string& origin);
 

@@ -17,7 +17,7 @@ fs::path backbone_file(Session& session, const std::string& source, Json* origin
     throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
   }
   try {
-    const HubWeights weights = fetch_from_hub(session, source.substr(3), read_safetensors);
+    const HubFile weights = fetch_from_hub(session, source.substr(3), read_safetensors);
     session.reporter().info(
         "{} is at {}, with the SHA-256 {}", source,
         weights.revision.empty() ? "an unknown revision" : "revision " + weights.revision,

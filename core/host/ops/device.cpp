@@ -7,6 +7,7 @@
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include "host/base/error.hpp"
 #include "host/base/threads.hpp"
@@ -134,6 +135,15 @@ Record BatchCopier::copy(Record record) const {
 
 void synchronize(at::Device device) {
   if (!device.is_cpu()) at::accelerator::synchronizeDevice(device.index());
+}
+
+int64_t total_bytes(at::Device device) {
+  if (!device.is_cpu())
+    return static_cast<int64_t>(at::accelerator::getMemoryInfo(device.index()).second);
+  const int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  int64_t allowed = 0;
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> allowed ? std::min(installed, allowed)
+                                                               : installed;
 }
 
 int64_t allocated_bytes(at::Device device) {

@@ -39,6 +39,8 @@ class BatchCopier {
 /// Returns once the device has done all that was asked of it.
 void synchronize(at::Device device);
 
+/// The memory that there is: for the CPU, as far as this process may have it.
+int64_t total_bytes(at::Device device);
 /// What this process has allocated there now.
 int64_t allocated_bytes(at::Device device);
 /// The most that it has held there: for the CPU, in all.

@@ -20,6 +20,12 @@ kernels::Convolution convolution_of(const torch::jit::Stack& arguments) {
           .groups = arguments[8].toInt()};
 }
 
+std::optional<kernels::Convolution> linear_of(at::IntArrayRef input,
+                                              const torch::jit::Stack& arguments) {
+  return kernels::linear_as_convolution(input, tensor_or_undefined(arguments[1]),
+                                        tensor_or_undefined(arguments[2]));
+}
+
 kernels::BatchNorm batch_norm_of(const torch::jit::Stack& arguments) {
   return {.weight = tensor_or_undefined(arguments[1]),
           .bias = tensor_or_undefined(arguments[2]),
@@ -32,12 +38,13 @@ kernels::BatchNorm batch_norm_of(const torch::jit::Stack& arguments) {
 
 bool is_activation(std::string_view operation) {
   return operation == "aten::relu" || operation == "aten::hardtanh" ||
-         operation == "aten::leaky_relu";
+         operation == "aten::leaky_relu" || operation == "aten::silu";
 }
 
 std::optional<kernels::Activation> activation_of(std::string_view operation,
                                                  const torch::jit::Stack& arguments) {
   if (!is_activation(operation)) return std::nullopt;
+  if (operation == "aten::silu") return kernels::Activation{.silu = true};
   kernels::Activation activation{.low = 0};
   if (operation == "aten::hardtanh") {
     activation.low = arguments[1].toScalar().toFloat();

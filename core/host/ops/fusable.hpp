@@ -12,10 +12,13 @@
 namespace toolkit {
 
 kernels::Convolution convolution_of(const torch::jit::Stack& arguments);
+/// Nothing if the kernels do not serve it for an input of those sizes.
+std::optional<kernels::Convolution> linear_of(at::IntArrayRef input,
+                                              const torch::jit::Stack& arguments);
 kernels::BatchNorm batch_norm_of(const torch::jit::Stack& arguments);
 
 bool is_activation(std::string_view operation);
-/// Nothing if it is no activation, or one that its output does not tell the gradient of.
+/// Nothing if it is no activation, or one that the kernels cannot go back through.
 std::optional<kernels::Activation> activation_of(std::string_view operation,
                                                  const torch::jit::Stack& arguments);
 

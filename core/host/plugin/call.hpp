@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -31,6 +32,9 @@ struct StepContext {
   }
 };
 
+/// Gives a transform the sample that the key chooses.
+using DrawSample = std::function<tk_record(RandomKey key)>;
+
 /// The host's side of a tk_context.
 struct Call : tk_context {
   Call(Session& owner, const StepContext& step_context);
@@ -43,9 +47,10 @@ struct Call : tk_context {
   RandomKey key;
   uint64_t draws = 0;
   std::string error;
-  ModelState* declaring = nullptr;        ///< Set while a model is created.
-  const ModelState* state = nullptr;      ///< Set in a forward pass.
-  BatchStatistics* statistics = nullptr;  ///< May be set then too.
+  ModelState* declaring = nullptr;          ///< Set while a model is created.
+  const ModelState* state = nullptr;        ///< Set in a forward pass.
+  BatchStatistics* statistics = nullptr;    ///< May be set then too.
+  const DrawSample* draw_sample = nullptr;  ///< Set while a transform is applied.
   bool defers_images = false;  ///< What is read may be left for the transforms to decode.
   bool cancellable = true;     ///< Not inside a step, which must finish once it has begun.
 };

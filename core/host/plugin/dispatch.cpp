@@ -71,6 +71,19 @@ void convolution(Call& call, const c10::OperatorHandle& operation, Stack& stack)
   forward(call, operation, stack);
 }
 
+void linear(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  materialize(stack);
+  const at::Tensor& input = stack[0].toTensor();
+  if (kernels::own_kernels_in_use() && kernels::is_plain_float(input) &&
+      !Autocast::type_for(input)) {
+    if (const auto layer = linear_of(input.sizes(), stack)) {
+      const at::Tensor image = kernels::convolve(kernels::rows_as_image(input), *layer);
+      return stack.assign({kernels::image_as_rows(image, input.sizes())});
+    }
+  }
+  forward(call, operation, stack);
+}
+
 /// Sees to the running statistics of a batch norm in training. Returns its result if that had to
 /// be computed too.
 at::Tensor prepare_training_norm(const Call& call, Stack& stack) {
@@ -159,6 +172,7 @@ void draft(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
 Kernel choose_kernel(const c10::OperatorHandle& operation) {
   const auto& [name, overload] = operation.operator_name();
   if (name == "aten::convolution" && overload.empty()) return convolution;
+  if (name == "aten::linear" && overload.empty()) return linear;
   if (name == "aten::batch_norm" && overload.empty()) return batch_norm;
   if (name == "aten::add" && overload == "Tensor") return add;
   if (name == "aten::slice" && overload == "Tensor") return slice;

@@ -16,6 +16,16 @@ tk_status read(tk_context* context, const tk_source* source, tk_record* record) 
   });
 }
 
+tk_status draw_sample(tk_context* context, tk_record* sample) {
+  return guarded(context, [&] {
+    Call& call = Call::of(context);
+    if (call.draw_sample == nullptr) throw Failure("only a transform can draw other samples");
+    *sample = (*call.draw_sample)(call.key / "other" / static_cast<int64_t>(call.draws++));
+  });
+}
+
+constexpr tk_samples_api kSamplesApi{sizeof(tk_samples_api), draw_sample};
+
 }  // namespace
 
 OwnedHandles& owned_handles() {
@@ -37,6 +47,7 @@ const tk_host& host_table() {
       .read = read,
       .extension = [](const char* id) -> const void* {
         if (std::string_view(id) == TK_LIBTORCH_EXTENSION) return &kLibTorchApi;
+        if (std::string_view(id) == TK_SAMPLES_EXTENSION) return &kSamplesApi;
         return std::string_view(id) == TK_OWN_OPERATION_EXTENSION ? &kOwnOperationApi : nullptr;
       }};
   return table;

@@ -149,9 +149,13 @@ Transform::Transform(Session& session, const Json& entry, Json description)
   create(entry, description);
 }
 
-std::vector<Record> Transform::apply(const Record& sample, const StepContext& step_context) const {
+std::vector<Record> Transform::apply(const Record& sample, const StepContext& step_context,
+                                     const DrawSample& others) const {
+  const DrawSample itself = [&](RandomKey /*key*/) { return sample; };
+  Call context = call(step_context);
+  context.draw_sample = others ? &others : &itself;
   tk_sink sink;
-  invoke(call(step_context), table_.apply, &sample, &sink);
+  invoke(std::move(context), table_.apply, &sample, &sink);
   return std::move(sink.records);
 }
 
@@ -336,6 +340,21 @@ Json Importer::convert(const Json& document) const {
   Json recipe = Json::object();
   invoke(call(), table_.convert, to_node(document), to_node(recipe));
   return recipe;
+}
+
+Planner::Planner(Session& session, const std::string& name)
+    : Instance(session, "planner", name), table_(functions<tk_planner>(&tk_planner::plan)) {
+  Json description = Json::object();
+  create(Json::object(), description);
+}
+
+Json Planner::plan(const Json& situation, const std::vector<Record>& samples) const {
+  Json plan = Json::object();
+  invoke(call(), table_.plan, to_node(situation), pointers_to(samples).data(), samples.size(),
+         to_node(plan));
+  if (!plan.empty() && !member(plan, "plugin").is_string())
+    throw Failure("{} made a plan that names no plugin", label());
+  return plan;
 }
 
 }  // namespace toolkit

@@ -83,7 +83,9 @@ class Dataset : public DatasetFormat {
 class Transform : public Instance {
  public:
   Transform(Session& session, const Json& entry, Json description);
-  std::vector<Record> apply(const Record& sample, const StepContext& step_context) const;
+  /// Without `others`, any sample that it draws is this one.
+  std::vector<Record> apply(const Record& sample, const StepContext& step_context,
+                            const DrawSample& others = {}) const;
 
  private:
   const tk_transform table_;
@@ -178,6 +180,15 @@ class Importer : public Instance {
 
  private:
   const tk_importer table_;
+};
+
+class Planner : public Instance {
+ public:
+  Planner(Session& session, const std::string& name);
+  Json plan(const Json& situation, const std::vector<Record>& samples) const;
+
+ private:
+  const tk_planner table_;
 };
 
 }  // namespace toolkit

@@ -28,3 +28,11 @@
   - {key: filters, was: {}}
   - {key: detector.filter, was: detector_boxes}
   - {component: transform/resize, key: draft, was: false}
+  - {component: transform/resize, key: letterbox, was: false}
+  - {component: transform/resize, key: sides, was: []}
+  - {key: train.epoch_samples, was: 0}
+  - {key: train.patience, was: 0}
+  - {key: ema.span, was: 0}
+  - {key: ema.only, was: false}
+  - {key: schedule.hold_epochs, was: 0}
+  - {key: eval.choose_threshold, was: false}

@@ -84,7 +84,8 @@ void remember_places(const Json& tree) {
 void require_given(const std::string& key, const std::string& place, const std::string& origin,
                    const std::string& flag) {
   // The hub is a fixed server, which only ever sends weights.
-  if (!is_remote(place) || (key == "backbone" && place.starts_with("hf:"))) return;
+  if (!is_remote(place) || ((key == "backbone" || key == "weights") && place.starts_with("hf:")))
+    return;
   const std::string address = public_form(place);
   if (was_given(key, address)) return;
   throw InputError(

@@ -2,6 +2,7 @@
 # `traits` say how the host treats a key; schema.hpp explains each. A row without a type gives its
 # traits to all the keys below it.
 plugin: {type: string, help: the plugin whose recipe this builds on}
+plan: {type: bool, traits: [transient, resumable], help: "let a planner fit the recipe to the data; by default, unless a file or a script's flags give the recipe"}
 seed: {type: int, default: 1, help: "governs initialisation, order, augmentation and the held-out split"}
 deterministic: {type: bool, default: false, traits: [resumable], help: "on a GPU, repeatable kernels and no autotuning; giving a seed sets it"}
 device: {type: string, default: cpu, traits: [resumable, per_rank, per_command, compute], help: "where the network runs: cpu, or in a CUDA build cuda or cuda:N"}
@@ -12,7 +13,7 @@ kernels: {type: string, default: fast, choices: [fast, reference], traits: [resu
 workers: {type: int, default: 2, min: 0, max: 1024, traits: [resumable, per_rank], help: threads that load data; 0 counts as 1}
 input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
 backbone: {type: string, default: none, traits: [address], help: "the backbone's pretrained weights: none, a file, hf:ID, or auto for the model's choice"}
-weights: {type: path, traits: [address], help: "pretrained weights for the whole network: a safetensors or PyTorch file, or one that an importer reads"}
+weights: {type: path, traits: [address], help: "pretrained weights for the whole network: a safetensors or PyTorch file, hf:ID, or what an importer reads"}
 original_recipe: {type: bool, help: "prepare inputs as the model's authors did, where its plugin does otherwise; by default, for bare weights"}
 
 data.path: {type: path, traits: [resumable, address], help: "the dataset's folder or file; without it, the plugin's synthetic data"}
@@ -31,6 +32,8 @@ data.cache: {type: int, default: 0, min: 0, max: 100000000, traits: [resumable_i
 data.skip_bad: {type: bool, default: false, traits: [resumable, per_command], help: leave out faulty samples and objects instead of stopping}
 
 train.epochs: {type: int, default: 1, min: 1, max: 100000000, traits: [resumable_inexactly], help: passes over the training split}
+train.epoch_samples: {type: int, default: 0, min: 0, max: 1000000000, traits: [per_phase], help: "samples in an epoch, in the place of one pass; --budget sets it"}
+train.patience: {type: int, default: 0, min: 0, traits: [resumable], help: "stop once the best score is this many epochs old; 0 never"}
 train.batch_size: {type: int, default: 8, min: 1, max: 1000000, traits: [per_phase], help: samples in each forward pass}
 train.one_source: {type: bool, default: false, traits: [per_phase], help: "draw all of a batch from one sample, as crops of one volume"}
 train.accumulate: {type: int, default: 1, min: 1, max: 1000000, traits: [per_phase], help: batches in each optimiser step}
@@ -54,6 +57,8 @@ precision.loss_scale: {type: string, default: auto, help: "a number, or dynamic 
 ema: {traits: [resumable_inexactly]}
 ema.enabled: {type: bool, default: false, help: keep and validate a moving average of the weights}
 ema.decay: {type: float, default: 0.9999, min: 0, max: 1, help: the share of the average that each update keeps}
+ema.span: {type: float, default: 0, min: 0, max: 1, help: "keep less while that would average over more than this share of the steps so far; 0 never"}
+ema.only: {type: bool, default: false, help: "validate the average alone, under the scores' plain names"}
 
 parallel: {traits: [resumable_inexactly, per_command]}
 parallel.nproc: {type: int, default: 1, min: 1, max: 1024, traits: [resumable, per_rank], help: "replicas of the model to start on this machine, each with its own batch"}
@@ -94,6 +99,7 @@ schedule: {traits: [resumable_inexactly, per_phase]}
 schedule.name: {type: string, default: constant, choices: [constant, cosine, step], help: how the rate falls after the warm-up}
 schedule.warmup_epochs: {type: float, default: 0, min: 0, help: length of the linear warm-up}
 schedule.warmup_lr: {type: float, default: 0, min: 0, help: "the rate at which the warm-up starts, if that is below the peak"}
+schedule.hold_epochs: {type: float, default: 0, min: 0, help: "for cosine, how long the peak lasts after the warm-up"}
 schedule.final_fraction: {type: float, default: 0, min: 0, max: 1, help: "for cosine, the last rate as a share of the peak"}
 schedule.milestones: {type: int_list, min: 0, help: "for step, the epochs from which the rate is lower"}
 schedule.every: {type: int, default: 0, min: 0, help: "for step, also drop at each multiple of this epoch"}
@@ -105,6 +111,7 @@ eval.every: {type: int, default: 1, min: 0, traits: [resumable], help: epochs be
 eval.batch_size: {type: int, default: 0, min: 0, max: 1000000, traits: [resumable], help: samples in each forward pass; 0 is train.batch_size}
 eval.select: {type: string, default: loss, help: the score that chooses best.safetensors}
 eval.better: {type: string, default: auto, choices: [auto, higher, lower], help: "which way that score improves; auto is lower for losses, errors and distances"}
+eval.choose_threshold: {type: bool, default: false, traits: [resumable], help: "store the score threshold that suits the validation samples, as best.safetensors' predict.score_threshold"}
 eval.best_per_class: {type: string, traits: [resumable], help: a score by which each class gets a best checkpoint of its own}
 eval.window: {type: int_list, min: 1, max: 65536, traits: [resumable], help: "predict by sliding windows of this size: one for each axis, or one for all"}
 eval.crop_transform: {type: string, default: patches, traits: [resumable], help: "without eval.window, windows have the size of this transform's training crops; none predicts whole samples"}

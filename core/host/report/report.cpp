@@ -52,6 +52,18 @@ void add_pictures(Page& page, const Json& review, const std::string& end) {
   }
 }
 
+void add_doubts(Page& page, const Json& doubts) {
+  page.section("Labels to check");
+  if (doubts.empty()) return;
+  page.paragraph(
+      "Here the network disagrees most surely with the labels, so one of the two is wrong. The "
+      "labels are in colour, and the place in doubt is in white.");
+  for (const Json& doubt : doubts) {
+    page.picture(doubt.at("url"), fmt::format("{} · {}", to_display(doubt.at("text")),
+                                              to_display(doubt.at("name"))));
+  }
+}
+
 /// The least, the median and the greatest size along each axis.
 Json sizes_of(const Json& samples) {
   Json table;
@@ -118,6 +130,7 @@ std::string to_html(const Report& report) {
   for (const Json& chart : member(report.review, "charts")) page.chart(chart);
   add_table(page, "Each class", "class", member(report.scores, "per_class"));
   for (const Json& table : member(report.review, "tables")) page.table(table);
+  add_doubts(page, member(report.review, "doubts"));
   add_pictures(page, report.review, "worst");
   add_pictures(page, report.review, "best");
   add_dataset(page, report);

@@ -32,6 +32,11 @@ class TrainLog {
   /// Whether a line is written after the step at that place.
   static bool ends_line(const Timeline::Place& place, int64_t every);
 
+  /// Between epochs, for a run whose later ones have got other lengths.
+  void reschedule(Timeline timeline, std::vector<int64_t> batch_sizes) {
+    options_.timeline = std::move(timeline);
+    options_.batch_sizes = std::move(batch_sizes);
+  }
   void step(int64_t step, const StepReport& report);
   /// Writes what a run that stops within an epoch has not yet logged.
   void close_epoch();

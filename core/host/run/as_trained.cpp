@@ -72,6 +72,8 @@ Json keys_to_fine_tune(const Checkpoint& file, const Json& plugin, const Registr
   Json keys{{"transforms", stored_preprocessing(member(stored, "transforms"),
                                                 member(plugin, "transforms"), registry)},
             {"input_size", member(stored, "input_size")}};
+  // A network that takes each image at a size of its own still needs one size for a batch.
+  if (keys["input_size"].empty() && plugin.contains("input_size")) keys.erase("input_size");
   for (const char* kind : {"model", "codec"})
     keys[kind] = entry_without_paths(member(stored, kind), kind, registry);
   // These choose among the results, and are no part of the network.

@@ -6,6 +6,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/text.hpp"
+#include "host/base/yaml.hpp"
 #include "host/recipe/places.hpp"
 #include "host/results/workspace.hpp"
 #include "host/run/uploader.hpp"
@@ -75,6 +76,19 @@ fs::path RunFolder::unused(const std::string& name) {
   fs::path path = fs::path("runs") / name;
   for (int count = 2; fs::exists(path); ++count) path = fmt::format("runs/{}-{}", name, count);
   return path;
+}
+
+void RunFolder::write_config(const Json& recipe, const Strings& notes) const {
+  const fs::path file = path_ / run_layout::kConfig;
+  std::string comments;
+  for (const std::string& note : notes) comments += "# " + note + "\n";
+  if (notes.empty() && is_plain_file(file)) {
+    for (const std::string& line : split(read_bytes(file), '\n')) {
+      if (!line.starts_with('#')) break;
+      comments += line + "\n";
+    }
+  }
+  write_atomically(file, comments + to_yaml(recipe));
 }
 
 void RunFolder::keep_last() const {

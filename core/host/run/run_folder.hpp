@@ -27,6 +27,8 @@ class RunFolder {
   static fs::path unused(const std::string& name);
 
   const fs::path& path() const { return path_; }
+  /// Writes the recipe, with `notes` as comments above it; without any, the earlier ones stay.
+  void write_config(const Json& recipe, const Strings& notes = {}) const;
   /// Lets the last checkpoint live on as the previous one, if the file system has hard links.
   void keep_last() const;
   /// Where the checkpoint after that many epochs goes.

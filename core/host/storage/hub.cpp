@@ -81,19 +81,22 @@ std::string digest_of_file(const EVP_MD* kind, const std::string& prefix, const 
 
 std::string sha256_of(const fs::path& file) { return digest_of_file(EVP_sha256(), "", file); }
 
+std::string git_name_of(const fs::path& file) {
+  return digest_of_file(EVP_sha1(), fmt::format("blob {}{}", fs::file_size(file), '\0'), file);
+}
+
 /// The hub names a large file by its SHA-256, and a small one as git does.
 bool contradicts_hash(const std::string& hash, const fs::path& file, const std::string& sha256) {
-  if (is_hexadecimal(hash, kSha1Digits))
-    return hash !=
-           digest_of_file(EVP_sha1(), fmt::format("blob {}{}", fs::file_size(file), '\0'), file);
+  if (is_hexadecimal(hash, kSha1Digits)) return hash != git_name_of(file);
   return is_hexadecimal(hash, kSha256Digits) && hash != sha256;
 }
 
-/// One revision of one model, in huggingface_hub's cache: refs/REVISION names a commit, and
-/// snapshots/COMMIT has links to the files, which lie in blobs under their hashes.
+/// One file of one revision of a model, in huggingface_hub's cache: refs/REVISION names a commit,
+/// and snapshots/COMMIT has links to the files, which lie in blobs under their hashes.
 class HubModel {
  public:
-  explicit HubModel(const std::string& id) : name_(id.substr(0, id.find('@'))) {
+  HubModel(const std::string& id, std::string file)
+      : file_(std::move(file)), name_(id.substr(0, id.find('@'))) {
     if (name_ != id) revision_ = id.substr(name_.size() + 1);
     if (count_hub_names(name_) != 2 || count_hub_names(revision_) == 0)
       throw InputError("a model on the hub is named owner/name, or owner/name@revision");
@@ -104,37 +107,50 @@ class HubModel {
 
   const fs::path& folder() const { return folder_; }
   std::string route() const {
-    return fmt::format("/{}/resolve/{}/{}", name_, escaped_revision(), kHubFile);
+    return fmt::format("/{}/resolve/{}/{}", name_, escaped_revision(), file_);
   }
-  fs::path partial() const { return folder_ / "blobs" / (escaped_revision() + ".incomplete"); }
+  fs::path partial() const {
+    return folder_ / "blobs" /
+           (escaped_revision() + (file_ == kHubFile ? "" : "." + file_) + ".incomplete");
+  }
   fs::path lock() const {
     return folder_.parent_path() / ".locks" / folder_.filename() / (escaped_revision() + ".lock");
   }
 
   /// Nothing if it is absent or damaged.
-  std::optional<HubWeights> cached() const {
-    const std::string commit =
-        fs::is_regular_file(ref()) ? std::string(trim(read_bytes(ref()))) : revision_;
+  std::optional<HubFile> cached() const {
+    const std::string commit = cached_commit();
     if (is_plain_hub_name(commit) && fs::exists(snapshot(commit))) {
       const fs::path file = snapshot(commit);
       const std::string sha256 = sha256_of(file);
       if (contradicts_hash(fs::canonical(file).filename(), file, sha256)) return std::nullopt;
-      return HubWeights{file, commit, sha256};
+      return HubFile{file, commit, sha256};
     }
-    for (const fs::path& file : {without_commit(), in_toolkits_cache()}) {
-      if (fs::exists(file)) return HubWeights{file, "", sha256_of(file)};
-    }
-    return std::nullopt;
+    return unversioned(without_commit());
+  }
+
+  /// Weights that the toolkit keeps by the model's name alone.
+  std::optional<HubFile> in_toolkits_cache() const {
+    if (revision_ != kMainBranch || user_cache_folder().empty()) return std::nullopt;
+    return unversioned(user_cache_folder() / "hub" / name_ / file_);
+  }
+
+  bool is_known_absent() const { return fs::exists(absence()); }
+  void note_absence() const {
+    fs::create_directories(absence().parent_path());
+    write_atomically(absence(), "");
   }
 
   /// Moves the finished download into its place.
-  HubWeights adopt(const HubAnswer& answer, const std::string& sha256) const {
+  HubFile adopt(const HubAnswer& answer, const std::string& sha256) const {
     const std::string commit = is_plain_hub_name(answer.commit)         ? answer.commit
                                : is_hexadecimal(revision_, kSha1Digits) ? revision_
                                                                         : "";
     if (is_hexadecimal(revision_, kSha1Digits) && commit != revision_)
       throw InputError("the hub sent the revision {} in the place of {}", commit, revision_);
-    const fs::path blob = fs::path("blobs") / sha256;
+    const std::string tag = answer.hash.empty() ? answer.tag : answer.hash;
+    const bool is_small = is_hexadecimal(tag, kSha1Digits) && tag == git_name_of(partial());
+    const fs::path blob = fs::path("blobs") / (is_small ? tag : sha256);
     const fs::path link = commit.empty() ? without_commit() : snapshot(commit);
     File(partial(), O_RDONLY).sync();
     fs::rename(partial(), folder_ / blob);
@@ -154,25 +170,30 @@ class HubModel {
   std::string escaped_revision() const { return boost::replace_all_copy(revision_, "/", "%2F"); }
   fs::path ref() const { return folder_ / "refs" / revision_; }
   fs::path snapshot(const std::string& commit) const {
-    return folder_ / "snapshots" / commit / kHubFile;
+    return folder_ / "snapshots" / commit / file_;
   }
   /// For a mirror that names none.
-  fs::path without_commit() const {
-    return folder_ / "unversioned" / escaped_revision() / kHubFile;
+  fs::path without_commit() const { return folder_ / "unversioned" / escaped_revision() / file_; }
+  std::string cached_commit() const {
+    return fs::is_regular_file(ref()) ? std::string(trim(read_bytes(ref()))) : revision_;
   }
-  /// Weights that the toolkit keeps by the model's name alone.
-  fs::path in_toolkits_cache() const {
-    if (revision_ != kMainBranch || user_cache_folder().empty()) return {};
-    return user_cache_folder() / "hub" / name_ / kHubFile;
+  fs::path absence() const {
+    const std::string commit = cached_commit();
+    return folder_ / ".no_exist" / (is_plain_hub_name(commit) ? commit : escaped_revision()) /
+           file_;
+  }
+  static std::optional<HubFile> unversioned(const fs::path& file) {
+    return fs::exists(file) ? std::optional(HubFile{file, "", sha256_of(file)}) : std::nullopt;
   }
 
+  std::string file_;
   std::string name_;
   std::string revision_ = kMainBranch;
   fs::path folder_;
 };
 
-HubWeights download_model(Monitor& monitor, const HubEndpoint& endpoint, const HubModel& model,
-                          const std::function<void(const fs::path&)>& verify) {
+HubFile download_model(Monitor& monitor, const HubEndpoint& endpoint, const HubModel& model,
+                       const std::function<void(const fs::path&)>& verify) {
   const fs::path partial = model.partial();
   fs::create_directories(partial.parent_path());
   HubAnswer answer = download_from_hub(monitor, endpoint, model.route(), partial);
@@ -188,7 +209,7 @@ HubWeights download_model(Monitor& monitor, const HubEndpoint& endpoint, const H
                        endpoint.url, model.route(), answer.hash, sha256);
     }
     verify(partial);
-    HubWeights weights = model.adopt(answer, sha256);
+    HubFile weights = model.adopt(answer, sha256);
     discard_download(partial);
     return weights;
   } catch (...) {
@@ -197,12 +218,9 @@ HubWeights download_model(Monitor& monitor, const HubEndpoint& endpoint, const H
   }
 }
 
-}  // namespace
-
-HubWeights fetch_from_hub(Monitor& monitor, const std::string& id,
-                          const std::function<void(const fs::path&)>& verify) {
-  const HubModel model(id);
-  if (const std::optional<HubWeights> weights = model.cached()) return *weights;
+HubFile fetch_hub_file(Monitor& monitor, const std::string& id, const HubModel& model,
+                       const std::function<void(const fs::path&)>& verify) {
+  if (const std::optional<HubFile> file = model.cached()) return *file;
   if (is_switched_on("HF_HUB_OFFLINE")) {
     throw InputError("it is not in {}, or is damaged there, and HF_HUB_OFFLINE is set",
                      model.folder().string());
@@ -210,11 +228,59 @@ HubWeights fetch_from_hub(Monitor& monitor, const std::string& id,
   fs::create_directories(model.lock().parent_path());
   const File lock(model.lock(), O_RDWR | O_CREAT);
   wait_for_lock(lock, monitor, "downloading " + id);
-  if (const std::optional<HubWeights> weights = model.cached()) return *weights;
+  if (const std::optional<HubFile> file = model.cached()) return *file;
 
   const HubEndpoint endpoint = HubEndpoint::from_environment(hub_token());
-  monitor.reporter().info("Downloading {} from {}", id, endpoint.url);
+  if (!model.route().ends_with(".json"))
+    monitor.reporter().info("Downloading {} from {}", id, endpoint.url);
   return download_model(monitor, endpoint, model, verify);
+}
+
+/// The folder of the first of those files that the model has; empty if it has none.
+fs::path fetch_any_of(Monitor& monitor, const std::string& id, const Strings& files,
+                      const std::function<void(const fs::path&)>& verify) {
+  for (const std::string& name : files) {
+    if (const std::optional<HubFile> file = HubModel(id, name).cached())
+      return file->path.parent_path();
+  }
+  for (const std::string& name : files) {
+    const HubModel model(id, name);
+    try {
+      if (!model.is_known_absent())
+        return fetch_hub_file(monitor, id, model, verify).path.parent_path();
+    } catch (const NotOnHub&) {
+      model.note_absence();
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+HubFile fetch_from_hub(Monitor& monitor, const std::string& id,
+                       const std::function<void(const fs::path&)>& verify) {
+  const HubModel model(id, kHubFile);
+  if (const std::optional<HubFile> kept = model.in_toolkits_cache())
+    return model.cached().value_or(*kept);
+  return fetch_hub_file(monitor, id, model, verify);
+}
+
+fs::path fetch_hub_folder(Monitor& monitor, const std::string& id, const FolderLayout& layout) {
+  const auto is_json = [](const fs::path& file) { parse_json(read_text(file), "its answer"); };
+  // The branch may have moved on since some of the files were cached. They are then fetched anew.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    fs::path folder =
+        fetch_hub_file(monitor, id, {id, layout.documents.front()}, is_json).path.parent_path();
+    bool is_whole = true;
+    for (const std::string& document : std::span(layout.documents).subspan(1)) {
+      const fs::path found = fetch_any_of(monitor, id, {document}, is_json);
+      is_whole = is_whole && (found.empty() || found == folder);
+    }
+    const fs::path found = fetch_any_of(monitor, id, layout.weights, [](const fs::path&) {});
+    if (found.empty()) throw InputError("it has no {}", join(layout.weights, " or "));
+    if (is_whole && found == folder) return folder;
+  }
+  throw InputError("the hub keeps sending files of different revisions");
 }
 
 }  // namespace toolkit

@@ -5,12 +5,16 @@
 
 #include "host/base/files.hpp"
 #include "host/base/monitor.hpp"
+#include "host/manifest/manifest.hpp"
 
 namespace toolkit {
 
-struct HubWeights {
+/// What stands before a model's name in a recipe or a flag.
+inline constexpr std::string_view kHubPrefix = "hf:";
+
+struct HubFile {
   fs::path path;
-  std::string revision;  ///< The commit that they are from; "" if the hub did not say.
+  std::string revision;  ///< The commit that it is from; "" if the hub did not say.
   std::string sha256;
 };
 
@@ -18,7 +22,10 @@ struct HubWeights {
 /// cache that huggingface_hub shares, and downloaded into it if need be. Honours that library's
 /// variables. A download enters the cache only if it has the hash that the hub gives, and `verify`,
 /// which is given its path, does not throw.
-HubWeights fetch_from_hub(Monitor& monitor, const std::string& id,
-                          const std::function<void(const fs::path&)>& verify);
+HubFile fetch_from_hub(Monitor& monitor, const std::string& id,
+                       const std::function<void(const fs::path&)>& verify);
+
+/// Likewise for the folder of the cache that has those files of the model, all of one commit.
+fs::path fetch_hub_folder(Monitor& monitor, const std::string& id, const FolderLayout& layout);
 
 }  // namespace toolkit

@@ -55,12 +55,14 @@ class HubRequest {
   }
 
   HubAnswer answer() const {
-    return {header("x-repo-commit"), lowercase(header("x-linked-etag")), offset_ > 0};
+    return {header("x-repo-commit"), lowercase(header("x-linked-etag")), offset_ > 0,
+            header("etag")};
   }
 
   /// How much of the file a further attempt need not fetch.
   uint64_t kept() const { return version().empty() ? 0 : file_.size(); }
   bool was_answered() const { return status() != 0; }
+  bool found_nothing() const { return status() == 404; }
   double retry_after() const { return parse_float(header("retry-after")).value_or(0); }
 
   bool may_pass() const {
@@ -244,7 +246,9 @@ HubAnswer download_from_hub(Monitor& monitor, const HubEndpoint& endpoint, const
     // A machine without a network should be told so soon.
     if (!request.may_pass() || fruitless == (was_answered ? kMostFruitlessAttempts : 3)) {
       if (fs::is_empty(partial)) discard_download(partial);
-      throw InputError("{}{}: {}", endpoint.url, route, request.complaint());
+      const std::string message = fmt::format("{}{}: {}", endpoint.url, route, request.complaint());
+      if (request.found_nothing()) throw NotOnHub("{}", message);
+      throw InputError("{}", message);
     }
     const double seconds = std::clamp(
         request.retry_after(), kFirstRetrySeconds * (1 << (fruitless - 1)), kLongestRetrySeconds);

@@ -23,6 +23,12 @@ struct HubAnswer {
   std::string commit;
   std::string hash;  ///< The file's SHA-256, or for a small file git's name for it.
   bool was_resumed = false;
+  std::string tag{};  ///< Its entity tag, which may be anything.
+};
+
+/// The hub has no such file, or no such model.
+struct NotOnHub : InputError {
+  using InputError::InputError;
 };
 
 /// Downloads `route` below the endpoint into `partial`, going on from what an earlier attempt left

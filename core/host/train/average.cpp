@@ -4,8 +4,8 @@
 
 namespace toolkit {
 
-WeightAverage::WeightAverage(const ModelState& state, double decay)
-    : decay_(decay), model_(state.tensors()) {
+WeightAverage::WeightAverage(const ModelState& state, double decay, double span)
+    : decay_(decay), span_(span), model_(state.tensors()) {
   for (const auto& [name, tensor] : model_) average_[name] = tensor.clone();
 }
 
@@ -13,7 +13,7 @@ void WeightAverage::restart() {
   for (const auto& [name, average] : average_) average.copy_(model_.at(name));
 }
 
-void WeightAverage::update(const at::Tensor& skipped) {
+void WeightAverage::update(const at::Tensor& skipped, int64_t step) {
   std::vector<at::Tensor> averages;
   std::vector<at::Tensor> values;
   for (const auto& [name, average] : average_) {
@@ -25,8 +25,10 @@ void WeightAverage::update(const at::Tensor& skipped) {
     }
   }
   if (averages.empty()) return;
-  if (!skipped.defined()) return at::_foreach_lerp_(averages, values, 1 - decay_);
-  const at::Tensor weight = skipped.neg().add(1).mul(1 - decay_);
+  const double share =
+      std::max(1 - decay_, span_ > 0 ? 1 / (1 + span_ * static_cast<double>(step)) : 0);
+  if (!skipped.defined()) return at::_foreach_lerp_(averages, values, share);
+  const at::Tensor weight = skipped.neg().add(1).mul(share);
   for (size_t i = 0; i < averages.size(); ++i) averages[i].lerp_(values[i], weight);
 }
 

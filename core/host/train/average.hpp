@@ -10,12 +10,13 @@ class WeightAverage {
   /// Before each tensor's name in a checkpoint.
   static constexpr std::string_view kPrefix = "ema/";
 
-  /// Starts as a copy of the model's tensors, which it goes on watching.
-  WeightAverage(const ModelState& state, double decay);
+  /// Starts as a copy of the model's tensors, which it goes on watching. With a `span`, it
+  /// decays faster while it would reach back over more than that share of the steps.
+  WeightAverage(const ModelState& state, double decay, double span = 0);
 
   void restart();
-  /// Does nothing where `skipped`, which may be undefined, is 1.
-  void update(const at::Tensor& skipped);
+  /// Does nothing where `skipped`, which may be undefined, is 1. `step` counts from 0.
+  void update(const at::Tensor& skipped, int64_t step);
   /// Exchanges its values with the model's. A second call undoes it.
   void swap();
 
@@ -23,6 +24,7 @@ class WeightAverage {
 
  private:
   double decay_;
+  double span_;
   Tensors model_;
   Tensors average_;
 };

@@ -21,13 +21,16 @@ DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& da
       defers_(recipe.get<int64_t>("data.cache") == 0),
       replica_(replica),
       replicas_(replicas),
+      epoch_samples_(recipe.get<int64_t>("train.epoch_samples")),
       draws_(recipe.get<bool>("train.one_source") ? recipe.get<int64_t>("train.batch_size") : 1),
       batch_size_(recipe.get<int64_t>("train.batch_size") / draws_),
-      per_step_(batch_size_ * recipe.get<int64_t>("train.accumulate")),
-      per_epoch_((subset.size() + replicas - 1) / replicas) {
+      per_step_(batch_size_ * recipe.get<int64_t>("train.accumulate")) {
+  const int64_t sources =
+      epoch_samples_ > 0 ? std::max<int64_t>(epoch_samples_ / draws_, 1) : subset.size();
+  per_epoch_ = (sources + replicas - 1) / replicas;
   per_step_ = std::min(per_step_, per_epoch_);
   if (recipe.get<bool>("train.drop_last"))
-    per_epoch_ = std::max<int64_t>(subset.size() / positions_per_step(), 1) * per_step_;
+    per_epoch_ = std::max<int64_t>(sources / positions_per_step(), 1) * per_step_;
 }
 
 void DataLoader::start(int64_t step, int64_t offset) {
@@ -68,17 +71,29 @@ std::vector<Batch> DataLoader::next() {
   return batches;
 }
 
-std::vector<Record> DataLoader::load(int64_t position, const StepContext& step_context) try {
+std::vector<Record> DataLoader::load_fixed(int64_t position, const StepContext& step_context) {
   std::vector<Record> fixed = cache_.find(position);
   if (fixed.empty()) {
     fixed = transforms_.apply_fixed(dataset_.get(subset_.split, subset_.indices[position], defers_),
                                     step_context);
     cache_.offer(position, fixed);
   }
+  return fixed;
+}
+
+std::vector<Record> DataLoader::load(int64_t position, const StepContext& step_context) try {
+  const std::vector<Record> fixed = load_fixed(position, step_context);
+  const Transforms::Others others = [&](RandomKey key) {
+    const int64_t other = key.permuted(0, subset_.size());
+    // Damage that showed only within the transform would be blamed on the wrong sample.
+    if (skip_bad_ && !load_sample(session_, dataset_, subset_, other, true))
+      return std::vector<Record>();
+    return load_fixed(other, step_context);
+  };
   std::vector<Record> samples;
   for (int64_t draw = 0; draw < draws_; ++draw) {
     const StepContext own = draw == 0 ? step_context : step_context / "draw" / draw;
-    std::vector<Record> made = transforms_.apply_rest(fixed, own);
+    std::vector<Record> made = transforms_.apply_rest(fixed, own, others);
     for (Record& sample : made) {
       for (Field& field : sample.fields) field.tensor = materialized(field.tensor);
     }
@@ -100,7 +115,9 @@ std::vector<Record> DataLoader::prepare(int64_t index, int64_t offset) {
       .step = epoch * steps_per_epoch() + position / positions_per_step() + offset,
       .key = key_ / "data" / epoch / position};
   const int64_t size = subset_.size();
-  const int64_t chosen = (key_ / "order" / epoch).permuted(position % size, size);
+  const RandomKey order = key_ / "order" / epoch;
+  const int64_t chosen =
+      (epoch_samples_ > 0 ? order / (position / size) : order).permuted(position % size, size);
   // A sample that is skipped gives its place to the next, so that batches keep their size.
   for (int64_t skipped = 0; skipped < size; ++skipped) {
     std::vector<Record> samples = load((chosen + skipped) % size, step_context);

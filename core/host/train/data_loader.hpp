@@ -25,6 +25,8 @@ class DataLoader {
   /// How many of an epoch's positions a whole step takes, over all replicas.
   int64_t positions_per_step() const { return per_step_ * replicas_; }
 
+  int64_t samples_per_step() const { return positions_per_step() * draws_; }
+
   /// Starts the workers, at a step counted from 0 as if this loader had served every epoch. Plugins
   /// are told a step that is greater by `offset`.
   void start(int64_t step, int64_t offset = 0);
@@ -35,6 +37,8 @@ class DataLoader {
 
  private:
   std::vector<Record> prepare(int64_t index, int64_t offset);
+  /// What the transforms before the first random one make of a source.
+  std::vector<Record> load_fixed(int64_t position, const StepContext& step_context);
   /// What the transforms and the codec make of a source; nothing if it is skipped.
   std::vector<Record> load(int64_t position, const StepContext& step_context);
 
@@ -50,10 +54,11 @@ class DataLoader {
   bool defers_;  ///< Not with a cache, which is for keeping decoded images.
   int64_t replica_;
   int64_t replicas_;
-  int64_t draws_;       ///< How often each source is transformed.
-  int64_t batch_size_;  ///< In this replica's sources, as are the next three.
+  int64_t epoch_samples_;  ///< 0 if an epoch is one pass.
+  int64_t draws_;          ///< How often each source is transformed.
+  int64_t batch_size_;     ///< In this replica's sources, as are the next three.
   int64_t per_step_;
-  int64_t per_epoch_;
+  int64_t per_epoch_ = 0;
   int64_t position_ = 0;
   std::optional<Prefetcher<std::vector<Record>>> loader_;
 };

@@ -16,6 +16,11 @@ RunWriter::RunWriter(Session& session, const Recipe& recipe, const RunFolder& fo
       best_(folder, recipe, session.reporter()),
       history_(folder.path() / run_layout::kMetrics) {}
 
+void RunWriter::reschedule(Timeline timeline, std::vector<int64_t> batch_sizes) {
+  log_.reschedule(std::move(timeline), std::move(batch_sizes));
+  folder_.write_config(recipe_.to_store());
+}
+
 void RunWriter::save_last(const Checkpoint& checkpoint) {
   if (has_saved_last_) folder_.keep_last();
   save_checkpoint(folder_.path() / run_layout::kLast, checkpoint);

@@ -17,6 +17,11 @@ class RunWriter {
 
   TrainLog& log() { return log_; }
 
+  /// For a recipe whose later epochs have got other lengths.
+  void reschedule(Timeline timeline, std::vector<int64_t> batch_sizes);
+  /// How many epochs the best weights have had; null if there are none.
+  Json best_epoch() { return member(best_.progress(), "epochs"); }
+
   void save_last(const Checkpoint& checkpoint);
   /// As the last one, and if one is due after that many epochs as a periodic one.
   void save_epoch(int64_t epochs, const Checkpoint& checkpoint);

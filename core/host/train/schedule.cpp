@@ -15,6 +15,7 @@ Schedule Schedule::from(const Recipe& recipe, int64_t steps_per_epoch) {
           .epochs = recipe.get<int64_t>("train.epochs"),
           .warmup_epochs = recipe.get<double>("schedule.warmup_epochs"),
           .warmup_lr = recipe.get<double>("schedule.warmup_lr"),
+          .hold_epochs = recipe.get<double>("schedule.hold_epochs"),
           .final_fraction = recipe.get<double>("schedule.final_fraction"),
           .milestones = recipe.get<std::vector<int64_t>>("schedule.milestones"),
           .every = recipe.get<int64_t>("schedule.every"),
@@ -26,8 +27,8 @@ double Schedule::rate(int64_t step) const {
   const double epoch = static_cast<double>(step) / static_cast<double>(steps_per_epoch);
   if (epoch < warmup_epochs)
     return std::lerp(std::min(warmup_lr, peak), peak, epoch / warmup_epochs);
-  if (name == "cosine") {
-    const double progress = (epoch - warmup_epochs) / (static_cast<double>(epochs) - warmup_epochs);
+  if (const double start = warmup_epochs + hold_epochs; name == "cosine" && epoch >= start) {
+    const double progress = (epoch - start) / (static_cast<double>(epochs) - start);
     return std::lerp(final_fraction * peak, peak, (1 + std::cos(std::numbers::pi * progress)) / 2);
   }
   if (name == "step") {

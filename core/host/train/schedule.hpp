@@ -16,6 +16,7 @@ struct Schedule {
   int64_t epochs = 1;
   double warmup_epochs = 0;
   double warmup_lr = 0;
+  double hold_epochs = 0;
   double final_fraction = 0;
   std::vector<int64_t> milestones{};
   int64_t every = 0;

@@ -50,7 +50,7 @@ void require_finite(const Tensors& weights, int64_t step) {
 
 }  // namespace
 
-Trainer::Trainer(Session& session, World& world, const Recipe& recipe, const Dataset& dataset,
+Trainer::Trainer(Session& session, World& world, Recipe& recipe, const Dataset& dataset,
                  const SplitPlan& plan, at::Device device)
     : session_(session),
       world_(world),
@@ -126,6 +126,22 @@ void Trainer::dry_run() {
   world_.together([&] { BestCheckpoints::require_scores(recipe_, scores); });
 }
 
+void Trainer::pace(const Stopwatch& clock, std::optional<double> budget) {
+  const double seconds = pacer_
+                             .emplace(session_, world_, recipe_, loop_,
+                                      validates() ? plan_.val.size() : 0, clock, budget)
+                             .start(network_.model().state());
+  const int64_t samples = loop_.samples_left();
+  world_.info("Expected time: {}{}, for {} samples, which are {:.3g} passes over the data",
+              recipe_.get<int64_t>("train.patience") > 0 ? "at most " : "",
+              format_duration(seconds), format_count(samples),
+              static_cast<double>(samples) / static_cast<double>(plan_.train.size()));
+  if (budget && seconds > 1.1 * *budget) {
+    world_.warn("--budget is too short for {} epochs of even one step; lower --epochs",
+                loop_.timeline().epochs());
+  }
+}
+
 bool Trainer::save_if_new(const RunFolder* folder) {
   if (!world_.all().any(folder != nullptr && !fs::exists(folder->path() / run_layout::kLast)))
     return false;
@@ -172,8 +188,13 @@ Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch
 
   if (!validates() || validated_step_ != step()) write_report();
   report_partitions(step() - first_step);
-  const bool finished = step() == total_steps();
-  if (finished) {
+  const bool finished = step() == total_steps() || stopped_early_;
+  if (stopped_early_) {
+    world_.info(
+        "Stopped early, after step {} of {}, as {} has not improved for {} epochs; this took {}",
+        step(), total_steps(), recipe_.text("eval.select"), recipe_.text("train.patience"),
+        format_duration(clock.seconds()));
+  } else if (finished) {
     world_.info("Finished {} steps; this took {}", step(), format_duration(clock.seconds()));
   } else {
     world_.info("Stopped at the limit, after step {} of {}; {}", step(), total_steps(),
@@ -227,10 +248,12 @@ Trace Trainer::profile(int64_t warm_up) {
 }
 
 void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
-  const int64_t end = std::min(total_steps(), limits.steps.value_or(total_steps()));
   const double minutes = recipe_.get<double>("checkpoint.minutes");
   while (true) {
     if (loop_.timeline().locate(step()).iteration == 0 && closed_step_ != step()) finish_epoch();
+    stopped_early_ = has_lost_patience();
+    if (stopped_early_) break;
+    const int64_t end = std::min(total_steps(), limits.steps.value_or(total_steps()));
     // Rank 0 keeps the time.
     const Json due =
         world_.all()
@@ -240,8 +263,10 @@ void Trainer::loop(const Limits& limits, const Stopwatch& clock) {
             .front();
     if (due["end"]) break;
     if (due["save"]) save_last();
+    const Stopwatch watch;
     const Record sample = loop_.take_step();
     if (loop_.should_reduce()) log_steps();
+    if (pacer_) pacer_->add_step(watch.seconds());
     if (is_due(step(), recipe_.get<int64_t>("log.pictures")))
       write([&] { writer_->draw_sample(step(), sample, network_.model().description()); });
   }
@@ -271,43 +296,69 @@ void Trainer::write(const std::function<void()>& work) {
 
 void Trainer::finish_epoch() {
   const int64_t epochs = loop_.timeline().locate(step()).epoch;
-  if (validates() && is_due(epochs, recipe_.get<int64_t>("eval.every"))) validate();
+  if (validates() && is_due(epochs, recipe_.get<int64_t>("eval.every"))) {
+    const Stopwatch watch;
+    validate();
+    if (pacer_) pacer_->add_validation(watch.seconds());
+  }
   closed_step_ = step();
+  if (pacer_ && pacer_->correct())
+    write([&] { writer_->reschedule(loop_.timeline(), loop_.batch_sizes()); });
+  const Stopwatch watch;
   with_snapshot(Contents::kResumable,
                 [&](const Checkpoint& checkpoint) { writer_->save_epoch(epochs, checkpoint); });
+  if (pacer_) pacer_->add_checkpoint(watch.seconds());
+}
+
+bool Trainer::has_lost_patience() {
+  const auto patience = recipe_.get<int64_t>("train.patience");
+  const Timeline::Place place = loop_.timeline().locate(step());
+  if (patience == 0 || step() == 0 || validated_step_ != step() || place.iteration != 0 ||
+      step() == total_steps()) {
+    return false;
+  }
+  const Json best = world_.all().gather_all(writer_ ? writer_->best_epoch() : Json()).front();
+  return best.is_number() && place.epoch - best.get<int64_t>() >= patience;
 }
 
 void Trainer::validate() {
   const Json& tree = recipe_.tree();
   validation_recipe_ = {with_crop_at(tree, tree, loop_.progress(), crop_transform_of(tree)),
                         session_.registry()};
+  const bool chooses_threshold = recipe_.get<bool>("eval.choose_threshold");
+  const bool reviews = chooses_threshold || recipe_.get<bool>("log.report");
   const auto score = [&](Json& reviewed) {
     Review review(session_, recipe_, network_.model().description(), /*with_scores=*/false);
     Json result = evaluation_.score(
-        plan_.val, {.first_stage = first_stage_.get(),
-                    .review = recipe_.get<bool>("log.report") ? &review : nullptr});
+        plan_.val, {.first_stage = first_stage_.get(), .review = reviews ? &review : nullptr});
     reviewed = review.result();
     return result;
   };
-  // A metric's notes, such as a threshold to use, hold for these weights alone, and go with them.
+  // A metric's notes, and its threshold, hold for these weights alone, and go with them.
   const auto offer = [&](Contents contents, const Json& own_scores, const Json& reviewed) {
     with_snapshot(contents, [&](Checkpoint weights) {
       if (!member(reviewed, "notes").empty()) weights.progress["notes"] = reviewed["notes"];
+      if (chooses_threshold && reviewed.contains("score_threshold"))
+        weights.recipe["predict"]["score_threshold"] = reviewed["score_threshold"];
       writer_->offer(own_scores, weights);
     });
   };
+  const bool only_average = recipe_.get<bool>("ema.enabled") && recipe_.get<bool>("ema.only");
   Json review;
-  const Json scores = score(review);
+  const Json scores = only_average ? Json() : score(review);
   Json logged = scores;
   Json averaged;
   Json averaged_review;
-  with_average([&] {
-    averaged = score(averaged_review);
-    for (const auto& [name, value] : averaged["metrics"].items())
+  with_average([&] { averaged = score(averaged_review); });
+  if (only_average) {
+    logged = averaged;
+    review = averaged_review;
+  } else {
+    for (const auto& [name, value] : member(averaged, "metrics").items())
       logged["metrics"]["ema_" + name] = value;
-  });
+  }
   write([&] { writer_->log().evaluation(step(), logged); });
-  offer(Contents::kWeights, scores, review);
+  if (!only_average) offer(Contents::kWeights, scores, review);
   with_average([&] { offer(Contents::kAverage, averaged, averaged_review); });
   validated_step_ = step();
   scores_ = logged;

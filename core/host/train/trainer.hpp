@@ -7,6 +7,7 @@
 #include "host/infer/evaluation.hpp"
 #include "host/report/trace.hpp"
 #include "host/run/resume.hpp"
+#include "host/train/pacer.hpp"
 #include "host/train/run_writer.hpp"
 #include "host/train/training_loop.hpp"
 
@@ -16,8 +17,8 @@ namespace toolkit {
 /// makes the same calls.
 class Trainer {
  public:
-  /// Exchanges nothing with the other ranks.
-  Trainer(Session& session, World& world, const Recipe& recipe, const Dataset& dataset,
+  /// Exchanges nothing with the other ranks. A budget changes the recipe.
+  Trainer(Session& session, World& world, Recipe& recipe, const Dataset& dataset,
           const SplitPlan& plan, at::Device device);
 
   /// Gives the model its state: the checkpoint's, or without one the recipe's pretrained weights.
@@ -25,6 +26,11 @@ class Trainer {
 
   /// Loads a batch of each phase and validates on one, to meet now what would fail hours in.
   void dry_run();
+
+  /// For a new run: tells the user how long it will take. With a `budget`, in the seconds of
+  /// `clock`, that is how long its epochs are made to take, now and as it goes on.
+  void pace(const Stopwatch& clock, std::optional<double> budget);
+  void describe() const { loop_.describe(); }
 
   /// Gives rank 0's `folder` a checkpoint, and returns true, unless it has one. With that as its
   /// first file, a folder is at all times either free or can be resumed.
@@ -50,6 +56,7 @@ class Trainer {
   void loop(const Limits& limits, const Stopwatch& clock);
   void log_steps();
   void finish_epoch();
+  bool has_lost_patience();
   void validate();
   void save_last();
   void save_on_leaving();
@@ -65,7 +72,7 @@ class Trainer {
 
   Session& session_;
   World& world_;
-  const Recipe& recipe_;
+  Recipe& recipe_;
   const Dataset& dataset_;
   const SplitPlan& plan_;
   Network network_;
@@ -73,6 +80,7 @@ class Trainer {
   Evaluation evaluation_;
   std::unique_ptr<FirstStage> first_stage_;
   TrainingLoop loop_;
+  std::optional<Pacer> pacer_;
   std::unique_ptr<RunWriter> writer_;
 
   int64_t closed_step_ = 0;     ///< Where an epoch's validation and checkpoint were last finished.
@@ -81,6 +89,7 @@ class Trainer {
   Json review_;
   Json backbone_;  ///< The hub's file that the run began from, if any.
   std::optional<int64_t> saved_step_;
+  bool stopped_early_ = false;
   Stopwatch since_saved_;
 };
 

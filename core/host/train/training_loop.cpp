@@ -38,23 +38,55 @@ TrainingLoop::TrainingLoop(Session& session, World& world, const Recipe& recipe,
     : session_(session),
       world_(world),
       recipe_(recipe),
+      dataset_(dataset),
+      samples_(samples),
+      network_(network),
       model_(network.model()),
       timeline_(recipe.get<int64_t>("train.epochs")) {
   ModelState& state = model_.state();
   state.freeze(frozen_patterns(recipe, state));
   if (state.frozen_count() == state.parameter_count())
     throw InputError("the model has nothing to train; check train.freeze");
-  for (PhaseRecipe& settings : phase_recipes(recipe, session.registry())) {
+  schedule();
+}
+
+void TrainingLoop::schedule() {
+  for (PhaseRecipe& settings : phase_recipes(recipe_, session_.registry())) {
     if (settings.after >= timeline_.epochs()) {
-      session.reporter().warn("the run ends before the phase '{}', which begins after {} epochs",
-                              settings.name, settings.after);
+      session_.log_once(
+          Level::kWarning,
+          fmt::format("the run ends before the phase '{}', which begins after {} epochs",
+                      settings.name, settings.after));
       continue;
     }
     const Phase& phase =
-        phases_.emplace_back(session, world, dataset, samples, network, std::move(settings));
+        phases_.emplace_back(session_, world_, dataset_, samples_, network_, std::move(settings));
     timeline_.add_phase(phase.after, phase.loader.steps_per_epoch());
   }
-  describe();
+}
+
+void TrainingLoop::reschedule() {
+  const int64_t epoch = timeline_.locate(step_).epoch;
+  phase_ = nullptr;
+  phases_.clear();
+  timeline_ = Timeline(timeline_.epochs());
+  schedule();
+  timeline_.shift(step_ - timeline_.first_step_of(epoch));
+}
+
+int64_t TrainingLoop::samples_at(int64_t step) const {
+  return phases_[timeline_.locate(step).phase].loader.samples_per_step();
+}
+
+int64_t TrainingLoop::samples_left() const {
+  int64_t count = 0;
+  for (size_t i = 0; i < phases_.size(); ++i) {
+    const int64_t first = std::max(step_, timeline_.first_step_of(phases_[i].after));
+    const int64_t end =
+        timeline_.first_step_of(i + 1 < phases_.size() ? phases_[i + 1].after : timeline_.epochs());
+    count += std::max<int64_t>(end - first, 0) * phases_[i].loader.samples_per_step();
+  }
+  return count;
 }
 
 void TrainingLoop::describe() const {
@@ -80,7 +112,7 @@ void TrainingLoop::describe() const {
   const auto updates = static_cast<double>(timeline_.total_steps()) *
                        std::max<double>(1, static_cast<double>(recipe_.at("train.scales").size()));
   const double left = std::pow(recipe_.get<double>("ema.decay"), updates);
-  if (recipe_.get<bool>("ema.enabled") && left > 0.05) {
+  if (recipe_.get<bool>("ema.enabled") && recipe_.get<double>("ema.span") == 0 && left > 0.05) {
     reporter.warn(
         "the average will end with {:.0f}% of the initial weights; lower ema.decay to {:.4g}",
         100 * left, std::pow(0.001, 1 / updates));

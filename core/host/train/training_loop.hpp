@@ -20,6 +20,11 @@ class TrainingLoop {
   TrainingLoop(Session& session, World& world, const Recipe& recipe, const Dataset& dataset,
                const Subset& samples, Network& network);
 
+  /// Tells the user what is to be trained, and warns of a schedule that cannot work.
+  void describe() const;
+  /// For a recipe in which the epochs from the present one on have other lengths. Between epochs.
+  void reschedule();
+
   /// Shares the model out among the ranks, and initialises this one's part.
   void set_up();
   /// Takes the training state and the place in the run. The weights are the caller's to load.
@@ -47,6 +52,10 @@ class TrainingLoop {
   int64_t step() const { return step_; }
   const Timeline& timeline() const { return timeline_; }
   std::vector<int64_t> batch_sizes() const;
+  /// How many samples that step takes, over all replicas.
+  int64_t samples_at(int64_t step) const;
+  /// Those of the steps from the present one on.
+  int64_t samples_left() const;
   TrainingStep& training_step() { return *training_step_; }
 
  private:
@@ -67,7 +76,7 @@ class TrainingLoop {
   };
 
   bool loads_data() const { return world_.chain().rank() == 0; }
-  void describe() const;
+  void schedule();
   static std::vector<Batch> first_batches(Phase& phase);
   Phase& enter_phase();
   void update(const Phase& phase, const std::vector<Batch>& batches, PendingStep& taken);
@@ -76,6 +85,9 @@ class TrainingLoop {
   Session& session_;
   World& world_;
   const Recipe& recipe_;
+  const Dataset& dataset_;
+  const Subset& samples_;
+  const Network& network_;
   Model& model_;
   std::deque<Phase> phases_;
   Timeline timeline_;

@@ -70,7 +70,8 @@ TrainingStep::TrainingStep(Model& model, World& world, const Recipe& recipe,
   options.segments = std::move(segments);
   if (options.needs_scheduler()) pipeline_.emplace(model, world, std::move(options), statistics_);
   if (precision_.scale) scaler_.emplace(*precision_.scale, precision_.dynamic, state_.device());
-  if (recipe.get<bool>("ema.enabled")) average_.emplace(state_, recipe.get<double>("ema.decay"));
+  if (recipe.get<bool>("ema.enabled"))
+    average_.emplace(state_, recipe.get<double>("ema.decay"), recipe.get<double>("ema.span"));
 }
 
 PipelineOptions TrainingStep::pipeline_options(const Recipe& recipe, at::Device device) {
@@ -168,7 +169,7 @@ Update TrainingStep::update(const Loss& loss, const std::vector<Batch>& batches,
     }
     buffers.write(rows);
   }
-  if (average_) average_->update(update.skipped);
+  if (average_) average_->update(update.skipped, step_context.step);
   return update;
 }
 

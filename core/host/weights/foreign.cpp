@@ -5,6 +5,7 @@
 #include "host/manifest/registry.hpp"
 #include "host/plugin/kinds.hpp"
 #include "host/recipe/recipe.hpp"
+#include "host/weights/foreign_folder.hpp"
 #include "host/weights/pytorch.hpp"
 #include "host/weights/run_layout.hpp"
 
@@ -58,6 +59,7 @@ const ComponentInfo* importer_of(const Registry& registry, const fs::path& path)
 }  // namespace
 
 Checkpoint load_any_weights(Session& session, const fs::path& path) {
+  if (is_folder(path)) return load_foreign_folder(session, path);
   const Registry& registry = session.registry();
   const ComponentInfo* importer = importer_of(registry, path);
   if (importer == nullptr) return load_checkpoint_or_weights(path);
@@ -70,6 +72,7 @@ Checkpoint load_any_weights(Session& session, const fs::path& path) {
 }
 
 Checkpoint load_any_checkpoint(Session& session, const fs::path& path) {
+  if (is_folder(path)) return load_foreign_folder(session, path);
   const ComponentInfo* importer = importer_of(session.registry(), path);
   if (importer == nullptr) return load_checkpoint(path);
   Checkpoint checkpoint = load_any_weights(session, path);

@@ -6,8 +6,8 @@
 
 namespace toolkit {
 
-/// Takes a checkpoint, a safetensors or PyTorch file, or an importer's. The last has a whole recipe
-/// if the importer knows its network, but no description and no progress.
+/// Takes a checkpoint, a safetensors or PyTorch file, or an importer's folder or file. The last has
+/// a whole recipe if the importer knows its network, but no description and no progress.
 Checkpoint load_any_weights(Session& session, const fs::path& path);
 
 /// The same, but throws if the file has no recipe.

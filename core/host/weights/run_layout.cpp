@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "host/base/error.hpp"
+#include "host/manifest/registry.hpp"
+#include "host/storage/hub.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit::run_layout {
@@ -31,12 +33,21 @@ fs::path weights_at(const fs::path& path) {
   for (const char* name : {kBest, kLast}) {
     if (fs::exists(path / name)) return path / name;
   }
-  throw InputError("{}: it is no run's folder, as it has no {}; name a file in it", path.string(),
-                   kLast);
+  return path;
 }
 
-fs::path fetch_weights(Monitor& monitor, const std::string& place) {
-  return staged(monitor, place, {kBest, kLast});
+fs::path fetch_weights(Session& session, const std::string& place) {
+  if (!place.starts_with(kHubPrefix)) return staged(session, place, {kBest, kLast});
+  std::string cause = "no installed importer opens the hub's folders";
+  for (const ComponentInfo* importer : session.registry().components("importer")) {
+    if (importer->folder.documents.empty()) continue;
+    try {
+      return fetch_hub_folder(session, place.substr(kHubPrefix.size()), importer->folder);
+    } catch (const InputError& error) {
+      cause = error.what();
+    }
+  }
+  throw InputError("cannot get {}: {}", place, cause);
 }
 
 }  // namespace toolkit::run_layout

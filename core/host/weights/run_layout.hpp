@@ -5,7 +5,7 @@
 #include <string>
 
 #include "host/base/files.hpp"
-#include "host/base/monitor.hpp"
+#include "host/plugin/session.hpp"
 
 /// The files in a run's folder, for whoever reads one.
 namespace toolkit::run_layout {
@@ -30,11 +30,11 @@ std::optional<fs::path> of_checkpoint(const fs::path& file);
 /// That run's config.yaml; empty if there is none.
 fs::path config_of(const fs::path& checkpoint);
 
-/// The file itself; or of a run's folder, its best checkpoint, and while it has none its last.
+/// Of a run's folder, its best checkpoint, and while it has none its last. Anything else itself.
 fs::path weights_at(const fs::path& path);
 
 /// A local path as it is. For an address, a copy of the file, or of a run's best checkpoint, and
-/// while it has none its last.
-fs::path fetch_weights(Monitor& monitor, const std::string& place);
+/// while it has none its last. For hf:ID, that model's folder.
+fs::path fetch_weights(Session& session, const std::string& place);
 
 }  // namespace toolkit::run_layout

@@ -209,6 +209,7 @@ class SsdAnchors {
       const auto to_source = sample["to_source"].values<double>();
       grow = {0, 0, 1 / std::abs(to_source[0]), 1 / std::abs(to_source[4])};
     }
+    const Box visible = common::visible_area(sample);
     std::vector<Object> kept;
     std::vector<std::vector<Box>> kept_by_class(wanted_.size());
     const size_t limit = max_detections_ == 0 ? SIZE_MAX : max_detections_;
@@ -217,7 +218,7 @@ class SsdAnchors {
       std::vector<Box>& rivals = kept_by_class[label];
       if (rivals.size() == limit) continue;
       const float* const corners = &boxes[4 * anchor];
-      const Box box{corners[0], corners[1], corners[2], corners[3]};
+      const Box box = intersection({corners[0], corners[1], corners[2], corners[3]}, visible);
       const Box grown{box.x0, box.y0, box.x1 + grow.x1, box.y1 + grow.y1};
       const auto overlaps = [&](const Box& rival) { return iou(grown, rival) > nms_iou_; };
       if (box.empty() || std::ranges::any_of(rivals, overlaps)) continue;

@@ -81,17 +81,17 @@ inline Layer resnet_stem(const tk::Scope& s, int64_t channels, const UnitStyle& 
   return unit(s / "conv1", s / "bn1", channels, 64, {.kernel = 7, .stride = 2});
 }
 
-/// A stem, max-pooling and the stages layer1 to layer4, of bottlenecks or their like.
+/// A stem, max-pooling and the stages layer1 to layer4, the first of which has `width` channels.
 class Trunk {
  public:
   using MakeBlock = std::function<Layer(const tk::Scope&, const BlockShape&, const UnitStyle&)>;
 
   Trunk(const tk::Scope& s, Layer stem, const std::array<int64_t, 4>& depths,
-        const MakeBlock& block, const UnitStyle& unit = {})
+        const MakeBlock& block, const UnitStyle& unit = {}, int64_t width = 256)
       : stem_(std::move(stem)), same_padding_(unit.same_padding) {
     int64_t in = 64;
     for (size_t stage = 0; stage < depths.size(); ++stage) {
-      const int64_t out = int64_t{256} << stage;
+      const int64_t out = width << stage;
       for (int64_t i = 0; i < depths[stage]; ++i, in = out) {
         stages_[stage].push_back(block(s / tk::concat("layer", stage + 1) / i,
                                        {in, out, i == 0 && stage > 0 ? 2 : 1}, unit));
@@ -99,7 +99,7 @@ class Trunk {
     }
   }
 
-  /// The stages' outputs: 256, 512, 1024 and 2048 channels, at strides 4, 8, 16 and 32.
+  /// The stages' outputs, each with twice the channels of the last, at strides 4, 8, 16 and 32.
   std::array<tk::Tensor, 4> operator()(const tk::Tensor& image) const {
     tk::Tensor x = stem_pool(stem_(image), same_padding_);
     std::array<tk::Tensor, 4> outputs;

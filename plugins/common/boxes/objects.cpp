@@ -60,6 +60,15 @@ void write_detections(tk::Record& record, const std::vector<Object>& objects) {
   write_column<float>(record, "scores", &Object::score, objects);
 }
 
+tk::Box visible_area(const tk::Record& sample) {
+  tk::Size size = tk::image_size(sample);
+  if (sample.has("unpadded_size")) {
+    const auto sides = sample["unpadded_size"].values<int64_t>();
+    size = {sides[0], sides[1]};
+  }
+  return {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+}
+
 std::vector<std::string> class_names(const tk::Node& description) {
   std::vector<std::string> names = description["classes"].list<std::string>();
   if (names.empty())

@@ -29,6 +29,9 @@ void write_truth(tk::Record& record, const std::vector<Object>& objects);
 /// Sets "boxes", "labels" and "scores".
 void write_detections(tk::Record& record, const std::vector<Object>& objects);
 
+/// The part of a sample that shows its source: all of it, unless it was letterboxed.
+tk::Box visible_area(const tk::Record& sample);
+
 /// The description's class names. Throws if it has none.
 std::vector<std::string> class_names(const tk::Node& description);
 

@@ -26,11 +26,16 @@ HWY_INLINE Vector centred(const Normalization& norm, int64_t row, Part part) {
 }
 
 template <class Part>
-HWY_INLINE Vector normalized(const Normalization& norm, int64_t row, Part part, Vector offset) {
+HWY_INLINE Vector unactivated(const Normalization& norm, int64_t row, Part part, Vector offset) {
   // An explicit fused product, so that the way back finds the very same value.
   Vector x = hn::MulAdd(offset, part.load(norm.scale), part.load(norm.finish.bias));
   if (norm.finish.addend.data != nullptr) x = x + stream(norm.finish.addend, row, part);
-  return activate(norm.finish.activation, x);
+  return x;
+}
+
+template <class Part>
+HWY_INLINE Vector normalized(const Normalization& norm, int64_t row, Part part, Vector offset) {
+  return activate(norm.finish.activation, unactivated(norm, row, part, offset));
 }
 
 void normalize(const Normalization& normalization, Rows output) {
@@ -50,6 +55,11 @@ HWY_INLINE Vector passed_gradient(const NormalizationGradient& back, bool activa
   const Vector gradient = stream(back.gradient, row, part);
   if (!activated) return gradient;
   const Activation& activation = back.forward.finish.activation;
+  if (activation.silu) {
+    const Vector x = unactivated(back.forward, row, part, offset);
+    const Vector gate = sigmoid(x);
+    return gradient * gate * hn::MulAdd(x, all(1) - gate, all(1));
+  }
   const Vector output = back.output.data != nullptr ? stream(back.output, row, part)
                                                     : normalized(back.forward, row, part, offset);
   const Vector below = activation.slope > 0 ? gradient * all(activation.slope) : hn::Zero(kTag);

@@ -9,6 +9,7 @@
 #define HWY_TARGET_INCLUDE "host/kernels/simd/simd.cpp"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -19,7 +20,9 @@ namespace {
 
 #include "host/kernels/simd/vectors.inc"
 // The others build on that one.
+#include "host/kernels/simd/blend.inc"
 #include "host/kernels/simd/copy.inc"
+#include "host/kernels/simd/depthwise.inc"
 #include "host/kernels/simd/normalization.inc"
 #include "host/kernels/simd/optimizer.inc"
 #include "host/kernels/simd/product.inc"
@@ -39,6 +42,10 @@ constexpr Simd kTable{.lanes = kLanes,
                       .normalize = normalize,
                       .add_gradient_moments = add_gradient_moments,
                       .normalize_back = normalize_back,
+                      .depthwise = depthwise,
+                      .add_depthwise_gradient = add_depthwise_gradient,
+                      .blend = blend,
+                      .blend_back = blend_back,
                       .rmsprop = rmsprop};
 
 }  // namespace

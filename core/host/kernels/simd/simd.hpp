@@ -25,11 +25,15 @@ struct RowsOf {
 using Rows = RowsOf<float>;
 using ConstRows = RowsOf<const float>;
 
-/// A clamp to [low, high] or, with a positive slope and low = 0, a leaky ReLU. NaN stays NaN.
+/// A clamp to [low, high]; with a positive slope and low = 0, a leaky ReLU; or SiLU. NaN stays NaN.
 struct Activation {
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
   float slope = 0;
+  bool silu = false;
+  /// Applied to the result. The way back knows nothing of these two.
+  float scale = 1;
+  float shift = 0;
 
   bool operator==(const Activation&) const = default;
   bool changes_anything() const { return *this != Activation{}; }
@@ -86,6 +90,29 @@ struct NormalizationGradient {
   ConstRows gradient;
 };
 
+/// One tap of a depthwise convolution, for the places from `begin` to `end` of a line.
+struct Tap {
+  ConstRows input;  ///< From the place `begin`.
+  float* weights;
+  int64_t begin, end;
+};
+
+/// Neighbouring places of a depthwise convolution's output, or of that output's gradient.
+struct TapLine {
+  std::span<const Tap> taps;
+  Rows out;
+  int64_t places, channels;
+  Finish finish{};
+};
+
+/// The sum of some rows of `cells`, each times its factor.
+struct Blend {
+  ConstRows cells;
+  int64_t channels;
+  std::span<const int64_t> rows;
+  const float* factors;
+};
+
 struct RmsProp {
   float rate, alpha, complement, epsilon, weight_decay;  ///< The complement is 1 - alpha.
 };
@@ -116,6 +143,14 @@ struct Simd {
   void (*add_gradient_moments)(const NormalizationGradient& back, Rows sums, Rows passed);
   /// to = g * scale + line[0] + line[1] * (input - mean)
   void (*normalize_back)(const NormalizationGradient& back, ConstRows line, Rows to);
+
+  void (*depthwise)(const TapLine& line);
+  /// Adds the line's part of the gradient to the taps' weights.
+  void (*add_depthwise_gradient)(const TapLine& line);
+
+  void (*blend)(const Blend& blend, float* out);
+  /// Adds to the cells' gradients, and writes each factor's.
+  void (*blend_back)(const Blend& blend, const float* gradient, Rows of_cells, float* of_factors);
 
   void (*rmsprop)(const RmsProp& rule, float* values, const float* gradients, float* squares,
                   int64_t count);

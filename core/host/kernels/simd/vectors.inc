@@ -38,11 +38,19 @@ HWY_INLINE void add_to(float* row, Part part, Vector value) {
   part.store(part.load(row) + value, row);
 }
 
+HWY_INLINE Vector sigmoid(Vector x) {
+  // Within these bounds, neither the power nor the result is denormal or infinite.
+  const Vector power = hn::Exp(kTag, hn::Min(hn::Max(hn::Neg(x), all(-60)), all(60)));
+  return all(1) / (all(1) + power);
+}
+
 HWY_INLINE Vector activate(const Activation& activation, Vector x) {
   const Vector low = all(activation.low);
   const Vector high = all(activation.high);
   const Vector below = activation.slope > 0 ? x * all(activation.slope) : low;
-  return hn::IfThenElse(x < low, below, hn::IfThenElse(x > high, high, x));
+  x = activation.silu ? x * sigmoid(x)
+                      : hn::IfThenElse(x < low, below, hn::IfThenElse(x > high, high, x));
+  return hn::MulAdd(x, all(activation.scale), all(activation.shift));
 }
 
 template <class Part>

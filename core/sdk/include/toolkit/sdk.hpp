@@ -11,6 +11,7 @@
 #include "toolkit/sdk/plugin.hpp"
 #include "toolkit/sdk/random.hpp"
 #include "toolkit/sdk/record.hpp"
+#include "toolkit/sdk/samples.hpp"
 #include "toolkit/sdk/scope.hpp"
 #include "toolkit/sdk/stage.hpp"
 #include "toolkit/sdk/tensor.hpp"

@@ -26,8 +26,8 @@ typedef struct tk_setup {
 
 typedef struct tk_component {
   size_t struct_size;
-  /* "reader", "dataset", "transform", "codec", "model", "loss", "filter", "metric", "writer" or
-   * "importer" */
+  /* "reader", "dataset", "transform", "codec", "model", "loss", "filter", "metric", "writer",
+   * "importer" or "planner" */
   const char* kind;
   const char* name;
   /* The table of that kind: tk_reader, tk_dataset and so on. */

@@ -26,6 +26,11 @@ typedef struct tk_review {
    *   optionally "shown", how many of the lines are visible at first.
    * - "tables": {title, columns: [NAME, ...], rows: [[NAME, value, ...], ...]}, and optionally a
    *   "note", and "shaded": true for a matrix of counts.
+   * - "doubts": labels that are likely to be wrong or missing, the likeliest first, as {sample,
+   *   text, box}. `sample` counts the tallies from 0, and `box` is x0 y0 x1 y1 in its pixels.
+   *
+   * The number "score_threshold" is the one that suits these weights best. It is stored with them,
+   * and prediction takes it unless the user gives another.
    *
    * May be null. [serial] */
   tk_status (*review)(void* self, tk_context* context, const tk_record* const* tallies,

@@ -124,4 +124,19 @@ const void* weights_extension(const char* id) {
   return nullptr;
 }
 
+template <class T>
+const void* importer_extension(const char* id) {
+  if constexpr (requires { &T::open_folder; }) {
+    static const tk_folder table{
+        sizeof(tk_folder), [](void* self, tk_context* context, const tk_node* documents,
+                              tk_record* tensors, tk_node* checkpoint) {
+          return fill<T>(self, context, tensors, [&](const T& it, Record& record) {
+            it.open_folder({documents, ""}, record, NodeWriter(checkpoint));
+          });
+        }};
+    if (std::string_view(id) == TK_FOLDER_EXTENSION) return &table;
+  }
+  return weights_extension<T>(id);
+}
+
 }  // namespace tk::detail

@@ -51,6 +51,11 @@ inline Init fan_in_uniform(int64_t fan_in) {
   return Init::uniform(-bound, bound);
 }
 
+inline Init xavier_uniform(int64_t fan_in, int64_t fan_out) {
+  const double bound = std::sqrt(6 / static_cast<double>(fan_in + fan_out));
+  return Init::uniform(-bound, bound);
+}
+
 struct ConvOptions {
   Sizes kernel = 1;
   Sizes stride = 1;
@@ -95,6 +100,7 @@ class Conv {
                                              dilation_, transposed_, Shape(stride_.size(), 0),
                                              groups_);
   }
+  Tensor weight() const { return *weight_; }
 
  private:
   Tensor padded(const Tensor& x) const {
@@ -169,6 +175,10 @@ class BatchNorm {
                                             true);
   }
 
+  /// Outside training, it is x * scale() + shift() for each channel.
+  Tensor scale() const { return *weight_ / sqrt(*variance_ + options_.eps); }
+  Tensor shift() const { return *bias_ - *mean_ * scale(); }
+
  private:
   Scope scope_;
   BatchNormOptions options_;
@@ -196,6 +206,8 @@ class ConvNormAct {
     const Tensor y = norm_(conv_(x));
     return activation_ ? activation_(y) : y;
   }
+  const Conv& conv() const { return conv_; }
+  const BatchNorm& norm() const { return norm_; }
 
  private:
   Conv conv_;

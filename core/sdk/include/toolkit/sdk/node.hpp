@@ -48,6 +48,12 @@ class Node {
     }
   }
 
+  /// The same, or `otherwise` for a null node.
+  template <class T>
+  T as_or(T otherwise) const {
+    return *this ? as<T>() : std::move(otherwise);
+  }
+
   /// Empty for a null node.
   template <class T>
   std::vector<T> list() const {

@@ -58,6 +58,8 @@ inline Tensor abs(const Tensor& x) { return detail::call<"aten::abs">(x); }
 inline Tensor exp(const Tensor& x) { return detail::call<"aten::exp">(x); }
 inline Tensor log(const Tensor& x) { return detail::call<"aten::log">(x); }
 inline Tensor sqrt(const Tensor& x) { return detail::call<"aten::sqrt">(x); }
+inline Tensor sin(const Tensor& x) { return detail::call<"aten::sin">(x); }
+inline Tensor cos(const Tensor& x) { return detail::call<"aten::cos">(x); }
 inline Tensor relu(const Tensor& x) { return detail::call<"aten::relu">(x); }
 inline Tensor leaky_relu(const Tensor& x, double slope = 0.01) {
   return detail::call<"aten::leaky_relu">(x, slope);
@@ -73,6 +75,12 @@ inline Tensor pow(const Tensor& x, double exponent) {
 }
 inline Tensor clamp(const Tensor& x, double low, double high) {
   return detail::call<"aten::clamp">(x, low, high);
+}
+inline Tensor maximum(const Tensor& a, const Tensor& b) {
+  return detail::call<"aten::maximum">(a, b);
+}
+inline Tensor minimum(const Tensor& a, const Tensor& b) {
+  return detail::call<"aten::minimum">(a, b);
 }
 inline Tensor where(const Tensor& condition, const Tensor& a, const Tensor& b) {
   return detail::call<"aten::where.self">(condition, a, b);
@@ -128,9 +136,9 @@ inline std::vector<Tensor> chunk(const Tensor& x, size_t chunks, int64_t dimensi
   static const Operation operation("aten::chunk");
   return operation.results(chunks, x, chunks, dimension);
 }
-/// Zeros before and after each dimension, starting from the last.
-inline Tensor pad(const Tensor& x, const Shape& amounts) {
-  return detail::call<"aten::constant_pad_nd">(x, amounts);
+/// Cells of `value` before and after each dimension, starting from the last.
+inline Tensor pad(const Tensor& x, const Shape& amounts, double value = 0) {
+  return detail::call<"aten::constant_pad_nd">(x, amounts, value);
 }
 
 // Reductions; without dimensions, over all
@@ -140,6 +148,9 @@ inline Tensor sum(const Tensor& x, const Shape& dimensions = {}) {
 }
 inline Tensor mean(const Tensor& x, const Shape& dimensions = {}) {
   return detail::call<"aten::mean.dim">(x, dimensions);
+}
+inline Tensor amax(const Tensor& x, const Shape& dimensions = {}) {
+  return detail::call<"aten::amax">(x, dimensions);
 }
 inline Tensor cumsum(const Tensor& x, int64_t dimension) {
   return detail::call<"aten::cumsum">(x, dimension);
@@ -168,6 +179,11 @@ inline Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias =
 inline Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key,
                                            const Tensor& value, const Tensor& mask = {}) {
   return detail::call<"aten::scaled_dot_product_attention">(query, key, value, mask);
+}
+/// Each query's weighted sum of samples of several maps; core/abi/operations.txt has the shapes.
+inline Tensor deformable_attention(const Tensor& value, const Tensor& locations,
+                                   const Tensor& weights, const Shape& sizes, const Shape& points) {
+  return detail::call<"toolkit::deformable_attention">(value, locations, weights, sizes, points);
 }
 
 struct PoolOptions {
@@ -201,9 +217,10 @@ inline Tensor pixel_unshuffle(const Tensor& x, int64_t factor) {
 inline Tensor grid_sample(const Tensor& x, const Tensor& grid) {
   return detail::call<"aten::grid_sampler">(x, grid, 0, 0, false);
 }
-/// Without bias, stride or padding.
-inline Tensor conv2d(const Tensor& x, const Tensor& weight) {
-  return detail::call<"aten::convolution">(x, weight, Tensor(), Shape{1, 1}, Shape{0, 0},
+/// With a stride of 1.
+inline Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+                     int64_t padding = 0) {
+  return detail::call<"aten::convolution">(x, weight, bias, Shape{1, 1}, Shape{padding, padding},
                                            Shape{1, 1}, false, Shape{0, 0}, 1);
 }
 inline Tensor one_hot(const Tensor& labels, int64_t classes) {

@@ -309,6 +309,8 @@ tk_component writer(const char* name) {
 
 /// void convert(const Node& document, const NodeWriter& recipe) const;
 /// void read_weights(const std::string& path, Record& tensors) const;    optional: abi/weights.h
+/// void open_folder(const Node& documents, Record& tensors,
+///                  const NodeWriter& checkpoint) const;               optional: abi/folder.h
 template <class T>
 tk_component importer(const char* name) {
   static const tk_importer functions{
@@ -317,7 +319,22 @@ tk_component importer(const char* name) {
         return detail::guarded(
             context, [&] { detail::shared<T>(self).convert({document, ""}, NodeWriter(recipe)); });
       }};
-  return detail::component<T>("importer", name, &functions, detail::weights_extension<T>);
+  return detail::component<T>("importer", name, &functions, detail::importer_extension<T>);
+}
+
+/// void plan(const Node& situation, const std::vector<Record>& samples,
+///           const NodeWriter& plan) const;
+template <class T>
+tk_component planner(const char* name) {
+  static const tk_planner functions{
+      sizeof(tk_planner), [](void* self, tk_context* context, const tk_node* situation,
+                             const tk_record* const* samples, size_t count, tk_node* plan) {
+        return detail::guarded(context, [&] {
+          detail::shared<T>(self).plan({situation, "situation"}, detail::borrow_all(samples, count),
+                                       NodeWriter(plan));
+        });
+      }};
+  return detail::component<T>("planner", name, &functions);
 }
 
 }  // namespace tk

@@ -31,8 +31,9 @@ class Embedding {
   Embedding(const Scope& scope, int64_t count, int64_t channels, const Init& init = Init::normal(1))
       : weight_(scope.declare("weight", {count, channels}, init)) {}
 
-  Tensor operator()(const Tensor& indices) const {
-    return detail::call<"aten::embedding">(weight(), indices);
+  /// The row `padding`, if there is one, gets no gradient.
+  Tensor operator()(const Tensor& indices, int64_t padding = -1) const {
+    return detail::call<"aten::embedding">(weight(), indices, padding);
   }
   Tensor weight() const { return *weight_; }
 
@@ -40,12 +41,23 @@ class Embedding {
   Slot weight_;
 };
 
+/// Attention between projected tokens, whose channels are shared among the heads.
+inline Tensor attend_by_heads(const Tensor& query, const Tensor& key, const Tensor& value,
+                              int64_t heads, const Tensor& mask = {}) {
+  const auto split = [heads](const Tensor& x) {  // To [B, heads, N, C / heads].
+    return x.reshape({x.size(0), -1, heads, x.size(2) / heads}).transpose(1, 2);
+  };
+  const Tensor mixed = scaled_dot_product_attention(split(query), split(key), split(value), mask);
+  return mixed.transpose(1, 2).flatten(2);
+}
+
 /// torch.nn.MultiheadAttention with batch_first, and without dropout.
 class MultiheadAttention {
  public:
   MultiheadAttention(const Scope& scope, int64_t channels, int64_t heads)
       : heads_(heads),
-        weight_(scope.declare("in_proj_weight", {3 * channels, channels}, xavier(4 * channels))),
+        weight_(scope.declare("in_proj_weight", {3 * channels, channels},
+                              xavier_uniform(channels, 3 * channels))),
         bias_(scope.declare("in_proj_bias", {3 * channels}, Init::constant(0))),
         output_(scope / "out_proj", channels, channels, {.bias_init = Init::constant(0)}) {
     if (heads < 1 || channels % heads != 0)
@@ -67,16 +79,8 @@ class MultiheadAttention {
   }
 
  private:
-  static Init xavier(int64_t fan_in_and_out) {
-    const double bound = std::sqrt(6 / static_cast<double>(fan_in_and_out));
-    return Init::uniform(-bound, bound);
-  }
-
-  Tensor attend(std::vector<Tensor> qkv, const Tensor& mask) const {
-    for (Tensor& x : qkv)  // To [B, heads, N, C / heads].
-      x = x.reshape({x.size(0), -1, heads_, x.size(2) / heads_}).transpose(1, 2);
-    const Tensor mixed = scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], mask);
-    return output_(mixed.transpose(1, 2).flatten(2));
+  Tensor attend(const std::vector<Tensor>& qkv, const Tensor& mask) const {
+    return output_(attend_by_heads(qkv[0], qkv[1], qkv[2], heads_, mask));
   }
 
   int64_t heads_;

@@ -1,0 +1,188 @@
+#include "host/jobs/plan.hpp"
+
+#include "host/base/threads.hpp"
+#include "host/data/label_survey.hpp"
+#include "host/manifest/registry.hpp"
+#include "host/ops/device.hpp"
+#include "host/pack/open_dataset.hpp"
+#include "host/run/as_trained.hpp"
+#include "host/storage/hub.hpp"
+#include "host/weights/foreign.hpp"
+#include "host/weights/run_layout.hpp"
+
+namespace toolkit {
+namespace {
+
+/// Training reads the data again, and says then what there is to say of it.
+class ProgressOnly : public Silence {
+ public:
+  explicit ProgressOnly(Reporter& reporter) : reporter_(reporter) {}
+  void progress(const Progress& progress) override { reporter_.progress(progress); }
+
+ private:
+  Reporter& reporter_;
+};
+
+/// Whether the user has set that key, one below it, or a whole group that holds it.
+bool is_set_by(const Json& user, const std::string& key) {
+  const Json* node = &user;
+  for (const std::string& part : split(key, '.')) {
+    if (!node->is_object()) return true;
+    if (!node->contains(part)) return false;
+    node = &(*node)[part];
+  }
+  return true;
+}
+
+/// The stored recipe of the user's weights; null if they have none, or are not there.
+Json recipe_of_weights(Session& session, const Json& user) {
+  if (!member(user, "weights").is_string()) return nullptr;
+  const fs::path place = run_layout::fetch_weights(session, user["weights"]);
+  return is_present(place) ? load_any_weights(session, run_layout::weights_at(place)).recipe
+                           : Json();
+}
+
+/// Enough of a recipe to read the data with.
+Recipe recipe_before_plan(Session& session, const Json& user) {
+  const Registry& registry = session.registry();
+  if (user.contains("plugin"))
+    return Recipe::for_plugin(user["plugin"], with_pretrained_keys(session, user), registry);
+  Json keys = user;
+  keys.erase("phases");
+  for (const Section& section : component_sections()) {
+    if (section.key != "dataset") keys.erase(section.key);
+  }
+  return {keys, registry};
+}
+
+/// Returns the first of the planned weights from the hub that cannot be had, and why; or nothing.
+std::optional<std::pair<std::string, std::string>> fetch_planned(Session& session, const Json& keys,
+                                                                 const Json& user) {
+  for (const std::string key : {"weights", "backbone"}) {
+    const std::string source = to_display(member(keys, key));
+    if (user.contains(key) || !source.starts_with(kHubPrefix)) continue;
+    try {
+      if (key == "weights") {
+        run_layout::fetch_weights(session, source);
+      } else {
+        fetch_from_hub(session, source.substr(kHubPrefix.size()), read_safetensors);
+      }
+    } catch (const InputError& error) {
+      const std::string cause = error.what();
+      return std::pair(source,
+                       key == "weights" ? cause : fmt::format("cannot get {}: {}", source, cause));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<TrainingPlan> plan_with(Session& session, const Planner& planner, Json situation,
+                                      const std::vector<Record>& samples, const Json& user) {
+  for (Strings causes;;) {
+    const Json made = planner.plan(situation, samples);
+    if (made.empty()) return std::nullopt;
+    TrainingPlan plan = under_users_keys(made, user);
+    const auto missing = fetch_planned(session, plan.keys, user);
+    if (!missing) {
+      if (!causes.empty())
+        plan.lines.insert(plan.lines.begin(), "Planning for other weights: " + join(causes, "; "));
+      return plan;
+    }
+    Json& unavailable = situation["unavailable"];
+    if (std::ranges::count(unavailable, Json(missing->first)) != 0)
+      throw InputError("{}", missing->second);
+    unavailable.push_back(missing->first);
+    causes.push_back(missing->second);
+  }
+}
+
+}  // namespace
+
+TrainingPlan under_users_keys(const Json& plan, const Json& user) {
+  Json planned = Json::object();
+  std::vector<std::pair<std::string, std::string>> taken;
+  const auto take = [&](const std::string& key, const Json& value) {
+    if (is_set_by(user, key)) return;
+    planned[pointer_to(key)] = value;
+    taken.emplace_back(key, value.is_null() ? "off" : to_display(value));
+  };
+  take("plugin", plan["plugin"]);
+  for (const auto& [key, value] : member(plan, "recipe").items()) take(key, value);
+
+  TrainingPlan result{overlay(planned, user)};
+  for (const auto& [group, reason] : member(plan, "reasons").items()) {
+    Strings values;
+    for (const auto& [key, value] : taken) {
+      if (is_within(key, {group}))
+        values.push_back(key == group ? value : key.substr(group.size() + 1) + " " + value);
+    }
+    if (values.empty()) continue;
+    result.reasons[group] = reason;
+    result.lines.push_back(printable(
+        fmt::format("Planned {}: {}. {}", group, join(values), to_display(reason)), Lines::kOne));
+  }
+  return result;
+}
+
+Recipe recipe_of(Session& session, const TrainingPlan& plan) {
+  if (member(plan.keys, "plugin").is_string()) return recipe_before_plan(session, plan.keys);
+  const Json& path = member(member(plan.keys, "data"), "path");
+  throw InputError("{}choose a model with --plugin NAME: {}",
+                   path.is_null() ? "name the data with --data PATH, or "
+                                  : fmt::format("no model was planned for {}; ", to_display(path)),
+                   join(session.registry().plugins_with_recipes()));
+}
+
+Json planning_situation(Session& session, const Recipe& recipe, const Dataset& dataset,
+                        const Json& user) {
+  const bool has_model = !recipe.at("model").is_null();
+  return {{"plugin", recipe.at("plugin")},
+          {"recipe", recipe.tree()},
+          {"given", user},
+          {"description",
+           has_model ? Model(session, recipe.at("model"), dataset.description()).description()
+                     : dataset.description()},
+          {"machine",
+           {{"device", device_of(recipe).is_cpu() ? "cpu" : "gpu"},
+            {"threads", recipe.at("threads") == 0 ? Json(available_cores()) : recipe.at("threads")},
+            {"memory", total_bytes(device_of(recipe))}}},
+          {"unavailable", Json::array()}};
+}
+
+TrainingPlan plan_training(Session& parent, const Json& given, std::optional<double> budget) {
+  ProgressOnly reporter(parent.reporter());
+  Session session(parent, reporter);
+  Json user = given;
+  const Json trained = recipe_of_weights(session, user);
+  if (!user.contains("plugin") && trained.contains("plugin")) user["plugin"] = trained["plugin"];
+
+  std::vector<const ComponentInfo*> planners = session.registry().components("planner");
+  if (user.contains("plugin")) {
+    std::erase_if(planners, [&](const ComponentInfo* planner) {
+      return std::ranges::count(planner->plans, to_display(user["plugin"])) == 0;
+    });
+    // Training says so, and a recipe can be shown without its data.
+    const std::string path = to_display(member(member(user, "data"), "path"));
+    if (planners.empty() || !(is_remote(path) || is_present(path))) return {user};
+  }
+
+  const Recipe recipe = with_dataset(session, recipe_before_plan(session, user));
+  const auto dataset = open_dataset(session, recipe);
+  report_problems(session, recipe.get<bool>("data.skip_bad"));
+  const SplitPlan splits = plan_splits(*dataset, recipe, reporter);
+  const std::vector<Record> samples =
+      survey_labels(session, *dataset, splits.train, recipe.get<int64_t>("workers"));
+  Json situation = planning_situation(session, recipe, *dataset, user);
+  situation.update(
+      {{"samples", splits.train.size()},
+       {"validation_samples", recipe.get<bool>("eval.enabled") ? splits.val.size() : 0},
+       {"trained_with", member(trained, "plugin")},
+       {"budget", budget ? Json(*budget) : Json()}});
+  for (const ComponentInfo* planner : planners) {
+    if (auto plan = plan_with(session, Planner(session, planner->name), situation, samples, user))
+      return std::move(*plan);
+  }
+  return {user};
+}
+
+}  // namespace toolkit

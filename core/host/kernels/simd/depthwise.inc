@@ -1,0 +1,59 @@
+// Depthwise convolution, a line of places at a time. Part of simd.cpp.
+
+/// As many sums as keep the multipliers busy.
+constexpr int kPlacesAtOnce = 4;
+
+/// Each tap serves all of the places or none.
+template <int kPlaces>
+HWY_INLINE void depthwise_places(const TapLine& line, const Finish& finish, int64_t first) {
+  for_each_part(line.channels, [&](auto part) HWY_ATTR {
+    Vector sums[kPlaces];
+#pragma GCC unroll 4
+    for (int i = 0; i < kPlaces; ++i) sums[i] = hn::Zero(kTag);
+    for (const Tap& tap : line.taps) {
+      if (kPlaces == 1 && (first < tap.begin || first >= tap.end)) continue;
+      const Vector weight = part.load(tap.weights);
+      const ConstRows input = tap.input.from(first - tap.begin);
+#pragma GCC unroll 4
+      for (int i = 0; i < kPlaces; ++i) sums[i] = hn::MulAdd(weight, part.load(input[i]), sums[i]);
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < kPlaces; ++i)
+      part.store(finished(finish, first + i, part, sums[i]), line.out[first + i]);
+  });
+}
+
+void depthwise(const TapLine& given) {
+  const TapLine line = given;
+  int64_t begin = 0;
+  int64_t end = line.places;
+  for (const Tap& tap : line.taps) {
+    begin = std::max(begin, tap.begin);
+    end = std::min(end, tap.end);
+  }
+  for (int64_t place = 0; place < line.places;) {
+    if (place >= begin && place + kPlacesAtOnce <= end) {
+      depthwise_places<kPlacesAtOnce>(line, line.finish, place);
+      place += kPlacesAtOnce;
+    } else {
+      depthwise_places<1>(line, line.finish, place++);
+    }
+  }
+}
+
+void add_depthwise_gradient(const TapLine& line) {
+  for_each_part(line.channels, [&](auto part) HWY_ATTR {
+    for (const Tap& tap : line.taps) {
+      const Rows gradient = line.out.from(tap.begin);
+      const int64_t count = tap.end - tap.begin;
+      Vector even = hn::Zero(kTag);
+      Vector odd = hn::Zero(kTag);
+      for (int64_t i = 0; i < count; i += 2) {
+        even = hn::MulAdd(part.load(tap.input[i]), part.load(gradient[i]), even);
+        if (i + 1 < count)
+          odd = hn::MulAdd(part.load(tap.input[i + 1]), part.load(gradient[i + 1]), odd);
+      }
+      add_to(tap.weights, part, even + odd);
+    }
+  });
+}

@@ -1,0 +1,13 @@
+// Other programs' folders of trained networks, which importers open.
+#pragma once
+
+#include "host/plugin/session.hpp"
+#include "host/weights/checkpoint.hpp"
+
+namespace toolkit {
+
+/// With a whole recipe and a description, but no progress. Throws unless an importer knows the
+/// folder, and its tensors are exactly those of the model.
+Checkpoint load_foreign_folder(Session& session, const fs::path& folder);
+
+}  // namespace toolkit

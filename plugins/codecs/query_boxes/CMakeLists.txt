@@ -1,0 +1,1 @@
+toolkit_add_plugin(query_boxes SOURCES query_boxes.cpp LIBRARIES plugin_common)

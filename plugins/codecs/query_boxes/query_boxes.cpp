@@ -1,0 +1,113 @@
+#include "common/boxes/objects.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using common::Object;
+using tk::Tensor;
+
+/// The same number of rows for each image, from the best.
+struct Ranked {
+  Tensor scores, labels;  ///< [B, K]
+  Tensor boxes;           ///< [B, K, 4]: corners, in pixels.
+};
+
+class QueryBoxes {
+ public:
+  explicit QueryBoxes(const tk::Setup& setup)
+      : wanted_(common::wanted_classes(setup)),
+        softmax_(setup.options["scores"].as<std::string>() == "softmax"),
+        clip_(setup.options["clip"].as<bool>()),
+        score_threshold_(setup.options["score_threshold"].as<double>()),
+        max_detections_(setup.options["max_detections"].as<int64_t>()) {}
+
+  /// Adds "target_boxes", as centre x, centre y, width and height, and "target_labels".
+  void encode(tk::Record& sample) const {
+    const std::vector<Object> objects = common::read_objects(sample);
+    common::require_labels_below(objects, wanted_.size());
+    const tk::Size size = tk::image_size(sample);
+    const auto width = static_cast<double>(size.width);
+    const auto height = static_cast<double>(size.height);
+    std::vector<double> boxes;
+    std::vector<int64_t> labels;
+    for (const Object& object : objects) {
+      const tk::Box box = intersection(object.box, {0, 0, width, height});
+      if (object.ignored() || box.empty()) continue;
+      boxes.insert(boxes.end(), {box.center_x() / width, box.center_y() / height,
+                                 box.width() / width, box.height() / height});
+      labels.push_back(object.label);
+    }
+    sample.set("target_boxes", Tensor::from(boxes, {std::ssize(labels), 4}).to(TK_FLOAT32),
+               TK_ROLE_PLAIN, TK_BATCH_RAGGED);
+    sample.set("target_labels", Tensor::from(labels), TK_ROLE_PLAIN, TK_BATCH_RAGGED);
+  }
+
+  void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
+    const Ranked best = rank(outputs["logits"].unsqueeze(0), outputs["pred_boxes"].unsqueeze(0),
+                             tk::image_size(sample));
+    const auto scores = best.scores.values<float>();
+    const auto labels = best.labels.values<int64_t>();
+    const std::vector<tk::Box> boxes = tk::to_boxes(best.boxes);
+    const tk::Box visible = common::visible_area(sample);
+    std::vector<Object> objects;
+    for (size_t i = 0; i < boxes.size() && scores[i] > score_threshold_; ++i) {
+      const tk::Box box = clip_ ? intersection(boxes[i], visible) : boxes[i];
+      if (!box.empty()) objects.push_back({.box = box, .label = labels[i], .score = scores[i]});
+    }
+    common::write_detections(prediction, objects);
+  }
+
+  /// Each image has a fixed number of rows, from the best. Those after "count" are zeros, with the
+  /// label -1.
+  void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
+    const Tensor image = outputs["image"];
+    const Ranked best =
+        rank(outputs["logits"], outputs["pred_boxes"], {image.size(2), image.size(3)});
+    const Tensor found = best.scores > score_threshold_;
+    const Tensor zero = Tensor::from<float>({0});
+    predictions.set("boxes", where(found.unsqueeze(2), best.boxes, zero));
+    predictions.set("scores", where(found, best.scores, zero));
+    predictions.set("labels", where(found, best.labels, Tensor::from<int64_t>({-1})));
+    predictions.set("count", found.to(TK_INT64).sum({1}));
+  }
+
+ private:
+  /// [B, Q, classes], with 0 for what is not to be reported.
+  Tensor scores_of(const Tensor& logits) const {
+    const int64_t classes = std::ssize(wanted_);
+    if (logits.size(2) != classes + (softmax_ ? 1 : 0)) {
+      throw tk::BadInput("the model gives ", logits.size(2), " logits for ", classes,
+                         " classes; check codec.scores");
+    }
+    Tensor scores = softmax_ ? logits.softmax(2).slice(2, 0, classes) : sigmoid(logits);
+    if (softmax_) scores = scores * one_hot(argmax(scores, 2), classes).to(TK_FLOAT32);
+    if (std::ranges::count(wanted_, false) == 0) return scores;
+    return scores * Tensor::from(std::vector<float>(wanted_.begin(), wanted_.end()));
+  }
+
+  Ranked rank(const Tensor& logits, const Tensor& boxes, tk::Size size) const {
+    const int64_t classes = std::ssize(wanted_);
+    const int64_t rows =
+        max_detections_ == 0 ? logits.size(1) : std::min(max_detections_, logits.size(1));
+    const std::vector<Tensor> best = scores_of(logits).flatten(1).topk(rows, 1);
+    const Tensor queries = floor_divide(best[1], classes);
+    const std::vector<Tensor> parts =
+        boxes.gather(1, queries.unsqueeze(2).expand({-1, -1, 4})).chunk(2, 2);
+    Tensor corners = tk::cat({parts[0] - parts[1] / 2, parts[0] + parts[1] / 2}, 2);
+    if (clip_) corners = clamp(corners, 0, 1);
+    std::vector<Tensor> edges = corners.chunk(4, 2);
+    for (size_t i = 0; i < edges.size(); ++i)
+      edges[i] = edges[i] * (i % 2 == 0 ? size.width : size.height);
+    return {best[0], best[1] - queries * classes, cat(edges, 2)};
+  }
+
+  std::vector<bool> wanted_;
+  bool softmax_;
+  bool clip_;
+  double score_threshold_;
+  int64_t max_detections_;
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::codec<QueryBoxes>("query_boxes"))

@@ -1,0 +1,1 @@
+toolkit_add_plugin(hugging_face SOURCES hugging_face.cpp labels.cpp networks.cpp LIBRARIES plugin_common)

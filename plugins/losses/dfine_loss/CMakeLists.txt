@@ -1,0 +1,1 @@
+toolkit_add_plugin(dfine_loss SOURCES dfine_loss.cpp LIBRARIES plugin_set_loss)

@@ -1,0 +1,1 @@
+toolkit_add_query_model(detr)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "common/plans/plan.hpp"
+
+namespace box_planner {
+
+/// The network that a run starts from, as far as the rest of the plan depends on it.
+struct Start {
+  double cost;  ///< The GFLOP of training on a million pixels.
+  common::Rates rates;
+  /// How many samples it must see before larger inputs are worth more than further samples.
+  double samples_needed;
+};
+
+/// Plans the plugin, its size and its weights, as far as the user has left those open.
+Start plan_start(const common::Situation& situation, const common::Plan& plan);
+
+}  // namespace box_planner

@@ -1,0 +1,29 @@
+#include "survey.hpp"
+
+#include "common/boxes/objects.hpp"
+
+namespace box_planner {
+
+Survey::Survey(const std::vector<tk::Record>& samples) {
+  const std::vector<tk::Size> sizes = common::image_sizes(samples);
+  std::vector<double> areas;
+  std::vector<double> aspects;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (!samples[i].has("boxes") || samples[i].has("keypoints")) continue;
+    areas.push_back(static_cast<double>(sizes[i].height * sizes[i].width));
+    aspects.push_back(static_cast<double>(sizes[i].width) / static_cast<double>(sizes[i].height));
+    counts.push_back(0);
+    for (const common::Object& object : common::read_objects(samples[i])) {
+      if (object.ignored() || object.box.empty()) continue;
+      sides.push_back(std::sqrt(object.box.area() / areas.back()));
+      ++counts.back();
+    }
+  }
+  if (areas.empty()) return;
+  pixels = common::quantile(areas, 0.5);
+  aspect = common::quantile(aspects, 0.5);
+  for (double& own : aspects) own = std::max(own / aspect, aspect / own);
+  distortion = common::quantile(aspects, 0.9);
+}
+
+}  // namespace box_planner

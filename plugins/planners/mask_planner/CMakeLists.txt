@@ -1,0 +1,1 @@
+toolkit_add_plugin(mask_planner SOURCES mask_planner.cpp LIBRARIES plugin_plan)

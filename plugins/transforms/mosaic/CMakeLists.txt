@@ -1,0 +1,1 @@
+toolkit_add_plugin(mosaic SOURCES mosaic.cpp LIBRARIES plugin_common OpenCV::OpenCV)
