@@ -176,7 +176,6 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
   situation.update(
       {{"samples", splits.train.size()},
        {"validation_samples", recipe.get<bool>("eval.enabled") ? splits.val.size() : 0},
-       {"trained_with", member(trained, "plugin")},
        {"budget", budget ? Json(*budget) : Json()}});
   for (const ComponentInfo* planner : planners) {
     if (auto plan = plan_with(session, Planner(session, planner->name), situation, samples, user))

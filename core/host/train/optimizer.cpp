@@ -36,6 +36,23 @@ std::vector<at::Tensor> gradients_of(const std::vector<const Slot*>& parameters)
   return gradients;
 }
 
+/// A dense tensor's elements in the order of memory.
+at::Tensor as_stored(const at::Tensor& tensor) { return tensor.as_strided({tensor.numel()}, {1}); }
+
+/// On the CPU, the fused kernels would copy a tensor whose channels are last, and copy it back.
+void flatten_alike(std::initializer_list<std::vector<at::Tensor>*> lists) {
+  const std::vector<at::Tensor>& first = **lists.begin();
+  for (size_t i = 0; i < first.size(); ++i) {
+    const auto is_alike = [&](const std::vector<at::Tensor>* list) {
+      return list->empty() || (*list)[i].strides() == first[i].strides();
+    };
+    if (first[i].is_contiguous() || !std::ranges::all_of(lists, is_alike)) continue;
+    for (std::vector<at::Tensor>* list : lists) {
+      if (!list->empty()) (*list)[i] = as_stored((*list)[i]);
+    }
+  }
+}
+
 /// LibTorch has no fused kernel for this rule.
 void rmsprop(const OptimizerOptions& options, double lr, double weight_decay, at::TensorList values,
              at::TensorList gradients, at::TensorList squares, const at::Tensor& skip) {
@@ -143,11 +160,13 @@ void Optimizer::update(const Slots& group, double lr, double weight_decay,
                        const at::Tensor& skip) const {
   std::vector<at::Tensor> values;
   for (const Slot* parameter : group) values.push_back(parameter->value);
-  const std::vector<at::Tensor> gradients = gradients_of(group);
+  std::vector<at::Tensor> gradients = gradients_of(group);
   const auto found_inf = skip.defined() ? std::optional(skip) : std::nullopt;
 
   if (options_.name == "sgd") {
-    at::_fused_sgd_(values, gradients, state_of(group, "momentum_buffer"), weight_decay,
+    std::vector<at::Tensor> momenta = state_of(group, "momentum_buffer");
+    flatten_alike({&values, &gradients, &momenta});
+    at::_fused_sgd_(values, gradients, momenta, weight_decay,
                     options_.momentum, lr, /*dampening=*/0, options_.nesterov, /*maximize=*/false,
                     /*is_first_step=*/false, std::nullopt, found_inf);
   } else if (options_.name == "rmsprop") {
@@ -161,7 +180,10 @@ void Optimizer::update(const Slots& group, double lr, double weight_decay,
     }
     const auto fused =
         options_.name == "adam" ? at::_ops::_fused_adam_::call : at::_ops::_fused_adamw_::call;
-    fused(values, gradients, state_of(group, "exp_avg"), state_of(group, "exp_avg_sq"), {}, steps,
+    std::vector<at::Tensor> means = state_of(group, "exp_avg");
+    std::vector<at::Tensor> squares = state_of(group, "exp_avg_sq");
+    flatten_alike({&values, &gradients, &means, &squares});
+    fused(values, gradients, means, squares, {}, steps,
           lr, options_.beta1, options_.beta2, weight_decay, options_.eps, /*amsgrad=*/false,
           /*maximize=*/false, std::nullopt, found_inf);
   }
