@@ -13,7 +13,7 @@ target_link_libraries(plugin_common
 
 add_library(plugin_coco_file STATIC
   boxes/box_metric.cpp boxes/box_review.cpp boxes/coco_file.cpp boxes/coco_layout.cpp
-  boxes/coco_scoring.cpp boxes/result_names.cpp)
+  boxes/coco_scoring.cpp boxes/label_doubts.cpp boxes/result_names.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
 add_library(plugin_set_loss STATIC boxes/assignment.cpp transformers/set_loss.cpp)

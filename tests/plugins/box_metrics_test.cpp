@@ -80,12 +80,40 @@ TEST_F(CocoBbox, TheReviewHasCurvesTheBestThresholdAndWhatWasTakenForWhat) {
             "with a precision of 0.67 and a recall of 0.5.");
   EXPECT_EQ(review["tables"][0]["rows"],
             yaml("[[a, 1, 1, 1], [b, 0, 1, 0], [(nothing), 0, 0, 0]]"));
+  EXPECT_EQ(review["score_threshold"], 0.51);
+  EXPECT_EQ(review["tables"][1]["rows"][0], (Json{"a", 3, 1, 1.0, 1.0 / 3}));
+  EXPECT_EQ(review["tables"][1]["rows"][1], (Json{"b", 1, 2, 0.5, 1.0}));
   for (const char* name : {"a", "b"}) {
     double area = 0;
     for (const Json& point : review["charts"][0]["lines"][name])
       area += point[1].get<double>() / 101;
     EXPECT_NEAR(area, metric.summarize(tallies)["per_class"][name]["AP50"], 1e-12);
   }
+}
+
+TEST_F(CocoBbox, TheReviewFindsEachKindOfPlantedLabelFaultAndNoOther) {
+  const Record b = boxes_sample(1, 1, {0, 0, 10, 10}, {1});
+  Record found_b = found({0, 0, 10, 10}, {0.8});
+  found_b.set({"labels", tensor({1}, {1}, at::kLong)});
+  for (int i = 0; i < 8; ++i) {
+    add(one_box, found({0, 0, 10, 10, 0, 0, 10, 9}, {0.8, 0.1}));
+    add(b, found_b);
+  }
+  EXPECT_THAT(metric.review(tallies)["doubts"], ::testing::IsEmpty());
+
+  add(one_box, found({0, 0, 10, 10, 30, 30, 40, 40}, {0.8, 0.9}));
+  add(b, found({0, 0, 10, 10}, {0.9}));
+  add(one_box, found({5, 0, 15, 10}, {0.9}));
+  add(one_box, found({}, {}));
+  const Json doubts = metric.review(tallies)["doubts"];
+  EXPECT_THAT(
+      doubts.get<std::vector<Json>>(),
+      ::testing::UnorderedElementsAre(
+          yaml("{sample: 16, text: 'Found as a, but not labelled', box: [30, 30, 40, 40]}"),
+          yaml("{sample: 17, text: 'Labelled b, but found as a', box: [0, 0, 10, 10]}"),
+          yaml("{sample: 18, text: 'The box of this a may be misplaced', box: [5, 0, 15, 10]}"),
+          yaml(
+              "{sample: 19, text: 'Labelled a, but nothing is found here', box: [0, 0, 10, 10]}")));
 }
 
 TEST_F(CocoBbox, ASampleWithoutObjectsHasNoScoreOfItsOwn) {

@@ -7,6 +7,8 @@
 #include <map>
 #include <numeric>
 
+#include "common/boxes/label_doubts.hpp"
+
 namespace common {
 namespace {
 
@@ -150,6 +152,35 @@ void write_matrix(const std::vector<std::vector<int64_t>>& matrix, std::vector<s
   }
 }
 
+void write_classes(const std::vector<Verdict>& verdicts, const std::vector<int64_t>& objects,
+                   const std::vector<std::string>& names, double threshold,
+                   const tk::NodeWriter& table) {
+  std::vector<int64_t> detected(names.size());
+  std::vector<int64_t> hits(names.size());
+  for (const auto& [found, hit] : verdicts) {
+    if (found->score <= threshold) break;
+    ++detected[found->label];
+    hits[found->label] += hit ? 1 : 0;
+  }
+  table.set("title", "Precision and recall of each class");
+  table.set("note", tk::concat("For scores above ", threshold,
+                               ". Precision is the share of the detections that are right, and "
+                               "recall the share of the objects that are found."));
+  table.set("columns",
+            std::vector<std::string>{"class", "objects", "detections", "precision", "recall"});
+  for (size_t label = 0; label < names.size(); ++label) {
+    if (objects[label] + detected[label] == 0) continue;
+    const tk::NodeWriter row = table["rows"].append();
+    row.append().assign(names[label]);
+    row.append().assign(objects[label]);
+    row.append().assign(detected[label]);
+    for (const int64_t whole : {detected[label], objects[label]}) {
+      const tk::NodeWriter share = row.append();
+      if (whole > 0) share.assign(static_cast<double>(hits[label]) / static_cast<double>(whole));
+    }
+  }
+}
+
 tk::NodeWriter add_chart(const tk::NodeWriter& findings, const char* title, const char* x,
                          const char* y) {
   const tk::NodeWriter chart = findings["charts"].append();
@@ -210,6 +241,11 @@ void review_boxes(const std::vector<Instance>& truths, std::vector<Instance> det
   if (names.size() > rows.size()) rows.emplace_back("(other classes)");
   write_matrix(confuse(truths, detections, threshold, row_of, rows.size()), rows,
                two_places(threshold), findings["tables"].append());
+  write_classes(verdicts, objects, names, threshold, findings["tables"].append());
+  if (f1 == 0) return;
+  findings.set("score_threshold", threshold);
+  // A detector that is mostly wrong is no judge of labels.
+  if (f1 >= 0.5) doubt_labels(truths, detections, threshold, names, findings["doubts"]);
 }
 
 }  // namespace common

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <optional>
 
 #include <opencv2/imgproc.hpp>
 
@@ -39,6 +40,32 @@ void draw_tag(cv::Mat& picture, const Object& object, const std::string& text, d
               cv::Scalar::all(0), stroke, cv::LINE_AA);
 }
 
+/// Cuts the picture down to the surroundings of `focus`, enlarged, and moves all boxes with it.
+void close_in(cv::Mat& picture, tk::Box& focus, std::vector<Object>& objects) {
+  constexpr double kSide = 640;
+  const double reach = std::max(3 * std::max(focus.width(), focus.height()),
+                                std::max(picture.cols, picture.rows) / 3.0);
+  const cv::Size size(std::clamp(cvRound(reach), 1, picture.cols),
+                      std::clamp(cvRound(0.75 * reach), 1, picture.rows));
+  const cv::Point corner(
+      std::clamp(cvRound(focus.center_x()) - size.width / 2, 0, picture.cols - size.width),
+      std::clamp(cvRound(focus.center_y()) - size.height / 2, 0, picture.rows - size.height));
+  const double scale = kSide / std::max(size.width, size.height);
+  const auto scaled = [&](int side) { return std::max(1, cvRound(side * scale)); };
+  cv::resize(picture(cv::Rect(corner, size)).clone(), picture,
+             {scaled(size.width), scaled(size.height)}, 0, 0,
+             scale < 1 ? cv::INTER_AREA : cv::INTER_LINEAR);
+  const auto move = [&](tk::Box& box) {
+    box = {(box.x0 - corner.x) * scale, (box.y0 - corner.y) * scale, (box.x1 - corner.x) * scale,
+           (box.y1 - corner.y) * scale};
+  };
+  move(focus);
+  for (Object& object : objects) move(object.box);
+  std::erase_if(objects, [&](const Object& object) {
+    return (to_rect(object.box) & cv::Rect({}, picture.size())).empty();
+  });
+}
+
 class BoxOverlays {
  public:
   explicit BoxOverlays(const tk::Setup& setup)
@@ -64,6 +91,12 @@ class BoxOverlays {
                                                        objects.size(), std::max(sure, least))));
 
     cv::Mat picture = common::picture_of(source);
+    std::optional<tk::Box> focus;
+    if (source.has("focus")) {
+      const auto corners = source["focus"].values<float>();
+      focus = {corners[0], corners[1], corners[2], corners[3]};
+      close_in(picture, *focus, objects);
+    }
     const double zoom = std::max(1.0, std::max(picture.cols, picture.rows) / 800.0);
     for (const Object& truth : truths)
       cv::rectangle(picture, to_rect(truth.box), cv::Scalar::all(255), cvRound(2 * zoom));
@@ -77,6 +110,12 @@ class BoxOverlays {
                                : object.difficult ? " (difficult)"
                                                   : "";
       draw_tag(picture, object, names_[object.label] + note, zoom);
+    }
+    if (focus) {
+      // Around the place, so that a label's own box stays in sight, and on black for pale images.
+      const cv::Rect frame = to_rect(*focus) - cv::Point(4, 4) + cv::Size(8, 8);
+      cv::rectangle(picture, frame, cv::Scalar::all(0), 5);
+      cv::rectangle(picture, frame, cv::Scalar::all(255), 2);
     }
 
     files_.write(source, picture);
