@@ -1,5 +1,6 @@
 #include "common/command.hpp"
 #include "common/settings.hpp"
+#include "host/run/run_folder.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit::app {
@@ -8,7 +9,7 @@ namespace {
 Flags predict_flags() {
   return network_flags() +
          Flags{
-             {"out", "DIR", "where the results go"},
+             {"out", "DIR", "where the results go (default: a new folder under runs/)"},
              {"overlay", "", "also draw the predictions on the inputs"},
              {"raw", "",
               "feed .npy batches to the bare network; output k of x.npy becomes x.k.npy"},
@@ -22,13 +23,13 @@ void run(const Invocation& invocation) try {
   const NetworkSource source = network_source(invocation, arguments);
   const Strings& inputs = arguments.positional();
   if (inputs.empty()) throw InputError("name the files or folders to predict for");
-  if (arguments.value("out").empty())
-    throw InputError("name a folder for the results with --out DIR");
 
   arguments.forbid_with("raw", {"overlay", "score-threshold", "classes", "detector"});
 
-  const Destination out(invocation.session, arguments.value("out"));
-  const std::string shown = public_form(arguments.value("out"));
+  const std::string place = arguments.value("out").empty() ? RunFolder::unused("predict").string()
+                                                           : arguments.value("out");
+  const Destination out(invocation.session, place);
+  const std::string shown = public_form(place);
   const Json result = (arguments.has("raw") ? predict_raw : predict)(
       invocation.session, source, {inputs.begin(), inputs.end()},
       {out.local(), arguments.has("overlay"), out.address()});
@@ -50,8 +51,8 @@ void run(const Invocation& invocation) try {
 
 Command this_command() {
   return {
-      "Usage: toolkit-predict --checkpoint FILE INPUT... --out DIR [FLAG...]\n"
-      "       toolkit-predict --plugin NAME --weights FILE INPUT... --out DIR [FLAG...]\n\n"
+      "Usage: toolkit-predict --checkpoint FILE INPUT... [--out DIR] [FLAG...]\n"
+      "       toolkit-predict --plugin NAME --weights FILE INPUT... [--out DIR] [FLAG...]\n\n"
       "Runs a trained network on files, and on the files below folders.",
       predict_flags(), run};
 }
