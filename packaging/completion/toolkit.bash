@@ -22,7 +22,7 @@ _toolkit() {
     --plugin) words=$(_toolkit_plugins model "$command" "${search[@]}") ;;
     --dataset | --metric) words=$(_toolkit_plugins "${previous#--}" "$command" "${search[@]}") ;;
     info) words=$(_toolkit_plugins "" "$command" "${search[@]}") ;;
-    new) words=$(printf '%s\n' codec dataset filter importer loss metric model reader transform writer) ;;
+    new) words=$(printf '%s\n' codec dataset filter importer loss metric model planner reader transform writer) ;;
     *)
       # With a plugin, the help also has its recipe's keys and its original script's flags.
       help=$("$command" "${search[@]}" "${plugin[@]}" --help 2>/dev/null) ||

@@ -6,7 +6,7 @@ here=$(dirname "${BASH_SOURCE[0]}")
 name=$(basename "$1")
 
 declare -A purposes=(
-  [toolkit-data]="check, preview and pack datasets"
+  [toolkit-data]="check, preview and pack datasets, and plan their training"
   [toolkit-eval]="score a vision network or its predictions"
   [toolkit-export]="write a vision network as an ONNX graph"
   [toolkit-plugins]="list, check and create plugins"

@@ -68,7 +68,7 @@ quietly apt-get install -y "${common[@]}" /debs/toolkit-plugins-{ssd,pranet,pose
 step "All four, without a compiler or Python"
 quietly apt-get install -y "${runtime[@]}"
 ! installed | grep -E '^(python|libpython|(gcc|g\+\+|clang)(-[0-9]+)?$)' || fail "these were pulled in"
-for model in ssd_resnet34 pranet fastpose unet_pipe; do use_model $model; done
+for model in ssd_resnet34 dfine pranet fastpose unet_pipe; do use_model $model; done
 quietly as_user toolkit-plugins doctor
 
 step "Without the pose family"

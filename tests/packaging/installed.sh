@@ -118,7 +118,9 @@ completion() {
   completes "--resume" toolkit-train --plugin absent --resu
   completes "model.n_feat=" toolkit-train --plugin unet_pipe --set model.n_
   completes "coco_bbox coco_keypoints" toolkit-eval --metric co
-  completes "preview pack" toolkit-data p
+  completes "preview plan pack" toolkit-data p
+  completes "--budget" toolkit-data plan --bu
+  completes "--no-plan --no-eval" toolkit-train --no-
   completes "voc voc_map" toolkit-plugins info voc
   completes "$(find "$source/core/sdk/templates" -name manifest.yaml -printf '%h\n' | sed 's,.*/,,' | sort | xargs)" \
     toolkit-plugins new ""
@@ -135,19 +137,31 @@ install_family() {
   ln -s "$tree/lib/toolkit/libtorch" "$1/lib/toolkit/libtorch"
 }
 
+# A plan names components of its own, which the family must have too. Usage: plans FAMILY DATA MODEL
+plans() {
+  local plan
+  plan=$("$1/bin/toolkit-data" plan "$2" --set backbone=none --json)
+  [[ $plan == *"\"plugin\":\"$3\""* ]] || fail "toolkit-plugins-$1 does not plan $3 for $2"
+}
+
 families() {
   local family file name model recipe models=0
+  "$source/tests/manual/make_data.sh"
   while read -r family; do
     install_family "$family"
     for model in $("$family/bin/toolkit-plugins" list | awk '/^[^ ]/ { on = $0 == "model:" } on && /^ / { print $1 }'); do
       models=$((models + 1))
       # Resolving a recipe looks up each of its components. Without --data it is the small run's.
       "$family/bin/toolkit-train" --plugin "$model" --print-config >/dev/null
-      "$family/bin/toolkit-train" --plugin "$model" --data . --print-config >/dev/null
+      "$family/bin/toolkit-train" --plugin "$model" --data . --no-plan --print-config >/dev/null
       while read -r recipe; do
         "$family/bin/toolkit-train" --config "$recipe" --data . --print-config >/dev/null
       done < <(grep -lx "plugin: $model" "$tree"/share/toolkit/recipes/*)
     done
+    case $family in
+      ssd) plans "$family" my_data dfine ;;
+      pranet) plans "$family" my_masks pranet ;;
+    esac
     if [[ $family != medical && $(readelf -d "$family"/lib/toolkit/plugins/*) =~ lib(ITK|gdcm) ]]; then
       fail "toolkit-plugins-$family needs ITK"
     fi
