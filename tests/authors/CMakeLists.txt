@@ -5,7 +5,7 @@ function(add_author_test name script)
   set_tests_properties(Authors.${name} PROPERTIES FIXTURES_REQUIRED Installed)
 endfunction()
 
-foreach(kind codec dataset filter importer loss metric model reader transform writer)
+foreach(kind codec dataset filter importer loss metric model planner reader transform writer)
   add_author_test(New.${kind} scaffold.sh ${kind})
 endforeach()
 file(GLOB examples CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/plugins/examples"

@@ -12,10 +12,12 @@ toolkit-train() {
 toolkit-plugins new "$2" brand_new
 cd brand_new
 follow README.md
+[[ $2 != planner || $(toolkit-data plan shapes) == *"16 samples to learn from"* ]] ||
+  fail "the new planner is not asked before the bundled one"
 
 package=$(echo build/toolkit-plugin-brand-new_0.1.0_*.deb)
 abi=1.0
-[[ $2 != filter ]] || abi=1.1
+[[ $2 != filter && $2 != planner ]] || abi=1.1
 [[ $(dpkg-deb -f "$package" Depends) == *"toolkit-abi-1 (>= $abi)"* ]] || fail "the package needs no ABI"
 dpkg-deb -x "$package" unpacked
 toolkit-plugins info brand_new --plugin-path unpacked/usr/lib/toolkit/plugins | grep unpacked/
