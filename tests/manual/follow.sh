@@ -7,6 +7,7 @@ page=$(realpath "$1")
 # shellcheck source=tests/authors/workshop.sh
 source "$here/../authors/workshop.sh" "$(realpath "$2")"
 export XDG_CACHE_HOME=$workshop/cache
+unset HF_HOME HF_HUB_CACHE
 "$here/make_data.sh"
 
 # Usage: value_of FLAG ARGUMENT...
@@ -28,9 +29,12 @@ run() {
   [[ " $* " != *" --overlay "* ]] || compgen -G "$out/overlays/*.jpg" >/dev/null || fail "$1 drew nothing"
 }
 
-# These stand in for the commands. They only add flags, which make a run short and small.
+# These stand in for the commands. They only cut the budget and add flags, which make a run short and
+# small.
 toolkit-train() {
-  local flags=(--max-steps 1 --backbone none --threads 1)
+  local flags=(--max-steps 1 --backbone none --threads 1) budget
+  budget=$(value_of --budget "$@")
+  [[ -z $budget ]] || set -- "${@/#"$budget"/60s}"
   case $(value_of --plugin "$@") in
     unet_pipe) flags+=(--set model.n_feat=2) ;;
     pranet) flags+=(--set input_size=32 --set train.scales=1) ;;
