@@ -5,6 +5,7 @@
 #include "common/settings.hpp"
 #include "host/graph/predictor.hpp"
 #include "host/manifest/registry.hpp"
+#include "host/network/pretrained.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "host/train/data_loader.hpp"
 #include "host/train/schedule.hpp"
@@ -20,7 +21,8 @@ Flags step_flags() {
                {"data", "PATH", "the dataset; without it, the plugin's synthetic one", "data.path"},
                {"batch-size", "N", "samples in each step", "train.batch_size"},
                {"steps", "N", "how many to take; without it, as many as each line of stdin says"},
-               {"save", "DIR", "first write weights.safetensors and batch.safetensors there"}} +
+               {"save", "DIR", "first write weights.safetensors and batch.safetensors there"},
+               {"gradients", "FILE", "first write a batch's outputs, loss terms and gradients"}} +
          recipe_flags() + compute_flags();
 }
 
@@ -59,6 +61,7 @@ class Work {
     report_problems(session, recipe.get<bool>("data.skip_bad"));
     state().freeze(recipe.get<Strings>("train.freeze"));
     state().initialize(recipe.get<int64_t>("seed"));
+    if (!recipe.text("weights").empty()) load_pretrained(session, recipe, network_.model());
     feed_.start(0);
     batches_ = feed_.next();
     feed_.stop();
@@ -78,6 +81,36 @@ class Work {
     for (const Field& field : batches_.at(0).record.fields)
       batch.tensors[field.name] = field.tensor;
     write_safetensors(folder / "batch.safetensors", batch);
+  }
+
+  /// The names are "output/", "term/" or "gradient/" and then an output's, term's or parameter's.
+  /// The model draws from RandomKey(0).
+  void save_gradients(const fs::path& file) {
+    const StepContext step_context{.training = true};
+    const Batch& batch = batches_.at(0);
+    const Loss loss(session_, recipe_.at("loss"), network_.model().description());
+    LossTotals totals;
+    totals.add_counts(loss, batch, step_context);
+    const Record outputs = network_.model().forward(batch.record, step_context);
+    Tensors found;
+    for (const Field& output : outputs.fields) {
+      found["output/" + output.name] = output.tensor.detach();
+      if (output.tensor.requires_grad()) output.tensor.retain_grad();
+    }
+    at::Tensor total;
+    for (const Field& sum : loss.sum(outputs, batch.record, step_context).fields) {
+      const at::Tensor term = sum.tensor.div(totals.divisor(sum.name));
+      found["term/" + sum.name] = term.detach();
+      total = total.defined() ? total.add(term) : term;
+    }
+    total.backward();
+    const auto keep_gradient = [&](const std::string& name, const at::Tensor& tensor) {
+      if (tensor.requires_grad() && tensor.grad().defined())
+        found["gradient/" + name] = std::exchange(tensor.mutable_grad(), {});
+    };
+    for (const Field& output : outputs.fields) keep_gradient(output.name, output.tensor);
+    for (const Slot* slot : state().trainable()) keep_gradient(slot->name, slot->value);
+    write_safetensors(file, {found, {}});
   }
 
   /// On the first batch, at one scale and at the schedule's first rate. The check is the loss.
@@ -149,6 +182,7 @@ void run(const Invocation& invocation) {
   const Recipe recipe = full_recipe(invocation, arguments);
   Work work(invocation.session, recipe);
   if (arguments.has("save")) work.save(arguments.value("save"));
+  if (arguments.has("gradients")) work.save_gradients(arguments.value("gradients"));
   invocation.console.print(to_text(work.summary()) + "\n");
 
   int64_t taken = 0;
