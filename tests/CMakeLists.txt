@@ -71,7 +71,8 @@ toolkit_add_headers(test_pch LIBRARIES toolkit_host_headers GTest::gmock
 file(GLOB sources CONFIGURE_DEPENDS core/*/*_test.cpp plugins/*_test.cpp)
 toolkit_unity(units BATCH 12 SOURCES ${sources})
 add_executable(unit_tests ${units} support/golden.cpp support/host_test.cpp
-  "${PROJECT_SOURCE_DIR}/plugins/codecs/ssd_anchors/anchors.cpp")
+  "${PROJECT_SOURCE_DIR}/plugins/codecs/ssd_anchors/anchors.cpp"
+  "${PROJECT_SOURCE_DIR}/plugins/common/boxes/assignment.cpp")
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
 find_package(hwy REQUIRED)
 find_package(JPEG REQUIRED)
@@ -94,8 +95,9 @@ gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 
 toolkit_use_headers(test_pch test_support unit_tests end_to_end_tests)
 
 # These hold exported files against ONNX Runtime, and shards against webdataset.
-foreach(suite command_test.Command models_test.Models operations_test.Operations
-    predictions_test.Predictions predictions_test.RealPhotos shards_test.WebDataset)
+foreach(suite command_test.Command hub_test.HubFolders models_test.Models
+    operations_test.Operations predictions_test.Predictions predictions_test.RealPhotos
+    shards_test.WebDataset)
   string(REGEX REPLACE ".*[.]" "Export." name ${suite})
   add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/export/python.sh" -m unittest ${suite}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/export")

@@ -78,15 +78,15 @@ class ExportTest(unittest.TestCase):
         )
         return "--checkpoint run/last.safetensors"
 
-    def write_weights(self, tensors):
+    def write_weights(self, tensors, file="w.safetensors"):
         header, data = {}, b""
         for name, tensor in tensors.items():
             offsets = [len(data), len(data) + tensor.nbytes]
             header[name] = {"dtype": "F32", "shape": tensor.shape, "data_offsets": offsets}
             data += tensor.tobytes()
         text = json.dumps(header).encode()
-        (self.folder / "w.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
-        return "--weights w.safetensors"
+        (self.folder / file).write_bytes(struct.pack("<Q", len(text)) + text + data)
+        return f"--weights {file}"
 
     def export(self, flags):
         self.said = self.command(f"export {flags} --out model.onnx")

@@ -208,6 +208,12 @@ _grid aten::slice.Tensor _last 3 0 2
 sampled aten::grid_sampler x _grid 0 0 false
 sampled_border aten::grid_sampler x _grid 1 1 true
 sampled_mirror aten::grid_sampler x _grid 0 2 false
+_small aten::upsample_bilinear2d x [5,6] false
+_value aten::reshape _small [x@0,10,3,4]
+_around aten::reshape _small [x@0,4,3,5,2]
+_points aten::rsub.Scalar _around 0.5 0.4
+_weights aten::select.int _around 4 1
+deformed toolkit::deformable_attention _value _points _weights [2,3,1,4] [3,2]
 """
 
 SHAPES = (1, 4, 7, 10), (3, 4, 14, 9), (2, 4, 12, 6)

@@ -1,5 +1,6 @@
 """Runs the network and the loss of a clone of github.com/Peterande/D-FINE."""
 
+import functools
 import importlib
 import itertools
 import re
@@ -156,7 +157,9 @@ class Upstream:
             alpha=0.75,
             num_classes=outputs["pred_logits"].shape[2],
         )
-        losses = criterion(outputs, targets)
+        # Which of two equally frequent objects a query keeps is left to an unstable sort.
+        with mock.patch("torch.argsort", functools.partial(torch.argsort, stable=True)):
+            losses = criterion(outputs, targets)
         return {
             ours: sum(value for key, value in losses.items() if key.startswith(f"loss_{theirs}"))
             for ours, theirs in TERMS.items()

@@ -37,7 +37,7 @@ def describe(outputs):
         flat = output.detach().flatten()
         # Evenly spread, and densely over the end, where a detector's smallest maps are.
         size = len(flat)
-        index = sorted({*range(0, size, size // 31), *range(size - 1, size - 400, -13)})
+        index = sorted({*range(0, size, size // 31), *range(size - 1, max(size - 400, -1), -13)})
         figures.append(
             {
                 "shape": list(output.shape),
@@ -47,6 +47,11 @@ def describe(outputs):
             }
         )
     return figures
+
+
+def describe_gradient(name, gradient):
+    """Its length, and its product with the noise of that name, which every element moves."""
+    return [gradient.norm().item(), (gradient * noise(name, gradient.shape)).sum().item()]
 
 
 def write_golden(path, network, input_shape, gradient_names):

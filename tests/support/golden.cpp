@@ -5,9 +5,8 @@
 #include "support/formula.hpp"
 
 namespace toolkit::test {
-namespace {
 
-at::Tensor noise(const std::string& name, at::IntArrayRef shape) {
+at::Tensor formula_noise(const std::string& name, at::IntArrayRef shape) {
   FormulaNoise formula(name);
   at::Tensor values = at::empty(shape, at::kDouble);
   for (double& value : std::span(values.mutable_data_ptr<double>(), values.numel()))
@@ -17,7 +16,7 @@ at::Tensor noise(const std::string& name, at::IntArrayRef shape) {
 
 at::Tensor formula_weight(const std::string& name, at::IntArrayRef shape) {
   const FormulaScale scale = formula_scale(name, shape.vec());
-  return noise(name, shape).mul(scale.factor).add(scale.offset);
+  return formula_noise(name, shape).mul(scale.factor).add(scale.offset);
 }
 
 void expect_outputs(const Record& outputs, const Json& expected, double tolerance) {
@@ -34,7 +33,14 @@ void expect_outputs(const Record& outputs, const Json& expected, double toleranc
   }
 }
 
-}  // namespace
+void expect_gradient(const std::string& name, const at::Tensor& gradient, const Json& expected,
+                     double tolerance) {
+  ASSERT_TRUE(gradient.defined()) << name;
+  EXPECT_THAT((Numbers{gradient.norm().item<double>(),
+                       gradient.mul(formula_noise(name, gradient.sizes())).sum().item<double>()}),
+              Near(expected, tolerance))
+      << name;
+}
 
 void expect_golden(Model& model, const Json& golden) {
   model.state().initialize(0);
@@ -44,7 +50,8 @@ void expect_golden(Model& model, const Json& golden) {
     value.copy_(formula_weight(name, value.sizes()));
   }
   const Record batch{
-      {{"image", noise("input", golden["input_shape"].get<std::vector<int64_t>>()).to(at::kFloat)}},
+      {{"image",
+        formula_noise("input", golden["input_shape"].get<std::vector<int64_t>>()).to(at::kFloat)}},
       {}};
   expect_outputs(model.forward(batch, {}), golden["eval"], 1e-4);
 

@@ -165,6 +165,7 @@ void import_dfine(const tk::Node& config, tk::Record& tensors, const tk::NodeWri
   for (const auto& [option, values] : differences(nearest))
     values.size() == 1 ? model.set(option, values[0]) : model.set(option, values);
   model.set("queries", config["num_queries"].as_or<int64_t>(300));
+  model.set("denoising", config["num_denoising"].as_or<int64_t>(100));
 }
 
 }  // namespace hugging_face

@@ -1,0 +1,61 @@
+"""A Hugging Face folder gives the same boxes in toolkit-predict and in ONNX Runtime."""
+
+import json
+
+import numpy as np
+import onnx
+from harness import SOURCE
+from predictions_test import PredictionTest, pixels
+
+CLASSES = ["ant", "bee", "cow"]
+
+
+class HubFolders(PredictionTest):
+    def write_folder(self, name):
+        """One of the parity tests' small networks, with random weights."""
+        golden = json.loads((SOURCE / f"tests/parity/{name}.json").read_text())
+        (self.folder / "hub").mkdir()
+        for file, document in golden["documents"].items():
+            (self.folder / "hub" / file).write_text(json.dumps(document))
+        random, tensors = np.random.default_rng(0), {}
+        for key, shape in golden["state"].items():
+            values = random.uniform(-1, 1, shape)
+            if len(shape) > 1:
+                values *= (3 / values[0].size) ** 0.5
+            else:
+                values = values / 10 + (0.8 if key.endswith(("weight", "running_var")) else 0)
+            values += sum(add for end, add in golden["offsets"].items() if key.endswith(end))
+            tensors[key] = values.astype(np.float32)
+        self.write_weights(tensors, "hub/model.safetensors")
+
+    def assert_found(self, fields, expected):
+        names = [CLASSES[label] for label in fields["labels"]]
+        found = zip(names, fields["scores"], fields["boxes"], strict=True)
+        self.assert_same_boxes(list(found), expected)
+
+    def check(self, name, queries, *shapes):
+        """The processor leaves images of those shapes at their size."""
+        self.write_folder(name)
+        network = "--checkpoint hub --score-threshold 0"
+        exported = self.export(network)
+        self.assertEqual(exported.metadata["classes"], CLASSES)
+        graph = onnx.load(self.folder / "model.onnx").graph
+        used = {name for node in graph.node for name in node.input}
+        self.assertEqual({tensor.name for tensor in graph.initializer} - used, set())
+        for shape in shapes:
+            images = pixels(*shape)
+            images[0] //= 2
+            for i, image in enumerate(images):
+                self.write_picture(f"{i}.png", image)
+            every = self.results(" ".join([network, *(f"{i}.png" for i in range(len(images)))]))
+            outputs = exported(images)
+            self.assertEqual(outputs.pop("count").tolist(), [queries] * len(images))
+            for i in range(len(images)):
+                expected = [box for box in every if box["image_id"] == i]
+                self.assert_found({key: rows[i] for key, rows in outputs.items()}, expected)
+
+    def test_dfine(self):
+        self.check("dfine", 12, (3, 3, 64, 96))
+
+    def test_detr_at_any_size(self):
+        self.check("detr", 9, (2, 3, 48, 70), (1, 3, 99, 48))
