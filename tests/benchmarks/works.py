@@ -18,6 +18,7 @@ class Work:
     batch: int
     flags: tuple = ()
     needs_people: bool = False  # The synthetic figures have only four joints.
+    same_loss: bool = True  # If not, only the part "predict" shows that the twin is the same.
 
     def command(self, options, batch):
         """step_benchmark's."""
@@ -41,6 +42,9 @@ WORKS = {
         Work("unet_pipe", "64^3, `n_feat` 32", 2, ("--set", "dataset.size=64")),
         Work("pranet", "352x352", 4),
         Work("fastpose", "256x192", 8, needs_people=True),
+        Work(
+            "dfine", "nano, 640x640, 80 classes", 4, ("--set", "ema.enabled=false"), same_loss=False
+        ),
     ]
 }
 

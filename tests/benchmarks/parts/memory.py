@@ -18,6 +18,7 @@ SMALL = {
     "unet_pipe": ["dataset.size=16"],
     "pranet": ["input_size=64", "dataset.size=64", "train.scales=1"],
     "fastpose": ["input_size=64,64", "dataset.size=64"],
+    "dfine": ["input_size=64", "dataset.size=64"],
 }
 
 

@@ -15,6 +15,7 @@ FULL_SIZE = {
     "unet_pipe": ["dataset.size=64", "model.n_feat=32", "model.depth=4", "data.cache=0"],
     "pranet": ["input_size=352", "dataset.size=352"],
     "fastpose": ["input_size=256,192"],
+    "dfine": ["input_size=640", "model.queries=300", "model.denoising=100", "model.points=6,6"],
 }
 PIPELINE = ["--batch-size", 4, "--micro-batches", 4, "--recompute", "never"]
 

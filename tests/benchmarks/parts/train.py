@@ -1,5 +1,7 @@
 """a training step, against PyTorch"""
 
+import math
+
 from contest import BenchError, Contestant, peer, race, started
 from report import print_head, print_row
 
@@ -23,7 +25,8 @@ def measure(options):
             counts = {each.name: each.summary["parameters"] for each in contestants}
             if len(set(counts.values())) > 1:
                 raise BenchError(f"{work.plugin}: the numbers of parameters differ: {counts}")
-            race(contestants, options.rounds, 1, TOLERANCES)
+            tolerances = TOLERANCES if work.same_loss else [math.inf] * len(TOLERANCES)
+            race(contestants, options.rounds, 1, tolerances)
             ours, best = contestants[0], min(contestants[1:], key=Contestant.median)
             print_row(
                 f"`{work.plugin}`, {work.size}, batch {work.batch}",

@@ -12,6 +12,7 @@ DATASETS = {
     "unet_pipe": ("hippocampus", ["--set", "transforms.patches.size=64"]),
     "pranet": ("polyp", ["--set", "train.scales=1"]),
     "fastpose": ("coco", []),
+    "dfine": ("bccd", ["--set", "input_size=640"]),
 }
 
 

@@ -8,7 +8,7 @@ from peers.serve import serve
 from safetensors.torch import load_file
 from twins import Twin
 
-NORMS = (torch.nn.BatchNorm2d, torch.nn.BatchNorm3d)
+NORMS = (torch.nn.BatchNorm2d, torch.nn.BatchNorm3d, torch.nn.LayerNorm)
 
 
 def make_optimizer(twin, fused):
@@ -19,9 +19,10 @@ def make_optimizer(twin, fused):
     shared = {"lr": twin.progress["lr"], "weight_decay": options["weight_decay"]}
     if options["name"] == "sgd":
         return torch.optim.SGD(groups, momentum=options["momentum"], fused=fused, **shared)
-    if options["name"] == "adam":
+    if options["name"] in ("adam", "adamw"):
+        kind = torch.optim.Adam if options["name"] == "adam" else torch.optim.AdamW
         betas = options["beta1"], options["beta2"]
-        return torch.optim.Adam(groups, betas=betas, eps=options["eps"], fused=fused, **shared)
+        return kind(groups, betas=betas, eps=options["eps"], fused=fused, **shared)
     if options["name"] == "rmsprop":  # It has no fused form.
         shared |= {"alpha": options["alpha"], "eps": options["eps"]}
         return torch.optim.RMSprop(groups, foreach=fused, **shared)

@@ -1,6 +1,7 @@
 """PyTorch versions of the bundled networks and losses, with the plugins' tensor names.
 
-Each module has `network(recipe, description)` and `loss(outputs, batch, options)`.
+Each module has `network(recipe, description)` and `loss(outputs, batch, options)`; or for the
+second, if the network needs the targets too, `loss_of_batch(network, batch)`.
 """
 
 import importlib
@@ -26,7 +27,9 @@ class Twin:
         self.network.load_state_dict(state, assign=True)
 
     def parameter_count(self):
-        return sum(parameter.numel() for parameter in self.network.parameters())
+        return sum(each.numel() for each in self.network.parameters() if each.requires_grad)
 
     def loss(self, batch):
+        if hasattr(self.module, "loss_of_batch"):
+            return self.module.loss_of_batch(self.network, batch)
         return self.module.loss(self.network(batch["image"]), batch, self.recipe["loss"])
