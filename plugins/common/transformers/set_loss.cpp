@@ -1,5 +1,7 @@
 #include "common/transformers/set_loss.hpp"
 
+#include <map>
+
 #include "common/boxes/assignment.hpp"
 
 namespace common {

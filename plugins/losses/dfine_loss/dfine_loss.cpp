@@ -1,5 +1,7 @@
 // plugins/models/dfine/dfine.cpp tells of the outputs. Matching, targets and weights are worked out
 // on their numbers, so that each term is a few operations over all layers at once.
+#include <map>
+
 #include "common/boxes/assignment.hpp"
 #include "common/transformers/set_loss.hpp"
 #include "toolkit/sdk.hpp"
@@ -41,6 +43,7 @@ struct Rows {
   /// The first ordinary query of each of the image's outputs.
   std::vector<int64_t> starts(int64_t image) const {
     std::vector<int64_t> all;
+    all.reserve(sets + 1);
     for (int64_t set = 0; set < sets; ++set) all.push_back(first(image, set) + denoising());
     if (training) all.push_back(first(images, 0) + image * queries);
     return all;
