@@ -76,10 +76,11 @@ Wires attention(Site& site) {
   Wire logits =
       graph.node("MatMul", {graph.node("Mul", {site.tensor(), graph.number(scale, dtype)}),
                             graph.node("Transpose", {site.tensor("key")}, {{"perm", order}})});
-  const Wire never = graph.number(-std::numeric_limits<double>::infinity(), dtype);
+  // ONNX Runtime warns of a constant that no node uses.
+  const auto never = [&] { return graph.number(-std::numeric_limits<double>::infinity(), dtype); };
   const Wire mask = site.tensor("attn_mask");
   if (site.has("attn_mask")) {
-    logits = mask.dtype == at::kBool ? graph.node("Where", {mask, logits, never}, {}, dtype)
+    logits = mask.dtype == at::kBool ? graph.node("Where", {mask, logits, never()}, {}, dtype)
                                      : graph.node("Add", {logits, mask});
   }
   Wire weights = graph.node("Softmax", {logits}, {{"axis", -1}});
@@ -87,7 +88,7 @@ Wires attention(Site& site) {
     const Wire largest = graph.node("ReduceMax", {logits}, {{"axes", Ints{-1}}});
     weights = graph.node(
         "Where",
-        {graph.node("Greater", {largest, never}, {}, at::kBool), weights, graph.number(0, dtype)},
+        {graph.node("Greater", {largest, never()}, {}, at::kBool), weights, graph.number(0, dtype)},
         {}, dtype);
   }
   return {graph.node("MatMul", {weights, site.tensor("value")})};
