@@ -6,6 +6,7 @@
 #include <ATen/Parallel.h>
 
 #include "support/command_test.hpp"
+#include "support/hub_model_test.hpp"
 #include "support/volume_files.hpp"
 #include "toolkit/embed.hpp"
 
@@ -102,6 +103,31 @@ TEST_F(Embedding, BoxesAreThoseOfTheCommandFromAnyLayoutAndOnAnyThread) {
     }));
   }
   for (auto& count : mismatches) EXPECT_EQ(count.get(), 0);
+}
+
+using EmbeddedHubModel = HubModelTest;
+
+TEST_F(EmbeddedHubModel, AFolderOpensAndGivesTheBoxesOfTheCommand) {
+  const std::string folder = write_hub_model();
+  const std::string file = scratch.write_image("a.ppm", kPictureWidth, kPictureHeight);
+  succeed("predict", {"--checkpoint", folder, file, "--out", "out", "--score-threshold", "0",
+                      "--threads", "1"});
+  const Json expected = Json::parse(read("out/predictions.json"));
+  const tk::Network network(
+      {.checkpoint = scratch / folder, .settings = {"predict.score_threshold=0", "threads=1"}});
+  EXPECT_THAT(network.classes(), ElementsAre("dog", "cow", "cat"));
+  const std::string pixels = read("a.ppm").substr(read("a.ppm").find("255\n") + 4);
+  const tk::Prediction found =
+      network.predict(tk::Input::rgb(pixels.data(), kPictureWidth, kPictureHeight));
+  ASSERT_EQ(expected.size(), 10);
+  ASSERT_EQ(found.values<float>("scores").size(), 10);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    EXPECT_NEAR(found.values<float>("scores")[i], expected[i]["score"].get<double>(), 1e-5);
+    for (size_t axis = 0; axis < 2; ++axis) {
+      EXPECT_NEAR(found.values<float>("boxes")[4 * i + axis],
+                  expected[i]["bbox"][axis].get<double>(), 0.02);
+    }
+  }
 }
 
 TEST_F(Embedding, EachNetworkHasItsOwnNumberOfThreads) {
