@@ -12,14 +12,15 @@ class TapLines {
       : input_(input),
         stencil_(stencil),
         output_(output),
-        count_(stencil.size[2] == 0 ? 0 : input.batch * stencil.size[0] * stencil.size[1]) {}
+        count_(stencil.size[2] == 0 ? 0 : input.batch * stencil.size[0] * stencil.size[1]),
+        shares_(std::min(count_, kLineSharesForAThread * thread_count())) {}
 
-  int64_t shares() const { return std::min(count_, kLineSharesForAThread * thread_count()); }
+  int64_t shares() const { return shares_; }
 
   /// `table` has a row of weights for each tap.
   void visit(int64_t share, Rows table, const Finish& finish, void (*body)(const TapLine&)) const {
     const int64_t width = stencil_.size[2];
-    const Range lines = share_of(count_, share, shares());
+    const Range lines = share_of(count_, share, shares_);
     std::vector<Tap> taps;
     for (int64_t index = lines.begin; index < lines.end; ++index) {
       const Line line = line_at(stencil_.size, index * width, (index + 1) * width);
@@ -53,6 +54,7 @@ class TapLines {
   const Stencil& stencil_;
   const Grid& output_;
   int64_t count_;
+  int64_t shares_;  ///< Found once, since a worker thread may be told of another number of threads.
 };
 
 }  // namespace
