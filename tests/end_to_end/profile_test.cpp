@@ -43,7 +43,7 @@ TEST_F(Profile, TracesTheWholeOfOneStepAndLeavesNothingElse) {
   }
   EXPECT_LE(end, end_of(spans("output.prof", "step").at(0)));
   EXPECT_THAT(to_text(spans("output.prof", "aten::linear").at(0)["args"]), HasSubstr("[4,"));
-  EXPECT_FALSE(spans("output.prof", "AddmmBackward0").empty());
+  EXPECT_FALSE(spans("output.prof", "NativeBatchNormBackward0").empty());
 }
 
 TEST_F(Profile, OwnTimesAddUpToTheStep) {

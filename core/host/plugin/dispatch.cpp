@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include <ATen/Context.h>
+#include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
 
 #include "host/kernels/layout.hpp"
@@ -74,13 +75,16 @@ void convolution(Call& call, const c10::OperatorHandle& operation, Stack& stack)
 void linear(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   materialize(stack);
   const at::Tensor& input = stack[0].toTensor();
+  at::Tensor output;
   if (kernels::own_kernels_in_use() && kernels::is_plain_float(input) &&
       !Autocast::type_for(input)) {
     if (const auto layer = linear_of(input.sizes(), stack)) {
+      RECORD_FUNCTION("aten::linear", c10::ArrayRef<const c10::IValue>(stack.data(), stack.size()));
       const at::Tensor image = kernels::convolve(kernels::rows_as_image(input), *layer);
-      return stack.assign({kernels::image_as_rows(image, input.sizes())});
+      output = kernels::image_as_rows(image, input.sizes());
     }
   }
+  if (output.defined()) return stack.assign({std::move(output)});
   forward(call, operation, stack);
 }
 
