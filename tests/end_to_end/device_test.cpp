@@ -49,8 +49,11 @@ TEST_F(Devices, EachRankTakesItsOwn) {
 }
 
 TEST_F(Devices, ARunMovesBetweenThemAndIsScoredOnEither) {
-  train("--plugin tiny --set optimizer.name=adam", "cpu");
-  train("--plugin tiny --set optimizer.name=adam --device mock --max-steps 4", "moved", preloaded);
+  // The gradient of a bias before a norm is only rounding, which Adam would blow up unless both
+  // devices round alike.
+  const std::string flags = "--plugin tiny --set optimizer.name=adam --set kernels=reference";
+  train(flags, "cpu");
+  train(flags + " --device mock --max-steps 4", "moved", preloaded);
   succeed("train", words("--resume moved --device cpu"));
   expect_close("moved", "cpu", 1e-4);
   const Outcome there = succeed("eval", words("--checkpoint cpu --json --device mock"), preloaded);

@@ -1,6 +1,8 @@
 #include "host/kernels/convolution.hpp"
 
 #include <ATen/ops/convolution.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/silu.h>
 
 #include "core/kernels/kernel_test.hpp"
 
@@ -183,6 +185,96 @@ TEST_P(ConvolutionKernels, LeaveWrongAndUnservedCasesToLibTorch) {
   bad = good;
   bad.stride = {0, 1};
   EXPECT_FALSE(bad.geometry({1, 4, 3, 3}));
+}
+
+TEST_P(ConvolutionKernels, DepthwiseLayersAgreeWithLibTorch) {
+  for (int trial = 0; trial < 100; ++trial) {
+    const bool volume = trial % 5 == 0;
+    Convolution convolution;
+    convolution.groups = one_of({2, 8, 15, 16, 37});
+    Shape sizes{between(1, 3), convolution.groups};
+    Shape weight{convolution.groups, 1};
+    for (int axis = 0; axis < (volume ? 3 : 2); ++axis) {
+      weight.push_back(between(1, volume ? 3 : 5));
+      convolution.stride.push_back(between(1, 3));
+      convolution.dilation.push_back(one_of({1, 1, 2}));
+      convolution.padding.push_back(between(0, 3));
+      convolution.output_padding.push_back(0);
+      const int64_t span = (weight.back() - 1) * convolution.dilation.back() + 1;
+      sizes.push_back(std::max<int64_t>(span - 2 * convolution.padding.back(), 1) +
+                      between(0, volume ? 4 : 20));
+    }
+    if (trial % 2 == 0) convolution.bias = random({weight[0]});
+    convolution.weight = random_batch(weight);
+    check_with_gradients(sizes, convolution, kDirectError);
+  }
+}
+
+TEST_P(ConvolutionKernels, KeptWeightsTakeAScaleForEachChannelAndSiluWithAScaleAndAShift) {
+  for (const auto& [kernel, groups] : {std::array<int64_t, 2>{1, 1}, {3, 1}, {3, 21}}) {
+    Convolution convolution = plain({21, 21 / groups, kernel, kernel}, {kernel / 2, kernel / 2});
+    convolution.groups = groups;
+    convolution.bias = at::Tensor();
+    const at::Tensor scale = random({21});
+    const at::Tensor input = random_batch({2, 21, 23, 22});
+    const at::Tensor addend = kernels::with_channels_last(random_batch({2, 21, 23, 22}));
+    const at::Tensor output =
+        kernels::PackedWeights(convolution.weight, Direction::kGather, true, scale)
+            .apply(input, present(convolution.geometry(input.sizes())),
+                   {.addend = kernels::rows_of(addend),
+                    .activation = {.silu = true, .scale = -1.5, .shift = 2}});
+    const at::Tensor sum = reference(input, convolution) * scale.view({21, 1, 1}) + addend;
+    expect_close(output, at::silu(sum) * -1.5 + 2, "output", 2 * kWinogradError);
+  }
+}
+
+TEST_P(ConvolutionKernels, ALinearLayerAgreesWithLibTorchOnRowsOfAnyRankAndLayout) {
+  for (int trial = 0; trial < 30; ++trial) {
+    const int64_t in = one_of({1, 4, 17, 130});
+    const int64_t out = one_of({1, 4, 33, 70});
+    Shape sizes{between(1, 40), in};
+    for (int axis = 0; axis < trial % 3; ++axis) sizes.insert(sizes.begin(), between(1, 3));
+    SCOPED_TRACE(c10::str("trial ", trial, ", input ", sizes, ", outputs ", out));
+    const auto in_any_layout = [&](const at::Tensor& x) {
+      return between(0, 1) == 0 ? x : x.transpose(0, -1).contiguous().transpose(0, -1);
+    };
+    const std::array ours{leaf(in_any_layout(random(sizes))),
+                          leaf(in_any_layout(random({out, in}))),
+                          leaf(trial % 2 == 0 ? random({out}) : at::Tensor())};
+    const std::array exact{leaf(ours[0], at::kDouble), leaf(ours[1], at::kDouble),
+                           leaf(ours[2], at::kDouble)};
+    const Convolution layer = present(kernels::linear_as_convolution(sizes, ours[1], ours[2]));
+    const at::Tensor output =
+        kernels::image_as_rows(kernels::convolve(kernels::rows_as_image(ours[0]), layer), sizes);
+    const at::Tensor expected = at::linear(exact[0], exact[1], exact[2]);
+    expect_close(output, expected, "output", kDirectError);
+    const at::Tensor gradient = random(expected.sizes());
+    output.backward(gradient);
+    expected.backward(gradient.to(at::kDouble));
+    for (size_t i = 0; i < ours.size() && ours[i].defined(); ++i)
+      expect_close(ours[i].grad(), exact[i].grad(), "a gradient", kDirectError);
+  }
+}
+
+TEST_P(ConvolutionKernels, LeaveOtherGroupsAndOddLinearLayersToLibTorch) {
+  const auto serves = [&](const Shape& weight, int64_t groups, bool transposed = false) {
+    Convolution convolution = plain(weight, {1, 1});
+    convolution.groups = groups;
+    convolution.transposed = transposed;
+    return convolution.geometry({1, 4, 5, 5}).has_value();
+  };
+  EXPECT_TRUE(serves({4, 1, 3, 3}, 4));
+  EXPECT_FALSE(serves({4, 1, 3, 3}, 4, true));
+  EXPECT_FALSE(serves({8, 1, 3, 3}, 4));
+  EXPECT_FALSE(serves({4, 2, 3, 3}, 2));
+  EXPECT_FALSE(serves({2, 1, 3, 3}, 2));
+
+  const at::Tensor weight = random({3, 4});
+  EXPECT_TRUE(kernels::linear_as_convolution({2, 4}, weight, {}));
+  EXPECT_FALSE(kernels::linear_as_convolution({2, 5}, weight, {}));
+  EXPECT_FALSE(kernels::linear_as_convolution({0, 4}, weight, {}));
+  EXPECT_FALSE(kernels::linear_as_convolution({2, 4}, weight, random({2, 3})));
+  EXPECT_FALSE(kernels::linear_as_convolution({2, 4}, weight.to(at::kDouble), {}));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, ConvolutionKernels, instruction_sets(), instruction_set_name);

@@ -77,6 +77,17 @@ class Fusion : public HostTest {
     }
   }
 
+  /// The actions of the replay of a scripted model, but for the product that it begins with.
+  size_t actions_of(const Strings& lines) {
+    SCOPED_TRACE(join(lines, "; "));
+    const Model& scripted = model(to_text({{"use", "scripted"}, {"lines", lines}}));
+    const Predictor predictor(scripted);
+    const Record batch = images({2, 4, 5, 6});
+    expect_replay_agrees(scripted, predictor, batch);
+    const auto plan = predictor.plan_for(batch);
+    return plan == nullptr ? 0 : plan->action_count() - 1;
+  }
+
  private:
   std::optional<Model> model_;
 };
@@ -99,8 +110,64 @@ TEST_F(Fusion, AReplayGivesTheModelsOutputsForEachShape) {
   const Record batch = images({1, 18, 8, 8});
   ASSERT_NE(predictor.plan_for(batch), nullptr);
   EXPECT_EQ(predictor.plan_for(batch), predictor.plan_for(batch));
-  // Counted from the fixture, line by line: 1 + 2 + 1 + 2 + 3 + 3 + 3 + 4 + 3 + 2 + 2 + 3 + 2.
-  EXPECT_EQ(predictor.plan_for(batch)->action_count(), 31);
+  // Counted from the fixture, line by line: 1 + 2 + 1 + 1 + 3 + 3 + 3 + 4 + 3 + 2 + 2 + 3 + 2.
+  EXPECT_EQ(predictor.plan_for(batch)->action_count(), 30);
+}
+
+TEST_F(Fusion, AnActivationAScaleAndAShiftJoinAnyLayerBeforeThem) {
+  for (const char* layer :
+       {"convolution x ~[4,4,3,3] ~[4] [1,1] [1,1] [1,1] false [0,0] 1",
+        "convolution x ~[4,1,3,3] none [2,2] [1,1] [1,1] false [0,0] 4",
+        "convolution x ~[4,4,1,1] ~[4] [2,2] [0,0] [1,1] true [1,1] 1",
+        "batch_norm x ~[4] ~[4] ~[4] ~[4] false 0.1 0.001 true", "linear x ~[9,6] ~[9]"}) {
+    for (const char* activation : {"relu", "silu"}) {
+      EXPECT_EQ(
+          actions_of({fmt::format("_a aten::{}", layer), fmt::format("_b aten::{} _a", activation),
+                      "_c aten::mul.Tensor _b ~[1]", "y aten::add.Tensor _c ~[1]"}),
+          1)
+          << layer;
+    }
+  }
+}
+
+TEST_F(Fusion, WhatIsNoPlainScaleAndThenShiftStaysApart) {
+  const auto after_layer = [&](const std::string& first, const std::string& second) {
+    return actions_of({"_a aten::linear x ~[6,6]", "_b aten::" + first, "y aten::" + second});
+  };
+  EXPECT_EQ(after_layer("add.Tensor x _a", "silu _b"), 1);
+  EXPECT_EQ(after_layer("add.Tensor _a ~[1]", "mul.Tensor _b ~[1]"), 2);
+  EXPECT_EQ(after_layer("mul.Tensor _a ~[1]", "silu _b"), 2);
+  EXPECT_EQ(after_layer("mul.Tensor _a ~[1]", "add.Tensor _b x"), 2);
+  EXPECT_EQ(after_layer("silu _a", "mul.Tensor _b ~[6]"), 2);
+  EXPECT_EQ(after_layer("silu _a", "mul.Tensor _b ~[1,1,1,1,1]"), 2);
+  EXPECT_EQ(after_layer("silu _a", "add.Tensor _b ~[1] 2"), 2);
+  EXPECT_EQ(after_layer("mul.Tensor _a ~[1]", "add.Tensor _b _a"), 3);
+}
+
+TEST_F(Fusion, LinearLayersOnPartsOfOneWeightAreKeptApart) {
+  EXPECT_EQ(actions_of({"_w aten::neg ~[6,6]", "_top aten::slice.Tensor _w 0 0 3",
+                        "_rest aten::slice.Tensor _w 0 3 6", "a aten::linear x _top",
+                        "b aten::linear x _rest", "c aten::linear x _w"}),
+            3);
+}
+
+TEST_F(Fusion, APluginsLinearLayerAndSiluTakeOurKernelsInTraining) {
+  const Strings lines{"linear aten::linear x ~[9,6] ~[9]",
+                      "_a aten::batch_norm x ~[4] ~[4] none none true 0.1 0.001 true",
+                      "_b aten::add.Tensor _a x", "silu aten::silu _b"};
+  const auto step = [&](bool own_kernels) {
+    kernels::allow_own_kernels(own_kernels);
+    const Record batch = images({2, 4, 5, 6});
+    const at::Tensor& input = field(batch, "image").requires_grad_();
+    const Record outputs =
+        model(to_text({{"use", "scripted"}, {"lines", lines}})).forward(batch, {.training = true});
+    const at::Tensor& silu = field(outputs, "silu");
+    EXPECT_EQ(silu.grad_fn()->name().find("NormFunction") != std::string::npos, own_kernels);
+    field(outputs, "linear").sin().sum().add(silu.square().sum()).backward();
+    return input.grad();
+  };
+  const at::Tensor ours = step(true);
+  expect_agreement(ours, step(false), "input's gradient");
 }
 
 TEST_F(Fusion, TheBundledModelsAreReplayed) {

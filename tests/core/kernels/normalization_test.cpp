@@ -3,6 +3,7 @@
 #include <ATen/ops/batch_norm.h>
 #include <ATen/ops/hardtanh.h>
 #include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/silu.h>
 
 #include "core/kernels/kernel_test.hpp"
 
@@ -16,6 +17,7 @@ class NormKernels : public KernelTest {
  protected:
   static at::Tensor activated(const at::Tensor& x, const Activation& activation) {
     if (!activation.changes_anything()) return x;
+    if (activation.silu) return at::silu(x);
     return activation.slope > 0 ? at::leaky_relu(x, activation.slope)
                                 : at::hardtanh(x, activation.low, activation.high);
   }
@@ -59,7 +61,10 @@ class NormKernels : public KernelTest {
     expect_close(input.grad(), exact_input.grad(), "input's gradient", tolerance);
     expect_close(ours.weight.grad(), weight.grad(), "weight's gradient", tolerance);
     expect_close(ours.bias.grad(), bias.grad(), "bias's gradient", tolerance);
-    if (with_addend) expect_close(addend.grad(), exact_addend.grad(), "addend's gradient", 1e-6);
+    if (!with_addend) return;
+    // Only SiLU's slope has to be computed.
+    expect_close(addend.grad(), exact_addend.grad(), "addend's gradient",
+                 activation.silu ? tolerance : 1e-6);
   }
 };
 
@@ -75,6 +80,18 @@ TEST_P(NormKernels, AgreeWithLibTorchWithAnySumAndActivation) {
     check(random_batch(sizes), trial / 8 % 2 == 0, trial / 4 % 2 == 0, activations.at(trial % 4),
           2e-5);
   }
+}
+
+TEST_P(NormKernels, SiluAgreesWithLibTorchWithAndWithoutASum) {
+  for (int trial = 0; trial < 24; ++trial) {
+    set_compute_threads(between(1, 3));
+    const std::vector<int64_t> sizes{between(1, 3), one_of({1, 3, 16, 26, 75}), between(1, 20),
+                                     between(5, 20)};
+    SCOPED_TRACE(c10::str("trial ", trial, ", input ", sizes));
+    check(random_batch(sizes), trial / 2 % 2 == 0, trial % 2 == 0, {.silu = true}, 2e-5);
+  }
+  // Far beyond where the exponential overflows.
+  check(random({2, 5, 6, 7}) * 1000, false, false, {.silu = true}, 2e-5);
 }
 
 TEST_P(NormKernels, KeepASmallVarianceBesideALargeMean) {
