@@ -30,6 +30,43 @@ TEST_F(Transforming, ResizeSamplesAtPixelCentresAndMovesEveryRole) {
   EXPECT_FALSE(field(small, "regions").remainder(3).any().item<bool>());  // No values are blended.
 }
 
+TEST_F(Transforming, ALetterboxKeepsTheShapeOnGreyAndItsBoxesMapBack) {
+  Record wide = boxes_sample(100, 40, {8, 12, 40, 36}, {3});
+  wide.set({"mask", field(wide, "image").slice(0, 2).div(200).to(at::kByte), TK_ROLE_MASK});
+  const Record boxed = apply("{use: resize, letterbox: true}", wide);
+  EXPECT_EQ(field(boxed, "image").sizes(), at::IntArrayRef({3, 20, 25}));
+  EXPECT_THAT(pixel(boxed, 10, 9), Near({41.5, 37.5, 200}, 0.5));
+  EXPECT_TRUE(field(boxed, "image").slice(1, 10).eq(114).all().item<bool>());
+  EXPECT_TRUE(field(boxed, "mask").slice(1, 0, 10).all().item<bool>());
+  EXPECT_FALSE(field(boxed, "mask").slice(1, 10).any().item<bool>());
+  EXPECT_THAT(numbers(boxed, "boxes"), Near({2, 3, 10, 9}));
+  EXPECT_THAT(numbers(map_back({{*boxed.find("boxes")}, {}}, boxed, wide), "boxes"),
+              Near({8, 12, 40, 36}, 1e-4));
+
+  const Record tall = apply("{use: resize, letterbox: true}", boxes_sample(40, 80, {}, {}));
+  EXPECT_THAT(pixel(tall, 9, 19), Near({37.5, 77.5, 200}, 0.5));
+  EXPECT_TRUE(field(tall, "image").slice(2, 10).eq(114).all().item<bool>());
+  EXPECT_THAT(numbers(tall, "unpadded_size"), ElementsAre(20, 10));
+}
+
+TEST_F(Transforming, WithoutAnInputSizeTheShorterSideIsSetAndTheLongerCapped) {
+  const Transform resize(session, yaml("{use: resize, sides: [40, 70]}"), Json::object());
+  for (const auto& [width, height, new_width, new_height] :
+       {std::array<int64_t, 4>{100, 80, 50, 40}, {20, 30, 40, 60}, {210, 60, 70, 20}}) {
+    const Record source = boxes_sample(width, height, {2, 4, 18, 24}, {0});
+    const Record resized = resize.apply(source, {}).at(0);
+    EXPECT_EQ(field(resized, "image").sizes(), at::IntArrayRef({3, new_height, new_width}));
+    const double scale = static_cast<double>(new_width) / static_cast<double>(width);
+    EXPECT_THAT(numbers(resized, "boxes"), Near({2 * scale, 4 * scale, 18 * scale, 24 * scale}));
+    EXPECT_THAT(numbers(map_back({{*resized.find("boxes")}, {}}, resized, source), "boxes"),
+                Near({2, 4, 18, 24}, 1e-4));
+  }
+  EXPECT_EQ(field(apply("{use: resize, sides: [40, 70]}", sample), "image").sizes(),
+            at::IntArrayRef({3, 20, 25}));
+  EXPECT_THAT(refusal([&] { Transform(session, yaml("{use: resize, sides: [40]}"), yaml("{}")); }),
+              HasSubstr("sides must be"));
+}
+
 TEST_F(Transforming, FlipMirrorsPixelsAndBoxesAlike) {
   const Record across = apply("{use: flip, horizontal: 1}", sample);
   EXPECT_THAT(pixel(across, 0, 7), Near({99, 7, 200}));

@@ -84,6 +84,92 @@ TEST_F(VolumeFeed, PhasesBuildOnEachOtherAndMayChangeOnlyTheTraining) {
   }
 }
 
+class EpochFeed : public HostTest {
+ protected:
+  /// Each step's batch, from the step `first` to the end of the run.
+  std::vector<Batch> batches(const Recipe& given, int64_t first = 0) {
+    const Recipe settings = with_dataset(session, given);
+    const auto dataset = open_dataset(session, settings);
+    const Subset subset = whole_split(*dataset, "train");
+    const Network network(session, settings, dataset->description());
+    DataLoader feed(session, settings, *dataset, subset, network);
+    feed.start(first);
+    std::vector<Batch> all;
+    while (first++ < feed.steps_per_epoch() * settings.get<int64_t>("train.epochs"))
+      all.push_back(feed.next().at(0));
+    return all;
+  }
+
+  /// The names that a run of `tiny`, with its 12 samples, is fed.
+  Strings names(const std::string& train) {
+    Strings all;
+    for (const Batch& batch : batches(recipe("tiny", "train: " + train)))
+      all.insert(all.end(), batch.names.begin(), batch.names.end());
+    return all;
+  }
+  static std::set<std::string> among(const Strings& all, int begin, int end) {
+    return {all.begin() + begin, all.begin() + end};
+  }
+
+  /// Mosaics that four images fill, each of which has one shade of its own.
+  Recipe mosaics(const std::string& more) const {
+    return recipe("dfine", fmt::format(R"(
+      {{data: {{path: '{}', skip_bad: true}}, input_size: 64, train: {{epochs: 2, batch_size: 1}},
+       transforms: {{mosaic: {{chance: 1, zoom: [1, 1]}}, color: off,
+                     normalize: {{mean: [0], std: [1], scale: 1}}}}, {}}})",
+                                       scratch / "train.txt", more));
+  }
+  void write_shades() const {
+    std::string list;
+    for (int i = 1; i <= 4; ++i) {
+      scratch.write(fmt::format("{}.ppm", i),
+                    "P6\n32 32\n255\n" + std::string(3 * 32 * 32, static_cast<char>(10 * i)));
+      list += fmt::format("{}.ppm 4,4,28,28,1\n", i);
+    }
+    scratch.write("train.txt", list);
+  }
+  static std::set<double> shades_of(const Batch& batch) {
+    const Numbers pixels = numbers(field(batch.record, "image")[0][0]);
+    return {pixels.begin(), pixels.end()};
+  }
+};
+
+TEST_F(EpochFeed, ALongEpochIsWholePassesEachInItsOwnOrder) {
+  const Strings fed = names("{epochs: 1, epoch_samples: 32}");
+  ASSERT_EQ(fed.size(), 32);
+  EXPECT_EQ(among(fed, 0, 12).size(), 12);
+  EXPECT_EQ(among(fed, 12, 24).size(), 12);
+  EXPECT_EQ(among(fed, 24, 32).size(), 8);
+  EXPECT_FALSE(std::equal(fed.begin(), fed.begin() + 12, fed.begin() + 12));
+}
+
+TEST_F(EpochFeed, ShortEpochsRepeatNoSampleWithinOneAndComeToAllInTime) {
+  const Strings fed = names("{epochs: 10, epoch_samples: 8}");
+  ASSERT_EQ(fed.size(), 80);
+  for (int first = 0; first < 80; first += 8) EXPECT_EQ(among(fed, first, first + 8).size(), 8);
+  EXPECT_EQ(among(fed, 0, 80).size(), 12);
+}
+
+TEST_F(EpochFeed, AMosaicDrawsFromTheSplitWhateverTheWorkersAndTheFirstStep) {
+  write_shades();
+  const std::vector<Batch> all = batches(mosaics("workers: 0"));
+  ASSERT_EQ(all.size(), 8);
+  EXPECT_GE(std::ranges::count_if(all, [](const Batch& it) { return shades_of(it).size() > 1; }),
+            6);
+  const std::vector<Batch> later = batches(mosaics("workers: 3"), 3);
+  ASSERT_EQ(later.size(), 5);
+  for (size_t i = 0; i < later.size(); ++i)
+    EXPECT_TRUE(field(later[i].record, "image").equal(field(all[i + 3].record, "image"))) << i;
+}
+
+TEST_F(EpochFeed, AMosaicPassesOverADamagedImage) {
+  write_shades();
+  scratch.write("2.ppm", "P6\n32 32\n255\nshort");
+  std::set<double> shades;
+  for (const Batch& batch : batches(mosaics("workers: 0"))) shades.merge(shades_of(batch));
+  EXPECT_THAT(shades, ElementsAre(10, 30, 40));
+}
+
 TEST(Timeline, EachPhaseHasEpochsOfItsOwnLength) {
   Timeline timeline(5);
   timeline.add_phase(0, 10);
