@@ -1,10 +1,10 @@
-#include "support/command_test.hpp"
+#include "support/hub_model_test.hpp"
 #include "support/volume_files.hpp"
 
 namespace toolkit::test {
 namespace {
 
-class Conformance : public CommandTest {
+class Conformance : public HubModelTest {
  protected:
   /// "COMPONENT: CHECK" of each check with that status, and its detail.
   static std::map<std::string, std::string> with_status(const Outcome& outcome,
@@ -45,6 +45,7 @@ class Conformance : public CommandTest {
           "a.y4m", "YUV4MPEG2 W16 H16 F5:1 C420jpeg\nFRAME\n" + std::string(384, 'x')));
     if (plugin == "mindspore")
       return data(TOOLKIT_SOURCE_FOLDER "/tests/parity/mindspore_files/training.ckpt");
+    if (plugin == "hugging_face") return data(write_hub_model());
     if (plugin == "shards")
       return data(TOOLKIT_SOURCE_FOLDER "/tests/fixtures/shards_format_1/masks");
     if (plugin == "alphapose") {
@@ -111,6 +112,9 @@ TEST_P(BundledPlugin, PassesEveryCheck) {
   auto skipped = with_status(outcome, "skipped");
   // Its gradient is AlphaPose's, which is not the true one.
   EXPECT_EQ(skipped.erase("loss integral_l1: gradients"), GetParam() == "integral_l1" ? 1 : 0);
+  // As upstream, these detach boxes and targets that depend on the weights.
+  EXPECT_EQ(skipped.erase("model dfine: gradients"), GetParam() == "dfine" ? 1 : 0);
+  EXPECT_EQ(skipped.erase("loss dfine_loss: gradients"), GetParam() == "dfine_loss" ? 1 : 0);
   EXPECT_THAT(skipped, IsEmpty());
   EXPECT_THAT(with_status(outcome, "failed"), IsEmpty());
   EXPECT_GE(with_status(outcome, "passed").size(), 7);

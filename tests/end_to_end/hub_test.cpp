@@ -1,6 +1,5 @@
 #include "host/base/process.hpp"
-#include "support/command_test.hpp"
-#include "support/http_server.hpp"
+#include "support/hub_model_test.hpp"
 
 namespace toolkit::test {
 namespace {
@@ -153,6 +152,139 @@ TEST_F(Hub, TheToolkitsOwnCacheIsFoundOfflineAndADamagedFileIsNot) {
   scratch.write("hf/hub/models--a--b/blobs/" + sha256, weights.substr(0, weights.size() - 1) + "x");
   ASSERT_EQ(train(hub.url(), "a/b@v1").status, 0);
   EXPECT_TRUE(read(snapshot) == weights);
+}
+
+class HubFolders : public HubModelTest {
+ protected:
+  void SetUp() override {
+    write_hub_model();
+    scratch.write_image("x.png");
+  }
+
+  Outcome predict(const Strings& variables, const std::string& source = "hf:a/b") const {
+    fs::remove_all(scratch / "found");
+    return run("predict", words("x.png --out found --score-threshold 0 --checkpoint " + source),
+               variables + Strings{"HF_HOME=" + scratch / "hf"});
+  }
+  std::string boxes(const Strings& variables, const std::string& source = "hf:a/b") const {
+    const Outcome outcome = predict(variables, source);
+    if (outcome.status != 0) throw Failure("{}", outcome.err);
+    return read("found/predictions.json");
+  }
+  static Strings files_asked_of(const HttpServer& hub) {
+    Strings names;
+    for (const HttpRequest& request : hub.requests())
+      names.push_back(fs::path(request.path).filename());
+    return names;
+  }
+
+  const std::string cache = "hf/hub/models--a--b/";
+  const std::string snapshot = cache + "snapshots/" + kHubCommit;
+};
+
+TEST_F(HubFolders, AreCachedAsHuggingFaceHubDoesAndThenNeedNoServer) {
+  const HttpServer hub([&](const HttpRequest& request) { return hub_answer(request); });
+  const std::string local = boxes({}, "model");
+  ASSERT_FALSE(Json::parse(local).empty());
+  EXPECT_EQ(boxes(online(hub) + Strings{"HF_TOKEN=hf_ofTheTest"}), local);
+  EXPECT_THAT(files_asked_of(hub),
+              ElementsAre("config.json", "preprocessor_config.json", "model.safetensors"));
+  for (const HttpRequest& request : hub.requests()) {
+    EXPECT_THAT(request.path, ::testing::StartsWith("/a/b/resolve/main/"));
+    EXPECT_EQ(request.header("authorization"), "Bearer hf_ofTheTest");
+  }
+
+  EXPECT_EQ(read(cache + "refs/main"), kHubCommit);
+  for (const std::string& name : listing("model")) {
+    EXPECT_EQ(fs::read_symlink(scratch / (snapshot + "/" + name)), "../../blobs/" + tag_of(name));
+    EXPECT_TRUE(read(snapshot + "/" + name) == read("model/" + name)) << name;
+  }
+  EXPECT_EQ(listing(cache + "blobs").size(), 3);
+
+  EXPECT_EQ(boxes(online(hub)), local);
+  EXPECT_EQ(boxes({}, fmt::format("hf:a/b@{}", kHubCommit)), local);
+  const Outcome offline = predict({"HF_ENDPOINT=" + hub.url()}, "hf:a/c");
+  EXPECT_EQ(offline.status, 2);
+  EXPECT_THAT(offline.err, AllOf(HasSubstr("cannot get hf:a/c"), HasSubstr("HF_HUB_OFFLINE")));
+  EXPECT_EQ(hub.requests().size(), 3);
+}
+
+TEST_F(HubFolders, AnOptionalFileThatTheModelLacksIsAskedForOnce) {
+  fs::remove(scratch / "model/preprocessor_config.json");
+  const HttpServer hub([&](const HttpRequest& request) { return hub_answer(request); });
+  const std::string fetched = boxes(online(hub));
+  EXPECT_TRUE(exists(cache + ".no_exist/" + kHubCommit + "/preprocessor_config.json"));
+  EXPECT_EQ(boxes({"HF_ENDPOINT=" + hub.url()}), fetched);
+  EXPECT_EQ(hub.requests().size(), 3);
+}
+
+TEST_F(HubFolders, AMissingFileIsNamed) {
+  const HttpServer hub([&](const HttpRequest& request) { return hub_answer(request); });
+  fs::remove(scratch / "model/model.safetensors");
+  const Outcome bare = predict(online(hub));
+  EXPECT_EQ(bare.status, 2);
+  EXPECT_THAT(bare.err,
+              HasSubstr("cannot get hf:a/b: it has no model.safetensors or pytorch_model.bin"));
+  fs::remove(scratch / "model/config.json");
+  const Outcome absent = predict(online(hub), "hf:a/absent");
+  EXPECT_EQ(absent.status, 2);
+  EXPECT_THAT(absent.err, HasSubstr(hub.url() + "/a/absent/resolve/main/config.json"));
+  EXPECT_THAT(predict({}, "model").err, HasSubstr("config.json"));
+}
+
+TEST_F(HubFolders, WeightsThatArriveLaterAreFound) {
+  const HttpServer hub([&](const HttpRequest& request) { return hub_answer(request); });
+  fs::rename(scratch / "model/model.safetensors", scratch / "later");
+  ASSERT_EQ(predict(online(hub)).status, 2);
+  fs::rename(scratch / "later", scratch / "model/model.safetensors");
+  EXPECT_EQ(predict(online(hub)).status, 0);
+}
+
+TEST_F(HubFolders, AnInterruptedDownloadIsResumedByTheNextCommand) {
+  const std::string weights = read("model/model.safetensors");
+  int count = 0;
+  const HttpServer hub([&](const HttpRequest& request) {
+    std::string whole = hub_answer(request);
+    if (!request.path.ends_with(".safetensors")) return whole;
+    if (++count == 1) return whole.substr(0, whole.size() - weights.size() + 5000);
+    if (count == 2) return HttpServer::response(403, "");
+    return HttpServer::response(
+        206,
+        hub_headers("model.safetensors") +
+            fmt::format("Content-Range: bytes 5000-{}/{}\r\n", weights.size() - 1, weights.size()),
+        weights.substr(5000));
+  });
+  ASSERT_EQ(predict(online(hub)).status, 2);
+  ASSERT_EQ(predict(online(hub)).status, 0);
+  EXPECT_EQ(hub.requests().back().header("range"), "bytes=5000-");
+  EXPECT_EQ(hub.requests().size(), 2 + 3);
+  EXPECT_TRUE(read(snapshot + "/model.safetensors") == weights);
+}
+
+TEST_F(HubFolders, AllFilesAreOfOneCommitThoughTheBranchMovesMeanwhile) {
+  const std::string later(40, 'b');
+  int count = 0;
+  const HttpServer hub([&](const HttpRequest& request) {
+    return hub_answer(request, ++count <= 2 ? kHubCommit : later);
+  });
+  ASSERT_EQ(predict(online(hub)).status, 0);
+  EXPECT_EQ(read(cache + "refs/main"), later);
+  EXPECT_EQ(listing(cache + "snapshots/" + later), listing("model"));
+}
+
+TEST_F(HubFolders, APageInThePlaceOfAFileIsNotCached) {
+  for (const std::string name : {"config.json", "model.safetensors"}) {
+    fs::remove_all(scratch / "hf");
+    const HttpServer portal([&](const HttpRequest& request) {
+      return request.path.ends_with("/" + name) ? HttpServer::response(200, "", "<p>Log in</p>")
+                                                : hub_answer(request);
+    });
+    EXPECT_EQ(predict(online(portal)).status, 2) << name;
+    const HttpServer hub([&](const HttpRequest& request) { return hub_answer(request); });
+    const Outcome outcome = predict(online(hub));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_FALSE(exists(cache + "unversioned")) << name;
+  }
 }
 
 }  // namespace

@@ -1,11 +1,15 @@
 #include "support/scratch.hpp"
 
+#include <cstdlib>
 #include <fstream>
 
 #include "host/base/process.hpp"
 
 namespace toolkit::test {
 namespace {
+
+/// No test reaches a hub but one that it serves itself, whatever it runs in this process or starts.
+[[maybe_unused]] const int kHubIsOffline = setenv("HF_HUB_OFFLINE", "1", /*overwrite=*/1);
 
 template <class Expected>
 std::string message_of(const std::function<void()>& body) {

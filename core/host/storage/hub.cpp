@@ -236,7 +236,20 @@ HubFile fetch_hub_file(Monitor& monitor, const std::string& id, const HubModel& 
   return download_model(monitor, endpoint, model, verify);
 }
 
-/// The folder of the first of those files that the model has; empty if it has none.
+void require_json(const fs::path& file) { parse_json(read_text(file), "its answer"); }
+
+/// The folder that has it; empty if the model lacks it, which is then remembered.
+fs::path fetch_optional_document(Monitor& monitor, const std::string& id, const HubModel& model) {
+  if (model.is_known_absent() && !model.cached()) return {};
+  try {
+    return fetch_hub_file(monitor, id, model, require_json).path.parent_path();
+  } catch (const NotOnHub&) {
+    model.note_absence();
+    return {};
+  }
+}
+
+/// The folder of the first of those files that the model has.
 fs::path fetch_any_of(Monitor& monitor, const std::string& id, const Strings& files,
                       const std::function<void(const fs::path&)>& verify) {
   for (const std::string& name : files) {
@@ -244,15 +257,13 @@ fs::path fetch_any_of(Monitor& monitor, const std::string& id, const Strings& fi
       return file->path.parent_path();
   }
   for (const std::string& name : files) {
-    const HubModel model(id, name);
     try {
-      if (!model.is_known_absent())
-        return fetch_hub_file(monitor, id, model, verify).path.parent_path();
+      return fetch_hub_file(monitor, id, {id, name}, verify).path.parent_path();
     } catch (const NotOnHub&) {
-      model.note_absence();
+      continue;
     }
   }
-  return {};
+  throw InputError("it has no {}", join(files, " or "));
 }
 
 }  // namespace
@@ -265,19 +276,18 @@ HubFile fetch_from_hub(Monitor& monitor, const std::string& id,
   return fetch_hub_file(monitor, id, model, verify);
 }
 
-fs::path fetch_hub_folder(Monitor& monitor, const std::string& id, const FolderLayout& layout) {
-  const auto is_json = [](const fs::path& file) { parse_json(read_text(file), "its answer"); };
+fs::path fetch_hub_folder(Monitor& monitor, const std::string& id, const FolderLayout& layout,
+                          const std::function<void(const fs::path&)>& verify) {
   // The branch may have moved on since some of the files were cached. They are then fetched anew.
   for (int attempt = 0; attempt < 3; ++attempt) {
-    fs::path folder =
-        fetch_hub_file(monitor, id, {id, layout.documents.front()}, is_json).path.parent_path();
+    fs::path folder = fetch_hub_file(monitor, id, {id, layout.documents.front()}, require_json)
+                          .path.parent_path();
     bool is_whole = true;
     for (const std::string& document : std::span(layout.documents).subspan(1)) {
-      const fs::path found = fetch_any_of(monitor, id, {document}, is_json);
+      const fs::path found = fetch_optional_document(monitor, id, {id, document});
       is_whole = is_whole && (found.empty() || found == folder);
     }
-    const fs::path found = fetch_any_of(monitor, id, layout.weights, [](const fs::path&) {});
-    if (found.empty()) throw InputError("it has no {}", join(layout.weights, " or "));
+    const fs::path found = fetch_any_of(monitor, id, layout.weights, verify);
     if (is_whole && found == folder) return folder;
   }
   throw InputError("the hub keeps sending files of different revisions");

@@ -26,6 +26,8 @@ HubFile fetch_from_hub(Monitor& monitor, const std::string& id,
                        const std::function<void(const fs::path&)>& verify);
 
 /// Likewise for the folder of the cache that has those files of the model, all of one commit.
-fs::path fetch_hub_folder(Monitor& monitor, const std::string& id, const FolderLayout& layout);
+/// `verify` is for its weights.
+fs::path fetch_hub_folder(Monitor& monitor, const std::string& id, const FolderLayout& layout,
+                          const std::function<void(const fs::path&)>& verify);
 
 }  // namespace toolkit

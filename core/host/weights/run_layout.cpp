@@ -6,6 +6,7 @@
 #include "host/manifest/registry.hpp"
 #include "host/storage/hub.hpp"
 #include "host/storage/staging.hpp"
+#include "host/weights/checkpoint.hpp"
 
 namespace toolkit::run_layout {
 
@@ -42,7 +43,8 @@ fs::path fetch_weights(Session& session, const std::string& place) {
   for (const ComponentInfo* importer : session.registry().components("importer")) {
     if (importer->folder.documents.empty()) continue;
     try {
-      return fetch_hub_folder(session, place.substr(kHubPrefix.size()), importer->folder);
+      return fetch_hub_folder(session, place.substr(kHubPrefix.size()), importer->folder,
+                              load_checkpoint_or_weights);
     } catch (const InputError& error) {
       cause = error.what();
     }
