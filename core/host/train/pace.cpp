@@ -26,7 +26,10 @@ int64_t Pace::epoch_samples_for(const WorkLeft& work, double seconds) const {
 Json with_epoch_samples(Json tree, int64_t after, int64_t samples) {
   Json* place = after == 0 ? &tree : nullptr;
   for (Json& phase : tree["phases"]) {
-    if (parse_int(to_display(member(phase, "after"))) == after) place = &phase;
+    const std::optional<int64_t> begins = parse_int(to_display(member(phase, "after")));
+    if (begins == after) place = &phase;
+    if (begins > after && member(phase, "train").contains("epoch_samples"))
+      phase["train"]["epoch_samples"] = samples;
   }
   if (place == nullptr) {
     place = &tree["phases"]["budget_" + std::to_string(after)];

@@ -1,7 +1,10 @@
 #include <cmath>
 
 #include "host/pack/open_dataset.hpp"
+#include "host/recipe/phases.hpp"
+#include "host/train/average.hpp"
 #include "host/train/optimizer.hpp"
+#include "host/train/pace.hpp"
 #include "host/train/schedule.hpp"
 #include "host/train/training_step.hpp"
 #include "support/host_test.hpp"
@@ -38,6 +41,61 @@ TEST(Schedules, StepsDropFromTheBaseRateWithoutCompounding) {
 
 TEST(Schedules, WarmUpNeverStartsAboveThePeak) {
   EXPECT_EQ((Schedule{.peak = 1e-4, .warmup_epochs = 1, .warmup_lr = 1e-3}.rate(0)), 1e-4);
+}
+
+TEST(Schedules, TheCosineBeginsOnlyAfterTheHold) {
+  const Schedule schedule{.name = "cosine",
+                          .peak = 2,
+                          .steps_per_epoch = 10,
+                          .epochs = 10,
+                          .warmup_epochs = 1,
+                          .hold_epochs = 3};
+  EXPECT_NEAR(schedule.rate(5), 1, 1e-12);
+  for (const int step : {10, 25, 40}) EXPECT_NEAR(schedule.rate(step), 2, 1e-12);
+  EXPECT_NEAR(schedule.rate(60), 1.5, 1e-12);
+  EXPECT_NEAR(schedule.rate(70), 1, 1e-12);
+}
+
+TEST(Paces, EpochsGetTheWholeStepsThatValidationAndCheckpointsLeaveTimeFor) {
+  const Pace pace{.sample = 0.5, .validation = 10, .checkpoint = 2};
+  const WorkLeft work{.epochs = 4, .samples = 1000, .validations = 2, .samples_per_step = 8};
+  EXPECT_EQ(pace.seconds_for(work), 500 + 20 + 8);
+  // One more step in each epoch takes 16 s.
+  EXPECT_EQ(pace.epoch_samples_for(work, 28 + 160), 80);
+  EXPECT_EQ(pace.epoch_samples_for(work, 28 + 167), 80);
+  EXPECT_EQ(pace.epoch_samples_for(work, 28 + 169), 88);
+  for (const double seconds : {28.0, 0.0, -50.0})
+    EXPECT_EQ(pace.epoch_samples_for(work, seconds), 8);
+}
+
+using PacedRecipes = HostTest;
+
+TEST_F(PacedRecipes, AnEndlessBudgetStillGivesAValidRecipe) {
+  const int64_t samples = Pace{.sample = 1e-6}.epoch_samples_for(
+      {.epochs = 1, .samples = 7, .validations = 0, .samples_per_step = 7}, 1e30);
+  EXPECT_GT(samples, 1'000'000);
+  EXPECT_EQ(samples % 7, 0);
+  const Recipe paced(with_epoch_samples(recipe("tiny").tree(), 0, samples), registry);
+  EXPECT_EQ(paced.at("train.epoch_samples"), samples);
+}
+
+TEST_F(PacedRecipes, ANewLengthHoldsForAllLaterEpochsAndForNoEarlierOne) {
+  Json tree = recipe("tiny", "phases: {late: {after: 4, optimizer: {lr: 0.5}}}").tree();
+  const auto after_pacing = [&](int64_t after, int64_t samples) {
+    tree = with_epoch_samples(tree, after, samples);
+    std::map<int64_t, int64_t> lengths;
+    const std::vector<PhaseRecipe> phases = phase_recipes({tree, registry}, registry);
+    for (const PhaseRecipe& phase : phases)
+      lengths[phase.after] = phase.recipe.get<int64_t>("train.epoch_samples");
+    EXPECT_EQ(phases.back().recipe.at("optimizer.lr"), 0.5);
+    return lengths;
+  };
+  using Lengths = std::map<int64_t, int64_t>;
+  EXPECT_EQ(after_pacing(0, 40), (Lengths{{0, 40}, {4, 40}}));
+  EXPECT_EQ(after_pacing(2, 24), (Lengths{{0, 40}, {2, 24}, {4, 24}}));
+  EXPECT_EQ(after_pacing(4, 32), (Lengths{{0, 40}, {2, 24}, {4, 32}}));
+  // As when a budgeted run's recipe is given a new budget.
+  EXPECT_EQ(after_pacing(0, 8), (Lengths{{0, 8}, {2, 8}, {4, 8}}));
 }
 
 /// A 4-D weight with decay and a backbone's vector without, both starting at 1.
@@ -157,6 +215,17 @@ TEST_F(Optimizers, ClippingByNormScalesAllGradientsTogether) {
   expect_rule({.clip_norm = 7}, [](Scalar& s, double g, double, int t) {
     s.weight -= 0.1 * g / std::max(1.0, t * std::sqrt(25.25) / 7);
   });
+}
+
+TEST_F(Optimizers, AnAverageThatSpansAllStepsIsTheirMeanUntilItsDecayIsTheFaster) {
+  WeightAverage average(state, 0.75, 1);
+  Numbers seen;
+  for (const double weight : {10, 20, 60, 30, 70}) {
+    state.tensors().at("exempt").detach().fill_(weight);
+    average.update({}, std::ssize(seen));
+    seen.push_back(average.state().at("ema/exempt").item<double>());
+  }
+  EXPECT_THAT(seen, Near({10, 30 / 2.0, 90 / 3.0, 120 / 4.0, 0.75 * 30 + 0.25 * 70}));
 }
 
 using Accumulation = HostTest;
