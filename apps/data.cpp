@@ -102,7 +102,11 @@ void plan(const Invocation& invocation, const Arguments& arguments, const Json& 
   if (const std::string path = to_display(user["data"]["path"]);
       !is_remote(path) && !is_present(path))
     throw InputError("{}: no such file or folder", path);
-  const TrainingPlan made = plan_training(invocation.session, user, budget_of(arguments));
+  const std::optional<double> budget = budget_of(arguments);
+  const TrainingPlan made =
+      is_to_be_planned(user, config_file(invocation.session, arguments).contains("plugin"))
+          ? plan_training(invocation.session, user, budget)
+          : TrainingPlan{user};
   const Recipe recipe = recipe_of(invocation.session, made);
   if (arguments.has("json")) {
     invocation.console.print(to_text({{"plugin", recipe.at("plugin")},

@@ -77,12 +77,9 @@ Limits parse_limits(const Arguments& arguments) {
 bool wants_plan(const Invocation& invocation, const Arguments& arguments,
                 const std::vector<Alias>& aliases, const Json& user) {
   if (arguments.has("resume") || member(member(user, "data"), "path").is_null()) return false;
-  const Json asked = find_option(host_options(), "plan")->coerce(member(user, "plan"), "plan");
-  if (!asked.is_null()) return asked;
-  return !config_file(invocation.session, arguments).contains("plugin") &&
-         !user.contains("version") && std::ranges::none_of(aliases, [&](const Alias& alias) {
-           return arguments.has(alias.flag);
-         });
+  const auto is_used = [&](const Alias& alias) { return arguments.has(alias.flag); };
+  return is_to_be_planned(user, config_file(invocation.session, arguments).contains("plugin") ||
+                                    std::ranges::any_of(aliases, is_used));
 }
 
 /// The best checkpoint's path, or a profile's table.

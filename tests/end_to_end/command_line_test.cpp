@@ -52,12 +52,12 @@ TEST_F(CommandLine, BadUsageExitsWithTwoAndOneErrorLine) {
   EXPECT_THAT(why_not("--data absent"), HasSubstr("absent: no such file or folder"));
   EXPECT_THAT(error_of("train", {}),
               HasSubstr("--plugin NAME: blocks, fusions, quirks, scripted, tiny, "
-                        "fastpose, fastpose_duc, hrnet, pranet, simplepose, "
+                        "detr, dfine, fastpose, fastpose_duc, hrnet, pranet, simplepose, "
                         "ssd_mobilenet_v1_fpn, ssd_mobilenet_v2, ssd_resnet34, "
                         "ssd_resnet50_fpn, ssd_vgg16, unet_pipe"));
   EXPECT_THAT(error_of("eval", {}), HasSubstr("--checkpoint FILE"));
   EXPECT_THAT(error_of("eval", {"--metric", "coco_bbox"}), HasSubstr("go together"));
-  EXPECT_THAT(error_of("predict", {"--checkpoint", "c", "a.jpg"}), HasSubstr("--out"));
+  EXPECT_THAT(error_of("predict", {"--checkpoint", "c"}), HasSubstr("name the files"));
   EXPECT_THAT(error_of("data", {"check"}), HasSubstr("PATH"));
   EXPECT_THAT(error_of("plugins", {"remove"}), HasSubstr("list"));
 }

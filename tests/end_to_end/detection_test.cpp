@@ -15,9 +15,11 @@ class Detection : public CommandTest {
     scratch.write("data/val.txt", "c.png 10,10,60,70,1 40,5,95,50,2\nd.png\n");
   }
   static Strings on(const std::string& data, const std::string& flags) {
-    return split("--plugin ssd_resnet34 --out run --backbone none --set input_size=32 --lr 0.005 " +
-                     flags,
-                 ' ') +
+    return split(
+               "--plugin ssd_resnet34 --no-plan --out run --backbone none --set input_size=32 "
+               "--lr 0.005 " +
+                   flags,
+               ' ') +
            Strings{"--data", data};
   }
   Json predict(const std::string& flags) const {

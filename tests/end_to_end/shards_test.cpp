@@ -7,7 +7,7 @@
 namespace toolkit::test {
 namespace {
 
-constexpr const char* kShardsSsd = "--plugin ssd_resnet34 --set input_size=32 ";
+constexpr const char* kShardsSsd = "--plugin ssd_resnet34 --no-plan --set input_size=32 ";
 constexpr const char* kShardsUNet = "--plugin unet_pipe --n_feat 8 --set model.depth=1 ";
 constexpr const char* kShardsHrNet =
     "--plugin hrnet --set input_size=32,32 --set model.modules=1,1,1 --set model.blocks2=1,1 "

@@ -5,6 +5,7 @@
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
 #include "host/pack/open_dataset.hpp"
+#include "host/recipe/schema.hpp"
 #include "host/run/as_trained.hpp"
 #include "host/storage/hub.hpp"
 #include "host/weights/foreign.hpp"
@@ -55,6 +56,17 @@ Recipe recipe_before_plan(Session& session, const Json& user) {
   return {keys, registry};
 }
 
+/// `remark` follows the name of the data.
+[[noreturn]] void ask_for_plugin(const Session& session, const Json& user,
+                                 const std::string& remark = "") {
+  const Json& path = member(member(user, "data"), "path");
+  throw InputError("{}choose a model with --plugin NAME: {}",
+                   path.is_null()
+                       ? "name the data with --data PATH, or "
+                       : fmt::format("no model was planned for {}{}; ", to_display(path), remark),
+                   join(session.registry().plugins_with_recipes()));
+}
+
 /// Returns the first of the planned weights from the hub that cannot be had, and why; or nothing.
 std::optional<std::pair<std::string, std::string>> fetch_planned(Session& session, const Json& keys,
                                                                  const Json& user) {
@@ -98,6 +110,11 @@ std::optional<TrainingPlan> plan_with(Session& session, const Planner& planner, 
 
 }  // namespace
 
+bool is_to_be_planned(const Json& user, bool has_own_recipe) {
+  const Json asked = find_option(host_options(), "plan")->coerce(member(user, "plan"), "plan");
+  return asked.is_null() ? !has_own_recipe && !user.contains("version") : asked.get<bool>();
+}
+
 TrainingPlan under_users_keys(const Json& plan, const Json& user) {
   Json planned = Json::object();
   std::vector<std::pair<std::string, std::string>> taken;
@@ -125,12 +142,8 @@ TrainingPlan under_users_keys(const Json& plan, const Json& user) {
 }
 
 Recipe recipe_of(Session& session, const TrainingPlan& plan) {
-  if (member(plan.keys, "plugin").is_string()) return recipe_before_plan(session, plan.keys);
-  const Json& path = member(member(plan.keys, "data"), "path");
-  throw InputError("{}choose a model with --plugin NAME: {}",
-                   path.is_null() ? "name the data with --data PATH, or "
-                                  : fmt::format("no model was planned for {}; ", to_display(path)),
-                   join(session.registry().plugins_with_recipes()));
+  if (!member(plan.keys, "plugin").is_string()) ask_for_plugin(session, plan.keys);
+  return recipe_before_plan(session, plan.keys);
 }
 
 Json planning_situation(Session& session, const Recipe& recipe, const Dataset& dataset,
@@ -158,6 +171,7 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
 
   std::vector<const ComponentInfo*> planners = session.registry().components("planner");
   if (user.contains("plugin")) {
+    user["plugin"] = session.registry().plugin(to_display(user["plugin"])).manifest.name;
     std::erase_if(planners, [&](const ComponentInfo* planner) {
       return std::ranges::count(planner->plans, to_display(user["plugin"])) == 0;
     });
@@ -168,6 +182,11 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
 
   const Recipe recipe = with_dataset(session, recipe_before_plan(session, user));
   const auto dataset = open_dataset(session, recipe);
+  // A model for the rest of the labels would pass over those without a word.
+  if (const Json& unread = member(dataset->description(), "unread_labels");
+      unread.is_string() && !user.contains("plugin")) {
+    ask_for_plugin(session, user, ", which has " + to_display(unread) + " too");
+  }
   report_problems(session, recipe.get<bool>("data.skip_bad"));
   const SplitPlan splits = plan_splits(*dataset, recipe, reporter);
   const std::vector<Record> samples =

@@ -15,6 +15,9 @@ struct TrainingPlan {
   Strings lines{};                ///< Those values with their reasons, to be read.
 };
 
+/// As the key "plan" says; by default, unless the user has a recipe of their own or a stored one.
+bool is_to_be_planned(const Json& user, bool has_own_recipe);
+
 /// Plans nothing if no planner has a plan for that data and the user's plugin, if they name one.
 /// Fetches the planned weights, and plans again without those that cannot be had.
 TrainingPlan plan_training(Session& session, const Json& user, std::optional<double> budget);

@@ -30,6 +30,7 @@
   - {component: transform/resize, key: draft, was: false}
   - {component: transform/resize, key: letterbox, was: false}
   - {component: transform/resize, key: sides, was: []}
+  - {key: plan, was: null}
   - {key: train.epoch_samples, was: 0}
   - {key: train.patience, was: 0}
   - {key: ema.span, was: 0}

@@ -54,6 +54,7 @@ class Coco : public common::DetectionIndex {
     warn_of_unlisted();
     describe(setup);
     describe_category_ids(setup);
+    if (has_keypoints_) setup.describe.set("unread_labels", "keypoints");
   }
 
  private:
@@ -70,6 +71,7 @@ class Coco : public common::DetectionIndex {
     for (const CocoFile::Category& category : file.categories) {
       names[category.id] = category.name;
       add_class(category.name);
+      has_keypoints_ = has_keypoints_ || !category.keypoints.empty();
     }
     note_category_ids(path, file);
 
@@ -137,6 +139,7 @@ class Coco : public common::DetectionIndex {
 
   bool background_class_;
   std::map<std::string, std::string> category_ids_;
+  bool has_keypoints_ = false;
 };
 
 }  // namespace

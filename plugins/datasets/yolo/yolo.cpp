@@ -24,6 +24,7 @@ class Yolo : public common::DetectionIndex {
     warn_of_unlisted();
     assign_ids(stems_);
     describe(setup);
+    if (files.layout().keypoints.joints > 0) setup.describe.set("unread_labels", "keypoints");
   }
 
  private:
