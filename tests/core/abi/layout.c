@@ -343,6 +343,14 @@ PIN(tk_filter, struct_size, 0);
 PIN(tk_filter, apply, 8);
 SIZE(tk_filter, 16);
 
+PIN(tk_folder, struct_size, 0);
+PIN(tk_folder, open, 8);
+SIZE(tk_folder, 16);
+
+PIN(tk_planner, struct_size, 0);
+PIN(tk_planner, plan, 8);
+SIZE(tk_planner, 16);
+
 PIN(tk_region, struct_size, 0);
 PIN(tk_region, x, 8);
 PIN(tk_region, y, 16);
@@ -356,6 +364,10 @@ PIN(tk_regions, struct_size, 0);
 PIN(tk_regions, measure, 8);
 PIN(tk_regions, read, 16);
 SIZE(tk_regions, 24);
+
+PIN(tk_samples_api, struct_size, 0);
+PIN(tk_samples_api, draw, 8);
+SIZE(tk_samples_api, 16);
 #endif
 
 _Static_assert(sizeof(tk_argument) == 16, "tk_argument is passed in arrays");
