@@ -1,5 +1,6 @@
 # A test that any SSD can fit four of BCCD's photos, in minutes on one CPU core. It says nothing of
 # accuracy on other images. docs/results.md has the commands.
+plan: false
 input_size: [96, 128]
 data: {train_split: four, val_split: four}
 transforms: {crop: off, color: off, flip: off}

@@ -117,6 +117,15 @@ TEST_F(Planning, AUsersRateOptimiserOrCropGoesWithThePluginsOwnSettings) {
   EXPECT_THAT(to_text(plain["phases"]), Not(HasSubstr("mosaic")));
 }
 
+TEST_F(Planning, ThePlanIsMadeAroundAUsersLetterboxAndPhase) {
+  write_boxes();
+  const Json tree =
+      config("--data boxes --set transforms.resize.letterbox=true --set phases.plain.after=5");
+  EXPECT_EQ(tree["transforms"]["mosaic"]["letterbox"], true);
+  EXPECT_EQ(tree["phases"]["plain"]["after"], 5);
+  EXPECT_EQ(tree["phases"]["plain"]["transforms"]["mosaic"]["chance"], 0);
+}
+
 TEST_F(Planning, AUsersWeightsChooseThePluginAndKeepTheirNetwork) {
   write_boxes();
   write_hub_model();
@@ -143,7 +152,8 @@ TEST_F(Planning, TheDefaultWeightsComeFromTheHubAndAreLoaded) {
   write_hub_model();
   const HttpServer hub([&](const HttpRequest& request) { return hub_answer(request); });
   const Outcome outcome = train("--data boxes --max-steps 0", "run", online(hub));
-  EXPECT_THAT(outcome.err, Not(HasSubstr("other weights")));
+  EXPECT_THAT(outcome.err,
+              AllOf(Not(HasSubstr("other weights")), Not(HasSubstr("sets otherwise"))));
   EXPECT_THAT(to_display(stored_recipe("run/last.safetensors")["weights"]),
               AllOf(::testing::StartsWith("hf:"), HasSubstr("dfine")));
   const Values published = model_values("untrained");

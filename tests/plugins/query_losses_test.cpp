@@ -88,5 +88,19 @@ TEST_P(QueryLosses, DfinesTermsAndGradientsAreThoseOfItsAuthors) {
   expect_figures("dfine_loss", outputs, figures);
 }
 
+using MatchabilityLoss = QueryTest;
+
+TEST_F(MatchabilityLoss, GivesAPoorMatchFullWeightAndALowerTarget) {
+  // The first query overlaps the object by a quarter, and the second not at all.
+  Record outputs;
+  outputs.set({"logits", tensor({std::log(0.2 / 0.8), std::log(0.36 / 0.64)}, {1, 2, 1})});
+  outputs.set({"pred_boxes", tensor({0.3, 0.3, 0.1, 0.1, 0.9, 0.9, 0.1, 0.1}, {1, 2, 4})});
+  const Loss loss(session, yaml("{use: dfine_loss, class_term: matchability}"), Json::object());
+  const Record sums = loss.sum(
+      outputs, batch_of(yaml("[{boxes: [[0.3, 0.3, 0.2, 0.2]], labels: [0]}]")).record, {});
+  EXPECT_NEAR(field(sums, "class").item<double>(),
+              -0.125 * std::log(0.2) - 0.875 * std::log(0.8) - 0.216 * std::log(0.64), 1e-5);
+}
+
 }  // namespace
 }  // namespace toolkit::test

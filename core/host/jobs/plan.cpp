@@ -196,9 +196,18 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
       {{"samples", splits.train.size()},
        {"validation_samples", recipe.get<bool>("eval.enabled") ? splits.val.size() : 0},
        {"budget", budget ? Json(*budget) : Json()}});
-  for (const ComponentInfo* planner : planners) {
-    if (auto plan = plan_with(session, Planner(session, planner->name), situation, samples, user))
-      return std::move(*plan);
+  for (const ComponentInfo* info : planners) {
+    const Planner planner(session, info->name);
+    Json own = situation;
+    if (!user.contains("plugin")) {
+      // What the user has set for a component is known only under the plugin's recipe.
+      const Json chosen = member(planner.plan(situation, samples), "plugin");
+      if (chosen.is_null()) continue;
+      const Json keys = overlay(user, {{"plugin", chosen}});
+      own.update(planning_situation(
+          session, with_dataset(session, recipe_before_plan(session, keys)), *dataset, user));
+    }
+    if (auto plan = plan_with(session, planner, own, samples, user)) return std::move(*plan);
   }
   return {user};
 }

@@ -110,8 +110,9 @@ void fit_to_model(Session& session, const Recipe& recipe, const Model& model, Ch
 }
 
 /// The same tensors mean something else under other options of the model or the codec.
-void warn_of_other_options(const Recipe& recipe, const Json& trained, const std::string& origin,
-                           Reporter& reporter) {
+void warn_of_other_options(const Recipe& recipe, const Model& model, const Json& trained,
+                           const std::string& origin, Reporter& reporter) {
+  const Strings free = model.description().value("free_options", Strings());
   Strings former;
   for (const char* section : {"model", "codec"}) {
     const Json& then = member(trained, section);
@@ -119,7 +120,8 @@ void warn_of_other_options(const Recipe& recipe, const Json& trained, const std:
     if (member(then, "use") != member(now, "use")) continue;
     for (const auto& [option, value] : then.items()) {
       if (member(now, option) != value && option != "trained_size" &&
-          !is_within(option, prediction_option_names()))
+          !is_within(option, prediction_option_names()) &&
+          !is_within(fmt::format("{}.{}", section, option), free))
         former.push_back(fmt::format("{}.{}={}", section, option, to_display(value)));
     }
   }
@@ -137,7 +139,7 @@ Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model)
   const Strings taken = load_weights(model.state(), file.model, Coverage::kPartial, origin,
                                      session.reporter(), skipped)
                             .taken;
-  warn_of_other_options(recipe, file.recipe, origin, session.reporter());
+  warn_of_other_options(recipe, model, file.recipe, origin, session.reporter());
 
   Tensors training;
   if (recipe.get<int64_t>("train.epochs_done") == 0) return training;

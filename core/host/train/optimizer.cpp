@@ -166,8 +166,8 @@ void Optimizer::update(const Slots& group, double lr, double weight_decay,
   if (options_.name == "sgd") {
     std::vector<at::Tensor> momenta = state_of(group, "momentum_buffer");
     flatten_alike({&values, &gradients, &momenta});
-    at::_fused_sgd_(values, gradients, momenta, weight_decay,
-                    options_.momentum, lr, /*dampening=*/0, options_.nesterov, /*maximize=*/false,
+    at::_fused_sgd_(values, gradients, momenta, weight_decay, options_.momentum, lr,
+                    /*dampening=*/0, options_.nesterov, /*maximize=*/false,
                     /*is_first_step=*/false, std::nullopt, found_inf);
   } else if (options_.name == "rmsprop") {
     rmsprop(options_, lr, weight_decay, values, gradients, state_of(group, "square_avg"), skip);
@@ -183,8 +183,8 @@ void Optimizer::update(const Slots& group, double lr, double weight_decay,
     std::vector<at::Tensor> means = state_of(group, "exp_avg");
     std::vector<at::Tensor> squares = state_of(group, "exp_avg_sq");
     flatten_alike({&values, &gradients, &means, &squares});
-    fused(values, gradients, means, squares, {}, steps,
-          lr, options_.beta1, options_.beta2, weight_decay, options_.eps, /*amsgrad=*/false,
+    fused(values, gradients, means, squares, {}, steps, lr, options_.beta1, options_.beta2,
+          weight_decay, options_.eps, /*amsgrad=*/false,
           /*maximize=*/false, std::nullopt, found_inf);
   }
 }

@@ -49,7 +49,7 @@ Length plan_epochs(const Situation& situation, const Plan& plan, double cost) {
   plan.set("train.epochs", epochs);
   plan.because("train.epochs", "This takes roughly ",
                std::ceil(static_cast<double>(epochs) * epoch_samples / pace / 60),
-               " minutes here; --budget sets another time.");
+               " min here; --budget sets another time.");
   if (passes > 1) {
     plan.set("train.epoch_samples", std::llround(epoch_samples));
     plan.because("train.epoch_samples", "The set is small, so an epoch is ", passes, " passes.");

@@ -13,6 +13,7 @@ using tk::Tensor;
 
 constexpr double kClassCost = 2;
 constexpr double kNegativeWeight = 0.75;
+constexpr double kMatchabilityPower = 1.5;
 constexpr double kBinWeight = 0.15;
 constexpr double kDistillationWeight = 1.5;
 constexpr double kTemperature = 5;
@@ -67,13 +68,14 @@ struct Pair {
   const Target* target;
 };
 
-/// Cross-entropy towards the overlap for a matched class, weighted by it, and towards 0 for all
-/// else, weighted by the squared score.
-class VarifocalTerm {
+/// Cross-entropy towards 0, weighted by a power of the score, and for a matched class towards the
+/// overlap. The varifocal loss weights a match by its overlap, so that a poor one teaches little.
+/// DEIM's matchability-aware loss (Huang et al., 2025) gives it full weight, and a lower target.
+class ClassTerm {
  public:
-  explicit VarifocalTerm(const Rows& rows) : rows_(rows), row_weights_(rows.logits.size(0), 1) {}
+  ClassTerm(const Rows& rows, bool matchability)
+      : rows_(rows), matchability_(matchability), row_weights_(rows.logits.size(0), 1) {}
 
-  bool mal = false;
   void weigh(int64_t first, int64_t count, double weight) {
     std::fill_n(row_weights_.begin() + first, count, static_cast<float>(weight));
   }
@@ -86,15 +88,15 @@ class VarifocalTerm {
     const auto towards_zero = Tensor::create<float>(rows_.logits.shape());
     for (int64_t i = 0; i < std::ssize(towards_zero); ++i) {
       const double chance = chance_of(rows_.logit_values[i]);
-      towards_zero[i] =
-          static_cast<float>((mal ? std::pow(chance, 1.5) : kNegativeWeight * chance * chance) *
-                             row_weights_[i / rows_.classes]);
+      const double focus =
+          matchability_ ? std::pow(chance, kMatchabilityPower) : kNegativeWeight * chance * chance;
+      towards_zero[i] = static_cast<float>(focus * row_weights_[i / rows_.classes]);
     }
-    for (auto [i, overlap] : matches_) {
-      const double weight = (mal ? 1 : overlap) * row_weights_[i / rows_.classes];
-      if (mal) overlap = std::pow(overlap, 1.5);
-      towards_one[i] = static_cast<float>(weight * overlap);
-      towards_zero[i] = static_cast<float>(weight * (1 - overlap));
+    for (const auto& [i, overlap] : matches_) {
+      const double weight = (matchability_ ? 1 : overlap) * row_weights_[i / rows_.classes];
+      const double target = matchability_ ? std::pow(overlap, kMatchabilityPower) : overlap;
+      towards_one[i] = static_cast<float>(weight * target);
+      towards_zero[i] = static_cast<float>(weight * (1 - target));
     }
     return -tk::sum(log_sigmoid(rows_.logits) * towards_one.tensor() +
                     log_sigmoid(-rows_.logits) * towards_zero.tensor());
@@ -102,6 +104,7 @@ class VarifocalTerm {
 
  private:
   const Rows& rows_;
+  bool matchability_;
   std::vector<float> row_weights_;
   std::vector<std::pair<int64_t, double>> matches_;
 };
@@ -109,7 +112,7 @@ class VarifocalTerm {
 /// Matches each of an image's outputs alone, for the class term, and adds to `united` each query
 /// that any matched, with the object that it had most often.
 void match_image(const Rows& rows, int64_t image, const std::vector<Target>& targets,
-                 VarifocalTerm& classes, std::vector<Pair>& united) {
+                 ClassTerm& classes, std::vector<Pair>& united) {
   std::map<int64_t, std::map<size_t, int>> votes;
   for (const int64_t start : rows.starts(image)) {
     const std::vector<int64_t> matches = common::match_queries(
@@ -246,16 +249,17 @@ Tensor distillation_term(const Rows& rows, const Tensor& layer_bins,
          sum(divergence * distillation_weights(rows, kinds));
 }
 
-struct DfineLoss {
-  bool mal;
-  explicit DfineLoss(const tk::Setup& setup) : mal(setup.options["mal"].as<bool>()) {}
+class DfineLoss {
+ public:
+  explicit DfineLoss(const tk::Setup& setup)
+      : matchability_(setup.options["class_term"].as<std::string>() == "matchability") {}
+
   void sum(const tk::Record& outputs, const tk::Record& batch, tk::Record& sums) const {
     const Rows rows(outputs);
     const auto images = common::read_targets(batch);
     std::array kinds{Kind{rows.denoising(), rows.length, {}, 0}, denoising_kind(rows, images)};
     auto& [ordinary, denoising] = kinds;
-    VarifocalTerm classes(rows);
-    classes.mal = mal;
+    ClassTerm classes(rows, matchability_);
     for (int64_t image = 0; image < rows.images; ++image) {
       match_image(rows, image, images[image], classes, ordinary.pairs);
       for (int64_t set = 0; set < rows.sets; ++set)
@@ -285,6 +289,9 @@ struct DfineLoss {
   static void count(const tk::Record& batch, tk::Record& counts) {
     common::count_objects(batch, {"class", "l1", "giou", "bins"}, counts);
   }
+
+ private:
+  bool matchability_;
 };
 
 }  // namespace

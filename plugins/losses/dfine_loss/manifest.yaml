@@ -10,4 +10,4 @@ components:
     # Its targets and weights are overlaps and scores, which count as given.
     exact_gradient: false
     options:
-      mal: {type: bool, default: false, help: x}
+      class_term: {type: string, default: varifocal, choices: [varifocal, matchability], help: "the authors' loss for the classes, or DEIM's, which learns more from poor matches"}

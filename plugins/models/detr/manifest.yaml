@@ -19,6 +19,7 @@ components:
     description:
       input_size: [640, 640]
       channels: 3
+      free_options: [model.dropout, codec.clip]
 @coco_classes@
 demo:
   dataset: {use: synthetic_boxes}

@@ -31,6 +31,7 @@ components:
     description:
       input_size: [640, 640]
       channels: 3
+      free_options: [model.queries, model.denoising, codec.clip]
 @coco_classes@
 demo:
   dataset: {use: synthetic_boxes}

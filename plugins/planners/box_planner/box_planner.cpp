@@ -9,8 +9,9 @@ using common::Plan;
 using common::quantile;
 using common::Situation;
 
-/// The smallest tenth of the objects is to be at least this many pixels across.
+/// The small objects are to be at least this many pixels across.
 constexpr double kWantedPixels = 24;
+constexpr double kTellingPasses = 60;
 constexpr double kLeastSide = 256;
 constexpr double kUsualSide = 640;
 constexpr double kMostSide = 1024;
@@ -21,18 +22,20 @@ double side_of(tk::Size size) { return std::sqrt(static_cast<double>(size.height
 
 tk::Size plan_input(const Situation& situation, const Plan& plan, const Survey& survey,
                     const Start& start) {
-  const double small = quantile(survey.sides, 0.1);
+  const double small = survey.small_side;
+  // Beyond some passes, a small set has little more to teach.
+  const double samples = std::clamp(kTellingPasses * situation.samples(), start.samples_needed / 2,
+                                    start.samples_needed);
   const double own = std::sqrt(survey.pixels);
   const double wanted =
       std::clamp(kWantedPixels / small, situation.has_gpu() ? kUsualSide : kLeastSide, kMostSide);
-  const double affordable =
-      std::max(std::sqrt(common::affordable_pixels(situation, start.cost, start.samples_needed)),
-               kLeastSide * 0.75);
+  const double affordable = std::max(
+      std::sqrt(common::affordable_pixels(situation, start.cost, samples)), kLeastSide * 0.75);
   const double side = std::min({wanted, own, affordable});
   const tk::Size size = common::size_of_area(side * side, survey.aspect);
   plan.set("input_size", tk::Shape{size.height, size.width});
-  plan.because("input_size", "Nine objects in ten are then over ",
-               std::floor(small * side_of(size)), " pixels across",
+  plan.because("input_size", "The small objects are then ", std::floor(small * side_of(size)),
+               " pixels across",
                side == own      ? ", and the images are no larger."
                : side == wanted ? "."
                                 : "; a longer --budget would allow more.");
@@ -46,7 +49,7 @@ void plan_queries(const Situation& situation, const Plan& plan, const Survey& su
   const auto queries = std::min<int64_t>(50 * std::llround(std::ceil(wanted / 50)), 3000);
   plan.set("model.queries", queries);
   plan.set("model.denoising", std::min<int64_t>(queries / 3, 100));
-  plan.because("model", "An image has up to ", most, " objects, and each needs a query.");
+  plan.because("model", "Each object needs a query, and the fullest image has ", most, ".");
 }
 
 /// From the smallest objects to the largest, but none so small that a map's cells would miss it.
@@ -103,7 +106,7 @@ void plan_augmentation(const Situation& situation, const Plan& plan, const Surve
   plan.set("transforms.mosaic.letterbox", letterbox);
   plan.because("transforms.mosaic", "Other scales and neighbours make the most of few images.");
   const auto after = static_cast<int64_t>(0.85 * static_cast<double>(epochs));
-  if (after < 1 || situation.is_given("phases")) return;
+  if (after < 1) return;
   plan.set("phases.plain.after", after);
   plan.set("phases.plain.transforms.mosaic.chance", 0);
   plan.set("phases.plain.transforms.mosaic.zoom", std::vector{0.9, 1.1});

@@ -15,13 +15,13 @@ constexpr double kSamplesToTune = 3000;
 constexpr double kSamplesToLearn = 20000;
 
 double cost_of(const std::string& name) {
-  const std::map<std::string, double> costs{{"nano", 90},
+  const std::map<std::string, double> costs{{"nano", 150},
                                             {"small", 240},
                                             {"medium", 450},
                                             {"large", 700},
                                             {"xlarge", 1400},
-                                            {"resnet18", 170},
-                                            {"resnet34", 260},
+                                            {"resnet18", 220},
+                                            {"resnet34", 320},
                                             {"detr", 700},
                                             {"ssd_resnet34", 400},
                                             {"ssd_mobilenet_v2", 100},
@@ -69,7 +69,9 @@ Start plan_dfine_on_trunk(const Situation& situation, const Plan& plan, const st
     plan.set("model.branch_width", 32);
     plan.set("model.branch_blocks", 1);
   }
-  const std::string weights = "hf:timm/" + trunk + ".a1_in1k";
+  // The weights of the older recipe score less on ImageNet, but adapt sooner.
+  std::string weights = "hf:timm/" + trunk + ".tv_in1k";
+  if (!situation.can_fetch(weights)) weights = "hf:timm/" + trunk + ".a1_in1k";
   const bool is_new = situation.is_given("backbone")
                           ? situation.value("backbone").as<std::string>() == "none"
                           : !situation.can_fetch(weights);
@@ -105,6 +107,8 @@ Start plan_dfine(const Situation& situation, const Plan& plan) {
     plan.because("weights", "D-FINE ", size, " suits this machine, and has learnt COCO's objects.");
     return {cost_of(size), kTuningRates, kSamplesToTune};
   }
+  plan.set("loss.class_term", "matchability");
+  plan.because("loss", "A new decoder learns sooner if its poor matches count in full.");
   if (trunk == "hgnet_v2" || (trunk.empty() && !backbone.empty() && backbone != "none"))
     return {cost_of(size), backbone == "none" ? kScratchRates : kNewHeadRates, kSamplesToLearn};
   if (trunk.empty()) trunk = situation.has_gpu() ? "resnet50" : "resnet18";

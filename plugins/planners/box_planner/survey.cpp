@@ -1,5 +1,7 @@
 #include "survey.hpp"
 
+#include <map>
+
 #include "common/boxes/objects.hpp"
 
 namespace box_planner {
@@ -8,6 +10,7 @@ Survey::Survey(const std::vector<tk::Record>& samples) {
   const std::vector<tk::Size> sizes = common::image_sizes(samples);
   std::vector<double> areas;
   std::vector<double> aspects;
+  std::map<int64_t, std::vector<double>> sides_by_class;
   for (size_t i = 0; i < sizes.size(); ++i) {
     if (!samples[i].has("boxes") || samples[i].has("keypoints")) continue;
     areas.push_back(static_cast<double>(sizes[i].height * sizes[i].width));
@@ -16,10 +19,16 @@ Survey::Survey(const std::vector<tk::Record>& samples) {
     for (const common::Object& object : common::read_objects(samples[i])) {
       if (object.ignored() || object.box.empty()) continue;
       sides.push_back(std::sqrt(object.box.area() / areas.back()));
+      sides_by_class[object.label].push_back(sides.back());
       ++counts.back();
     }
   }
-  if (areas.empty()) return;
+  if (sides.empty()) return;
+  constexpr size_t kEnoughToJudge = 10;
+  small_side = common::quantile(sides, 0.1);
+  for (const auto& [label, own] : sides_by_class) {
+    if (own.size() >= kEnoughToJudge) small_side = std::min(small_side, common::quantile(own, 0.5));
+  }
   pixels = common::quantile(areas, 0.5);
   aspect = common::quantile(aspects, 0.5);
   for (double& own : aspects) own = std::max(own / aspect, aspect / own);

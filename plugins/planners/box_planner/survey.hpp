@@ -10,6 +10,9 @@ struct Survey {
 
   /// Each object's, which is that of the square of its area, as a share of its image's.
   std::vector<double> sides;
+  /// The side that is to be resolved: of the smallest tenth, or the median one of the smallest
+  /// class.
+  double small_side = 1;
   std::vector<double> counts;  ///< Of each image's objects.
   double pixels = 0;           ///< Of the median image.
   double aspect = 1;           ///< Its width over its height.
