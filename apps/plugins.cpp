@@ -178,8 +178,8 @@ Command this_command() {
       "'info'\n"
       "the components and options of one. 'check' runs the conformance suite on a library. 'new'\n"
       "writes a project for a model, loss, dataset, transform, codec, filter, metric, reader,\n"
-      "writer or importer. 'doctor' shows the build, the devices, the search path, and what does "
-      "not load.",
+      "writer, importer or planner. 'doctor' shows the build, the devices, the search path, and\n"
+      "what does not load.",
       {{"json", "", "print the result as JSON"},
        {"out", "DIR", "new: the project's folder (default: NAME)"},
        {"plugin", "NAME", "check: the plugin in whose recipe to try it (default: any that suits)",

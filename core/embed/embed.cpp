@@ -10,6 +10,8 @@
 #include "host/plugin/tensors.hpp"
 #include "host/record/pixels.hpp"
 #include "host/run/trained.hpp"
+#include "host/storage/hub.hpp"
+#include "host/weights/run_layout.hpp"
 #include "input.hpp"
 
 namespace toolkit::embed {
@@ -54,6 +56,12 @@ NetworkSource source_of(const tk_network_options& options) {
   return source;
 }
 
+NetworkSource fetch_if_on_hub(Session& session, NetworkSource source) {
+  if (source.checkpoint.string().starts_with(kHubPrefix))
+    source.checkpoint = run_layout::fetch_weights(session, source.checkpoint);
+  return source;
+}
+
 /// Throws for the settings that act only on files.
 void require_usable(const Recipe& recipe, const Json& user) {
   const fs::path detector = recipe.text("detector.source");
@@ -91,7 +99,7 @@ class OpenNetwork {
       : registry_(search_path_of(options)),
         reporter_(options),
         session_(registry_, reporter_, never_),
-        trained_(session_, source),
+        trained_(session_, fetch_if_on_hub(session_, source)),
         recipe_(with_prediction_options(trained_.recipe(), source.user, registry_)),
         network_(session_, recipe_, trained_.description()) {
     require_usable(recipe_, source.user);

@@ -58,6 +58,17 @@ class OutFolder : public ResultsTest {
   Strings variables;
 };
 
+TEST_F(OutFolder, WithoutOneEachCommandGetsANewFolderUnderRuns) {
+  train_boxes();
+  write_photos(2);
+  expect_success("boxes photos/1.png --overlay");
+  const auto first = contents("runs/predict");
+  EXPECT_THAT(predict("boxes photos/2.png --overlay").out, HasSubstr("to runs/predict-2"));
+  EXPECT_TRUE(fs::exists(scratch / "runs/predict/overlays/1.jpg"));
+  EXPECT_TRUE(fs::exists(scratch / "runs/predict-2/overlays/2.jpg"));
+  EXPECT_TRUE(contents("runs/predict") == first);
+}
+
 TEST_F(OutFolder, NoWriterReplacesAnInput) {
   train_boxes();
   for (const char* name : {"a/overlays/x.jpg", "b/x.jpg", "b/early.jpg", "c/x.png"})

@@ -209,7 +209,7 @@ class RealPhotos(PredictionTest):
     def test_the_manuals_example_finds_the_boxes_of_toolkit_predict(self):
         network = self.train(
             f"--plugin ssd_resnet34 --data {DATA / 'bccd'} --set input_size=64 --batch-size 4 "
-            "--lr 0.01 --set schedule.warmup_epochs=0.2 --set train.clip_norm=10",
+            "--no-plan --lr 0.01 --set schedule.warmup_epochs=0.2 --set train.clip_norm=10",
             steps=60,
         )
         # So short a run leaves it to rounding how high the scores get, but not that there are some.

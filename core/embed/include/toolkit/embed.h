@@ -18,7 +18,7 @@ typedef struct tk_prediction tk_prediction;
 /* Start from zeros, and set struct_size and one of `checkpoint` and `plugin`. */
 typedef struct tk_network_options {
   size_t struct_size;
-  const char* checkpoint; /* a file, or a run's folder */
+  const char* checkpoint; /* a file, a folder, or hf:owner/name */
   const char* plugin;     /* one that carries weights, or with the setting "weights=FILE" */
   /* Each may be null, and otherwise ends with null. */
   const char* const* settings;    /* KEY=VALUE, as --set takes them */
