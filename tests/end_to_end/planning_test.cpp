@@ -122,7 +122,7 @@ TEST_F(Planning, ThePlanIsMadeAroundAUsersLetterboxAndPhase) {
   const Json tree =
       config("--data boxes --set transforms.resize.letterbox=true --set phases.plain.after=5");
   EXPECT_EQ(tree["transforms"]["mosaic"]["letterbox"], true);
-  EXPECT_EQ(tree["phases"]["plain"]["after"], 5);
+  EXPECT_EQ(to_display(tree["phases"]["plain"]["after"]), "5");
   EXPECT_EQ(tree["phases"]["plain"]["transforms"]["mosaic"]["chance"], 0);
 }
 

@@ -98,8 +98,11 @@ Record PredictionPath::operator()(Record batch) const {
       outputs.set({field.name + ".mirrored", field.tensor, field.role});
   }
   if (codec_) {
-    if (const Field* image = batch.image(); image != nullptr && !outputs.find(image->name))
-      outputs.set(*image);
+    // As texts, since a codec may take the outputs by their places.
+    if (const Field* image = batch.image(); image != nullptr && image->tensor.dim() >= 4) {
+      outputs.texts["input_height"] = std::to_string(image->tensor.size(-2));
+      outputs.texts["input_width"] = std::to_string(image->tensor.size(-1));
+    }
     outputs = codec_->apply_graph(outputs);
   }
   for (size_t i = transforms_.size(); i-- > 0;) transforms_[i].restore_graph(before[i], outputs);

@@ -2,6 +2,7 @@
 
 #include "host/base/threads.hpp"
 #include "host/data/label_survey.hpp"
+#include "host/data/open.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
 #include "host/pack/open_dataset.hpp"
@@ -148,13 +149,14 @@ Recipe recipe_of(Session& session, const TrainingPlan& plan) {
 
 Json planning_situation(Session& session, const Recipe& recipe, const Dataset& dataset,
                         const Json& user) {
-  const bool has_model = !recipe.at("model").is_null();
+  Json description = initial_description(recipe);
+  description.update(dataset.description());
+  if (!recipe.at("model").is_null())
+    description = Model(session, recipe.at("model"), description).description();
   return {{"plugin", recipe.at("plugin")},
           {"recipe", recipe.tree()},
           {"given", user},
-          {"description",
-           has_model ? Model(session, recipe.at("model"), dataset.description()).description()
-                     : dataset.description()},
+          {"description", description},
           {"machine",
            {{"device", device_of(recipe).is_cpu() ? "cpu" : "gpu"},
             {"threads", recipe.at("threads") == 0 ? Json(available_cores()) : recipe.at("threads")},

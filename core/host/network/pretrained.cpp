@@ -110,9 +110,12 @@ void fit_to_model(Session& session, const Recipe& recipe, const Model& model, Ch
 }
 
 /// The same tensors mean something else under other options of the model or the codec.
-void warn_of_other_options(const Recipe& recipe, const Model& model, const Json& trained,
-                           const std::string& origin, Reporter& reporter) {
-  const Strings free = model.description().value("free_options", Strings());
+void warn_of_other_options(Session& session, const Recipe& recipe, const Json& trained,
+                           const std::string& origin) {
+  const Json& described =
+      session.registry().component("model", recipe.text("model.use")).description;
+  const Strings free =
+      described.contains("free_options") ? described["free_options"].get<Strings>() : Strings();
   Strings former;
   for (const char* section : {"model", "codec"}) {
     const Json& then = member(trained, section);
@@ -126,7 +129,7 @@ void warn_of_other_options(const Recipe& recipe, const Model& model, const Json&
     }
   }
   if (!former.empty())
-    reporter.warn("{} goes with {}, which this run sets otherwise", origin, join(former));
+    session.reporter().warn("{} goes with {}, which this run sets otherwise", origin, join(former));
 }
 
 Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model) {
@@ -139,7 +142,7 @@ Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model)
   const Strings taken = load_weights(model.state(), file.model, Coverage::kPartial, origin,
                                      session.reporter(), skipped)
                             .taken;
-  warn_of_other_options(recipe, model, file.recipe, origin, session.reporter());
+  warn_of_other_options(session, recipe, file.recipe, origin);
 
   Tensors training;
   if (recipe.get<int64_t>("train.epochs_done") == 0) return training;

@@ -60,9 +60,9 @@ class QueryBoxes {
   /// Each image has a fixed number of rows, from the best. Those after "count" are zeros, with the
   /// label -1.
   void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
-    const Tensor image = outputs["image"];
-    const Ranked best =
-        rank(outputs["logits"], outputs["pred_boxes"], {image.size(2), image.size(3)});
+    const tk::Size input{std::stoll(outputs.text("input_height")),
+                         std::stoll(outputs.text("input_width"))};
+    const Ranked best = rank(outputs["logits"], outputs["pred_boxes"], input);
     const Tensor found = best.scores > score_threshold_;
     const Tensor zero = Tensor::from<float>({0});
     predictions.set("boxes", where(found.unsqueeze(2), best.boxes, zero));
