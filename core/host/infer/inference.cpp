@@ -11,7 +11,7 @@ namespace toolkit {
 namespace {
 
 /// How much may be loaded ahead of the batch in hand.
-constexpr int64_t kPrefetchBytes = int64_t{256} << 20;
+constexpr int64_t kPrefetchBytes = int64_t{192} << 20;
 /// A batch is run once its sources, which are kept at full size for their results, take this much.
 constexpr int64_t kBatchSourceBytes = int64_t{64} << 20;
 

@@ -20,7 +20,7 @@ bool is_to_be_planned(const Json& user, bool has_own_recipe);
 
 /// Plans nothing if no planner has a plan for that data and the user's plugin, if they name one.
 /// Fetches the planned weights, and plans again without those that cannot be had.
-TrainingPlan plan_training(Session& session, const Json& user, std::optional<double> budget);
+TrainingPlan plan_training(Session& parent, const Json& given, std::optional<double> budget);
 
 /// The recipe of the new run. Throws if neither the user nor a planner has chosen a plugin.
 Recipe recipe_of(Session& session, const TrainingPlan& plan);

@@ -125,9 +125,21 @@ std::string ways_to_train_in_less_memory(const Recipe& recipe) {
   return "lower --batch-size, " + join(sizes, " or ");
 }
 
+void announce(Trainer& trainer, const TrainRequest& request, World& world) {
+  for (const std::string& line : request.plan) world.info("{}", line);
+  if (!request.budget) trainer.describe();
+}
+
+/// Tries a step, and times some if the run has a budget or has been planned.
+void rehearse(Trainer& trainer, const TrainRequest& request) {
+  trainer.dry_run();
+  if (request.budget || (!request.plan.empty() && !request.limits.steps))
+    trainer.pace(request.clock, request.budget);
+  if (request.budget) trainer.describe();  // Only now is its length known.
+}
+
 Json run_rank(Session& session, World& world, TrainRequest& request, at::Device device,
               LogFile& log) try {
-  const Stopwatch& clock = request.clock;
   std::optional<RunFolder> folder;
   world.together([&] {
     if (world.leads()) claim_folder(request, folder);
@@ -141,14 +153,10 @@ Json run_rank(Session& session, World& world, TrainRequest& request, at::Device 
     trainer = std::make_unique<Trainer>(session, world, inputs->recipe, *inputs->dataset,
                                         inputs->plan, device);
   });
-  for (const std::string& line : request.plan) world.info("{}", line);
-  if (!request.budget) trainer->describe();
+  announce(*trainer, request, world);
   trainer->begin(std::exchange(request.resume, std::nullopt));
   if (request.profile) return write_profile(*trainer, request.out, world);
-  trainer->dry_run();
-  if (request.budget || (!request.plan.empty() && !request.limits.steps))
-    trainer->pace(clock, request.budget);
-  if (request.budget) trainer->describe();
+  rehearse(*trainer, request);
 
   // Only now, so that a request that cannot work leaves nothing behind.
   world.together([&] {
@@ -167,7 +175,7 @@ Json run_rank(Session& session, World& world, TrainRequest& request, at::Device 
     describe_run(*folder, inputs->recipe, inputs->plan, request.plan, log);
     if (saved) folder->last_was_saved();
   });
-  Json result = trainer->run(folder ? &*folder : nullptr, request.limits, clock);
+  Json result = trainer->run(folder ? &*folder : nullptr, request.limits, request.clock);
   if (const std::string remote = folder ? folder->finish_uploads() : ""; !remote.empty())
     result["remote"] = remote;
   return result;

@@ -1,5 +1,7 @@
 #include "start.hpp"
 
+#include <map>
+
 namespace box_planner {
 namespace {
 
