@@ -46,7 +46,7 @@ class ChainFinder {
     if (recording_.values[input].dtype != at::kFloat) return std::nullopt;
     Chain chain{.steps = {}, .input = input, .output = input};
     if (!extend(chain, index, &ChainFinder::take_linear)) {
-      if (!is_float_batch(input)) return std::nullopt;
+      if (!recording_.values[input].is_float_batch()) return std::nullopt;
       if (extend(chain, index, &ChainFinder::take_convolution)) {
         extend(chain, only_user(chain), &ChainFinder::take_norm);
       } else if (!extend(chain, index, &ChainFinder::take_norm)) {
@@ -61,11 +61,6 @@ class ChainFinder {
  private:
   using Take = bool (*)(const ChainFinder&, const Step&, Chain&);
 
-  bool is_float_batch(int index) const {
-    const Value& value = recording_.values[index];
-    return value.dtype == at::kFloat && (value.sizes.size() == 4 || value.sizes.size() == 5) &&
-           std::ranges::min(value.sizes) > 0;
-  }
   const std::vector<int64_t>& sizes(int value) const { return recording_.values[value].sizes; }
 
   size_t only_user(const Chain& chain) const {
@@ -180,6 +175,33 @@ std::vector<Chain> find_chains(const Recording& recording) {
   return chains;
 }
 
+std::optional<kernels::Stencil> max_pooling_of(const Recording& recording, const Step& step) {
+  if (step.operands.empty() || step.operands.front().values.size() != 1) return std::nullopt;
+  const Value& input = recording.values[step.operands.front().values.front()];
+  if (!input.is_float_batch()) return std::nullopt;
+  const size_t axes = input.sizes.size() - 2;
+  const auto arguments = fixed_arguments(step, axes == 2 ? "aten::max_pool2d" : "aten::max_pool3d");
+  if (!arguments) return std::nullopt;
+  const auto triple = [&](size_t index, int64_t depth) {
+    std::vector<int64_t> values = (*arguments)[index].toIntVector();
+    if (values.empty()) values = (*arguments)[1].toIntVector();  // The stride is then the kernel.
+    values.resize(axes, values.at(0));
+    return kernels::to_triple(values, depth);
+  };
+  const at::IntArrayRef output = recording.values[step.results.front()].sizes;
+  const kernels::Geometry geometry{
+      .batch = output[0],
+      .near = kernels::to_triple(at::IntArrayRef(input.sizes).slice(2), 1),
+      .far = kernels::to_triple(output.slice(2), 1),
+      .near_channels = output[1],
+      .far_channels = output[1],
+      .kernel = triple(1, 1),
+      .stride = triple(2, 1),
+      .padding = triple(3, 0),
+      .dilation = triple(4, 1)};
+  return geometry.phases(kernels::Direction::kGather).front().stencil;
+}
+
 FoldedConvolution::FoldedConvolution(kernels::Convolution convolution,
                                      std::optional<kernels::BatchNorm> norm)
     : convolution_(std::move(convolution)),
@@ -189,14 +211,16 @@ FoldedConvolution::FoldedConvolution(kernels::Convolution convolution,
       weights_(convolution_.weight, convolution_.direction(), true, scale_) {}
 
 at::Tensor FoldedConvolution::apply(const at::Tensor& input, const at::Tensor& addend,
-                                    const kernels::Activation& activation) const {
+                                    const kernels::Activation& activation,
+                                    const at::Tensor& output) const {
   const at::Tensor added = kernels::with_channels_last(addend);
   const auto geometry = convolution_.geometry(input.sizes());
   if (!geometry) throw Failure("a convolution's input is not the one that was recorded");
   return weights_.apply(input, *geometry,
                         {.bias = bias_.defined() ? bias_.const_data_ptr<float>() : nullptr,
                          .addend = kernels::rows_of(added),
-                         .activation = activation});
+                         .activation = activation},
+                        output);
 }
 
 std::shared_ptr<const FoldedConvolution> FoldedConvolutions::for_chain(const Chain& chain) {

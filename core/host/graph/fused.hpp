@@ -27,14 +27,17 @@ struct Chain {
 /// No step is in two chains, and nothing outside a chain uses what is made inside it.
 std::vector<Chain> find_chains(const Recording& recording);
 
+/// Where a step of max pooling reads, if it is one that the kernels serve.
+std::optional<kernels::Stencil> max_pooling_of(const Recording& recording, const Step& step);
+
 /// A convolution with the batch norm after it folded in, and its weights packed.
 class FoldedConvolution {
  public:
   FoldedConvolution(kernels::Convolution convolution, std::optional<kernels::BatchNorm> norm);
 
-  /// `addend` may be undefined.
+  /// `addend` and `output` may be undefined.
   at::Tensor apply(const at::Tensor& input, const at::Tensor& addend,
-                   const kernels::Activation& activation) const;
+                   const kernels::Activation& activation, const at::Tensor& output = {}) const;
 
  private:
   kernels::Convolution convolution_;

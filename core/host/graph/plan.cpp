@@ -2,14 +2,47 @@
 
 #include <ranges>
 
+#include "host/kernels/depthwise.hpp"
+#include "host/kernels/layout.hpp"
 #include "host/plugin/arguments.hpp"
 
 namespace toolkit {
+namespace {
 
-Plan::Action Plan::action_for(const Step& step) {
+bool is_movable(const Chain& chain) { return chain.convolution && !chain.is_linear; }
+
+std::set<int> movable_values(const Recording& recording, const std::vector<Chain>& chains) {
+  std::set<int> values;
+  for (const Chain& chain : chains) {
+    if (is_movable(chain)) values.insert(chain.output);
+  }
+  for (const Step& step : recording.steps) {
+    if (max_pooling_of(recording, step)) values.insert(step.results.front());
+  }
+  return values;
+}
+
+}  // namespace
+
+Plan::Action Plan::action_for(const Step& step, const Destinations& destinations) const {
   Action action{.run = {}, .reads = {}, .writes = step.results};
   for (const Operand& operand : step.operands)
     action.reads.insert(action.reads.end(), operand.values.begin(), operand.values.end());
+  if (const std::vector<Copy>* copies = destinations.copies_for(step)) {
+    action.run = [copies = *copies](Values& values) {
+      for (const auto& [part, destination] : copies) destination.in(values).copy_(values[part]);
+    };
+    return action;
+  }
+  if (const auto stencil = max_pooling_of(recording_, step)) {
+    action.run = [stencil = *stencil, from = action.reads.front(), to = action.writes.front(),
+                  destination = destinations.of(action.writes.front())](Values& values) {
+      const at::Tensor input = kernels::with_channels_last(values[from]);
+      values[to] = destination.in(values);
+      kernels::max_pool(kernels::grid_of(input), stencil, kernels::grid_of(values[to]));
+    };
+    return action;
+  }
   action.run = [step](Values& values) {
     torch::jit::Stack stack;
     stack.reserve(step.operands.size());
@@ -23,9 +56,12 @@ Plan::Action Plan::action_for(const Step& step) {
   return action;
 }
 
-Plan::Action Plan::action_for(const Chain& chain, FoldedConvolutions& convolutions) {
+Plan::Action Plan::action_for(const Chain& chain, const Destinations& destinations,
+                              FoldedConvolutions& convolutions) {
   const auto folded = convolutions.for_chain(chain);
-  const auto run = [chain, folded](Values& values) {
+  const auto destination =
+      is_movable(chain) ? std::optional(destinations.of(chain.output)) : std::nullopt;
+  const auto run = [chain, folded, destination](Values& values) {
     const at::Tensor& input = values[chain.input];
     const at::Tensor addend = chain.addend == kNoValue ? at::Tensor() : values[chain.addend];
     if (chain.is_linear) {
@@ -35,8 +71,9 @@ Plan::Action Plan::action_for(const Chain& chain, FoldedConvolutions& convolutio
                                  input.sizes());
       return;
     }
-    if (folded) {
-      values[chain.output] = folded->apply(input, addend, chain.activation);
+    if (destination) {
+      values[chain.output] =
+          folded->apply(input, addend, chain.activation, destination->in(values));
       return;
     }
     auto norm = chain.norm ? kernels::begin_batch_norm(input, *chain.norm) : std::nullopt;
@@ -50,6 +87,7 @@ Plan::Action Plan::action_for(const Chain& chain, FoldedConvolutions& convolutio
 Plan::Plan(Recording recording, FoldedConvolutions& convolutions)
     : recording_(std::move(recording)) {
   const std::vector<Chain> chains = find_chains(recording_);
+  const Destinations destinations(recording_, movable_values(recording_, chains));
   std::vector<const Chain*> chain_at(recording_.steps.size());
   for (const Chain& chain : chains) {
     for (const size_t index : chain.steps) chain_at[index] = &chain;
@@ -57,9 +95,9 @@ Plan::Plan(Recording recording, FoldedConvolutions& convolutions)
   for (size_t index = 0; index < recording_.steps.size(); ++index) {
     const Chain* chain = chain_at[index];
     if (chain == nullptr) {
-      actions_.push_back(action_for(recording_.steps[index]));
+      actions_.push_back(action_for(recording_.steps[index], destinations));
     } else if (index == chain->steps.back()) {  // Only by then is its addend sure to be there.
-      actions_.push_back(action_for(*chain, convolutions));
+      actions_.push_back(action_for(*chain, destinations, convolutions));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "host/graph/destination.hpp"
 #include "host/graph/fused.hpp"
 #include "host/graph/recording.hpp"
 
@@ -27,8 +28,9 @@ class Plan {
     std::vector<int> drops{};
   };
 
-  static Action action_for(const Step& step);
-  static Action action_for(const Chain& chain, FoldedConvolutions& convolutions);
+  Action action_for(const Step& step, const Destinations& destinations) const;
+  static Action action_for(const Chain& chain, const Destinations& destinations,
+                           FoldedConvolutions& convolutions);
 
   Recording recording_;
   std::vector<Action> actions_;

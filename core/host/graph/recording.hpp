@@ -1,6 +1,7 @@
 // A forward pass as a list of operations, for inputs of one shape.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -47,6 +48,12 @@ struct Value {
   std::vector<int64_t> sizes;
   at::ScalarType dtype;
   at::Tensor constant{};  ///< Undefined unless it is one.
+
+  /// Float32 images or volumes, and not empty.
+  bool is_float_batch() const {
+    return dtype == at::kFloat && (sizes.size() == 4 || sizes.size() == 5) &&
+           std::ranges::min(sizes) > 0;
+  }
 };
 
 /// A value under the name of a field.

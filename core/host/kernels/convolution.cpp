@@ -184,14 +184,15 @@ Weights PackedWeights::weights(const std::vector<Triple>& places, Direction dire
 }
 
 at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometry,
-                                const Finish& finish) const {
+                                const Finish& finish, at::Tensor output) const {
   const bool gathers = direction_ == Direction::kGather;
   const Triple& size = gathers ? geometry.far : geometry.near;
   std::vector<int64_t> sizes{geometry.batch,
                              gathers ? geometry.far_channels : geometry.near_channels};
   sizes.insert(sizes.end(), size.end() - (input.dim() - 2), size.end());
   const at::Tensor source = with_channels_last(input);
-  at::Tensor output = empty_channels_last(sizes);
+  if (!output.defined()) output = empty_channels_last(sizes);
+  TORCH_CHECK(output.sizes() == at::IntArrayRef(sizes), "a convolution's output does not fit");
 
   if (geometry.depthwise) {
     RECORD_FUNCTION("toolkit::depthwise_convolution", {});

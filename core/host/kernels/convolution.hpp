@@ -46,8 +46,10 @@ class PackedWeights {
   PackedWeights(const at::Tensor& weight, Direction direction, bool for_many_calls,
                 at::Tensor scale = {});
 
-  /// `finish` may have an addend only for gathering.
-  at::Tensor apply(const at::Tensor& input, const Geometry& geometry, const Finish& finish) const;
+  /// `finish` may have an addend only for gathering. The result is written to `output` if that is
+  /// given, which a Grid must be able to describe.
+  at::Tensor apply(const at::Tensor& input, const Geometry& geometry, const Finish& finish,
+                   at::Tensor output = {}) const;
 
  private:
   Weights weights(const std::vector<Triple>& places, Direction direction) const;

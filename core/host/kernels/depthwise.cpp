@@ -96,4 +96,10 @@ void depthwise_weight_gradient(const Grid& input, const Stencil& stencil, const 
   }
 }
 
+void max_pool(const Grid& input, const Stencil& stencil, const Grid& output) {
+  const TapLines lines(input, stencil, output);
+  for_each_task(lines.shares(),
+                [&](int64_t share) { lines.visit(share, {}, {}, simd().max_pool); });
+}
+
 }  // namespace toolkit::kernels

@@ -1,4 +1,5 @@
-// Convolution with a group for each channel. The weights have one input, and an output a channel.
+// What takes each channel alone: max pooling, and convolution with a group for each channel, whose
+// weights have one input, and an output a channel.
 #pragma once
 
 #include "host/kernels/filter.hpp"
@@ -12,5 +13,7 @@ void depthwise_convolve(const Grid& input, const Stencil& stencil, const Weights
 /// For a stencil that fills the whole output.
 void depthwise_weight_gradient(const Grid& input, const Stencil& stencil, const Grid& gradient,
                                const Weights& result);
+
+void max_pool(const Grid& input, const Stencil& stencil, const Grid& output);
 
 }  // namespace toolkit::kernels

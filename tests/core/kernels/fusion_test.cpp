@@ -151,6 +151,51 @@ TEST_F(Fusion, LinearLayersOnPartsOfOneWeightAreKeptApart) {
             3);
 }
 
+TEST_F(Fusion, ThePartsOfAConcatenationAreWrittenIntoIt) {
+  const Strings lines{
+      "_wide aten::convolution x ~[19,4,1,1] ~[19] [1,1] [0,0] [1,1] false [0,0] 1",
+      "direct aten::silu _wide",
+      "winograd aten::convolution direct ~[9,19,3,3] none [1,1] [1,1] [1,1] false [0,0] 1",
+      "_deep aten::convolution winograd ~[9,1,3,3] none [1,1] [1,1] [1,1] false [0,0] 9",
+      "depthwise aten::add.Tensor _deep winograd",
+      "_half aten::max_pool2d direct [2,2]",
+      "spread aten::convolution _half ~[19,5,2,2] none [2,2] [0,0] [1,1] true [0,0] 1",
+      "pooled aten::max_pool2d depthwise [3,3] [1,1] [1,1]",
+      "_fixed aten::neg ~[2,3,24,20]",
+      "whole aten::cat {direct,x,winograd,depthwise,_fixed,spread,pooled,direct} 1",
+      "again aten::cat {pooled,spread} -3",
+      "taller aten::cat {pooled,depthwise} 2"};
+  const Model& scripted = model(to_text({{"use", "scripted"}, {"lines", lines}}));
+  const Predictor predictor(scripted);
+  const Record batch = images({2, 4, 24, 20});
+  expect_replay_agrees(scripted, predictor, batch);
+  const Record outputs = predictor.forward(batch);
+  for (const char* part : {"direct", "winograd", "depthwise", "spread", "pooled"})
+    EXPECT_TRUE(field(outputs, part).is_alias_of(field(outputs, "whole"))) << part;
+  EXPECT_FALSE(field(predictor.forward(batch), "whole").is_alias_of(field(outputs, "whole")));
+}
+
+TEST_F(Fusion, AReplayPoolsExactlyAsLibTorchDoes) {
+  const std::map<std::string, std::vector<int64_t>> cases{
+      {"max_pool2d x [3,3] [2,2] [1,1]", {2, 19, 9, 12}},
+      {"max_pool2d x [2,2] [1,1]", {1, 16, 7, 5}},
+      {"max_pool2d x [2]", {3, 1, 7, 5}},
+      {"max_pool2d x [3,2] [2,3] [1,0] [2,1] true", {2, 40, 10, 10}},
+      {"max_pool3d x [1,2,2]", {2, 5, 3, 6, 7}},
+      {"max_pool3d x [3,3,3] [2,2,2] [1,1,1] [1,1,1] true", {1, 17, 6, 5, 8}}};
+  for (const auto& [call, shape] : cases) {
+    const Model& scripted =
+        model(to_text({{"use", "scripted"}, {"lines", Strings{"y aten::" + call}}}));
+    const Record batch = images(shape);
+    field(batch, "image").sub_(2).view(-1)[1].fill_(NAN);
+    const at::NoGradGuard no_grad;
+    const at::Tensor expected = field(scripted.forward(batch, {}), "y");
+    const at::Tensor ours = field(Predictor(scripted).forward(batch), "y");
+    ASSERT_EQ(ours.sizes(), expected.sizes()) << call;
+    EXPECT_TRUE(ours.allclose(expected, 0, 0, /*equal_nan=*/true)) << call;
+  }
+}
+
 TEST_F(Fusion, APluginsLinearLayerAndSiluTakeOurKernelsInTraining) {
   const Strings lines{"linear aten::linear x ~[9,6] ~[9]",
                       "_a aten::batch_norm x ~[4] ~[4] none none true 0.1 0.001 true",

@@ -1,4 +1,4 @@
-// Depthwise convolution, a line of places at a time. Part of simd.cpp.
+// Depthwise convolution and pooling, a line of places at a time. Part of simd.cpp.
 
 /// As many sums as keep the multipliers busy.
 constexpr int kPlacesAtOnce = 4;
@@ -56,4 +56,19 @@ void add_depthwise_gradient(const TapLine& line) {
       add_to(tap.weights, part, even + odd);
     }
   });
+}
+
+void max_pool(const TapLine& given) {
+  const TapLine line = given;
+  for (int64_t place = 0; place < line.places; ++place) {
+    for_each_part(line.channels, [&](auto part) HWY_ATTR {
+      Vector best = all(-std::numeric_limits<float>::infinity());
+      for (const Tap& tap : line.taps) {
+        if (place < tap.begin || place >= tap.end) continue;
+        const Vector x = part.load(tap.input[place - tap.begin]);
+        best = hn::IfThenElse(hn::Or(x > best, hn::IsNaN(x)), x, best);
+      }
+      part.store(best, line.out[place]);
+    });
+  }
 }

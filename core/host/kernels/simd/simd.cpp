@@ -44,6 +44,7 @@ constexpr Simd kTable{.lanes = kLanes,
                       .normalize_back = normalize_back,
                       .depthwise = depthwise,
                       .add_depthwise_gradient = add_depthwise_gradient,
+                      .max_pool = max_pool,
                       .blend = blend,
                       .blend_back = blend_back,
                       .rmsprop = rmsprop};

@@ -147,6 +147,8 @@ struct Simd {
   void (*depthwise)(const TapLine& line);
   /// Adds the line's part of the gradient to the taps' weights.
   void (*add_depthwise_gradient)(const TapLine& line);
+  /// Takes no notice of the weights or the finish. A NaN wins, as it does in LibTorch.
+  void (*max_pool)(const TapLine& line);
 
   void (*blend)(const Blend& blend, float* out);
   /// Adds to the cells' gradients, and writes each factor's.
