@@ -5,7 +5,7 @@
 namespace toolkit {
 namespace {
 
-/// The first steps are timed for this share of a budget, within these seconds.
+/// The first steps are timed for this share of the run, within these seconds.
 constexpr double kTimedShare = 0.005;
 constexpr double kLeastTimed = 0.5;
 constexpr double kMostTimed = 10;
@@ -38,14 +38,18 @@ double Pacer::start(const ModelState& state) {
     loop_.take_step();
     loop_.reduce();
   };
+  const auto all_samples = static_cast<double>(loop_.samples_left());
   take_step();  // The first also pays for memory, and on a GPU for choosing kernels.
-  const double seconds = std::clamp(budget_.value_or(0) * kTimedShare, kLeastTimed, kMostTimed);
   const Stopwatch watch;
   int64_t samples = 0;
-  for (; samples == 0 || world_.all().gather_all(watch.seconds() < seconds).front() == true;
-       samples += loop_.samples_at(loop_.step() - 1))
+  for (bool is_enough = false; !is_enough;) {
     take_step();
-  pace_.sample = watch.seconds() / static_cast<double>(samples);
+    samples += loop_.samples_at(loop_.step() - 1);
+    pace_.sample = watch.seconds() / static_cast<double>(samples);
+    const double run = budget_.value_or(pace_.sample * all_samples);
+    const double wanted = std::clamp(run * kTimedShare, kLeastTimed, kMostTimed);
+    is_enough = world_.all().gather_all(watch.seconds() >= wanted).front() == true;
+  }
   pace_.validation = kValidationCost * pace_.sample * static_cast<double>(validation_samples_);
 
   loop_.rewind();
