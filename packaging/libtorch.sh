@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Prints the folder of a LibTorch (it has include/ and lib/), installing one if need be.
+# With an NVIDIA driver that is the CUDA build, and else if possible the smaller one for the CPU.
 # Installs are kept in the user's cache, so that every checkout shares them.
 set -euo pipefail
 
@@ -72,17 +73,21 @@ install_from_wheel() {
   "$(dirname "${BASH_SOURCE[0]}")/system_packages.sh" python
   rm -rf "$venv"
   python3 -m venv "$venv" >&2
-  "$venv/bin/pip" install -q --no-compile --no-cache-dir "torch==$version.*" >&2
+  "$venv/bin/pip" install -q --no-compile --no-cache-dir "torch==$version.*" \
+    'cuda-toolkit[cccl,crt]' >&2
   touch "$venv/.complete"
 }
 
+has_gpu() { [[ $(nvidia-smi -L 2>/dev/null) == GPU* ]]; }
 installed() { [[ -e $conda_prefix/.complete || -e $venv/.complete ]]; }
-installed || install_from_conda
-installed || install_from_wheel
 
-if [[ -e $conda_prefix/.complete ]]; then
-  [[ -d $conda_prefix/licenses ]] || keep_licenses
-  echo "$conda_prefix"
-else
-  realpath "$venv"/lib/python3*/site-packages/torch
+if ! has_gpu; then
+  installed || install_from_conda
+  if [[ -e $conda_prefix/.complete ]]; then
+    [[ -d $conda_prefix/licenses ]] || keep_licenses
+    echo "$conda_prefix"
+    exit
+  fi
 fi
+[[ -e $venv/.complete ]] || install_from_wheel
+realpath "$venv"/lib/python3*/site-packages/torch

@@ -87,7 +87,7 @@ std::optional<double> budget_of(const Arguments& arguments) {
 Flags compute_flags() {
   return {{"workers", "N", "threads that load data", "workers"},
           {"threads", "N", "threads of each tensor operation (default: one a core)", "threads"},
-          {"device", "NAME", "cpu, or in a CUDA build cuda or cuda:N", "device"}};
+          {"device", "NAME", "cpu, cuda or cuda:N; by default a GPU if there is one", "device"}};
 }
 
 Flags network_flags() {

@@ -41,7 +41,7 @@ add_library(toolkit::host ALIAS toolkit_host)
 target_include_directories(toolkit_host PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(toolkit_host
   PUBLIC toolkit_host_headers
-  PRIVATE toolkit::nccl Boost::filesystem CURL::libcurl hwy::hwy LibArchive::LibArchive
+  PRIVATE toolkit::cuda Boost::filesystem CURL::libcurl hwy::hwy LibArchive::LibArchive
     OpenSSL::Crypto yaml-cpp ${CMAKE_DL_LIBS} "${UTF8PROC_LIBRARY}" "${XXHASH_LIBRARY}")
 set_target_properties(toolkit_host PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/toolkit")
 target_link_options(toolkit_host PRIVATE "LINKER:-z,defs")

@@ -10,8 +10,8 @@ file(STRINGS "${LIBTORCH_ROOT}/include/torch/headeronly/version.h" version_lines
   REGEX "#define TORCH_VERSION_(MAJOR|MINOR|PATCH) ")
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
 list(JOIN version_parts "." toolkit_LIBTORCH_VERSION)
-if(toolkit_LIBTORCH_VERSION VERSION_LESS 2.13)
-  message(FATAL_ERROR "${LIBTORCH_ROOT} holds LibTorch ${toolkit_LIBTORCH_VERSION}; 2.13 or newer is needed.")
+if(toolkit_LIBTORCH_VERSION VERSION_LESS 2.11)
+  message(FATAL_ERROR "${LIBTORCH_ROOT} holds LibTorch ${toolkit_LIBTORCH_VERSION}; 2.11 or newer is needed.")
 endif()
 
 # LibTorch's include/ also holds other libraries, such as a newer fmt, that would shadow the
@@ -36,24 +36,28 @@ find_path(GLOO_INCLUDE_DIR gloo/context.h REQUIRED)
 target_include_directories(toolkit::libtorch INTERFACE "${GLOO_INCLUDE_DIR}")
 target_compile_definitions(toolkit::libtorch INTERFACE USE_C10D_GLOO USE_DISTRIBUTED)
 
-# No symbol of the CUDA libraries may be needed, but loading them registers the device. Only NCCL's
-# process group is compiled against CUDA's headers.
-add_library(toolkit::nccl INTERFACE IMPORTED)
+# No symbol of the CUDA libraries may be needed, but loading them registers the device. Only graphs
+# and NCCL's process group are compiled against CUDA's headers.
+add_library(toolkit::cuda INTERFACE IMPORTED)
 if(EXISTS "${LIBTORCH_ROOT}/lib/libtorch_cuda.so")
   target_link_libraries(toolkit::libtorch INTERFACE
     "-Wl,--push-state,--no-as-needed" "${LIBTORCH_ROOT}/lib/libtorch_cuda.so"
     "${LIBTORCH_ROOT}/lib/libc10_cuda.so" "-Wl,--pop-state")
   file(GLOB wheel_includes "${LIBTORCH_ROOT}/../nvidia/*/include")
-  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${wheel_includes} "${LIBTORCH_ROOT}/include")
-  # The wheels' CUDA headers lack crt/, so these come from the CUDA toolkit.
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${wheel_includes} "${LIBTORCH_ROOT}/include" NO_CACHE)
+  # The wheels that torch depends on lack crt/.
   find_path(CUDA_INCLUDE_DIR crt/host_defines.h HINTS ${wheel_includes} ENV CUDA_HOME /usr/local/cuda
-    PATH_SUFFIXES include)
-  if(NCCL_INCLUDE_DIR AND CUDA_INCLUDE_DIR)
-    target_include_directories(toolkit::nccl INTERFACE "${NCCL_INCLUDE_DIR}" "${CUDA_INCLUDE_DIR}")
-    target_compile_definitions(toolkit::nccl INTERFACE USE_C10D_NCCL)
+    PATH_SUFFIXES include NO_CACHE)
+  if(CUDA_INCLUDE_DIR)
+    target_include_directories(toolkit::cuda INTERFACE "${CUDA_INCLUDE_DIR}")
+    target_compile_definitions(toolkit::cuda INTERFACE TOOLKIT_CUDA_HEADERS)
   else()
-    message(WARNING "Without the CUDA toolkit's headers (set CUDA_HOME) this build has no NCCL, so "
-      "several GPUs need --dist-backend gloo.")
+    message(WARNING "Without CUDA's headers this build has no CUDA graphs and no NCCL. Set CUDA_HOME, "
+      "or beside the torch wheel: pip install 'cuda-toolkit[cccl,crt]'")
+  endif()
+  if(CUDA_INCLUDE_DIR AND NCCL_INCLUDE_DIR)
+    target_include_directories(toolkit::cuda INTERFACE "${NCCL_INCLUDE_DIR}")
+    target_compile_definitions(toolkit::cuda INTERFACE USE_C10D_NCCL)
   endif()
 endif()
 

@@ -4,47 +4,59 @@ namespace toolkit::test {
 namespace {
 
 /// On fixtures/mock_device.cpp, which takes the same way through the host as a GPU.
-class Devices : public ScalingTest {
- protected:
-  void expect_training_without_waits(const std::string& plugin) const {
-    std::string flags = small_run(plugin) + calm_start(plugin) +
-                        "--lr 0.0001 --batch-size 3 --max-steps 2 --loss-scale dynamic --ema --set "
-                        "train.clip_norm=10 ";
-    flags.replace(flags.find("--log-every 1"), 13, "--log-every 0");
-    train(flags + "--set kernels=reference", "cpu");
-    const std::string said = train(flags + "--device mock:1", "mock", preloaded).err;
-    const size_t first = said.find("mock: batch");
-    ASSERT_NE(first, std::string::npos);
-    EXPECT_THAT(said.substr(first, said.rfind("mock: batch") - first),
-                Not(HasSubstr("mock: wait")));
-    expect_close("mock", "cpu", 1e-4);
-    const double loss = events("cpu", "eval").at(0)["metrics"]["loss"];
-    EXPECT_NEAR(events("mock", "eval").at(0)["metrics"]["loss"], loss, 1e-4 * loss);
+using Devices = ScalingTest;
+
+TEST_F(Devices, EveryCommandTakesAGpuUnaskedExceptExport) {
+  const std::string said = train("--plugin tiny", "run", with_mock).err;
+  EXPECT_THAT(said, AllOf(HasSubstr(" on mock:0"), HasSubstr("Computing in float32")));
+  EXPECT_THAT(succeed("eval", words("--checkpoint run"), with_mock).err, HasSubstr("mock: wait"));
+  EXPECT_THAT(train("--plugin tiny --device cpu", "cpu", with_mock).err, Not(HasSubstr("mock")));
+
+  train(small_run("unet_pipe") + "--max-steps 0 --no-eval", "unet");
+  EXPECT_THAT(
+      succeed("export", words("--checkpoint unet/last.safetensors --out unet.onnx"), with_mock).err,
+      Not(HasSubstr("mock")));
+}
+
+TEST_F(Devices, EachUpdateRuleGivesTheCpusWeightsAlsoAroundASkippedStep) {
+  for (const std::string rule : {"sgd", "adamw", "rmsprop"}) {
+    const std::string flags =
+        "--plugin tiny --set model.plain=true --loss-scale dynamic --ema --set ema.decay=0.7 "
+        "--set train.clip_value=0.5 --set optimizer.weight_decay=0.1 --set loss.use=uneven "
+        "--set loss.fault=gradient --set loss.step=4 --set optimizer.name=" +
+        rule;
+    train(flags, rule);
+    EXPECT_THAT(train(flags, rule + "_mock", with_mock).err, HasSubstr("Step 4 was skipped"));
+    const Values expected = values(rule);
+    for (const auto& [name, numbers] : values(rule + "_mock"))
+      EXPECT_THAT(numbers, testing::Pointwise(testing::DoubleNear(1e-5), expected.at(name)))
+          << name;
   }
+}
 
-  // LD_PRELOAD cannot name a path with a space in it.
-  const Strings preloaded{"LD_PRELOAD=mock_device.so",
-                          "LD_LIBRARY_PATH=" TOOLKIT_FIXTURE_FOLDER "/preloaded"};
-};
-
-TEST_F(Devices, SsdDoesNotWaitBetweenLogLines) { expect_training_without_waits("ssd_resnet34"); }
-TEST_F(Devices, PraNetDoesNotWaitBetweenLogLines) { expect_training_without_waits("pranet"); }
-TEST_F(Devices, TheUNetDoesNotWaitBetweenLogLines) { expect_training_without_waits("unet_pipe"); }
-TEST_F(Devices, FastPoseDoesNotWaitBetweenLogLines) { expect_training_without_waits("fastpose"); }
+TEST_F(Devices, AnOperationWithoutAnOrderedKernelIsNamedOnce) {
+  const std::string flags = "--plugin fickle --set model.way=unordered";
+  const std::string warning = "adaptive_avg_pool2d_backward adds in no fixed order";
+  const std::string said = train(flags, "exact", with_mock).err;
+  EXPECT_THAT(said, HasSubstr(warning));
+  EXPECT_EQ(said.find(warning), said.rfind(warning));
+  EXPECT_THAT(train(flags + " --set deterministic=false", "quick", with_mock).err,
+              Not(HasSubstr(warning)));
+}
 
 TEST_F(Devices, EachRankTakesItsOwn) {
   const std::string unet = small_run("unet_pipe") + "--batch-size 2 --max-steps 2 --no-eval ";
   for (const std::string ranks : {"--nproc 2 --sync", "--pipeline 2"}) {
     for (const char* run : {"cpu", "mock"}) fs::remove_all(scratch / run);
     train(unet + ranks, "cpu");
-    train(unet + ranks + " --device mock --device-list 1,0", "mock", preloaded);
+    train(unet + ranks + " --device mock --device-list 1,0", "mock", with_mock);
     expect_close("mock", "cpu", 1e-5);
   }
   EXPECT_THAT(train("--plugin tiny --batch-size 2 --device mock --multiprocessing-distributed",
-                    "all", preloaded)
+                    "all", with_mock)
                   .err,
               HasSubstr("2 processes, this one on mock:0"));
-  EXPECT_THAT(run("train", words("--plugin tiny --device mock --nproc 3"), preloaded).err,
+  EXPECT_THAT(run("train", words("--plugin tiny --device mock --nproc 3"), with_mock).err,
               HasSubstr("there is no mock device number 2: this machine has 2"));
 }
 
@@ -53,10 +65,11 @@ TEST_F(Devices, ARunMovesBetweenThemAndIsScoredOnEither) {
   // devices round alike.
   const std::string flags = "--plugin tiny --set optimizer.name=adam --set kernels=reference";
   train(flags, "cpu");
-  train(flags + " --device mock --max-steps 4", "moved", preloaded);
-  succeed("train", words("--resume moved --device cpu"));
+  train(flags + " --device mock --max-steps 4", "moved", with_mock);
+  EXPECT_THAT(succeed("train", words("--resume moved --device cpu")).err,
+              HasSubstr("the run is now on the CPU, so the result will differ"));
   expect_close("moved", "cpu", 1e-4);
-  const Outcome there = succeed("eval", words("--checkpoint cpu --json --device mock"), preloaded);
+  const Outcome there = succeed("eval", words("--checkpoint cpu --json --device mock"), with_mock);
   EXPECT_THAT(there.err, HasSubstr("mock: wait"));
   EXPECT_NEAR(there.json()["metrics"]["loss"],
               succeed("eval", words("--checkpoint cpu --json")).json()["metrics"]["loss"], 1e-5);

@@ -68,6 +68,18 @@ TEST_F(Planning, BoxesAloneTrainADetectorAsThePlanShowedWithItsReasons) {
   EXPECT_EQ(losses("run").size(), 1);
 }
 
+TEST_F(Planning, AGpuGetsMixedPrecisionUnlessTheUserHasChosen) {
+  write_boxes();
+  write_masks();
+  for (const std::string data : {"boxes", "masks"}) {
+    const Json planned = config("--data " + data, with_mock)["precision"];
+    EXPECT_EQ(planned["amp"], true);
+    EXPECT_EQ(planned["type"], "bfloat16");
+  }
+  EXPECT_EQ(config("--data masks --device cpu", with_mock)["precision"]["amp"], false);
+  EXPECT_EQ(config("--data masks --set precision.amp=false", with_mock)["precision"]["amp"], false);
+}
+
 TEST_F(Planning, BinaryMasksAloneTrainPraNet) {
   write_masks();
   const Json shown = plan("masks");
@@ -122,7 +134,7 @@ TEST_F(Planning, ThePlanIsMadeAroundAUsersLetterboxAndPhase) {
   const Json tree =
       config("--data boxes --set transforms.resize.letterbox=true --set phases.plain.after=5");
   EXPECT_EQ(tree["transforms"]["mosaic"]["letterbox"], true);
-  EXPECT_EQ(to_display(tree["phases"]["plain"]["after"]), "5");
+  EXPECT_EQ(tree["phases"]["plain"]["after"], 5);
   EXPECT_EQ(tree["phases"]["plain"]["transforms"]["mosaic"]["chance"], 0);
 }
 

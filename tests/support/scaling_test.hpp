@@ -18,6 +18,8 @@ class ScalingTest : public CommandTest {
   static std::string small_run(const std::string& plugin) {
     const std::map<std::string, std::string> own{
         {"ssd_resnet34", "--set input_size=64 --set dataset.size=64"},
+        {"detr", "--set input_size=64 --set dataset.size=64"},
+        {"dfine", "--set input_size=64 --set dataset.size=64"},
         {"pranet", "--set input_size=64 --set dataset.size=64 --set train.scales=1"},
         {"unet_pipe", "--set model.n_feat=4 --set model.depth=2 --set dataset.size=16"},
         {"fastpose", "--set input_size=64,64 --set dataset.size=64"}};
@@ -116,6 +118,11 @@ class ScalingTest : public CommandTest {
         << flags;
     EXPECT_EQ(losses("broken"), losses("unbroken")) << flags;
   }
+
+  /// The variables that give a command fixtures/mock_device.cpp. LD_PRELOAD cannot name a path with
+  /// a space in it.
+  const Strings with_mock{"LD_PRELOAD=mock_device.so",
+                          "LD_LIBRARY_PATH=" TOOLKIT_FIXTURE_FOLDER "/preloaded"};
 
  private:
   template <class Number>

@@ -9,6 +9,7 @@
 #include "host/data/open.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/data/transforms.hpp"
+#include "host/ops/device.hpp"
 
 namespace toolkit {
 namespace {
@@ -166,7 +167,7 @@ class Survey {
       const int64_t position = (RandomKey() / "survey").permuted(i, samples.size());
       (facts_.contains(samples.names[position]) ? known : wanted).push_back(position);
     }
-    const auto workers = recipe_.get<int64_t>("workers");
+    const int64_t workers = worker_count(recipe_);
     const int64_t count = std::ssize(wanted);
     Prefetcher<std::pair<SampleFacts, std::vector<Record>>> loader(
         [&](int64_t i) {

@@ -1,12 +1,21 @@
 #include "host/data/transforms.hpp"
 
+#include "host/base/stopwatch.hpp"
+
 namespace toolkit {
 
 Transforms::Transforms(Session& session, const Recipe& recipe, const Json& description) {
   for (const Json& entry : recipe.entries("transforms")) {
     transforms_.emplace_back(session, entry, description);
     when_.push_back(entry["when"]);
+    seconds_.emplace_back(0);
   }
+}
+
+std::string Transforms::slowest() const {
+  const auto most =
+      std::ranges::max_element(seconds_, {}, [](const auto& own) { return own.load(); });
+  return most == seconds_.end() ? "" : transforms_[most - seconds_.begin()].info().name;
 }
 
 bool Transforms::applies(int64_t stage, const StepContext& step_context) const {
@@ -39,6 +48,7 @@ std::vector<Record> Transforms::apply_range(std::vector<Record> samples,
                                             int64_t end, const Others& others) const {
   for (int64_t stage = begin; stage < end; ++stage) {
     if (!applies(stage, step_context)) continue;
+    const Stopwatch watch;
     std::vector<Record> made;
     for (int64_t i = 0; i < std::ssize(samples); ++i) {
       const DrawSample draw = [&](RandomKey key) {
@@ -56,6 +66,7 @@ std::vector<Record> Transforms::apply_range(std::vector<Record> samples,
       }
     }
     samples = std::move(made);
+    seconds_[stage] += watch.seconds();
   }
   return samples;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <vector>
 
@@ -27,6 +28,9 @@ class Transforms {
   std::vector<Record> apply_rest(std::vector<Record> samples, const StepContext& step_context,
                                  const Others& others = {}) const;
 
+  /// The name of the one that has taken the most time so far; "" if there is none.
+  std::string slowest() const;
+
  private:
   bool applies(int64_t stage, const StepContext& step_context) const;
   int64_t fixed_count(const StepContext& step_context) const;
@@ -35,6 +39,7 @@ class Transforms {
 
   std::deque<Transform> transforms_;
   Strings when_;
+  mutable std::deque<std::atomic<double>> seconds_;
 };
 
 }  // namespace toolkit

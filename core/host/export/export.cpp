@@ -103,7 +103,10 @@ Json shapes_of(const std::vector<onnx::Signature>& signatures) {
 
 Json export_onnx(Session& session, const NetworkSource& source, const ExportRequest& request) {
   require_usable_path(request.out, source);
-  TrainedNetwork trained(session, source);
+  NetworkSource on_cpu = source;
+  if (const Json& given = member(source.user, "device"); given.is_null() || given == "auto")
+    on_cpu.user["device"] = "cpu";
+  TrainedNetwork trained(session, on_cpu);
   if (!device_of(trained.recipe()).is_cpu())
     throw InputError("a network is exported on the CPU; the file then runs on any device");
   require_options_in_codec(trained.recipe(), source.user);

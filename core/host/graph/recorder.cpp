@@ -3,6 +3,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "host/graph/shapes.hpp"
+#include "host/ops/randomness.hpp"
 
 namespace toolkit {
 namespace {
@@ -21,12 +22,6 @@ c10::IValue argument_named(const c10::OperatorHandle& operation, const Stack& st
     if (const auto index = operation.schema().argumentIndexWithName(name)) return stack[*index];
   }
   return {};
-}
-
-bool draws_random_numbers(const c10::OperatorHandle& operation, const Stack& stack) {
-  if (!operation.hasTag(at::Tag::nondeterministic_seeded)) return false;
-  const c10::IValue switched = argument_named(operation, stack, {"train", "training", "dropout_p"});
-  return !switched.isScalar() || switched.toScalar().toBool();
 }
 
 /// The norms update their running statistics, though their schemas do not say so.

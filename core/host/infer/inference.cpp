@@ -6,6 +6,7 @@
 #include "host/data/prefetcher.hpp"
 #include "host/infer/map_back.hpp"
 #include "host/infer/windows.hpp"
+#include "host/ops/device.hpp"
 
 namespace toolkit {
 namespace {
@@ -274,7 +275,7 @@ void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& fr
   const at::NoGradGuard no_grad;
   const Network& network = frozen.network;
   const int64_t batch_size = inference_batch_size(recipe);
-  const auto workers = recipe.get<int64_t>("workers");
+  const int64_t workers = worker_count(recipe);
   const WindowPolicy policy(recipe, network.model().description());
   SourceLoader loader(network, inference, workers, batch_size + workers);
 

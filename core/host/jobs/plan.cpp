@@ -160,6 +160,7 @@ Json planning_situation(Session& session, const Recipe& recipe, const Dataset& d
           {"machine",
            {{"device", device_of(recipe).is_cpu() ? "cpu" : "gpu"},
             {"threads", recipe.at("threads") == 0 ? Json(available_cores()) : recipe.at("threads")},
+            {"bfloat16", is_quick_in_bfloat16(device_of(recipe))},
             {"memory", total_bytes(device_of(recipe))}}},
           {"unavailable", Json::array()}};
 }
@@ -192,7 +193,7 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
   report_problems(session, recipe.get<bool>("data.skip_bad"));
   const SplitPlan splits = plan_splits(*dataset, recipe, reporter);
   const std::vector<Record> samples =
-      survey_labels(session, *dataset, splits.train, recipe.get<int64_t>("workers"));
+      survey_labels(session, *dataset, splits.train, worker_count(recipe));
   Json situation = planning_situation(session, recipe, *dataset, user);
   situation.update(
       {{"samples", splits.train.size()},

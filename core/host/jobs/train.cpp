@@ -4,6 +4,7 @@
 #include "host/data/stored_plan.hpp"
 #include "host/data/survey.hpp"
 #include "host/network/pretrained.hpp"
+#include "host/ops/ordered.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "host/recipe/places.hpp"
 #include "host/report/log_file.hpp"
@@ -193,6 +194,9 @@ Json train(const Session& parent, TrainRequest request) {
   try {
     const Launch& launch = request.launch;
     const at::Device device = device_of(request.recipe, launch.device, launch.devices_wrap);
+    if (const std::string note = note_on_idle_gpu(request.recipe); !note.empty())
+      world.info("{}", note);
+    if (!device.is_cpu() && request.recipe.get<bool>("deterministic")) use_ordered_kernels();
     world.join(launch, device, session.stop_flag(), [&](const Error& error) {
       log.note(fmt::format("stopped: {}", error.what()));
       if (request.abandon) request.abandon(error);

@@ -5,6 +5,7 @@
 
 #include "host/kernels/deformable.hpp"
 #include "host/kernels/layout.hpp"
+#include "host/ops/ordered.hpp"
 
 namespace toolkit {
 namespace {
@@ -39,8 +40,11 @@ at::Tensor by_grid_sampling(const at::Tensor& value, const at::Tensor& locations
   std::vector<at::Tensor> samples;
   for (int64_t level = 0, cell = 0, point = 0; level < std::ssize(points); ++level) {
     const at::IntArrayRef size = sizes.slice(2 * level, 2);
-    samples.push_back(at::grid_sampler(cells.narrow(2, cell, size[0] * size[1]).unflatten(2, size),
-                                       grids.narrow(2, point, points[level]), 0, 0, false));
+    const at::Tensor map = cells.narrow(2, cell, size[0] * size[1]).unflatten(2, size);
+    const at::Tensor grid = grids.narrow(2, point, points[level]);
+    samples.push_back(needs_ordered_gradient(map) || needs_ordered_gradient(grid)
+                          ? ordered_grid_sample(map, grid, false)
+                          : at::grid_sampler(map, grid, 0, 0, false));
     cell += size[0] * size[1];
     point += points[level];
   }

@@ -23,12 +23,16 @@ std::string kind_name(const Recipe& recipe) {
   return name == "gpu" ? "cuda" : name;
 }
 
+bool wants_and_finds_gpu(const Recipe& recipe) {
+  return kind_name(recipe) != "cpu" && at::accelerator::deviceCount() > 0;
+}
+
 at::DeviceType kind_of(const Recipe& recipe) {
   const std::string name = kind_name(recipe);
-  if (name == "cpu") return at::kCPU;
+  if (name == "cpu" || (name == "auto" && !wants_and_finds_gpu(recipe))) return at::kCPU;
   const std::optional<at::DeviceType> built = at::getAccelerator();
   const std::string accelerator = built ? c10::DeviceTypeName(*built, /*lower_case=*/true) : "";
-  if (!built || name != accelerator) {
+  if (!built || (name != accelerator && name != "auto")) {
     throw InputError("device '{}' is not available: this build supports {}", recipe.text("device"),
                      built ? "--device cpu and --device " + accelerator : "only --device cpu");
   }
@@ -84,10 +88,39 @@ at::Device device_of(const Recipe& recipe, int64_t local_rank, bool wraps) {
   if (index >= count) {
     throw InputError(
         "there is no {} device number {}: this machine has {}, and each process needs "
-        "its own",
-        kind_name(recipe), index, count);
+        "its own; use fewer, or pass --device cpu",
+        c10::DeviceTypeName(kind, /*lower_case=*/true), index, count);
   }
   return {kind, static_cast<at::DeviceIndex>(index)};
+}
+
+std::string note_on_idle_gpu(const Recipe& recipe, const fs::path& cards) {
+  std::error_code absent;
+  if (kind_name(recipe) != "auto" || wants_and_finds_gpu(recipe) || fs::is_empty(cards, absent) ||
+      absent) {
+    return "";
+  }
+  return fmt::format(
+      "Using the CPU, though this machine has an NVIDIA GPU: {}",
+      at::getAccelerator() == at::kCUDA
+          ? "CUDA does not find it; check CUDA_VISIBLE_DEVICES, and that the driver is new enough"
+          : "this build has no CUDA; ./run build on this machine makes one that has");
+}
+
+bool is_quick_in_bfloat16(at::Device device) {
+  // From Ampere on.
+  if (device.is_cuda()) return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
+  return !device.is_cpu();
+}
+
+int64_t worker_count(const Recipe& recipe) {
+  constexpr int64_t kLeast = 2;
+  constexpr int64_t kMost = 32;
+  if (!recipe.at("workers").is_null()) return recipe.get<int64_t>("workers");
+  if (!wants_and_finds_gpu(recipe)) return kLeast;
+  const auto share = recipe.get<int64_t>("threads");
+  // One core drives the GPU, and one joins the samples into batches.
+  return std::clamp((share > 0 ? share : available_cores()) - 2, kLeast, kMost);
 }
 
 Recipe claim_compute(const Recipe& recipe, const Registry& registry) {
@@ -96,6 +129,8 @@ Recipe claim_compute(const Recipe& recipe, const Registry& registry) {
     const bool repeatable = recipe.get<bool>("deterministic");
     at::globalContext().setBenchmarkCuDNN(!repeatable);
     at::globalContext().setDeterministicCuDNN(repeatable);
+    // It would keep 10 bits of a float32's 23.
+    at::globalContext().setAllowTF32CuDNN(false);
   }
   Json tree = recipe.tree();
   if (tree["threads"] == 0) tree["threads"] = available_cores();
@@ -144,6 +179,11 @@ int64_t total_bytes(at::Device device) {
   int64_t allowed = 0;
   return std::ifstream("/sys/fs/cgroup/memory.max") >> allowed ? std::min(installed, allowed)
                                                                : installed;
+}
+
+int64_t free_bytes(at::Device device) {
+  at::accelerator::emptyCache();
+  return static_cast<int64_t>(at::accelerator::getMemoryInfo(device.index()).first);
 }
 
 int64_t allocated_bytes(at::Device device) {

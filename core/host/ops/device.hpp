@@ -1,10 +1,12 @@
-// Where a network runs. All but NCCL goes through LibTorch's interface for any accelerator.
+// Where a network runs. All but NCCL and graphs goes through LibTorch's interface for any
+// accelerator.
 #pragma once
 
 #include <optional>
 
 #include <c10/core/Stream.h>
 
+#include "host/base/files.hpp"
 #include "host/recipe/recipe.hpp"
 #include "host/record/record.hpp"
 
@@ -17,6 +19,17 @@ at::Device device_of(const Recipe& recipe, int64_t local_rank = 0, bool wraps = 
 
 /// How many of the recipe's kind there are. The CPU is one.
 int64_t device_count(const Recipe& recipe);
+
+/// If the device is `auto` and this build cannot use the machine's GPU, a sentence on how it could;
+/// otherwise "". NVIDIA's driver lists the GPUs in `cards`.
+std::string note_on_idle_gpu(const Recipe& recipe,
+                             const fs::path& cards = "/proc/driver/nvidia/gpus");
+
+/// Whether it is a GPU that has instructions for bfloat16.
+bool is_quick_in_bfloat16(at::Device device);
+
+/// How many threads are to load data.
+int64_t worker_count(const Recipe& recipe);
 
 /// Applies the recipe's device, threads and kernels to the process, and returns it with the thread
 /// count that was chosen. Throws for a device that this build lacks.
@@ -41,6 +54,8 @@ void synchronize(at::Device device);
 
 /// The memory that there is: for the CPU, as far as this process may have it.
 int64_t total_bytes(at::Device device);
+/// What a GPU has left, once this process has given back what it kept for reuse.
+int64_t free_bytes(at::Device device);
 /// What this process has allocated there now.
 int64_t allocated_bytes(at::Device device);
 /// The most that it has held there: for the CPU, in all.

@@ -7,6 +7,7 @@
 #include "host/data/pack_index.hpp"
 #include "host/data/prefetcher.hpp"
 #include "host/data/splits.hpp"
+#include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
 #include "host/record/npy.hpp"
 #include "host/storage/staging.hpp"
@@ -223,7 +224,7 @@ class SampleStore {
 PackedSamples pack_samples(Session& session, const Recipe& recipe, const Dataset& dataset,
                            ShardWriter& writer) {
   PackedSamples packed{dataset.description()["splits"], {}, {}};
-  const auto workers = recipe.get<int64_t>("workers");
+  const int64_t workers = worker_count(recipe);
   const bool skip_bad = recipe.get<bool>("data.skip_bad");
   // These come first, so that they have shards of their own.
   Strings splits = dataset.splits();

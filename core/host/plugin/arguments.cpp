@@ -4,10 +4,12 @@
 #include <optional>
 
 #include <ATen/CPUGeneratorImpl.h>
-#include <ATen/Context.h>
 #include <ATen/ScalarOps.h>
 
+#include "host/ops/constants.hpp"
 #include "host/ops/deferred.hpp"
+#include "host/ops/randomness.hpp"
+#include "host/plugin/session.hpp"
 #include "host/plugin/tensors.hpp"
 
 namespace toolkit {
@@ -136,26 +138,6 @@ void flatten(const IValue& value, std::vector<at::Tensor>& tensors) {
   }
 }
 
-/// Plugins name no device, so the constants that they make follow the other arguments to theirs.
-IValue moved_to(at::Device device, const IValue& value) {
-  if (value.isGenerator()) {
-    at::Generator generator = at::globalContext()
-                                  .getAcceleratorHooksInterface(device.type())
-                                  .getNewGenerator(device.index());
-    generator.set_current_seed(value.toGenerator().current_seed());
-    return generator;
-  }
-  if (value.isTensorList() || value.isOptionalTensorList()) {
-    c10::impl::GenericList list = value.toList().copy();
-    for (size_t i = 0; i < list.size(); ++i) list.set(i, moved_to(device, list.get(i)));
-    return list;
-  }
-  if (!value.isTensor() || value.toTensor().unsafeGetTensorImpl()->is_wrapped_number())
-    return value;
-  return materialized(value.toTensor())
-      .to(value.toTensor().options().device(device), /*non_blocking=*/true);
-}
-
 std::optional<at::Device> accelerator_of(c10::ArrayRef<IValue> values) {
   for (const IValue& value : values) {
     if (value.isTensor() && value.toTensor().defined() && !value.toTensor().is_cpu() &&
@@ -185,10 +167,38 @@ torch::jit::Stack to_stack(Call& call, const c10::FunctionSchema& schema,
     stack.push_back(
         to_value(call, declared[i], i < arguments.size() ? arguments[i] : tk_argument{}));
   }
-  if (const at::Device device = device_among(stack); !device.is_cpu()) {
-    for (IValue& value : stack) value = moved_to(device, value);
-  }
   return stack;
+}
+
+bool is_constant(const at::Tensor& argument) {
+  return argument.is_cpu() && !argument.unsafeGetTensorImpl()->is_wrapped_number();
+}
+
+void replace_tensors(IValue& value, c10::function_ref<at::Tensor(const at::Tensor&)> replace) {
+  if (value.isTensor() && value.toTensor().defined()) value = replace(value.toTensor());
+  if (!value.isTensorList() && !value.isOptionalTensorList()) return;
+  const c10::impl::GenericList list = value.toList().copy();
+  for (size_t i = 0; i < list.size(); ++i) {
+    IValue item = list.get(i);
+    replace_tensors(item, replace);
+    list.set(i, std::move(item));
+  }
+  value = list;
+}
+
+void move_to_one_device(Call& call, const c10::FunctionSchema& schema, torch::jit::Stack& stack) {
+  const at::Device device = device_among(stack);
+  if (device.is_cpu()) return;
+  for (IValue& value : stack) {
+    if (value.isGenerator()) value = seeded_generator(device, value.toGenerator().current_seed());
+    replace_tensors(value, [&](const at::Tensor& tensor) {
+      if (!is_constant(tensor)) return tensor;
+      // A shared copy must not be written to, now or later through a view.
+      if (schema.hasAnyAliasInfo() || tensor.requires_grad())
+        return materialized(tensor).to(tensor.options().device(device), /*non_blocking=*/true);
+      return call.session.constants().get(materialized(tensor), device);
+    });
+  }
 }
 
 std::vector<at::Tensor> to_tensors(const torch::jit::Stack& results) {

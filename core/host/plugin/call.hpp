@@ -14,6 +14,7 @@ namespace toolkit {
 
 class BatchStatistics;
 class ModelState;
+class PassWatcher;
 class Session;
 
 /// Where in a run a call happens.
@@ -24,11 +25,12 @@ struct StepContext {
   RandomKey key{};
   /// For a forward pass that is not a whole step's only one.
   BatchStatistics* statistics = nullptr;
+  PassWatcher* watcher = nullptr;  ///< For a forward pass that may be replayed.
 
   /// The same context, with a random stream of its own.
   template <class Part>
   StepContext operator/(const Part& part) const {
-    return {training, epoch, step, key / part, statistics};
+    return {training, epoch, step, key / part, statistics, watcher};
   }
 };
 
@@ -50,6 +52,7 @@ struct Call : tk_context {
   ModelState* declaring = nullptr;          ///< Set while a model is created.
   const ModelState* state = nullptr;        ///< Set in a forward pass.
   BatchStatistics* statistics = nullptr;    ///< May be set then too.
+  PassWatcher* watcher = nullptr;           ///< Likewise.
   const DrawSample* draw_sample = nullptr;  ///< Set while a transform is applied.
   bool defers_images = false;  ///< What is read may be left for the transforms to decode.
   bool cancellable = true;     ///< Not inside a step, which must finish once it has begun.

@@ -1,4 +1,5 @@
 #include "host/plugin/call.hpp"
+#include "host/plugin/pass_watcher.hpp"
 #include "host/plugin/session.hpp"
 
 namespace toolkit {
@@ -38,7 +39,12 @@ const tk_context_api kContextApi{
           const Call& call = Call::of(context);
           return call.cancellable && call.session.stop_requested();
         },
-    .random_bits = [](tk_context* context) noexcept { return Call::of(context).random_bits(); },
+    .random_bits =
+        [](tk_context* context) noexcept {
+          guarded(context,
+                  [&] { note_obstacle(Call::of(context), "draws random numbers on the CPU"); });
+          return Call::of(context).random_bits();
+        },
 };
 
 }  // namespace toolkit

@@ -13,6 +13,8 @@
 #include "host/ops/deferred_image.hpp"
 #include "host/ops/fusable.hpp"
 #include "host/ops/observer.hpp"
+#include "host/ops/ordered.hpp"
+#include "host/ops/randomness.hpp"
 #include "host/plugin/arguments.hpp"
 #include "host/plugin/state.hpp"
 
@@ -36,12 +38,20 @@ void forward(Call& /*call*/, const c10::OperatorHandle& operation, Stack& stack)
 /// For random operations, such as dropout, that can only use the process-wide generator: it is
 /// seeded from the call's for the length of the operation.
 void with_call_seed(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  const uint64_t seed = call.random_bits();
+  if (!draws_random_numbers(operation, stack)) return forward(call, operation, stack);
+  if (MaskedDropout::serves(operation, stack) && !stack[0].toTensor().is_meta()) {
+    const MaskedDropout dropout(stack);
+    const at::Tensor mask = dropout.new_mask();
+    dropout.draw(mask, seed);
+    return stack.assign({dropout.apply(mask)});
+  }
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   at::Generator generator = at::globalContext().defaultGenerator(device_among(stack));
   const auto restore = c10::make_scope_exit(
       [&generator, saved = generator.get_state()] { generator.set_state(saved); });
-  generator.set_current_seed(call.random_bits());
+  generator.set_current_seed(seed);
   forward(call, operation, stack);
 }
 
@@ -155,6 +165,22 @@ void activate(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   forward(call, operation, stack);
 }
 
+void resize_bilinearly(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  if (!needs_ordered_gradient(stack[0].toTensor())) return forward(call, operation, stack);
+  stack.assign({ordered_bilinear(stack[0].toTensor(), stack[1].toIntVector(), stack[2].toBool(),
+                                 stack[3].toOptional<double>(), stack[4].toOptional<double>())});
+}
+
+void sample_grid(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  const at::Tensor& input = stack[0].toTensor();
+  const at::Tensor& grid = stack[1].toTensor();
+  if (!(needs_ordered_gradient(input) || needs_ordered_gradient(grid)) || stack[2].toInt() != 0 ||
+      stack[3].toInt() != 0) {
+    return forward(call, operation, stack);
+  }
+  stack.assign({ordered_grid_sample(input, grid, stack[4].toBool())});
+}
+
 void slice(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   if (is_deferred_image(stack[0].toTensor()) && stack[2].isInt() && stack[3].isInt() &&
       stack[4].toInt() == 1) {
@@ -180,6 +206,8 @@ Kernel choose_kernel(const c10::OperatorHandle& operation) {
   if (name == "aten::batch_norm" && overload.empty()) return batch_norm;
   if (name == "aten::add" && overload == "Tensor") return add;
   if (name == "aten::slice" && overload == "Tensor") return slice;
+  if (name == "aten::upsample_bilinear2d" && overload.empty()) return resize_bilinearly;
+  if (name == "aten::grid_sampler" && overload.empty()) return sample_grid;
   if (name == "toolkit::draft") return draft;
   if (is_activation(name) && overload.empty()) return activate;
   if (operation.hasTag(at::Tag::nondeterministic_seeded) && !takes_generator(operation.schema())) {

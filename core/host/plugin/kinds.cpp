@@ -199,6 +199,7 @@ Call Model::forward_call(const StepContext& step_context) const {
   Call context = uncancellable(call(step_context));
   context.state = &state_;
   context.statistics = step_context.statistics;
+  context.watcher = step_context.watcher;
   return context;
 }
 

@@ -133,6 +133,8 @@ class Loss : public Instance {
   Record sum(const Record& outputs, const Record& batch, const StepContext& step_context) const;
   Record measure(const Record& outputs, const Record& batch) const;
   Record count(const Record& batch, const StepContext& step_context) const;
+  /// Whether `count` looks at the batch.
+  bool has_counts() const { return table_.count != nullptr; }
 
  private:
   const tk_loss table_;

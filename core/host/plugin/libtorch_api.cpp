@@ -4,6 +4,7 @@
 #include "host/ops/batch_statistics.hpp"
 #include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
+#include "host/plugin/pass_watcher.hpp"
 #include "host/plugin/session.hpp"
 #include "host/plugin/state.hpp"
 #include "host/plugin/tensors.hpp"
@@ -11,13 +12,14 @@
 namespace toolkit {
 namespace {
 
-void refuse_recording() {
+void refuse_recording(const Call& call) {
+  note_obstacle(call, "calls LibTorch itself");
   if (auto* observer = OperationObserver::active())
     observer->refuse("it calls LibTorch itself, through " TK_LIBTORCH_EXTENSION);
 }
 
 void bind_to_slot(Call& call, const Slot& slot, at::Tensor& tensor) {
-  refuse_recording();
+  refuse_recording(call);
   const at::Tensor& value = value_in_pass(call, slot);
   if (call.statistics != nullptr && call.statistics->pools() &&
       slot.name.ends_with(".running_mean")) {
@@ -39,7 +41,7 @@ const tk_libtorch_api kLibTorchApi{
     .unwrap =
         [](tk_context* context, tk_tensor* handle, void* tensor) {
           return guarded(context, [&] {
-            refuse_recording();
+            refuse_recording(Call::of(context));
             *static_cast<at::Tensor*>(tensor) = from_handle(handle);
           });
         },

@@ -5,6 +5,7 @@
 #include "host/plugin/arguments.hpp"
 #include "host/plugin/call.hpp"
 #include "host/plugin/dispatch.hpp"
+#include "host/plugin/pass_watcher.hpp"
 #include "host/plugin/tensors.hpp"
 
 struct tk_operation {
@@ -36,9 +37,15 @@ const tk_operation& resolve(const std::string& name) {
 size_t run(Call& call, const tk_operation& operation, std::span<const tk_argument> arguments,
            std::span<tk_tensor*> results) try {
   torch::jit::Stack stack = to_stack(call, operation.handle.schema(), arguments);
-  if (auto* observer = OperationObserver::active();
-      observer == nullptr || !observer->take(operation.handle, stack)) {
+  const auto execute = [&] {
+    move_to_one_device(call, operation.handle.schema(), stack);
     operation.kernel(call, operation.handle, stack);
+  };
+  if (call.watcher != nullptr) {
+    call.watcher->run(call, operation.handle, stack, execute);
+  } else if (auto* observer = OperationObserver::active();
+             observer == nullptr || !observer->take(operation.handle, stack)) {
+    execute();
   }
   std::vector<at::Tensor> tensors = to_tensors(stack);
   if (tensors.size() > results.size()) {

@@ -4,6 +4,7 @@
 #include "host/ops/device.hpp"
 #include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
+#include "host/plugin/pass_watcher.hpp"
 #include "host/plugin/sized.hpp"
 #include "host/record/record.hpp"
 
@@ -84,6 +85,7 @@ const tk_own_operation_api kOwnOperationApi{
     .apply = [](tk_context* context, const tk_own_operation* operation, const tk_record* inputs,
                 tk_record* outputs) {
       return guarded(context, [&] {
+        note_obstacle(Call::of(context), "has an operation of its own");
         const auto use = c10::make_intrusive<Application>(*operation, Call::of(context));
         if (auto* observer = OperationObserver::active()) {
           const Record results = observer->inline_own(

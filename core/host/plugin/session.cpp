@@ -1,5 +1,6 @@
 #include "host/plugin/session.hpp"
 
+#include "host/ops/constants.hpp"
 #include "host/plugin/claims.hpp"
 #include "host/plugin/kinds.hpp"
 #include "host/record/npy.hpp"
@@ -8,7 +9,9 @@
 namespace toolkit {
 
 Session::Session(const Registry& registry, Reporter& reporter, const std::atomic<bool>& stop)
-    : Monitor(reporter, stop), registry_(registry) {}
+    : Monitor(reporter, stop),
+      registry_(registry),
+      constants_(std::make_unique<DeviceConstants>()) {}
 
 Session::Session(const Session& parent, Reporter& reporter)
     : Session(parent.registry_, reporter, parent.stop_flag()) {}

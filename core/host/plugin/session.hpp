@@ -11,6 +11,7 @@
 
 namespace toolkit {
 
+class DeviceConstants;
 class Reader;
 class Registry;
 
@@ -27,6 +28,7 @@ class Session : public Monitor {
   ~Session();
 
   const Registry& registry() const { return registry_; }
+  DeviceConstants& constants() { return *constants_; }
 
   /// The first record that its reader makes of `source`. With `defers`, its image may be deferred.
   tk_record read(const tk_source& source, bool defers = false);
@@ -35,6 +37,7 @@ class Session : public Monitor {
 
  private:
   const Registry& registry_;
+  std::unique_ptr<DeviceConstants> constants_;
 
   std::mutex readers_mutex_;
   std::map<std::string, std::unique_ptr<Reader>> readers_;

@@ -7,6 +7,7 @@
 #include "host/ops/deferred.hpp"
 #include "host/ops/observer.hpp"
 #include "host/plugin/call.hpp"
+#include "host/plugin/pass_watcher.hpp"
 #include "host/plugin/tensors.hpp"
 
 namespace toolkit {
@@ -84,6 +85,8 @@ const tk_tensor_api kTensorApi{
           return guarded(context, [&] {
             if (auto* observer = OperationObserver::active())
               observer->note_read(from_handle(tensor));
+            if (!from_handle_as_is(tensor).is_cpu())
+              note_obstacle(Call::of(context), "reads a value from the device");
             at::Tensor plain =
                 from_handle(tensor).detach().to(at::kCPU, to_scalar_type(dtype)).contiguous();
             *data = plain.const_data_ptr();

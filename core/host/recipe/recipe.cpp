@@ -74,6 +74,9 @@ class Resolver {
     }
     // Each phase is checked as the recipe that it leads to.
     tree["phases"] = is_off(member(given_, "phases")) ? Json::object() : given_["phases"];
+    for (Json& phase : tree["phases"]) {
+      if (const auto after = parse_int(to_display(member(phase, "after")))) phase["after"] = *after;
+    }
     known_.emplace_back("phases");
     find_unknown(given_, "");
     if (!unknown_.empty()) {
@@ -256,7 +259,6 @@ Recipe Recipe::for_plugin(const std::string& plugin, const Json& user, const Reg
   }
   // Weights for the whole network make the default backbone's download pointless.
   if (!member(user, "weights").is_null()) tree["backbone"] = "none";
-  if (!member(user, "seed").is_null()) tree["deterministic"] = true;
   tree = overlay(tree, user);
   tree["plugin"] = manifest.name;
   return {tree, registry};

@@ -4,13 +4,13 @@
 plugin: {type: string, help: the plugin whose recipe this builds on}
 plan: {type: bool, traits: [transient, resumable], help: "let a planner fit the recipe to the data; by default, unless a file or a script's flags give the recipe"}
 seed: {type: int, default: 1, help: "governs initialisation, order, augmentation and the held-out split"}
-deterministic: {type: bool, default: false, traits: [resumable], help: "on a GPU, repeatable kernels and no autotuning; giving a seed sets it"}
-device: {type: string, default: cpu, traits: [resumable, per_rank, per_command, compute], help: "where the network runs: cpu, or in a CUDA build cuda or cuda:N"}
+deterministic: {type: bool, default: true, traits: [resumable], help: "on a GPU, only kernels that give the same bits each time, so that a resumed run is exact"}
+device: {type: string, default: auto, traits: [resumable, per_rank, per_command, compute], help: "where the network runs: cpu, cuda or cuda:N; auto is a GPU if this build finds one"}
 device_index: {type: int, default: 0, min: 0, traits: [resumable, per_rank, per_command, compute], help: which device of that kind; further processes take the next ones}
 devices: {type: int_list, min: 0, max: 127, traits: [resumable, per_rank, per_command, compute], help: "the devices that a machine's processes take, in order"}
 threads: {type: int, default: 0, min: 0, max: 4096, traits: [resumable_inexactly, per_rank, per_command, compute], help: threads of each tensor operation; 0 shares the cores among the processes}
-kernels: {type: string, default: fast, choices: [fast, reference], traits: [resumable_inexactly, per_command, compute], help: "the host's own kernels and recorded prediction, or LibTorch's operations one by one"}
-workers: {type: int, default: 2, min: 0, max: 1024, traits: [resumable, per_rank], help: threads that load data; 0 counts as 1}
+kernels: {type: string, default: fast, choices: [fast, reference], traits: [resumable_inexactly, per_command, compute], help: "the host's own kernels, recorded prediction and a GPU's graphs, or LibTorch's operations one by one"}
+workers: {type: int, min: 0, max: 1024, traits: [resumable, per_rank], help: "threads that load data, with 0 counting as 1; by default 2, or beside a GPU one for each spare core"}
 input_size: {type: int_list, min: 1, max: 65536, help: "the network's input: height and width, or one size for all axes"}
 backbone: {type: string, default: none, traits: [address], help: "the backbone's pretrained weights: none, a file, hf:ID, or auto for the model's choice"}
 weights: {type: path, traits: [address], help: "pretrained weights for the whole network: a safetensors or PyTorch file, hf:ID, or what an importer reads"}

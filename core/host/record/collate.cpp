@@ -1,6 +1,7 @@
 #include "host/record/collate.hpp"
 
 #include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/tensor.h>
 
@@ -52,9 +53,19 @@ at::Tensor pad_and_stack(const std::vector<at::Tensor>& tensors) {
   return batch;
 }
 
+at::Tensor stack_in(HostMemory memory, const std::vector<at::Tensor>& tensors) {
+  if (memory == HostMemory::kPaged) return at::stack(tensors);
+  std::vector<int64_t> shape = tensors.front().sizes().vec();
+  shape.insert(shape.begin(), std::ssize(tensors));
+  at::Tensor batch = at::empty(shape, tensors.front().options().pinned_memory(true),
+                               tensors.front().unsqueeze(0).suggest_memory_format());
+  at::stack_out(batch, tensors);
+  return batch;
+}
+
 }  // namespace
 
-Batch collate(const std::vector<Record>& samples) {
+Batch collate(const std::vector<Record>& samples, HostMemory memory) {
   Batch batch;
   batch.first = samples.at(0);
   for (const Record& sample : samples) batch.names.push_back(sample.text("name"));
@@ -68,9 +79,13 @@ Batch collate(const std::vector<Record>& samples) {
       batch.record.set({field.name + ".counts", at::tensor(at::IntArrayRef(counts))});
       field.tensor = at::cat(tensors);
     } else {
-      field.tensor = field.batching == TK_BATCH_PAD ? pad_and_stack(tensors) : at::stack(tensors);
+      field.tensor =
+          field.batching == TK_BATCH_PAD ? pad_and_stack(tensors) : stack_in(memory, tensors);
     }
     batch.record.set(std::move(field));
+  }
+  if (memory == HostMemory::kPinned) {
+    for (Field& field : batch.record.fields) field.tensor = field.tensor.pin_memory();
   }
   return batch;
 }

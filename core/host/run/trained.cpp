@@ -101,6 +101,8 @@ TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source, Us
       recipe_(claim_compute({merged_recipe(checkpoint_, origin_, source, use, session.registry()),
                              session.registry()},
                             session.registry())) {
+  if (const std::string note = note_on_idle_gpu(recipe_); !note.empty())
+    session.log_once(Level::kInfo, note);
   if (source.averaged) take_average(checkpoint_, origin_);
 }
 

@@ -1,8 +1,10 @@
 #include "host/train/data_loader.hpp"
 
+#include <ATen/DeviceAccelerator.h>
 #include <ATen/record_function.h>
 
 #include "host/ops/deferred.hpp"
+#include "host/ops/device.hpp"
 
 namespace toolkit {
 
@@ -19,6 +21,7 @@ DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& da
       key_(recipe.get<int64_t>("seed")),
       skip_bad_(recipe.get<bool>("data.skip_bad")),
       defers_(recipe.get<int64_t>("data.cache") == 0),
+      memory_(network.model().state().device().is_cpu() ? HostMemory::kPaged : HostMemory::kPinned),
       replica_(replica),
       replicas_(replicas),
       epoch_samples_(recipe.get<int64_t>("train.epoch_samples")),
@@ -34,22 +37,40 @@ DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& da
 }
 
 void DataLoader::start(int64_t step, int64_t offset) {
+  steps_.reset();
   position_ = step % steps_per_epoch() * per_step_;
-  const auto workers = recipe_.get<int64_t>("workers");
+  const int64_t workers = worker_count(recipe_);
   loader_.emplace([this, offset](int64_t index) { return prepare(index, offset); },
                   PrefetchOptions{.begin = step / steps_per_epoch() * per_epoch_ + position_,
                                   .end = recipe_.get<int64_t>("train.epochs") * per_epoch_,
                                   .workers = workers,
                                   .capacity = 2 * std::max(per_step_, workers)});
+  // On the CPU, that thread would only take a core from the step.
+  if (memory_ == HostMemory::kPaged) return;
+  steps_.emplace(
+      [this](int64_t /*step*/) {
+        // Or else pinning would start CUDA on the first GPU.
+        at::accelerator::setDeviceIndex(network_.model().state().device().index());
+        return collate_step();
+      },
+      PrefetchOptions{.begin = step,
+                      .end = recipe_.get<int64_t>("train.epochs") * steps_per_epoch(),
+                      .workers = 1,
+                      .capacity = 2});
 }
 
 void DataLoader::stop() {
+  steps_.reset();
   loader_.reset();
   cache_.clear();
 }
 
 std::vector<Batch> DataLoader::next() {
   RECORD_USER_SCOPE("data");
+  return steps_ ? steps_->next() : collate_step();
+}
+
+std::vector<Batch> DataLoader::collate_step() {
   if (!loader_) throw Failure("the loader was not started");
   const int64_t end = std::min(position_ + per_step_, per_epoch_);
   std::vector<Batch> batches;
@@ -62,8 +83,8 @@ std::vector<Batch> DataLoader::next() {
     const int64_t count = std::ssize(samples);
     const int64_t piece = pieces == 0 ? count : (count + pieces - 1) / pieces;
     for (int64_t first = 0; first < count; first += piece) {
-      batches.push_back(
-          collate({samples.begin() + first, samples.begin() + std::min(first + piece, count)}));
+      batches.push_back(collate(
+          {samples.begin() + first, samples.begin() + std::min(first + piece, count)}, memory_));
       batches.back().continues = first > 0;
     }
   }

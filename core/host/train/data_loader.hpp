@@ -34,8 +34,10 @@ class DataLoader {
   void stop();
   /// The micro-batches of the next step.
   std::vector<Batch> next();
+  const Transforms& transforms() const { return transforms_; }
 
  private:
+  std::vector<Batch> collate_step();
   std::vector<Record> prepare(int64_t index, int64_t offset);
   /// What the transforms before the first random one make of a source.
   std::vector<Record> load_fixed(int64_t position, const StepContext& step_context);
@@ -52,6 +54,7 @@ class DataLoader {
   RandomKey key_;
   bool skip_bad_;
   bool defers_;  ///< Not with a cache, which is for keeping decoded images.
+  HostMemory memory_;
   int64_t replica_;
   int64_t replicas_;
   int64_t epoch_samples_;  ///< 0 if an epoch is one pass.
@@ -61,6 +64,7 @@ class DataLoader {
   int64_t per_epoch_ = 0;
   int64_t position_ = 0;
   std::optional<Prefetcher<std::vector<Record>>> loader_;
+  std::optional<Prefetcher<std::vector<Batch>>> steps_;  ///< For a GPU. It reads `loader_`.
 };
 
 }  // namespace toolkit

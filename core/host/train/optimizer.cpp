@@ -2,11 +2,17 @@
 
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/_foreach_add.h>
+#include <ATen/ops/_foreach_addcdiv.h>
+#include <ATen/ops/_foreach_addcmul.h>
+#include <ATen/ops/_foreach_clamp_max.h>
+#include <ATen/ops/_foreach_clamp_min.h>
 #include <ATen/ops/_foreach_mul.h>
 #include <ATen/ops/_foreach_norm.h>
+#include <ATen/ops/_foreach_sqrt.h>
 #include <ATen/ops/_fused_adam.h>
 #include <ATen/ops/_fused_adamw.h>
 #include <ATen/ops/_fused_sgd.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/record_function.h>
@@ -53,29 +59,51 @@ void flatten_alike(std::initializer_list<std::vector<at::Tensor>*> lists) {
   }
 }
 
-/// LibTorch has no fused kernel for this rule.
+/// Copies of the gradients, which are 0 if `skipped`, even where they were not finite.
+std::vector<at::Tensor> zeroed_if(const at::Tensor& skipped, std::vector<at::Tensor> gradients) {
+  std::vector<at::Tensor> rows;
+  std::ranges::transform(gradients, std::back_inserter(rows), as_stored);
+  const at::Tensor all = at::cat(rows).masked_fill_(skipped, 0);
+  int64_t offset = 0;
+  for (at::Tensor& gradient : gradients) {
+    gradient = all.as_strided(gradient.sizes(), gradient.strides(), offset);
+    offset += gradient.numel();
+  }
+  return gradients;
+}
+
+/// LibTorch has no fused kernel for this rule. To ask a GPU whether to `skip` would be to wait for
+/// it, so the step is made of no effect.
+void rmsprop_of_lists(const OptimizerOptions& options, double lr, double weight_decay,
+                      at::TensorList values, std::vector<at::Tensor> gradients,
+                      at::TensorList squares, const at::Tensor& skip) {
+  if (weight_decay > 0) at::_foreach_add_(gradients, values, weight_decay);
+  if (skip.defined()) {
+    gradients = zeroed_if(skip.gt(0), std::move(gradients));
+    at::_foreach_mul_(squares, skip.mul(1 - options.alpha).add(options.alpha));
+  } else {
+    at::_foreach_mul_(squares, options.alpha);
+  }
+  at::_foreach_addcmul_(squares, gradients, gradients, 1 - options.alpha);
+  const std::vector<at::Tensor> roots = at::_foreach_sqrt(squares);
+  at::_foreach_add_(roots, options.eps);
+  at::_foreach_addcdiv_(values, gradients, roots, -lr);
+}
+
 void rmsprop(const OptimizerOptions& options, double lr, double weight_decay, at::TensorList values,
              at::TensorList gradients, at::TensorList squares, const at::Tensor& skip) {
+  if (!values.front().is_cpu())
+    return rmsprop_of_lists(options, lr, weight_decay, values, gradients.vec(), squares, skip);
+  if (skip.defined() && skip.item<float>() > 0) return;
   const kernels::RmsProp rule{.rate = static_cast<float>(lr),
                               .alpha = static_cast<float>(options.alpha),
                               .complement = static_cast<float>(1 - options.alpha),
                               .epsilon = static_cast<float>(options.eps),
                               .weight_decay = static_cast<float>(weight_decay)};
-  // To ask a GPU whether to skip would be to wait for it, so there the step is made of no effect.
-  const bool masks = skip.defined() && !skip.is_cpu();
-  if (skip.defined() && !masks && skip.item<float>() > 0) return;
-  const at::Tensor skipped = masks ? skip.gt(0) : at::Tensor();
-  const at::Tensor decay = masks ? skip.mul(1 - options.alpha).add(options.alpha) : at::Tensor();
   for (size_t i = 0; i < values.size(); ++i) {
-    const at::Tensor& gradient = gradients[i];
-    if (kernels::own_kernels_in_use() &&
-        kernels::rmsprop_step(rule, values[i], gradient, squares[i]))
-      continue;
-    if (weight_decay > 0) gradient.add_(values[i], weight_decay);
-    if (masks) gradient.masked_fill_(skipped, 0);
-    (masks ? squares[i].mul_(decay) : squares[i].mul_(options.alpha))
-        .addcmul_(gradient, gradient, 1 - options.alpha);
-    values[i].addcdiv_(gradient, squares[i].sqrt().add_(options.eps), -lr);
+    if (!kernels::own_kernels_in_use() ||
+        !kernels::rmsprop_step(rule, values[i], gradients[i], squares[i]))
+      rmsprop_of_lists(options, lr, weight_decay, values[i], {gradients[i]}, squares[i], {});
   }
 }
 
@@ -133,9 +161,12 @@ void Optimizer::step(double lr, const at::Tensor& skip) {
 }
 
 void Optimizer::clip(const std::vector<at::Tensor>& gradients) const {
-  if (options_.clip_value > 0) {
+  if (options_.clip_value > 0 && device_.is_cpu()) {
     for (const at::Tensor& gradient : gradients)
       gradient.clamp_(-options_.clip_value, options_.clip_value);
+  } else if (options_.clip_value > 0 && !gradients.empty()) {
+    at::_foreach_clamp_min_(gradients, -options_.clip_value);
+    at::_foreach_clamp_max_(gradients, options_.clip_value);
   }
   if (options_.clip_norm == 0) return;
   // In float64, so that it does not depend on how the model is partitioned.

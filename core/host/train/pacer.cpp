@@ -40,6 +40,7 @@ double Pacer::start(const ModelState& state) {
   };
   const auto all_samples = static_cast<double>(loop_.samples_left());
   take_step();  // The first also pays for memory, and on a GPU for choosing kernels.
+  if (!state.device().is_cpu()) take_step();  // The second pays for capturing graphs.
   const Stopwatch watch;
   int64_t samples = 0;
   for (bool is_enough = false; !is_enough;) {

@@ -37,7 +37,7 @@ Precision Precision::from(const Recipe& recipe, at::Device device) {
 }
 
 std::string Precision::text() const {
-  if (!scale) return "";
+  if (!scale) return "Computing in float32";
   return fmt::format("Computing in {}{}, with a {} loss scale of {}",
                      type == at::kFloat  ? "float32"
                      : type == at::kHalf ? "float16"

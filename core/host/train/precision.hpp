@@ -18,7 +18,7 @@ struct Precision {
   std::optional<double> scale{};
   bool dynamic = false;
 
-  /// A sentence for the log; "" for plain float32.
+  /// A sentence for the log.
   std::string text() const;
 };
 

@@ -3,23 +3,26 @@
 #include <cmath>
 
 #include <ATen/ops/_upsample_nearest_exact2d.h>
-#include <ATen/ops/tensor.h>
 #include <ATen/ops/upsample_bilinear2d.h>
 
 #include "host/base/error.hpp"
 
 namespace toolkit {
+namespace {
 
-int64_t scaled_size(int64_t size, double scale, int64_t multiple) {
-  const double units = static_cast<double>(size) * scale / static_cast<double>(multiple);
-  return multiple * std::max<int64_t>(std::llrint(units), 1);
+/// Multiplies the columns by the factors. A tensor of these would have to be uploaded.
+at::Tensor stretched(const at::Tensor& points, std::initializer_list<double> factors) {
+  const at::Tensor wide = points.to(at::kDouble, /*non_blocking=*/false, /*copy=*/true);
+  int64_t column = 0;
+  for (const double factor : factors) wide.select(-1, column++).mul_(factor);
+  return wide.to(at::kFloat);
 }
 
-Batch rescale(Batch batch, double scale, int64_t multiple) {
+void rescale_fields(Record& batch, double scale, int64_t multiple) {
   // A partition in the middle of a pipeline gets no fields.
-  if (scale == 1 || batch.record.fields.empty()) return batch;
-  const auto image = std::ranges::find(batch.record.fields, TK_ROLE_IMAGE, &Field::role);
-  if (image == batch.record.fields.end() || image->tensor.dim() != 4) {
+  if (scale == 1 || batch.fields.empty()) return;
+  const Field* const image = batch.image();
+  if (image == nullptr || image->tensor.dim() != 4) {
     throw InputError("train.scales needs batches of two-dimensional images");
   }
   const auto ratio = [&, sizes = image->tensor.sizes().vec()](int64_t axis) {
@@ -29,12 +32,12 @@ Batch rescale(Batch batch, double scale, int64_t multiple) {
   const double x = ratio(3);
   const double y = ratio(2);
 
-  for (Field& field : batch.record.fields) {
+  for (Field& field : batch.fields) {
     at::Tensor& tensor = field.tensor;
     if (field.role == TK_ROLE_BOXES) {
-      tensor = tensor.mul(at::tensor({x, y, x, y}, at::kDouble)).to(at::kFloat);
+      tensor = stretched(tensor, {x, y, x, y});
     } else if (field.role == TK_ROLE_KEYPOINTS) {
-      tensor = tensor.mul(at::tensor({x, y, 1.0}, at::kDouble)).to(at::kFloat);
+      tensor = stretched(tensor, {x, y});
     } else if (is_dense(field)) {
       const std::array<int64_t, 2> size{std::llround(static_cast<double>(tensor.size(2)) * y),
                                         std::llround(static_cast<double>(tensor.size(3)) * x)};
@@ -45,6 +48,18 @@ Batch rescale(Batch batch, double scale, int64_t multiple) {
               .to(tensor.scalar_type());
     }
   }
+}
+
+}  // namespace
+
+int64_t scaled_size(int64_t size, double scale, int64_t multiple) {
+  const double units = static_cast<double>(size) * scale / static_cast<double>(multiple);
+  return multiple * std::max<int64_t>(std::llrint(units), 1);
+}
+
+Batch rescale(Batch batch, double scale, int64_t multiple) {
+  rescale_fields(batch.record, scale, multiple);
+  if (batch.on_device) rescale_fields(*batch.on_device, scale, multiple);
   return batch;
 }
 

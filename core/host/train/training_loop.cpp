@@ -101,8 +101,10 @@ void TrainingLoop::describe() const {
                                    : fmt::format("of {} step{}", first.steps_per_epoch,
                                                  first.steps_per_epoch == 1 ? "" : "s"),
                 describe_compute(world_, recipe_, state.device()));
-  if (const std::string text = Precision::from(recipe_, state.device()).text(); !text.empty())
-    reporter.info("{}", text);
+  if (const Precision precision = Precision::from(recipe_, state.device());
+      precision.scale || !state.device().is_cpu()) {
+    reporter.info("{}", precision.text());
+  }
   if (first.warmup_epochs >= static_cast<double>(first.epochs)) {
     reporter.warn(
         "the warm-up lasts the whole run, so the rate never reaches its peak; lower "
@@ -142,7 +144,8 @@ Json TrainingLoop::progress() const {
   return {{"step", step_},
           {"epochs", place.epoch},
           {"position", place.iteration * phases_[place.phase].loader.positions_per_step()},
-          {"replicas", world_.replicas().size()}};
+          {"replicas", world_.replicas().size()},
+          {"gpu", !model_.state().device().is_cpu()}};
 }
 
 void TrainingLoop::restore(const Checkpoint& checkpoint, const std::string& origin) {
@@ -159,6 +162,12 @@ void TrainingLoop::restore(const Checkpoint& checkpoint, const std::string& orig
     session_.reporter().warn(
         "the run had {} replicas and now has {}, so the result will differ from an unbroken run's",
         to_text(checkpoint.progress["replicas"]), world_.replicas().size());
+  }
+  if (const bool is_cpu = model_.state().device().is_cpu();
+      member(checkpoint.progress, "gpu") == is_cpu) {
+    session_.reporter().warn(
+        "the run is now on {}, so the result will differ from an unbroken run's",
+        is_cpu ? "the CPU" : "a GPU");
   }
   if (step_ > timeline_.total_steps()) {
     throw InputError("{}: it is at step {}, past the end of {} epochs; raise --epochs", origin,
@@ -208,10 +217,13 @@ TrainingLoop::Phase& TrainingLoop::enter_phase() {
   if (phase_ == &phase) return phase;
   if (phase_ != nullptr) phase_->loader.stop();
   if (place.phase > 0) {
+    training_step_->drop_graphs();
     session_.reporter().info("Phase '{}', from epoch {}: {}", phase.name, phase.after + 1,
                              to_text(phase.changes));
   }
   if (loads_data()) phase.loader.start(place.even_step(), step_ - place.even_step());
+  if (!model_.state().device().is_cpu())
+    session_.log_once(Level::kInfo, "The first steps take longer, while the GPU loads its kernels");
   phase_ = &phase;
   return phase;
 }
@@ -242,8 +254,7 @@ Record TrainingLoop::take_step() {
   return batches.at(0).first;
 }
 
-void TrainingLoop::update(const Phase& phase, const std::vector<Batch>& batches,
-                          PendingStep& taken) {
+void TrainingLoop::update(const Phase& phase, std::vector<Batch> batches, PendingStep& taken) {
   const Timeline::Place place = timeline_.locate(step_);
   const StepContext step_context{.training = true,
                                  .epoch = place.epoch,
@@ -257,6 +268,13 @@ void TrainingLoop::update(const Phase& phase, const std::vector<Batch>& batches,
   // A measure may read its outputs, and so wait for the device.
   const bool measures = model_.state().device().is_cpu() ||
                         TrainLog::ends_line(place, recipe_.get<int64_t>("log.every"));
+  if (!model_.state().device().is_cpu() && scales != std::vector{1.0}) {
+    for (Batch& batch : batches) {
+      batch.on_device = training_step_->upload(batch.record);
+      // Only a loss's counts need it rescaled on the CPU too.
+      if (!phase.loss.has_counts()) batch.record = {};
+    }
+  }
   for (size_t index = 0; index < scales.size(); ++index) {
     std::vector<Batch> scaled = batches;
     for (Batch& batch : scaled)
@@ -306,8 +324,22 @@ StepReport TrainingLoop::reduce_step(const PendingStep& taken, int64_t step) {
           skipped_in_a_row_, step);
     });
   }
-  report.seconds += watch.seconds();
+  const double waited = watch.seconds();
+  report.seconds += waited;
+  check_starvation({.all = report.seconds, .for_data = report.wait_seconds, .for_device = waited});
   return report;
+}
+
+void TrainingLoop::check_starvation(const StarvationCheck::Seconds& step) {
+  if (model_.state().device().is_cpu() || phase_ == nullptr || !loads_data()) return;
+  const std::optional<double> share = starvation_.add(step);
+  if (!share) return;
+  const std::string slowest = phase_->loader.transforms().slowest();
+  session_.reporter().info(
+      "The {} workers cannot keep the GPU busy, and {:.0f}% of the time goes into waiting for "
+      "them{}. Give the run more cores, or keep decoded samples with --set data.cache=MIB",
+      worker_count(recipe_), 100 * *share,
+      slowest.empty() ? "" : "; the slowest transform is " + slowest);
 }
 
 std::vector<StepReport> TrainingLoop::reduce() {

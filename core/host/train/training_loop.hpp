@@ -7,6 +7,7 @@
 #include "host/recipe/timeline.hpp"
 #include "host/train/data_loader.hpp"
 #include "host/train/schedule.hpp"
+#include "host/train/starvation.hpp"
 #include "host/train/training_step.hpp"
 #include "host/weights/checkpoint.hpp"
 
@@ -79,7 +80,8 @@ class TrainingLoop {
   void schedule();
   static std::vector<Batch> first_batches(Phase& phase);
   Phase& enter_phase();
-  void update(const Phase& phase, const std::vector<Batch>& batches, PendingStep& taken);
+  void update(const Phase& phase, std::vector<Batch> batches, PendingStep& taken);
+  void check_starvation(const StarvationCheck::Seconds& step);
   StepReport reduce_step(const PendingStep& taken, int64_t step);
 
   Session& session_;
@@ -98,6 +100,7 @@ class TrainingLoop {
   std::vector<PendingStep> pending_;
   int64_t skipped_in_a_row_ = 0;
   bool whole_ = true;
+  StarvationCheck starvation_;
 };
 
 }  // namespace toolkit

@@ -1,10 +1,10 @@
 #include "host/train/training_step.hpp"
 
 #include <ATen/core/grad_mode.h>
-#include <ATen/ops/_foreach_copy.h>
-#include <ATen/ops/cat.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
+
+#include "host/ops/ordered.hpp"
 
 namespace toolkit {
 namespace {
@@ -16,41 +16,15 @@ std::vector<at::Tensor> values_of(const std::vector<const Slot*>& slots) {
   return values;
 }
 
-/// A model's buffers, which are many and small, as one tensor for each of their types.
-class Buffers {
- public:
-  explicit Buffers(const ModelState& state) {
-    for (const Slot& slot : state.slots()) {
-      if (slot.is_buffer && slot.value.defined()) by_type_[slot.dtype].push_back(slot.value);
-    }
-  }
-
-  std::vector<at::Tensor> read() const {
-    std::vector<at::Tensor> rows;
-    for (auto [type, buffers] : by_type_) {
-      for (at::Tensor& buffer : buffers) buffer = buffer.reshape({-1});
-      rows.push_back(at::cat(buffers));
-    }
-    return rows;
-  }
-
-  void write(const std::vector<at::Tensor>& rows) const {
-    auto row = rows.begin();
-    for (const auto& [type, buffers] : by_type_) {
-      std::vector<at::Tensor> values;
-      int64_t offset = 0;
-      for (const at::Tensor& buffer : buffers) {
-        values.push_back(row->narrow(0, offset, buffer.numel()).view(buffer.sizes()));
-        offset += buffer.numel();
-      }
-      at::_foreach_copy_(buffers, values);
-      ++row;
-    }
-  }
-
- private:
-  std::map<at::ScalarType, std::vector<at::Tensor>> by_type_;
-};
+/// Why no step of such a run can be a graph; or "".
+std::string reason_against_graphs(const Recipe& recipe, at::Device device, bool has_pipeline,
+                                  const BatchStatistics& statistics) {
+  if (recipe.text("kernels") != "fast") return "kernels is " + recipe.text("kernels");
+  if (!GraphCapture::serves(device)) return "this build has none; it needs CUDA's headers";
+  if (has_pipeline || recipe.get<int64_t>("parallel.micro_batches") > 1)
+    return "the run has a pipeline, micro-batches or recomputation";
+  return statistics.pools() ? "batch norm's statistics are pooled" : "";
+}
 
 }  // namespace
 
@@ -62,6 +36,7 @@ TrainingStep::TrainingStep(Model& model, World& world, const Recipe& recipe,
       precision_(Precision::from(recipe, state_.device())),
       sync_norm_(recipe.get<bool>("parallel.sync_norm")),
       copier_(state_.device()),
+      buffers_(state_),
       statistics_(sync_norm_ ? world.norms() : Group(), recipe.get<bool>("parallel.deferred_norm")),
       buckets_(world.replicas(), values_of(state_.trainable())),
       optimizer_(OptimizerOptions::from(recipe), state_.trainable(), world.chain(),
@@ -69,6 +44,15 @@ TrainingStep::TrainingStep(Model& model, World& world, const Recipe& recipe,
   PipelineOptions options = pipeline_options(recipe, state_.device());
   options.segments = std::move(segments);
   if (options.needs_scheduler()) pipeline_.emplace(model, world, std::move(options), statistics_);
+  if (!state_.device().is_cpu()) {
+    const std::string reason =
+        reason_against_graphs(recipe, state_.device(), pipeline_.has_value(), statistics_);
+    if (reason.empty()) {
+      graphed_.emplace(model, precision_.type, statistics_);
+    } else {
+      report_eager_steps(model.session(), reason);
+    }
+  }
   if (precision_.scale) scaler_.emplace(*precision_.scale, precision_.dynamic, state_.device());
   if (recipe.get<bool>("ema.enabled"))
     average_.emplace(state_, recipe.get<double>("ema.decay"), recipe.get<double>("ema.span"));
@@ -106,6 +90,7 @@ void TrainingStep::require_fit(const std::vector<Batch>& batches) {
 
 Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& batches,
                                    const StepContext& step, bool with_measures) {
+  const KernelWarnings warnings(model_.session());
   const int64_t replica = world_.replicas().rank();
   const StepContext step_context = replica == 0 ? step : step / "replica" / replica;
   Objective objective;
@@ -116,7 +101,8 @@ Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& b
     const int64_t first = next;
     BatchWork work;
     for (; next < std::ssize(batches) && (next == first || batches[next].continues); ++next) {
-      work.inputs.push_back(copier_.copy(batches[next].record));
+      const Batch& batch = batches[next];
+      work.inputs.push_back(batch.on_device ? *batch.on_device : upload(batch.record));
       work.step_contexts.push_back(step_context / next / "model");
     }
     work.objective = [&](int64_t micro_batch, const Record& outputs) {
@@ -128,6 +114,8 @@ Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& b
     if (next == std::ssize(batches)) work.before_last_backward = [&] { buckets_.begin(); };
     if (pipeline_) {
       pipeline_->train(work);
+    } else if (graphed_) {
+      graphed_->train(work);
     } else {
       train_whole(model_, work, precision_.type, statistics_);
     }
@@ -138,8 +126,7 @@ Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& b
 
 Update TrainingStep::update(const Loss& loss, const std::vector<Batch>& batches,
                             const StepContext& step_context, double lr, bool with_measures) {
-  const Buffers buffers(state_);
-  const std::vector<at::Tensor> before = scaler_ ? buffers.read() : std::vector<at::Tensor>();
+  const std::vector<at::Tensor> before = scaler_ ? buffers_.read() : std::vector<at::Tensor>();
   Update update{accumulate(loss, batches, step_context, with_measures)};
 
   const at::NoGradGuard no_grad;
@@ -162,12 +149,12 @@ Update TrainingStep::update(const Loss& loss, const std::vector<Batch>& batches,
   // ruined them.
   const bool diverged = world_.replicas().size() > 1;
   if (scaler_ || diverged) {
-    std::vector<at::Tensor> rows = buffers.read();
+    std::vector<at::Tensor> rows = buffers_.read();
     for (size_t i = 0; i < rows.size(); ++i) {
       if (scaler_) rows[i] = at::where(update.skipped.gt(0), before[i], rows[i]);
       world_.replicas().copy_from_first(rows[i]);
     }
-    buffers.write(rows);
+    buffers_.write(rows);
   }
   if (average_) average_->update(update.skipped, step_context.step);
   return update;

@@ -7,6 +7,8 @@
 #include "host/ops/device.hpp"
 #include "host/pipeline/pipeline.hpp"
 #include "host/train/average.hpp"
+#include "host/train/buffers.hpp"
+#include "host/train/graphed_passes.hpp"
 #include "host/train/objective.hpp"
 #include "host/train/optimizer.hpp"
 #include "host/train/precision.hpp"
@@ -38,11 +40,18 @@ class TrainingStep {
 
   /// Throws on all ranks, which stay in step, if they cannot train on their `batches` together.
   void require_fit(const std::vector<Batch>& batches);
+  /// To the model's device.
+  Record upload(const Record& batch) const { return copier_.copy(batch); }
   /// Leaves the gradients of `batches`, summed over the replicas, and times the loss scale.
   Objective accumulate(const Loss& loss, const std::vector<Batch>& batches, const StepContext& step,
                        bool with_measures = true);
   Update update(const Loss& loss, const std::vector<Batch>& batches,
                 const StepContext& step_context, double lr, bool with_measures = true);
+
+  /// For a new phase, whose batches may be larger.
+  void drop_graphs() {
+    if (graphed_) graphed_->drop_graphs();
+  }
 
   /// Each is null without one.
   Pipeline* pipeline() { return pipeline_ ? &*pipeline_ : nullptr; }
@@ -61,8 +70,10 @@ class TrainingStep {
   Precision precision_;
   bool sync_norm_;
   BatchCopier copier_;
+  Buffers buffers_;
   BatchStatistics statistics_;
   std::optional<Pipeline> pipeline_;
+  std::optional<GraphedPasses> graphed_;
   GradientBuckets buckets_;
   Optimizer optimizer_;
   std::optional<LossScaler> scaler_;

@@ -143,6 +143,15 @@ int64_t plan_batch(const Situation& situation, const Plan& plan, tk::Size input)
   return batch;
 }
 
+void plan_precision(const Situation& situation, const Plan& plan) {
+  if (!situation.has_gpu() || situation.is_given("precision")) return;
+  const bool has_bfloat16 = situation["machine.bfloat16"].as<bool>();
+  plan.set("precision.amp", true);
+  plan.set("precision.type", has_bfloat16 ? "bfloat16" : "float16");
+  plan.because("precision", "A GPU is faster in 16 bits",
+               has_bfloat16 ? "." : ", and this one has no bfloat16.");
+}
+
 void plan_optimizer(const Situation& situation, const Plan& plan, const Rates& rates,
                     int64_t batch) {
   if (situation.is_given("optimizer.lr") || situation.is_given("optimizer.name")) return;

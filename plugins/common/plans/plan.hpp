@@ -70,6 +70,9 @@ double affordable_pixels(const Situation& situation, double cost, double samples
 /// Plans the batch, and returns its size.
 int64_t plan_batch(const Situation& situation, const Plan& plan, tk::Size input);
 
+/// Mixed precision on a GPU, unless the user has set a precision.
+void plan_precision(const Situation& situation, const Plan& plan);
+
 struct Rates {
   double peak;  ///< For a batch of 4.
   double backbone_factor;

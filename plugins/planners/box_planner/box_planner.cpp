@@ -132,6 +132,7 @@ struct BoxPlanner {
       plan_queries(situation, plan, survey);
     if (!has_anchors) plan.set("codec.clip", true);
 
+    plan_precision(situation, plan);
     plan_optimizer(situation, plan, start.rates, plan_batch(situation, plan, input));
     const double cost = start.cost * side_of(input) * side_of(input) / 1e6;
     plan_augmentation(situation, plan, survey, plan_length(situation, plan, cost));

@@ -82,6 +82,7 @@ struct MaskPlanner {
     const tk::Size input = plan_input(situation, plan, sizes);
     // Three of the four maps end in batch norm, whose scale and shift need a high rate.
     const double rate = situation.is_given("weights") ? 5e-4 : 2e-3;
+    plan_precision(situation, plan);
     plan_optimizer(situation, plan, {rate, is_trained ? 0.15 : 1, 0.01, 10},
                    plan_batch(situation, plan, input));
     plan_length(situation, plan, kCost * static_cast<double>(input.height * input.width) / 1e6);
