@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(toolkit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TOOLKIT_TESTS "Build the tests" OFF)
+option(TOOLKIT_VIDEO "Read and write videos, with FFmpeg" ON)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)

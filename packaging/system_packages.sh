@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages of the named groups that are missing.
-# Usage: system_packages.sh GROUP...     (build, test, lint, deb, python)
+# Usage: system_packages.sh GROUP...     (build, test, lint, deb, bundle, python)
 set -euo pipefail
 
 declare -A groups=(
@@ -13,9 +13,10 @@ declare -A groups=(
     libexif-dev libjs-chart.js libssl-dev libtiff-dev libutf8proc-dev libwebp-dev
     nlohmann-json3-dev zlib1g-dev"
   [test]="binutils clang-19 iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev openmpi-bin procps
-    dpkg-dev ffmpeg file groff-base make pkgconf rustc"
+    dpkg-dev ffmpeg file groff-base make patchelf pkgconf rustc"
   [lint]="clang-format-19 clang-tidy-22 shellcheck"
   [deb]="debhelper dpkg-dev"
+  [bundle]="binutils patchelf xz-utils"
   [python]="python3 python3-venv"
 )
 

@@ -14,3 +14,4 @@ add_installed_test(TheRuntimeHasItsLicences licenses FIXTURES_REQUIRED Installed
 add_installed_test(ManPagesHaveEveryFlag man_pages FIXTURES_REQUIRED Installed)
 add_installed_test(CompletionKnowsFlagsAndPlugins completion FIXTURES_REQUIRED Installed)
 add_installed_test(EachFamilysPackageIsWhole families FIXTURES_REQUIRED Installed)
+add_installed_test(ABundleNeedsOnlyGlibcAndTheUsersLibTorch bundle)

@@ -55,6 +55,39 @@ runs_on_its_own() {
   done < <(find "$tree" -type l)
 }
 
+bundle() {
+  tree="$scratch/a bundle"
+  "$source/packaging/bundle.sh" "$build" made --no-libtorch
+  mv made "$tree"
+  PATH=$tree/bin:$PATH
+  local libtorch file
+  libtorch=$(realpath "$(sed -n 's/^LIBTORCH_ROOT:[A-Z]*=//p' "$build/CMakeCache.txt")")
+  mkdir -p other/lib other/include/torch/headeronly
+  touch other/lib/libtorch_cpu.so
+  printf '#define TORCH_VERSION_%s\n' 'MAJOR 2' 'MINOR 9' 'PATCH 1' >other/include/torch/headeronly/version.h
+  ! "$tree/use-torch" other 2>said || fail "another version of LibTorch was taken"
+  grep -q 'holds version 2.9.1; this bundle was built for' said || fail "use-torch said: $(<said)"
+  "$tree/use-torch" "$libtorch"
+
+  traced toolkit-train --plugin unet_pipe --max-steps 1 --threads 1 --out run
+  traced toolkit-eval --checkpoint run --threads 1 --out scored --overlay
+  traced toolkit-train --plugin ssd_mobilenet_v2 --set input_size=64 --set dataset.val=2 --max-steps 0 --out ssd
+  traced toolkit-predict --checkpoint ssd/last.safetensors "$source/tests/cases/portrait_video/"{clip.mp4,same.png} \
+    --threads 1 --out found --overlay
+  [[ -s found/overlays/clip.mp4 && -s found/overlays/same.jpg ]] || fail "the overlays are missing"
+  # OpenCV hands such a file to GDAL.
+  printf 'NITF%0200d' 0 >other.png
+  ! toolkit-predict --checkpoint ssd/last.safetensors other.png --out refused 2>said || fail "other.png was read"
+  grep -q 'it is not an image' said || fail "toolkit-predict said: $(<said)"
+
+  while read -r file; do
+    [[ $file == "$tree"/* || $file == "${libtorch%/*}"/* ||
+      ${file##*/} =~ ^(ld-linux-x86-64|lib(c|m|mvec|dl|pthread|resolv|rt|util|gcc_s|stdc\+\+|z|cuda))\.so ]] ||
+      fail "the system's $file was loaded"
+  done <loaded
+  compgen -G "$tree/share/doc/toolkit-system/licenses/libopencv-core*" >/dev/null || fail "OpenCV's licence is missing"
+}
+
 mkl_kernels() {
   if ! compgen -G "$tree/lib/toolkit/libtorch/libmkl_core.so*" >/dev/null; then
     echo "Skipped: this LibTorch has no separate MKL"

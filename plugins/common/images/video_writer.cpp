@@ -5,6 +5,8 @@
 #include <opencv2/imgproc.hpp>
 #include <unistd.h>
 
+#include "common/images/ffmpeg.hpp"
+
 namespace common {
 namespace {
 
@@ -12,15 +14,39 @@ namespace {
 constexpr int kTicksPerSecond = 60'000;
 constexpr int kQuantizer = 3;
 
-}  // namespace
+class FfmpegWriter : public VideoWriter {
+ public:
+  FfmpegWriter(fs::path file, cv::Size size, double pixel_aspect);
 
-void VideoWriter::Discard::operator()(AVFormatContext* output) const {
+  void write(const cv::Mat& picture, double start, double duration) override;
+  void finish() override;
+
+ private:
+  /// Removes the file too, unless it was moved away.
+  struct Discard {
+    void operator()(AVFormatContext* output) const;
+  };
+
+  void check(int status) const;
+  void encode(const AVFrame* frame);
+
+  fs::path file_;
+  fs::path temporary_;
+  cv::Size size_;
+  std::unique_ptr<AVFormatContext, Discard> output_;
+  ffmpeg::Owned<AVCodecContext> encoder_;
+  ffmpeg::Converter converter_;
+  int64_t start_ = -1;  ///< Of the latest frame, in the encoder's ticks.
+  int64_t duration_ = 0;
+};
+
+void FfmpegWriter::Discard::operator()(AVFormatContext* output) const {
   avio_closep(&output->pb);
   unlink(output->url);
   avformat_free_context(output);
 }
 
-VideoWriter::VideoWriter(fs::path file, cv::Size size, double pixel_aspect)
+FfmpegWriter::FfmpegWriter(fs::path file, cv::Size size, double pixel_aspect)
     : file_(std::move(file)),
       // Absolute, so that FFmpeg cannot take the name for a URL.
       temporary_(fs::absolute(file_).replace_filename("." + file_.filename().string() + ".tmp")),
@@ -54,7 +80,7 @@ VideoWriter::VideoWriter(fs::path file, cv::Size size, double pixel_aspect)
   check(avformat_write_header(output, nullptr));
 }
 
-void VideoWriter::write(const cv::Mat& picture, double start, double duration) {
+void FfmpegWriter::write(const cv::Mat& picture, double start, double duration) {
   const auto bgr = ffmpeg::blank_frame(encoder_->width, encoder_->height, AV_PIX_FMT_BGR24);
   cv::Mat canvas(bgr->height, bgr->width, CV_8UC3, bgr->data[0], bgr->linesize[0]);
   canvas = cv::Scalar::all(0);
@@ -68,20 +94,20 @@ void VideoWriter::write(const cv::Mat& picture, double start, double duration) {
   encode(frame.get());
 }
 
-void VideoWriter::finish() {
+void FfmpegWriter::finish() {
   encode(nullptr);
   check(av_write_trailer(output_.get()));
   check(avio_closep(&output_->pb));
   fs::rename(temporary_, file_);
 }
 
-void VideoWriter::check(int status) const {
+void FfmpegWriter::check(int status) const {
   if (status >= 0) return;
   throw tk::Error(TK_FAILED,
                   tk::concat(file_.string(), ": cannot write it: ", ffmpeg::reason_of(status)));
 }
 
-void VideoWriter::encode(const AVFrame* frame) {
+void FfmpegWriter::encode(const AVFrame* frame) {
   check(avcodec_send_frame(encoder_.get(), frame));
   const auto packet = ffmpeg::own(av_packet_alloc());
   int status = 0;
@@ -91,6 +117,13 @@ void VideoWriter::encode(const AVFrame* frame) {
     check(av_write_frame(output_.get(), packet.get()));
   }
   if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) check(status);
+}
+
+}  // namespace
+
+std::unique_ptr<VideoWriter> VideoWriter::open(const fs::path& file, cv::Size size,
+                                               double pixel_aspect) {
+  return std::make_unique<FfmpegWriter>(file, size, pixel_aspect);
 }
 
 }  // namespace common
