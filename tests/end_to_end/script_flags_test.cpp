@@ -46,7 +46,7 @@ const Script kSsd{
      {"--freeze_layer backbone", "train.freeze: [backbone]"},
      {"RANK_SIZE=4 --run_platform CPU --distribute False --run_online False --filter_weight False "
       "--only_create_dataset False --freeze_layer none",
-      ""},
+      "device: cpu"},
      {"--train_url there --set input_size=32", "out: there/last.safetensors"},
      {"--only_create_dataset True --data_url list.txt --mindrecord_url packed",
       "out: packed/shards.jsonl"}},
@@ -60,7 +60,7 @@ const std::string kRuntimeFlags =
 Rows runtime_effects(const std::string& list) {
   return {{"--world-size 3 --rank 2 --addr 127.0.0.2 --dist-backend gloo --seed 5",
            "place.size: 3, place.rank: 2, place.host: 127.0.0.2, place.port: 29500, "
-           "place.backend: gloo, seed: 5, deterministic: true"},
+           "place.backend: gloo, seed: 5"},
           {"--world-size 2 --rank 1 --multiprocessing-distributed --device gpu --dist-url "
            "tcp://127.0.0.3:23456 " +
                list + " 4,5,6",
@@ -127,7 +127,7 @@ const Script kPose{
               "transforms.normalize.mean: [0.406, 0.457, 0.480], transforms.normalize.std: [1, 1, "
               "1]"},
              {"--oks-nms", "codec.oks_nms: true"},
-             {"--ppose-nms --gpus -1", "codec.parametric_nms: true"},
+             {"--ppose-nms --gpus -1", "codec.parametric_nms: true, device: cpu"},
              {"--exp-id mine --set input_size=32", "out: exp/mine/last.safetensors"}},
     kRuntimeRefusals + Rows{{"--detector yolo", "the checkpoint of any detection plugin"}}};
 

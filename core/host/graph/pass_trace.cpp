@@ -94,7 +94,10 @@ Record PassTrace::watch(Mode mode, const ForwardPass& forward, const Record& bat
     append_to_key(key, 'r', field.role);
     describe_tensor(field.tensor, key);
   }
-  for (const auto& [name, text] : outputs.texts) append_text_to_key(key, 't', name + '\0' + text);
+  for (const auto& [name, text] : outputs.texts) {
+    append_text_to_key(key, 't', name);
+    append_text_to_key(key, 't', text);
+  }
   // The model may have caught what was thrown at it.
   if (!obstacle_.empty()) note_obstacle(obstacle_);
   step_with(std::move(key));

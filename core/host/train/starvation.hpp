@@ -18,7 +18,8 @@ class StarvationCheck {
   /// Call it for each step. Returns the share of the time that went into waiting for data, once,
   /// and only if that is what limits the run.
   std::optional<double> add(const Seconds& step) {
-    if (++steps_ <= kWarmUp || steps_ > kWarmUp + kTimed) return std::nullopt;
+    ++steps_;
+    if (steps_ <= kWarmUp || steps_ > kWarmUp + kTimed) return std::nullopt;
     total_.all += step.all;
     total_.for_data += step.for_data;
     total_.for_device += step.for_device;
