@@ -7,15 +7,21 @@
 
 namespace toolkit {
 
+Record forward_whole(const Model& model, const Record& inputs, StepContext step_context,
+                     at::ScalarType precision, BatchStatistics& statistics) {
+  RECORD_USER_SCOPE("forward");
+  const Autocast autocast(model.state().device().type(), precision);
+  step_context.statistics = &statistics;
+  return model.forward(inputs, step_context);
+}
+
 void train_whole(const Model& model, const BatchWork& work, at::ScalarType precision,
                  BatchStatistics& statistics) {
   std::vector<Record> outputs;
+  outputs.reserve(work.inputs.size());
   for (size_t index = 0; index < work.inputs.size(); ++index) {
-    RECORD_USER_SCOPE("forward");
-    const Autocast autocast(model.state().device().type(), precision);
-    StepContext step_context = work.step_contexts[index];
-    step_context.statistics = &statistics;
-    outputs.push_back(model.forward(work.inputs[index], step_context));
+    outputs.push_back(
+        forward_whole(model, work.inputs[index], work.step_contexts[index], precision, statistics));
   }
   for (int64_t index = std::ssize(outputs) - 1; index >= 0; --index) {
     if (index == 0 && work.before_last_backward) work.before_last_backward();

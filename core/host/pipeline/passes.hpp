@@ -17,6 +17,10 @@ struct BatchWork {
   std::function<void()> before_last_backward;
 };
 
+/// A training pass of a model that this process holds whole.
+Record forward_whole(const Model& model, const Record& inputs, StepContext step_context,
+                     at::ScalarType precision, BatchStatistics& statistics);
+
 /// The forward and backward passes of a model that this process holds whole. They add to the
 /// gradients what a pipeline would, in the same order.
 void train_whole(const Model& model, const BatchWork& work, at::ScalarType precision,

@@ -8,7 +8,6 @@
 #include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
 
-#include "host/ops/autocast.hpp"
 #include "host/ops/batch_statistics.hpp"
 #include "host/ops/device.hpp"
 #include "host/train/buffers.hpp"
@@ -81,12 +80,9 @@ GraphedPasses::GraphedPasses(const Model& model, at::ScalarType precision,
 
 void GraphedPasses::train(const BatchWork& work) {
   const ForwardPass forward = [&](const Record& inputs, PassWatcher* watcher) {
-    RECORD_USER_SCOPE("forward");
-    const Autocast autocast(device_.type(), precision_);
     StepContext step_context = work.step_contexts.at(0);
-    step_context.statistics = &statistics_;
     step_context.watcher = watcher;
-    return model_.forward(inputs, step_context);
+    return forward_whole(model_, inputs, step_context, precision_, statistics_);
   };
   const Record& batch = work.inputs.at(0);
   const auto found =
