@@ -55,5 +55,25 @@ TEST_F(MaskTransforms, RotationMovesImageAndMaskAlikeAndRecordsTheWayBack) {
               HasSubstr("only images and masks"));
 }
 
+TEST_F(MaskTransforms, ZoomAndShiftStayWithinTheirBoundsAndRecordTheWayBack) {
+  const Record sample{{*boxes_sample(100, 80, {}, {}).find("image")}, {}};
+  Numbers scales;
+  Numbers shifts;
+  for (int seed = 0; seed < 40; ++seed) {
+    const Record moved =
+        apply("{use: rotate, degrees: 0, zoom: 2, shift: 0.1, chance: 1}", sample, {1}, seed);
+    const Numbers origin = numbers(field(moved, "image").select(2, 60).select(1, 35));
+    const Numbers way = numbers(moved, "to_source");
+    EXPECT_NEAR(way[0] * 60.5 + way[2], origin[0] + 0.5, 0.55);
+    EXPECT_NEAR(way[4] * 35.5 + way[5], origin[1] + 0.5, 0.55);
+    scales.push_back(std::log2(way[0]));
+    shifts.push_back((way[0] * 50 + way[2] - 50) / 10);
+  }
+  for (const Numbers& drawn : {scales, shifts}) {
+    EXPECT_NEAR(std::ranges::min(drawn), -0.9, 0.1);
+    EXPECT_NEAR(std::ranges::max(drawn), 0.9, 0.1);
+  }
+}
+
 }  // namespace
 }  // namespace toolkit::test

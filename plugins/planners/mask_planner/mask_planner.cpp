@@ -13,21 +13,29 @@ constexpr double kSamplesNeeded = 12000;
 constexpr double kLeastSide = 192;
 constexpr double kPublishedSide = 352;
 
-/// Returns whether the backbone starts from trained weights.
-bool plan_backbone(const Situation& situation, const Plan& plan) {
-  if (situation.is_given("weights")) return true;
-  if (situation.is_given("backbone"))
-    return situation.value("backbone").as<std::string>() != "none";
-  if (situation.is_given("model.trunk")) return true;
-  const std::string weights = "hf:timm/resnet50.a1_in1k";
-  const bool is_trained = situation.can_fetch(weights);
+/// Returns the backbone's weights: "none", or "" if they come with the model's.
+std::string plan_backbone(const Situation& situation, const Plan& plan) {
+  if (situation.is_given("weights")) return "";
+  if (situation.is_given("backbone")) return situation.value("backbone").as<std::string>();
+  if (situation.is_given("model.trunk")) return "";
+  std::string weights = "hf:timm/resnet50.tv_in1k";
+  if (!situation.can_fetch(weights)) weights = "hf:timm/resnet50.a1_in1k";
+  if (!situation.can_fetch(weights)) weights = "none";
+  const bool is_trained = weights != "none";
   plan.set("model.trunk", "resnet50");
   plan.because("model.trunk", "It is quicker than the published Res2Net.");
-  plan.set("backbone", is_trained ? weights : "none");
+  plan.set("backbone", weights);
   plan.because("backbone", is_trained
                                ? "ImageNet's features give the best start."
                                : "No weights can be had, so the run needs far more time and data.");
-  return is_trained;
+  return weights;
+}
+
+/// The backbone's rate as a share of the rest's.
+double backbone_factor(const std::string& weights) {
+  if (weights == "none") return 1;
+  // torchvision's weights are a tenth of the size of a1_in1k's, so Adam's steps move them further.
+  return weights.find(".tv_in1k") != std::string::npos ? 0.04 : 0.15;
 }
 
 tk::Size plan_input(const Situation& situation, const Plan& plan,
@@ -55,10 +63,14 @@ tk::Size plan_input(const Situation& situation, const Plan& plan,
 void plan_augmentation(const Plan& plan) {
   plan.set("transforms.flip.horizontal", 0.5);
   plan.set("transforms.flip.vertical", 0.5);
-  plan.set("transforms.rotate.degrees", 45);
+  plan.set("transforms.rotate.degrees", 180);
+  plan.set("transforms.rotate.zoom", 1.5);
+  plan.set("transforms.rotate.shift", 0.15);
+  plan.set("transforms.rotate.chance", 0.8);
   for (const char* change : {"brightness", "contrast", "saturation"})
-    plan.set(std::string("transforms.color.") + change, 0.2);
-  plan.because("transforms", "An outline stays true when it is mirrored, turned or lit otherwise.");
+    plan.set(std::string("transforms.color.") + change, 0.3);
+  plan.because("transforms",
+               "An outline stays true when it is mirrored, turned, scaled or lit otherwise.");
   plan.set("train.scales", std::vector{1.0});
   plan.because("train.scales", "The published three scales take three times as long.");
 }
@@ -74,8 +86,8 @@ struct MaskPlanner {
     const Plan plan(writer);
     plan.choose_plugin("pranet");
     plan.because("plugin", "The labels are masks of one class.");
-    const bool is_trained = plan_backbone(situation, plan);
-    if (is_trained) {
+    const std::string backbone = plan_backbone(situation, plan);
+    if (backbone != "none") {
       plan.set("train.freeze", std::vector<std::string>{"resnet.conv1", "resnet.layer1"});
       plan.because("train.freeze", "The first layers suit any image, and leaving them saves time.");
     }
@@ -83,7 +95,7 @@ struct MaskPlanner {
     // Three of the four maps end in batch norm, whose scale and shift need a high rate.
     const double rate = situation.is_given("weights") ? 5e-4 : 2e-3;
     plan_precision(situation, plan);
-    plan_optimizer(situation, plan, {rate, is_trained ? 0.15 : 1, 0.01, 10},
+    plan_optimizer(situation, plan, {rate, backbone_factor(backbone), 0.01, 10},
                    plan_batch(situation, plan, input));
     plan_length(situation, plan, kCost * static_cast<double>(input.height * input.width) / 1e6);
     plan_augmentation(plan);

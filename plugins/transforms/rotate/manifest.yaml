@@ -1,12 +1,14 @@
 name: rotate
 version: 0.1.0
 abi: "1.0"
-summary: turns images and masks at random
+summary: turns, scales and shifts images and masks at random
 
 components:
   - kind: transform
     name: rotate
-    summary: about the centre, at the same size, with zeros in the corners
+    summary: about the centre, at the same size, with zeros where the original ends
     options:
       degrees: {type: float, default: 15, min: 0, max: 180, help: the largest angle in either direction}
-      chance: {type: float, default: 0.5, min: 0, max: 1, help: how often a sample is turned}
+      zoom: {type: float, default: 1, min: 1, max: 8, help: the scale is drawn from 1 / this to this}
+      shift: {type: float, default: 0, min: 0, max: 0.5, help: "the largest move of the centre, as a share of each side"}
+      chance: {type: float, default: 0.5, min: 0, max: 1, help: how often a sample is moved}

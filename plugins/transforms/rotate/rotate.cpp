@@ -12,32 +12,49 @@ class Rotate {
  public:
   explicit Rotate(const tk::Setup& setup)
       : degrees_(setup.options["degrees"].as<double>()),
+        zoom_(setup.options["zoom"].as<double>()),
+        shift_(setup.options["shift"].as<double>()),
         chance_(setup.options["chance"].as<double>()) {
     common::disable_opencv_threads();
   }
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
     tk::Random random;
-    if (degrees_ > 0 && random.chance(chance_)) {
-      turn(sample, random.uniform(-degrees_, degrees_) * std::numbers::pi / 180);
+    if ((degrees_ > 0 || zoom_ > 1 || shift_ > 0) && random.chance(chance_)) {
+      warp(sample, {.angle = random.uniform(-degrees_, degrees_) * std::numbers::pi / 180,
+                    .scale = std::pow(zoom_, random.uniform(-1.0, 1.0)),
+                    .shift_x = random.uniform(-shift_, shift_),
+                    .shift_y = random.uniform(-shift_, shift_)});
     }
     emit(sample);
   }
 
  private:
-  /// From the result's coordinates to the original's, about (x, y).
-  static tk::Affine about(double x, double y, double angle) {
-    const double cos = std::cos(angle);
-    const double sin = std::sin(angle);
-    return {cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y};
+  struct Motion {
+    double angle;
+    double scale;
+    /// As shares of the width and the height.
+    double shift_x;
+    double shift_y;
+  };
+
+  /// From the result's coordinates to the original's, where the first pixel's corner is at
+  /// (`corner`, `corner`).
+  static tk::Affine to_original(const Motion& motion, tk::Size size, double corner) {
+    const auto width = static_cast<double>(size.width);
+    const auto height = static_cast<double>(size.height);
+    const double x = width / 2 + corner;
+    const double y = height / 2 + corner;
+    const double cos = std::cos(motion.angle) / motion.scale;
+    const double sin = std::sin(motion.angle) / motion.scale;
+    return {cos, -sin, x - cos * x + sin * y + motion.shift_x * width,
+            sin, cos,  y - sin * x - cos * y + motion.shift_y * height};
   }
 
-  static void turn(tk::Record& sample, double angle) {
+  static void warp(tk::Record& sample, const Motion& motion) {
     const tk::Size size = tk::image_size(sample);
-    const double x = static_cast<double>(size.width) / 2;
-    const double y = static_cast<double>(size.height) / 2;
     // OpenCV puts whole coordinates at pixels' centres.
-    const cv::Matx23d matrix(about(x - 0.5, y - 0.5, angle).data());
+    const cv::Matx23d matrix(to_original(motion, size, -0.5).data());
     for (tk::Field& field : sample.fields()) {
       if (field.role == TK_ROLE_BOXES || field.role == TK_ROLE_KEYPOINTS) {
         throw tk::BadInput("it turns only images and masks, and the sample has '", field.name, "'");
@@ -49,10 +66,12 @@ class Rotate {
       });
       sample.set(field);
     }
-    tk::extend_to_source(sample, about(x, y, angle));
+    tk::extend_to_source(sample, to_original(motion, size, 0));
   }
 
   double degrees_;
+  double zoom_;
+  double shift_;
   double chance_;
 };
 
