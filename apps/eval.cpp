@@ -1,4 +1,7 @@
+#include <unistd.h>
+
 #include "common/command.hpp"
+#include "common/ranks.hpp"
 #include "common/settings.hpp"
 #include "host/report/scores.hpp"
 #include "host/storage/staging.hpp"
@@ -14,7 +17,9 @@ Flags network_side() {
              {"out", "DIR", "also write the predictions there"},
              {"overlay", "", "with --out: also draw them"},
              {"report", "",
-              "write report.html and samples.csv: in the PATH that follows, in --out, or here"}} +
+              "write report.html and samples.csv: in the PATH that follows, in --out, or here"},
+             {"nproc", "N", "share the samples among that many processes, each with its own GPU",
+              "parallel.nproc"}} +
          dataset_flags() + compute_flags();
 }
 
@@ -46,6 +51,31 @@ fs::path report_file(const Arguments& arguments, const fs::path& out) {
   return lowercase(place.extension()) == ".html" ? place : place / "report.html";
 }
 
+/// Null in any process but the one that is to print the scores.
+Json score_network(const Invocation& invocation, const Arguments& arguments,
+                   const Destination& out) {
+  NetworkSource source = network_source(invocation, arguments);
+  // A recipe that --config names may have the processes of its training.
+  const Launch launch = arguments.has("nproc")
+                            ? evaluation_launch(source.user, invocation.session.registry())
+                            : Launch();
+  if (launch.spawns) {
+    if (arguments.has("out"))
+      throw InputError("--out writes from a single process; leave out either it or --nproc");
+    share_fetches_with_children();
+    supervise(invocation, launch);
+    return {};
+  }
+  return evaluate(
+      invocation.session,
+      {.source = std::move(source),
+       .split = arguments.value("split"),
+       .output = {out.local(), arguments.has("overlay"), out.address()},
+       .report = report_file(arguments, out.local()),
+       .launch = launch,
+       .abandon = [&](const Error& error) { _exit(report_failure(invocation.console, error)); }});
+}
+
 void run(const Invocation& invocation) try {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
   arguments.allow_positional(arguments.has("report") ? 1 : 0);
@@ -54,12 +84,9 @@ void run(const Invocation& invocation) try {
   const bool from_files =
       std::ranges::any_of(file_side(), [&](const Flag& flag) { return arguments.has(flag.name); });
   const Destination out(invocation.session, from_files ? "" : arguments.value("out"));
-  const Json scores = from_files
-                          ? score_prediction_files(invocation, arguments)
-                          : evaluate(invocation.session, network_source(invocation, arguments),
-                                     arguments.value("split"),
-                                     {out.local(), arguments.has("overlay"), out.address()},
-                                     report_file(arguments, out.local()));
+  const Json scores = from_files ? score_prediction_files(invocation, arguments)
+                                 : score_network(invocation, arguments, out);
+  if (scores.is_null()) return;
   // Neither the scores nor the files are lost for a failure of the other.
   try {
     invocation.console.print(arguments.has("json") ? to_text(scores) + "\n"

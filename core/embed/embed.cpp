@@ -104,7 +104,7 @@ class OpenNetwork {
         network_(session_, recipe_, trained_.description()) {
     require_usable(recipe_, source.user);
     trained_.move_into(network_.model());
-    frozen_ = std::make_unique<FrozenGraph>(network_);
+    frozen_ = std::make_unique<FrozenGraph>(network_, PredictorOptions::from(recipe_));
     first_stage_ = FirstStage::for_inputs(session_, recipe_, description());
   }
 

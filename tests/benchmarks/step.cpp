@@ -6,6 +6,7 @@
 #include "host/graph/predictor.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/network/pretrained.hpp"
+#include "host/ops/ordered.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "host/train/data_loader.hpp"
 #include "host/train/schedule.hpp"
@@ -33,6 +34,7 @@ Recipe full_recipe(const Invocation& invocation, const Arguments& arguments) {
   const Manifest& manifest = registry.plugin(arguments.value("plugin")).manifest;
   Json tree = manifest.recipe;
   tree["plugin"] = manifest.name;
+  tree["device"] = "cpu";
   if (!arguments.has("data")) tree["dataset"] = member(manifest.demo, "dataset");
   tree = overlay(tree, user_recipe(invocation.session, arguments, invocation.flags));
   return with_dataset(invocation.session, claim_compute({tree, registry}, registry));
@@ -47,6 +49,13 @@ Json full_description(const Session& session, const Recipe& recipe, const Datase
   return description;
 }
 
+const Network& placed(Network& network, const Recipe& recipe) {
+  const at::Device device = device_of(recipe);
+  if (!device.is_cpu() && recipe.get<bool>("deterministic")) use_ordered_kernels();
+  network.model().state().place_on(device);
+  return network;
+}
+
 class Work {
  public:
   Work(Session& session, const Recipe& recipe)
@@ -56,7 +65,7 @@ class Work {
         subset_(whole_split(*dataset_, recipe.text("data.train_split"))),
         description_(full_description(session, recipe, *dataset_)),
         network_(session, recipe, description_),
-        feed_(session, recipe, *dataset_, subset_, network_),
+        feed_(session, recipe, *dataset_, subset_, placed(network_, recipe)),
         lr_(Schedule::from(recipe, feed_.steps_per_epoch()).rate(0)) {
     report_problems(session, recipe.get<bool>("data.skip_bad"));
     state().freeze(recipe.get<Strings>("train.freeze"));
@@ -78,7 +87,7 @@ class Work {
     save_checkpoint(folder / "weights.safetensors",
                     {recipe_.tree(), description_, {{"lr", lr_}}, state().tensors()});
     Safetensors batch;
-    for (const Field& field : batches_.at(0).record.fields)
+    for (const Field& field : to_device(batches_.at(0).record, at::kCPU).fields)
       batch.tensors[field.name] = field.tensor;
     write_safetensors(folder / "batch.safetensors", batch);
   }
@@ -91,7 +100,8 @@ class Work {
     const Loss loss(session_, recipe_.at("loss"), network_.model().description());
     LossTotals totals;
     totals.add_counts(loss, batch, step_context);
-    const Record outputs = network_.model().forward(batch.record, step_context);
+    const Record outputs = network_.model().forward(
+        network_.model().prepare(batch.record, step_context), step_context);
     Tensors found;
     for (const Field& output : outputs.fields) {
       found["output/" + output.name] = output.tensor.detach();
@@ -116,7 +126,10 @@ class Work {
   /// On the first batch, at one scale and at the schedule's first rate. The check is the loss.
   Json train(int64_t step) {
     if (!loss_) loss_.emplace(session_, recipe_.at("loss"), network_.model().description());
-    if (!training_step_) training_step_.emplace(network_.model(), world_, recipe_);
+    if (!training_step_) {
+      training_step_.emplace(network_.model(), world_, recipe_);
+      for (Batch& batch : batches_) batch.on_device = training_step_->upload(batch);
+    }
     const Stopwatch watch;
     const StepContext step_context{.training = true, .step = step, .key = RandomKey(0) / step};
     const Terms terms =
@@ -126,10 +139,11 @@ class Work {
 
   /// On the first batch. The check is each output's standard deviation.
   Json predict(int64_t /*step*/) {
-    if (!predictor_) predictor_.emplace(network_.model());
-    const Record images{{*batches_.at(0).record.image()}, {}};
+    if (!predictor_) predictor_.emplace(network_.model(), PredictorOptions::from(recipe_));
+    const Record images = to_device({{*batches_.at(0).record.image()}, {}}, state().device());
     const Stopwatch watch;
     const Record outputs = predictor_->forward(images);
+    synchronize(state().device());
     Json result{{"seconds", watch.seconds()}};
     for (const Field& output : outputs.fields)
       result["check"].push_back(output.tensor.std().item<double>());

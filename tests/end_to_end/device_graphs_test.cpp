@@ -13,13 +13,6 @@ class DeviceGraphs : public ScalingTest {
 #endif
   }
 
-  static size_t occurrences(const std::string& text, const std::string& part) {
-    size_t count = 0;
-    for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1))
-      ++count;
-    return count;
-  }
-
   void expect_same_bits(const std::string& run, const std::string& other) const {
     EXPECT_TRUE(tensor_bytes(run + "/last.safetensors") ==
                 tensor_bytes(other + "/last.safetensors"))
@@ -59,15 +52,32 @@ class DeviceGraphs : public ScalingTest {
     EXPECT_TRUE(tensor_bytes("graphed/last.safetensors") == tensor_bytes("eager/last.safetensors"));
     EXPECT_THAT(said, Not(testing::AnyOf(HasSubstr("are eager"), HasSubstr("no fixed order"),
                                          HasSubstr("mock: pin"))));
+    // The U-Net's volumes are no bytes, and the others' masks or heatmaps may be floats.
+    EXPECT_EQ(said.find("mock: batch Byte 4") == std::string::npos, plugin == "unet_pipe");
+    if (plugin == "ssd_resnet34") {
+      EXPECT_THAT(said, Not(HasSubstr("mock: batch Float 4")));
+    }
     const size_t third = said.find("mock: batch", said.rfind("mock: capture"));
     ASSERT_LT(third, said.rfind("mock: replay")) << said;
     EXPECT_THAT(said.substr(third, said.rfind("mock: replay") - third),
                 Not(testing::AnyOf(HasSubstr("mock: wait"), HasSubstr("mock: upload"))));
   }
 
-  void expect_first_loss_as_on_the_cpu(const std::string& flags) const {
-    train(flags + " --max-steps 1", "cpu");
-    EXPECT_NEAR(losses("graphed").at(0), losses("cpu").at(0), 1e-3 * losses("cpu").at(0));
+  /// Of four steps, the last two wait and upload only within the loss, which reads all that it
+  /// needs at once, and then sends what it has matched.
+  void expect_one_wait_for_matching(const std::string& flags) const {
+    const std::string said = expect_as_eager(flags + " --no-eval --max-steps 4");
+    EXPECT_EQ(occurrences(said, "mock: replay"), 6);
+    std::string quiet = flags;
+    quiet.replace(quiet.find("--log-every 1"), 13, "--log-every 0");
+    std::string events;
+    for (const std::string& line :
+         split(train(quiet + " --no-eval --max-steps 4", "quiet", with_mock).err, '\n')) {
+      if (line.starts_with("mock: ") && !events.ends_with(line[6])) events += line[6];
+    }
+    // The initials of batch, replay, wait and upload; the last wait is for the log.
+    EXPECT_THAT(events, HasSubstr("brwurbrwurw"));
+    EXPECT_THAT(events, Not(HasSubstr("p")));
   }
 };
 
@@ -77,15 +87,23 @@ TEST_F(DeviceGraphs, FastPosesStepsAreSteady) { expect_steady_steps("fastpose");
 TEST_F(DeviceGraphs, PraNetsStepsAreSteadyAtEachScale) { expect_steady_steps("pranet"); }
 
 TEST_F(DeviceGraphs, DetrIsReplayedAroundItsMatching) {
-  const std::string flags = small_run("detr") + "--batch-size 2 --no-eval --set model.dropout=0.1";
-  EXPECT_EQ(occurrences(expect_as_eager(flags + " --max-steps 4"), "mock: replay"), 6);
+  expect_one_wait_for_matching(small_run("detr") + "--batch-size 2 --set model.dropout=0.1");
 }
 
-TEST_F(DeviceGraphs, DfineIsEagerForItsDenoising) {
-  const std::string flags = small_run("dfine") + "--batch-size 2 --no-eval";
-  EXPECT_THAT(expect_as_eager(flags + " --max-steps 2"),
-              HasSubstr("Steps are eager, not replayed as graphs: the model reads a value"));
-  expect_first_loss_as_on_the_cpu(flags);
+TEST_F(DeviceGraphs, DfineIsReplayedAroundItsMatchingWhateverItsObjects) {
+  expect_one_wait_for_matching(small_run("dfine") + "--batch-size 2");
+}
+
+TEST_F(DeviceGraphs, DfinesPaddedDenoisingTrainsAsTheCpusDoes) {
+  // No number of objects but 1 divides 7. The second scale has the CPU count objects in an image
+  // that it does not hold.
+  const std::string flags = small_run("dfine") +
+                            "--batch-size 3 --no-eval --max-steps 1 --lr 0.0001 --set "
+                            "kernels=reference --set model.denoising=7 --set train.scales=1,1.5";
+  train(flags, "cpu");
+  train(flags, "mock", with_mock);
+  EXPECT_NEAR(losses("mock").at(0), losses("cpu").at(0), 1e-5 * losses("cpu").at(0));
+  expect_close("mock", "cpu", 1e-4);
 }
 
 TEST_F(DeviceGraphs, DropoutAccumulationAndShortBatchesAreReplayedExactly) {

@@ -69,10 +69,31 @@ TEST_F(Devices, ARunMovesBetweenThemAndIsScoredOnEither) {
   EXPECT_THAT(succeed("train", words("--resume moved --device cpu")).err,
               HasSubstr("the run is now on the CPU, so the result will differ"));
   expect_close("moved", "cpu", 1e-4);
-  const Outcome there = succeed("eval", words("--checkpoint cpu --json --device mock"), with_mock);
+  const Outcome there = succeed(
+      "eval", words("--checkpoint cpu --json --device mock --set eval.precision=fp32"), with_mock);
   EXPECT_THAT(there.err, HasSubstr("mock: wait"));
   EXPECT_NEAR(there.json()["metrics"]["loss"],
               succeed("eval", words("--checkpoint cpu --json")).json()["metrics"]["loss"], 1e-5);
+}
+
+TEST_F(Devices, ABatchThatDoesNotFitIsCutIntoMicroBatchesAndResumesExactly) {
+  // A sample's largest tensor takes 64 KiB.
+  const Strings small = with_mock + Strings{"MOCK_LARGEST=140000"};
+  const std::string flags = small_run("unet_pipe") + "--batch-size 5 --epochs 2";
+  EXPECT_THAT(train(flags, "cut", small).err,
+              HasSubstr("A batch of 5 does not fit the GPU's memory, so it is cut into "
+                        "micro-batches of 2"));
+  train(flags + " --micro-batches 4 --set parallel.order=1f1b", "by_hand", with_mock);
+  expect_identical("cut", "by_hand");
+
+  train(flags + " --max-steps 2", "broken", small);
+  EXPECT_THAT(succeed("train", words("--resume broken"), with_mock).err, Not(HasSubstr("differ")));
+  EXPECT_TRUE(tensor_bytes("broken/last.safetensors") == tensor_bytes("cut/last.safetensors"));
+
+  EXPECT_THAT(train(flags + " --nproc 2 --max-steps 1", "two", small).err,
+              HasSubstr("is cut into"));
+  EXPECT_THAT(run("train", words(flags), with_mock + Strings{"MOCK_LARGEST=40000"}).err,
+              HasSubstr("out of memory while training in batches of 5"));
 }
 
 TEST_F(Devices, OneThatIsNotThereIsRefused) {

@@ -59,8 +59,7 @@ def mix(z):
 
 def denoising_draws(targets, classes, pairs):
     """The numbers that the plugin draws from RandomKey(0), as the arrays that upstream draws."""
-    # The first three are the seeds of the encoder's attention and of its two dropouts.
-    bits = (mix(mix(0) + i * 0x9E3779B97F4A7C15) for i in itertools.count(3))
+    bits = (mix(mix(0) + i * 0x9E3779B97F4A7C15) for i in itertools.count())
 
     def uniform():
         return (next(bits) >> 11) / 2**53

@@ -35,6 +35,7 @@ class QueryModels : public QueryTest {
     const Json& step = golden["train"];
     Batch batch = batch_of(step["targets"]);
     batch.record.set(input_of(step));
+    batch.record = model.prepare(batch.record, {.training = true});
     const Record outputs = model.forward(batch.record, {.training = true});
     expect_terms(loss, outputs, batch, step["terms"]).backward();
     EXPECT_EQ(model.state().trainable().size(), step["gradients"].size());

@@ -14,6 +14,13 @@ class ScalingTest : public CommandTest {
 
   static Strings words(const std::string& text) { return split(trim(text), ' '); }
 
+  static size_t occurrences(const std::string& text, const std::string& part) {
+    size_t count = 0;
+    for (size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1))
+      ++count;
+    return count;
+  }
+
   /// A small run of each family with momentum SGD: an epoch has 12 samples, and 5 are validated.
   static std::string small_run(const std::string& plugin) {
     const std::map<std::string, std::string> own{

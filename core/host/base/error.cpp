@@ -15,11 +15,15 @@ constexpr std::string_view kOutOfMemory = "out of memory";
 constexpr std::string_view kOutOfMemoryIn = "out of memory while ";
 
 /// Only text crosses the ABI, so each allocator is known by its words: those of the C++ library,
-/// LibTorch, the C library and the image libraries.
+/// LibTorch, NVIDIA's libraries, the C library and the image libraries.
 bool tells_of_no_memory(std::string_view message) {
-  constexpr std::array<std::string_view, 6> kWords{
-      kOutOfMemory,          "std::bad_alloc",    "can't allocate memory", "Cannot allocate memory",
-      "Insufficient memory", "Failed to allocate"};
+  constexpr std::array<std::string_view, 7> kWords{kOutOfMemory,
+                                                   "std::bad_alloc",
+                                                   "can't allocate memory",
+                                                   "Cannot allocate memory",
+                                                   "Insufficient memory",
+                                                   "Failed to allocate",
+                                                   "_STATUS_ALLOC_FAILED"};
   return std::ranges::any_of(kWords, [&](std::string_view words) {
     return message.find(words) != std::string_view::npos;
   });

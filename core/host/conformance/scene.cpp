@@ -35,7 +35,9 @@ std::vector<Record> Scene::samples(int64_t variant) const {
 }
 
 Record Scene::batch(int64_t variant) const {
-  return collate(network_.encode(samples(variant), {.training = true})).record;
+  const StepContext step_context{.training = true};
+  return network_.model().prepare(collate(network_.encode(samples(variant), step_context)).record,
+                                  step_context);
 }
 
 Record Scene::outputs(const Record& batch, bool training) {
@@ -58,7 +60,7 @@ void Scene::pass_through() {
 const FrozenGraph& Scene::frozen() {
   if (frozen_) return *frozen_;
   network_.model().state().initialize(0);
-  return frozen_.emplace(network_, /*replays=*/false);
+  return frozen_.emplace(network_, PredictorOptions{.replays = false});
 }
 
 }  // namespace toolkit

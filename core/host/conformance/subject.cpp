@@ -153,7 +153,9 @@ Creator for_model(Session& session, const Scene& scene) {
       const at::NoGradGuard no_grad;
       const Record& batch = batches[trial.variant];
       Record all;
-      if (!trial.concurrent) gather(all, "training's", model->forward(batch, trial.step_context()));
+      const Record prepared = model->prepare(batch, trial.step_context());
+      if (!trial.concurrent)
+        gather(all, "training's", model->forward(prepared, trial.step_context()));
       gather(all, "prediction's", model->forward(batch, {}));
       return finite(all);
     };

@@ -36,9 +36,7 @@ Json unframed(const at::Tensor& row) {
 }
 
 /// The memory of a tensor that has no gaps, as one row of bytes.
-at::Tensor memory_of(const at::Tensor& dense) {
-  return dense.as_strided({dense.numel()}, {1}).view(at::kByte);
-}
+at::Tensor memory_of(const at::Tensor& dense) { return as_stored(dense).view(at::kByte); }
 
 /// Adds the tensor to `separate` unless it goes in the description.
 Json describe_field(const Field& field, std::vector<at::Tensor>& separate) {

@@ -9,21 +9,6 @@
 namespace toolkit {
 namespace {
 
-/// The arguments of a step whose first alone depends on the inputs.
-std::optional<torch::jit::Stack> fixed_arguments(const Step& step, std::string_view name) {
-  const auto& called = step.operation.operator_name();
-  if (called.name != name || !called.overload_name.empty() ||
-      step.operands.front().values.size() != 1) {
-    return std::nullopt;
-  }
-  torch::jit::Stack arguments(1);
-  for (const Operand& operand : std::span(step.operands).subspan(1)) {
-    if (!operand.values.empty()) return std::nullopt;
-    arguments.push_back(operand.constant);
-  }
-  return arguments;
-}
-
 class ChainFinder {
  public:
   explicit ChainFinder(const Recording& recording)
@@ -150,6 +135,8 @@ class ChainFinder {
   std::vector<bool> taken_;
 };
 
+}  // namespace
+
 at::Tensor folded_scale(const std::optional<kernels::BatchNorm>& norm) {
   if (!norm) return {};
   const at::Tensor inverse = (norm->running_variance + norm->epsilon).rsqrt();
@@ -163,8 +150,6 @@ at::Tensor folded_bias(const at::Tensor& bias, const std::optional<kernels::Batc
       ((bias.defined() ? bias : at::zeros_like(scale)) - norm->running_mean) * scale;
   return norm->bias.defined() ? shifted + norm->bias : shifted;
 }
-
-}  // namespace
 
 std::vector<Chain> find_chains(const Recording& recording) {
   ChainFinder finder(recording);

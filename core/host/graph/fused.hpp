@@ -30,6 +30,12 @@ std::vector<Chain> find_chains(const Recording& recording);
 /// Where a step of max pooling reads, if it is one that the kernels serve.
 std::optional<kernels::Stencil> max_pooling_of(const Recording& recording, const Step& step);
 
+/// What a norm after a convolution multiplies each channel by; undefined without one.
+at::Tensor folded_scale(const std::optional<kernels::BatchNorm>& norm);
+/// The convolution's bias, which may be undefined, with that norm folded in.
+at::Tensor folded_bias(const at::Tensor& bias, const std::optional<kernels::BatchNorm>& norm,
+                       const at::Tensor& scale);
+
 /// A convolution with the batch norm after it folded in, and its weights packed.
 class FoldedConvolution {
  public:

@@ -24,25 +24,10 @@ std::set<int> movable_values(const Recording& recording, const std::vector<Chain
 
 }  // namespace
 
-Plan::Action Plan::action_for(const Step& step, const Destinations& destinations) const {
+Plan::Action Plan::action_for(const Step& step) {
   Action action{.run = {}, .reads = {}, .writes = step.results};
   for (const Operand& operand : step.operands)
     action.reads.insert(action.reads.end(), operand.values.begin(), operand.values.end());
-  if (const std::vector<Copy>* copies = destinations.copies_for(step)) {
-    action.run = [copies = *copies](Values& values) {
-      for (const auto& [part, destination] : copies) destination.in(values).copy_(values[part]);
-    };
-    return action;
-  }
-  if (const auto stencil = max_pooling_of(recording_, step)) {
-    action.run = [stencil = *stencil, from = action.reads.front(), to = action.writes.front(),
-                  destination = destinations.of(action.writes.front())](Values& values) {
-      const at::Tensor input = kernels::with_channels_last(values[from]);
-      values[to] = destination.in(values);
-      kernels::max_pool(kernels::grid_of(input), stencil, kernels::grid_of(values[to]));
-    };
-    return action;
-  }
   action.run = [step](Values& values) {
     torch::jit::Stack stack;
     stack.reserve(step.operands.size());
@@ -53,6 +38,23 @@ Plan::Action Plan::action_for(const Step& step, const Destinations& destinations
       if (step.results[i] != kNoValue) values[step.results[i]] = std::move(results.at(i));
     }
   };
+  return action;
+}
+
+Plan::Action Plan::action_for(const Step& step, const Destinations& destinations) const {
+  Action action = action_for(step);
+  if (const std::vector<Copy>* copies = destinations.copies_for(step)) {
+    action.run = [copies = *copies](Values& values) {
+      for (const auto& [part, destination] : copies) destination.in(values).copy_(values[part]);
+    };
+  } else if (const auto stencil = max_pooling_of(recording_, step)) {
+    action.run = [stencil = *stencil, from = action.reads.front(), to = action.writes.front(),
+                  destination = destinations.of(action.writes.front())](Values& values) {
+      const at::Tensor input = kernels::with_channels_last(values[from]);
+      values[to] = destination.in(values);
+      kernels::max_pool(kernels::grid_of(input), stencil, kernels::grid_of(values[to]));
+    };
+  }
   return action;
 }
 
@@ -84,6 +86,11 @@ Plan::Action Plan::action_for(const Chain& chain, const Destinations& destinatio
   return {.run = run, .reads = {chain.input, chain.addend}, .writes = {chain.output}};
 }
 
+Plan::Plan(Recording recording) : recording_(std::move(recording)) {
+  for (const Step& step : recording_.steps) actions_.push_back(action_for(step));
+  schedule_drops();
+}
+
 Plan::Plan(Recording recording, FoldedConvolutions& convolutions)
     : recording_(std::move(recording)) {
   const std::vector<Chain> chains = find_chains(recording_);
@@ -100,7 +107,10 @@ Plan::Plan(Recording recording, FoldedConvolutions& convolutions)
       actions_.push_back(action_for(*chain, destinations, convolutions));
     }
   }
+  schedule_drops();
+}
 
+void Plan::schedule_drops() {
   std::vector<bool> needed_later(recording_.values.size());
   for (const Port& port : recording_.outputs) needed_later[port.value] = true;
   for (Action& action : actions_ | std::views::reverse) {

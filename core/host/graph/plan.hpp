@@ -9,12 +9,16 @@
 
 namespace toolkit {
 
-/// A recording made ready to run: chains are fused, and each value is dropped after its last use.
+/// A recording made ready to run. Each value is dropped after its last use.
 class Plan {
  public:
+  /// With LibTorch's operations, on any device.
+  explicit Plan(Recording recording);
+  /// With chains fused in the host's own kernels, for the CPU.
   Plan(Recording recording, FoldedConvolutions& convolutions);
 
   bool fits(const Record& batch) const { return recording_.fits(batch); }
+  const std::vector<Port>& inputs() const { return recording_.inputs; }
   size_t action_count() const { return actions_.size(); }
   /// Thread-safe.
   Record run(const Record& batch) const;
@@ -28,9 +32,11 @@ class Plan {
     std::vector<int> drops{};
   };
 
+  static Action action_for(const Step& step);
   Action action_for(const Step& step, const Destinations& destinations) const;
   static Action action_for(const Chain& chain, const Destinations& destinations,
                            FoldedConvolutions& convolutions);
+  void schedule_drops();
 
   Recording recording_;
   std::vector<Action> actions_;

@@ -2,6 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "host/graph/gpu_plans.hpp"
 #include "host/graph/plan.hpp"
 #include "host/kernels/layout.hpp"
 #include "host/ops/device.hpp"
@@ -14,18 +15,30 @@ constexpr size_t kKeptPlans = 16;
 
 }  // namespace
 
-Predictor::Predictor(const Model& model, bool replays)
+PredictorOptions PredictorOptions::from(const Recipe& recipe) {
+  return {.replays = recipe.text("kernels") == "fast",
+          .gpu_precision = recipe.text("eval.precision") == "fp32" ? at::kFloat : at::kHalf};
+}
+
+Predictor::Predictor(const Model& model, const PredictorOptions& options)
     : model_(model),
-      replays_(replays && kernels::own_kernels_in_use() && model.state().device().is_cpu()),
-      convolutions_(std::make_unique<FoldedConvolutions>()) {}
+      replays_(options.replays && kernels::own_kernels_in_use()),
+      convolutions_(std::make_unique<FoldedConvolutions>()),
+      gpu_plans_(options.replays ? std::make_unique<GpuPlans>(model, options.gpu_precision)
+                                 : nullptr) {}
 
 Predictor::~Predictor() = default;
 
 Record Predictor::forward(const Record& batch) const {
   const at::NoGradGuard no_grad;
-  const auto plan = plan_for(batch);
-  if (plan) return plan->run(batch);
-  return to_device(model_.forward(to_device(batch, model_.state().device()), {}), at::kCPU);
+  const at::Device device = model_.state().device();
+  const Record inputs = to_device(batch, device);
+  if (device.is_cpu()) {
+    if (const auto plan = plan_for(inputs)) return plan->run(inputs);
+  } else if (gpu_plans_) {
+    if (std::optional<Record> outputs = gpu_plans_->forward(inputs)) return std::move(*outputs);
+  }
+  return model_.forward(inputs, {});
 }
 
 std::shared_ptr<const Plan> Predictor::plan_for(const Record& batch) const {

@@ -9,24 +9,31 @@
 namespace toolkit {
 
 class FoldedConvolutions;
+class GpuPlans;
 class Model;
 class Plan;
+class Recipe;
+
+struct PredictorOptions {
+  static PredictorOptions from(const Recipe& recipe);
+
+  bool replays = true;  ///< If not, nothing is recorded, which is quicker for a single pass.
+  at::ScalarType gpu_precision = at::kFloat;  ///< Of what is recorded.
+};
 
 /// A model's forward pass in eval mode, recorded once for each shape of input and then replayed.
-/// A model that cannot be recorded, or is on a GPU, is called as it is. Its weights must not change
-/// meanwhile.
+/// A model that cannot be recorded is called as it is. Its weights must not change meanwhile.
 class Predictor {
  public:
-  /// Without `replays` nothing is recorded, which is quicker for a single pass.
-  explicit Predictor(const Model& model, bool replays = true);
+  explicit Predictor(const Model& model, const PredictorOptions& options = {});
   Predictor(const Predictor&) = delete;
   Predictor& operator=(const Predictor&) = delete;
   ~Predictor();
 
-  /// From and to the CPU. Thread-safe.
+  /// From any device to the model's. Thread-safe.
   Record forward(const Record& batch) const;
 
-  /// Null if the model is called as it is.
+  /// For a model on the CPU; null if it is called as it is.
   std::shared_ptr<const Plan> plan_for(const Record& batch) const;
 
  private:
@@ -35,6 +42,7 @@ class Predictor {
   mutable bool replays_;
   mutable std::list<std::shared_ptr<const Plan>> plans_;  ///< The latest used comes first.
   std::unique_ptr<FoldedConvolutions> convolutions_;
+  std::unique_ptr<GpuPlans> gpu_plans_;  ///< Null without `replays`.
 };
 
 }  // namespace toolkit

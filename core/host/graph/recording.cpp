@@ -1,5 +1,7 @@
 #include "host/graph/recording.hpp"
 
+#include <span>
+
 #include <ATen/core/grad_mode.h>
 
 #include "host/graph/recorder.hpp"
@@ -13,6 +15,20 @@ c10::IValue argument_for(const Operand& operand, const std::vector<at::Tensor>& 
   c10::List<at::Tensor> list;
   for (const int value : operand.values) list.push_back(values[value]);
   return list;
+}
+
+std::optional<torch::jit::Stack> fixed_arguments(const Step& step, std::string_view name) {
+  const auto& called = step.operation.operator_name();
+  if (called.name != name || !called.overload_name.empty() ||
+      step.operands.front().values.size() != 1) {
+    return std::nullopt;
+  }
+  torch::jit::Stack arguments(1);
+  for (const Operand& operand : std::span(step.operands).subspan(1)) {
+    if (!operand.values.empty()) return std::nullopt;
+    arguments.push_back(operand.constant);
+  }
+  return arguments;
 }
 
 bool Recording::fits(const Record& batch) const {

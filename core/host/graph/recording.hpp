@@ -41,6 +41,10 @@ struct Step {
   std::vector<int> results;       ///< Flattened as by to_tensors; kNoValue for an absent tensor.
 };
 
+/// The step's arguments, if it calls `name` and only the first, which is left out as None, depends
+/// on the inputs.
+std::optional<torch::jit::Stack> fixed_arguments(const Step& step, std::string_view name);
+
 inline constexpr int kNoValue = -1;
 
 /// A field of the batch, a result of a step, or a constant that is an output or part of a list.

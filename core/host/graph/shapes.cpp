@@ -162,19 +162,18 @@ Shapes shapes_by_running(const c10::OperatorHandle& operation, Stack stack, Repl
 
 /// One of rank 0 stays, since it may be a plain number, which has less say in the result's type.
 at::Tensor without_numbers(const at::Tensor& tensor) {
-  return tensor.is_meta() || tensor.dim() == 0
+  return tensor.is_meta() || (tensor.dim() == 0 && tensor.is_cpu())
              ? tensor
              : symbolic_tensor(tensor.sizes(), tensor.scalar_type());
 }
 
 at::Tensor with_zeros(const at::Tensor& tensor) {
-  return tensor.is_meta() ? at::zeros(tensor.sizes(), tensor.scalar_type()) : tensor;
+  return tensor.is_meta() ? at::zeros(tensor.sizes(), tensor.scalar_type()) : tensor.cpu();
 }
 
 at::Tensor with_ones_and_zeros(const at::Tensor& tensor) {
-  if (!tensor.is_meta()) return tensor;
   at::Tensor made = with_zeros(tensor);
-  made.view(-1).slice(0, 0, std::nullopt, 2).fill_(1);
+  if (tensor.is_meta()) made.view(-1).slice(0, 0, std::nullopt, 2).fill_(1);
   return made;
 }
 

@@ -78,13 +78,15 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
   if (loss_ && first_stage == nullptr) {
     inference.on_batch = [&, &loss = *loss_](const Batch& batch, const Record& network_outputs) {
       tallies.losses.add_counts(loss, batch, {});
-      tallies.losses.add_sums(loss.sum(network_outputs, batch.record, {}));
-      tallies.losses.add_measures(loss.measure(network_outputs, batch.record), batch.size());
+      const Record& targets = batch.on_device ? *batch.on_device : batch.record;
+      tallies.losses.add_sums(loss.sum(network_outputs, targets, {}));
+      tallies.losses.add_measures(loss.measure(network_outputs, targets), batch.size());
     };
   }
   if (pipeline_ != nullptr)
     inference.forward = [&](const Record& batch) { return pipeline_->predict(batch); };
-  run_inference(session_, recipe_, FrozenGraph(network_), inference);
+  run_inference(session_, recipe_, FrozenGraph(network_, PredictorOptions::from(recipe_)),
+                inference);
   report_problems(session_, skip_bad);
 }
 

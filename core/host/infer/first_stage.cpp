@@ -53,7 +53,8 @@ FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
   if (threshold) entry["score_threshold"] = *threshold;
   if (!lists_objects(source)) {
     Json compute = Json::object();
-    for (const std::string& key : keys_with(Trait::kCompute)) compute[key] = recipe.at(key);
+    for (const std::string& key : keys_with(Trait::kCompute))
+      compute[pointer_to(key)] = recipe.at(key);
     TrainedNetwork trained(session, {source, "", compute});
     const Recipe all =
         with_detector_options(trained.recipe(), threshold.value_or(0), session.registry());

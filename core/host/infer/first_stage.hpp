@@ -43,7 +43,7 @@ class FirstStage {
     Session& session;
     Recipe recipe;
     Network network;
-    FrozenGraph frozen{network};
+    FrozenGraph frozen{network, PredictorOptions::from(recipe)};
   };
 
   Record find(const Record& source) const;

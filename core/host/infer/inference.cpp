@@ -71,7 +71,7 @@ void deliver(const Network& network, const Item& item, const Inference& inferenc
              const Predict& predict) {
   std::optional<Record> prediction;
   for (const Record& sample : item.samples) {
-    Record found = map_back(predict(sample), sample, item.source);
+    Record found = map_back(to_device(predict(sample), at::kCPU), sample, item.source);
     if (prediction) {
       append_objects(*prediction, found);
     } else {
@@ -83,14 +83,19 @@ void deliver(const Network& network, const Item& item, const Inference& inferenc
 
 Record forward_samples(const FrozenGraph& frozen, const std::vector<Record>& samples,
                        const Inference& inference) {
-  const Batch batch = collate(samples);
+  Batch batch = collate(samples);
+  if (const at::Device device = frozen.network.model().state().device();
+      !device.is_cpu() && !inference.forward) {
+    batch.on_device = to_device(batch.record, device);
+  }
+  const Record& given = batch.on_device ? *batch.on_device : batch.record;
   const auto forward = [&](const Record& inputs) {
     return inference.forward ? inference.forward(inputs) : frozen.predictor.forward(inputs);
   };
-  Record outputs = forward(batch.record);
+  Record outputs = forward(given);
   if (inference.on_batch) inference.on_batch(batch, outputs);
   if (!frozen.network.flip_test()) return outputs;
-  Record mirrored = batch.record;
+  Record mirrored = given;
   for (Field& field : mirrored.fields) {
     if (field.role == TK_ROLE_IMAGE) field.tensor = field.tensor.flip(-1);
   }
@@ -312,7 +317,7 @@ void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& fr
       }
     } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&
                std::ssize(item.samples) <= batch_size) {
-      run_batch_within_memory(FrozenGraph(network, /*replays=*/false), {item}, batch_size,
+      run_batch_within_memory(FrozenGraph(network, {.replays = false}), {item}, batch_size,
                               inference);
     } else if (!item.skipped) {
       ++batched;

@@ -17,7 +17,8 @@ struct Inference {
   std::function<std::optional<Record>(int64_t index)> load;
   /// Called for each source, in order.
   std::function<void(const Record& source, const Record& prediction)> on_prediction;
-  /// If set, samples get their training targets, and this sees each batch with its outputs.
+  /// If set, samples get their training targets, and this sees each batch with its outputs. If
+  /// those are on a GPU, so is the batch's `on_device`.
   std::function<void(const Batch& batch, const Record& outputs)> on_batch{};
   /// If set, a source that cannot be read or prepared, or is too large for memory, is skipped,
   /// and this is told why. It may run on the workers.
@@ -33,9 +34,8 @@ struct Inference {
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.
 struct FrozenGraph {
-  /// Without `replays` nothing is recorded, which is quicker for a single pass.
-  explicit FrozenGraph(const Network& frozen, bool replays = true)
-      : network(frozen), predictor(frozen.model(), replays) {}
+  FrozenGraph(const Network& frozen, const PredictorOptions& options)
+      : network(frozen), predictor(frozen.model(), options) {}
 
   const Network& network;
   Predictor predictor;

@@ -7,6 +7,7 @@
 
 #include "host/base/error.hpp"
 #include "host/base/rounding.hpp"
+#include "host/ops/device.hpp"
 #include "host/recipe/training_crop.hpp"
 
 namespace toolkit {
@@ -58,12 +59,12 @@ class Blend {
   Blend(const Sizes& sizes, const Sizes& window)
       : sizes_(sizes), window_(window), weights_(gaussian_weights(window)) {
     sizes_[0] = window[0];
-    total_weight_ = zeros(1);
   }
 
   void add(const Sizes& corner, const Record& outputs) {
+    if (!total_weight_.defined()) begin(outputs);
     for (Field field : outputs.fields) {
-      const at::Tensor values = field.tensor;
+      const at::Tensor values = field.tensor.to(weights_.device());
       if (values.dim() == 0 || spatial_sizes(values) != window_) {
         throw InputError(
             "sliding windows need outputs of their input's size, and this model's '{}' is {}; "
@@ -100,6 +101,17 @@ class Blend {
   }
 
  private:
+  /// The sums are kept where the outputs are, if there is room for them beside the network.
+  void begin(const Record& outputs) {
+    const at::Device device = outputs.fields.at(0).tensor.device();
+    const int64_t bytes_a_pixel = outputs.bytes() / weights_.numel() + int64_t{sizeof(float)};
+    if (!device.is_cpu() &&
+        has_room_for(1.2, device, bytes_a_pixel * c10::multiply_integers(sizes_))) {
+      weights_ = weights_.to(device);
+    }
+    total_weight_ = zeros(1);
+  }
+
   at::Tensor zeros(int64_t channels) const {
     Sizes shape = sizes_;
     shape.insert(shape.begin(), channels);
@@ -121,7 +133,7 @@ void place_slab(Record& whole, const Record& slab, int64_t first, int64_t depth)
     if (whole.find(field.name) == nullptr) {
       Sizes shape = values.sizes().vec();
       shape.at(1) = depth;
-      field.tensor = values.new_empty(shape);
+      field.tensor = values.new_empty(shape, values.options().device(at::kCPU));
       whole.set(field);
     }
     whole.find(field.name)->tensor.narrow(1, first, values.size(1)).copy_(values);

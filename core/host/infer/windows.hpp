@@ -47,6 +47,7 @@ struct Sliding {
 
 /// The prediction for the whole sample, which is padded with zeros on both sides where it is
 /// smaller than a window. Outputs are held for one window's depth along the first axis, no more.
+/// The result is on the CPU.
 Record slide_windows(const Record& sample, const Sliding& sliding);
 
 }  // namespace toolkit

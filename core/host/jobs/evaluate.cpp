@@ -1,10 +1,8 @@
-#include <set>
-
-#include "host/data/stored_plan.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/infer/results.hpp"
 #include "host/jobs/jobs.hpp"
-#include "host/manifest/registry.hpp"
+#include "host/jobs/scored_data.hpp"
+#include "host/ops/device.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "host/recipe/places.hpp"
 #include "host/report/history.hpp"
@@ -16,88 +14,6 @@
 
 namespace toolkit {
 namespace {
-
-bool is_training_data(const TrainedNetwork& trained) {
-  const Json& stored = member(member(trained.checkpoint().recipe, "data"), "path");
-  const Json& given = trained.recipe().at("data.path");
-  return stored == given || is_same_file(to_display(stored), to_display(given));
-}
-
-/// Other data may be of another format. If it is of the same, it keeps that format's options.
-Recipe recipe_for_data(Session& session, const TrainedNetwork& trained, const Json& user) {
-  if (is_training_data(trained)) return with_dataset(session, trained.recipe());
-  Json tree = trained.recipe().tree();
-  tree["dataset"] = member(user, "dataset");
-  // A folder may be of two formats, such as boxes and poses; the plugin's recipe says which it
-  // needs.
-  const Json& usual = member(session.registry().plugin(tree["plugin"]).manifest.recipe, "dataset");
-  if (!tree["dataset"].contains("use") && usual.contains("use"))
-    tree["dataset"]["use"] = usual["use"];
-  Recipe detected = with_dataset(session, {tree, session.registry()});
-  if (detected.at("dataset.use") != trained.recipe().at("dataset.use")) return detected;
-  if (detected.at("dataset") != trained.recipe().at("dataset")) {
-    session.reporter().warn(
-        "this data is read with the options of the training data, {}; change them with --set",
-        to_text(trained.recipe().at("dataset")));
-  }
-  return trained.recipe();
-}
-
-/// How the run would divide this dataset, if it could.
-std::optional<SplitPlan> replay_plan(const Dataset& dataset, const Recipe& recipe) try {
-  Silence silence;
-  return plan_splits(dataset, recipe, silence);
-} catch (const InputError&) {
-  return std::nullopt;
-}
-
-Subset default_subset(const Dataset& dataset, const std::optional<SplitPlan>& own_plan) {
-  const Strings splits = dataset.splits();
-  // A run that did not validate may have trained on 'val'.
-  for (const std::string& name : own_plan ? Strings{"test", "val"} : Strings{"val", "test"}) {
-    if (std::ranges::count(splits, name) != 0) return whole_split(dataset, name);
-  }
-  if (const Json& named = member(dataset.description(), "scoring_split"); named.is_string())
-    return whole_split(dataset, named);
-  if (splits.size() != 1)
-    throw InputError("choose with --split; the dataset has: {}", join(splits));
-  return whole_split(dataset, splits.front());
-}
-
-Subset choose_subset(const Dataset& dataset, const Recipe& recipe, const TrainedNetwork& trained,
-                     const std::string& split, Reporter& reporter) {
-  const Checkpoint& checkpoint = trained.checkpoint();
-  const bool is_own = is_training_data(trained);
-  std::optional<SplitPlan> plan = stored_plan(dataset, recipe, checkpoint);
-  // Groups take time to find, so other data is divided only if nothing else can recognise a copy.
-  const bool may_be_copy =
-      checkpoint.progress.contains("samples") && !checkpoint.progress.contains("split");
-  if (!plan && (is_own || may_be_copy)) plan = replay_plan(dataset, recipe);
-  const bool unchanged = plan && member(checkpoint.progress, "samples") == plan->fingerprint() &&
-                         (is_own || has_same_images(dataset, *plan, checkpoint));
-  if (!unchanged && !is_own) plan.reset();
-
-  const bool wants_own =
-      split.empty() || (split == "val" && std::ranges::count(dataset.splits(), "val") == 0);
-  if (wants_own && plan && plan->val.size() > 0) {
-    if (unchanged || !plan->held_out) return plan->val;
-    throw InputError(
-        "the dataset has changed since training, so the samples that were held out of it "
-        "cannot be chosen again; pass --split with one of: {}",
-        join(dataset.splits()));
-  }
-  Subset subset = split.empty() ? default_subset(dataset, plan) : whole_split(dataset, split);
-  if (plan) {
-    const std::set<std::string> seen(plan->train.names.begin(), plan->train.names.end());
-    const auto count =
-        std::ranges::count_if(subset.names, [&](const auto& name) { return seen.contains(name); });
-    if (count > 0) {
-      reporter.warn("{} of these {} samples are training samples, so the scores will be too high",
-                    count, subset.size());
-    }
-  }
-  return subset;
-}
 
 fs::path table_beside(const fs::path& report) {
   return report.filename() == run_layout::kReport
@@ -146,63 +62,126 @@ void write_report(const fs::path& file, const TrainedNetwork& trained, Report re
   reporter.info("Wrote {} and {}", file.string(), table.string());
 }
 
-}  // namespace
+/// All that a rank has read before it scores.
+struct Scoring {
+  Scoring(Session& session, const EvaluationRequest& request)
+      : trained(session, request.source, TrainedNetwork::Use::kScoring),
+        recipe(recipe_for_data(session, trained, request.source.user)) {
+    const Json& user = request.source.user;
+    if (member(user, "predict").is_object())
+      session.reporter().warn(
+          "the keys under 'predict' leave scores alone; set the codec's instead");
+    Json known = trained.description();
+    if (member(user, "dataset").contains("skeleton")) known.erase("skeleton");
+    dataset = open_dataset(session, recipe, known);
+    report_problems(session, recipe.get<bool>("data.skip_bad"));
+    subset = choose_subset(*dataset, recipe, trained, request.split, session.reporter());
+    network = std::make_unique<Network>(session, recipe, dataset->description());
+    trained.move_into(network->model());
+    if (!request.output.folder.empty()) open_outputs(session, request.output);
+    session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
+                            is_held_out() ? "that training held out of" : "of", subset.split);
+    first_stage = FirstStage::for_subset(
+        session, recipe, *dataset, subset,
+        subset.split == "val" || subset.split == recipe.text("data.val_split"));
+  }
 
-Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
-              const OutputRequest& output, const fs::path& report) {
-  TrainedNetwork trained(session, source, TrainedNetwork::Use::kScoring);
-  const Recipe recipe = recipe_for_data(session, trained, source.user);
-  if (member(source.user, "predict").is_object())
-    session.reporter().warn("the keys under 'predict' leave scores alone; set the codec's instead");
-  Json known = trained.description();
-  if (member(source.user, "dataset").contains("skeleton")) known.erase("skeleton");
-  const auto dataset = open_dataset(session, recipe, known);
-  report_problems(session, recipe.get<bool>("data.skip_bad"));
-  const Subset subset = choose_subset(*dataset, recipe, trained, split, session.reporter());
-
-  Network network(session, recipe, dataset->description());
-  trained.move_into(network.model());
-  std::optional<Results> outputs;
-  if (!output.folder.empty()) {
+  void open_outputs(Session& session, const OutputRequest& output) {
     Guard guard(session, {output.folder, output.address});
     guard.protect_dataset(recipe.text("data.path"));
     for (const std::string& file :
          {trained.origin(), recipe.text("detector.source"), recipe.text("data.boxes")})
       guard.protect_file(file);
-    outputs.emplace(session, std::move(guard), TrainedNetwork::writers(recipe, output),
-                    network.model().description());
+    outputs = std::make_unique<Results>(session, std::move(guard),
+                                        TrainedNetwork::writers(recipe, output),
+                                        network->model().description());
   }
-  const bool held_out = subset.size() < dataset->size(subset.split);
-  session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
-                          held_out ? "that training held out of" : "of", subset.split);
-  const auto first_stage = FirstStage::for_subset(
-      session, recipe, *dataset, subset,
-      subset.split == "val" || subset.split == recipe.text("data.val_split"));
-  if (!report.empty()) prepare_report(session, report, output);
-  Review review(session, recipe, network.model().description(), /*with_scores=*/true);
+
+  bool is_held_out() const { return subset.size() < dataset->size(subset.split); }
+
+  Report report(const Json& scores, const Review& review) const {
+    const std::string data = short_name(recipe.text("data.path"));
+    return {
+        .title = fmt::format("{}: {}", recipe.text("plugin"), short_name(trained.origin())),
+        .summary = {fmt::format("Scored on {} samples {} '{}', of {}.", to_text(scores["samples"]),
+                                is_held_out() ? "that training held out of" : "of the split",
+                                subset.split, data.empty() ? "synthetic data" : data)},
+        .recipe = recipe.tree(),
+        .description = dataset->description(),
+        .scores = scores,
+        .review = review.result()};
+  }
+
+  TrainedNetwork trained;
+  Recipe recipe;
+  std::unique_ptr<Dataset> dataset;
+  Subset subset;
+  std::unique_ptr<Network> network;
+  std::unique_ptr<Results> outputs;
+  std::unique_ptr<FirstStage> first_stage;
+};
+
+Json score_on_rank(Session& session, World& world, const EvaluationRequest& request) {
+  const bool reports = !request.report.empty();
+  std::unique_ptr<Scoring> scoring;
+  // Rank 0 fills the caches that the others then read.
+  world.leader_first([&] {
+    scoring = std::make_unique<Scoring>(session, request);
+    if (reports && world.leads()) prepare_report(session, request.report, request.output);
+  });
+  Review review(session, scoring->recipe, scoring->network->model().description(),
+                /*with_scores=*/true);
+  Results* const outputs = scoring->outputs.get();
   Json scores;
   const auto score = [&] {
-    scores = Evaluation(session, recipe, network, *dataset)
-                 .score(subset, {.outputs = outputs ? &*outputs : nullptr,
-                                 .first_stage = first_stage.get(),
-                                 .review = report.empty() ? nullptr : &review});
+    Evaluation evaluation(session, scoring->recipe, *scoring->network, *scoring->dataset);
+    evaluation.share_out(world, nullptr);
+    scores = evaluation.score(scoring->subset, {.outputs = outputs,
+                                                .first_stage = scoring->first_stage.get(),
+                                                .review = reports ? &review : nullptr});
   };
-  outputs ? outputs->keep_on_failure(score) : score();
-  if (outputs) outputs->finish();
-  scores["split"] = held_out ? "val" : subset.split;
-  if (report.empty()) return scores;
-  const std::string data = short_name(recipe.text("data.path"));
-  write_report(
-      report, trained,
-      {.title = fmt::format("{}: {}", recipe.text("plugin"), short_name(trained.origin())),
-       .summary = {fmt::format("Scored on {} samples {} '{}', of {}.", to_text(scores["samples"]),
-                               held_out ? "that training held out of" : "of the split",
-                               subset.split, data.empty() ? "synthetic data" : data)},
-       .recipe = recipe.tree(),
-       .description = dataset->description(),
-       .scores = scores,
-       .review = review.result()},
-      session.reporter());
+  outputs != nullptr ? outputs->keep_on_failure(score) : score();
+  if (outputs != nullptr) outputs->finish();
+  scores["split"] = scoring->is_held_out() ? "val" : scoring->subset.split;
+  world.together([&] {
+    if (reports && world.leads())
+      write_report(request.report, scoring->trained, scoring->report(scores, review), world);
+  });
+  return world.leads() ? scores : Json();
+}
+
+/// What the user says of processes and devices. No launcher's ranks take part in a scoring, and
+/// ranks exchange only what is on the CPU.
+Recipe launch_recipe(const Json& user, const Registry& registry) {
+  Json tree{{"launch", {{"launcher", "none"}, {"backend", "gloo"}}},
+            {"parallel", {{"nproc", member(member(user, "parallel"), "nproc")}}}};
+  for (const char* key : {"device", "device_index", "devices", "threads"}) {
+    if (user.contains(key)) tree[key] = user[key];
+  }
+  return {tree, registry};
+}
+
+}  // namespace
+
+Launch evaluation_launch(const Json& user, const Registry& registry) {
+  const Recipe recipe = launch_recipe(user, registry);
+  return Launch::from(recipe, device_count(recipe));
+}
+
+Json evaluate(const Session& parent, EvaluationRequest request) {
+  World world(parent.reporter());
+  Session session(parent, world);
+  if (const Launch& launch = request.launch; launch.size > 1) {
+    const Recipe recipe = share_of_rank(launch_recipe(request.source.user, session.registry()),
+                                        launch, session.registry());
+    request.source.user.update({{"device", device_of(recipe, launch.device).str()},
+                                {"device_index", 0},
+                                {"devices", nullptr},
+                                {"threads", recipe.at("threads")}});
+    world.join(launch, at::kCPU, session.stop_flag(), request.abandon);
+  }
+  Json scores;
+  world.vital([&] { scores = score_on_rank(session, world, request); });
   return scores;
 }
 

@@ -1,20 +1,32 @@
 // What toolkit-eval and toolkit-predict do, and what --cfg does for every command.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "host/base/files.hpp"
+#include "host/distributed/launch.hpp"
 #include "host/plugin/session.hpp"
 #include "host/run/trained.hpp"
 
 namespace toolkit {
 
-/// Scores a split. If none is named, that is the one the network was validated on; for other data,
-/// the first of "val" and "test" that exists, or the only one. Warns if it was trained on.
-/// Unless `report` is empty, writes that HTML file, and beside it a CSV file of the samples.
-Json evaluate(Session& session, const NetworkSource& source, const std::string& split,
-              const OutputRequest& output, const fs::path& report = {});
+struct EvaluationRequest {
+  NetworkSource source;
+  std::string split{};     ///< May be empty.
+  OutputRequest output{};  ///< Only for a single process.
+  fs::path report{};       ///< Unless empty, this HTML file is written, and beside it a CSV file.
+  Launch launch{};         ///< This process's rank. It must not be one that spawns.
+  /// Must end the process. Called, on another thread, if a rank has failed and this one is stuck.
+  std::function<void(const Error&)> abandon{};
+};
+
+/// From the user's `parallel.nproc`.
+Launch evaluation_launch(const Json& user, const Registry& registry);
+
+/// Scores a split. Any rank but the first returns null.
+Json evaluate(const Session& parent, EvaluationRequest request);
 
 /// Scores predictions that any program wrote.
 Json score_files(Session& session, const Json& metric, const fs::path& truth,

@@ -40,7 +40,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   Results results(session, std::move(guard), TrainedNetwork::writers(recipe, output), description);
 
   const Sources sources(session, std::move(files), description);
-  const FrozenGraph frozen(network);
+  const FrozenGraph frozen(network, PredictorOptions::from(recipe));
   Strings failures(sources.size());
   const auto run = [&](bool are_frames, int64_t count, const auto& read,
                        const decltype(Inference::on_bad_input)& on_bad_input) {

@@ -6,6 +6,7 @@
 #include "host/infer/inputs.hpp"
 #include "host/infer/windows.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/ops/device.hpp"
 #include "host/record/collate.hpp"
 #include "host/record/npy.hpp"
 #include "host/results/result_folder.hpp"
@@ -14,9 +15,10 @@ namespace toolkit {
 namespace {
 
 Record raw_outputs(const Model& model, const Recipe& recipe, const at::Tensor& batch) {
-  const Predictor predictor(model, /*replays=*/false);
+  const Predictor predictor(model, {.replays = false});
   const auto as_image = [](const at::Tensor& tensor) { return Record{{image_field(tensor)}, {}}; };
-  if (recipe.at("eval.window").empty()) return predictor.forward(as_image(batch));
+  if (recipe.at("eval.window").empty())
+    return to_device(predictor.forward(as_image(batch)), at::kCPU);
 
   const WindowPolicy policy(recipe, model.description());
   const auto forward = [&](const Record& window, int64_t /*index*/, int64_t /*count*/) {

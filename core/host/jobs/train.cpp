@@ -4,6 +4,7 @@
 #include "host/data/stored_plan.hpp"
 #include "host/data/survey.hpp"
 #include "host/network/pretrained.hpp"
+#include "host/ops/cuda_card.hpp"
 #include "host/ops/ordered.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "host/recipe/places.hpp"
@@ -139,8 +140,18 @@ void rehearse(Trainer& trainer, const TrainRequest& request) {
   if (request.budget) trainer.describe();  // Only now is its length known.
 }
 
+/// Before NCCL's first exchange, which would fail with a message of its own.
+void check_cards(World& world, at::Device device) {
+  const CudaCard own = cuda_card(device.index()).value_or(CudaCard());
+  std::vector<CudaCard> cards;
+  for (const Json& card : world.all().gather_all(Json::array({own.name, own.uuid})))
+    cards.push_back({card[0], card[1]});
+  world.together([&] { require_own_cards(cards); });
+}
+
 Json run_rank(Session& session, World& world, TrainRequest& request, at::Device device,
               LogFile& log) try {
+  if (device.is_cuda() && request.launch.backend != "gloo") check_cards(world, device);
   std::optional<RunFolder> folder;
   world.together([&] {
     if (world.leads()) claim_folder(request, folder);

@@ -27,10 +27,23 @@ struct Deferred : at::TensorImpl {
   at::Tensor result;
 };
 
+struct Lazy : at::TensorImpl {
+  Lazy(at::IntArrayRef sizes, std::function<at::Tensor()> function)
+      : at::TensorImpl(c10::DispatchKeySet(c10::DispatchKey::CPU), caffe2::TypeMeta::Make<float>(),
+                       at::kCPU),
+        compute(std::move(function)) {
+    set_sizes_contiguous(sizes);
+  }
+
+  std::function<at::Tensor()> compute;
+  at::Tensor result;
+};
+
 using WeakTensor = c10::weak_intrusive_ptr<at::TensorImpl, at::UndefinedTensorImpl>;
 
-Deferred* as_deferred(const at::Tensor& tensor) {
-  return tensor.has_storage() ? nullptr : dynamic_cast<Deferred*>(tensor.unsafeGetTensorImpl());
+template <class Kind = Deferred>
+Kind* as_deferred(const at::Tensor& tensor) {
+  return tensor.has_storage() ? nullptr : dynamic_cast<Kind*>(tensor.unsafeGetTensorImpl());
 }
 
 std::vector<WeakTensor>& made_on_this_thread() {
@@ -46,6 +59,10 @@ at::Tensor defer(kernels::PendingNorm norm) {
   return tensor;
 }
 
+at::Tensor defer(at::IntArrayRef sizes, std::function<at::Tensor()> compute) {
+  return at::detail::make_tensor<Lazy>(sizes, std::move(compute));
+}
+
 const kernels::PendingNorm* pending_norm(const at::Tensor& tensor) {
   const Deferred* deferred = as_deferred(tensor);
   return deferred == nullptr || deferred->result.defined() ? nullptr : &deferred->norm;
@@ -53,6 +70,8 @@ const kernels::PendingNorm* pending_norm(const at::Tensor& tensor) {
 
 at::Tensor materialized(at::Tensor tensor) {
   if (is_deferred_image(tensor)) return decoded(tensor);
+  if (Lazy* lazy = as_deferred<Lazy>(tensor))
+    return lazy->result.defined() ? lazy->result : lazy->result = lazy->compute();
   Deferred* deferred = as_deferred(tensor);
   if (deferred == nullptr) return tensor;
   if (!deferred->result.defined()) {

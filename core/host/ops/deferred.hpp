@@ -2,6 +2,8 @@
 // to it or to activate it, all of that is done in one pass over memory; any other use computes it.
 #pragma once
 
+#include <functional>
+
 #include <ATen/core/Tensor.h>
 
 #include "host/kernels/normalization.hpp"
@@ -10,6 +12,9 @@ namespace toolkit {
 
 /// Has a shape and a type, and no data. It must not reach LibTorch.
 at::Tensor defer(kernels::PendingNorm norm);
+
+/// The same for any float32 tensor on the CPU that may well never be needed.
+at::Tensor defer(at::IntArrayRef sizes, std::function<at::Tensor()> compute);
 
 /// Null unless `tensor` is deferred and has not been computed.
 const kernels::PendingNorm* pending_norm(const at::Tensor& tensor);

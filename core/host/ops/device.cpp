@@ -12,6 +12,8 @@
 #include "host/base/error.hpp"
 #include "host/base/threads.hpp"
 #include "host/kernels/layout.hpp"
+#include "host/ops/cuda_card.hpp"
+#include "host/ops/deferred.hpp"
 
 namespace toolkit {
 namespace {
@@ -23,8 +25,31 @@ std::string kind_name(const Recipe& recipe) {
   return name == "gpu" ? "cuda" : name;
 }
 
+int64_t first_index(const Recipe& recipe) {
+  const std::string text = recipe.text("device");
+  const auto given = recipe.get<int64_t>("device_index");
+  const size_t colon = text.find(':');
+  if (colon == std::string::npos) return given;
+  const int64_t index = parse_int(text.substr(colon + 1)).value_or(-1);
+  if (index < 0) throw InputError("--device must be like cpu, cuda or cuda:1, not '{}'", text);
+  if (given != 0 && given != index)
+    throw InputError("--device {} and device number {} disagree; give only one", text, given);
+  return index;
+}
+
+/// Why this build cannot run on the recipe's first GPU, though it finds it; or "".
+std::string fault_of_gpu(const Recipe& recipe) {
+  if (at::getAccelerator() != at::kCUDA || at::accelerator::deviceCount() == 0) return "";
+  const Json& listed = recipe.at("devices");
+  const std::optional<CudaCard> card =
+      cuda_card(listed.empty() ? first_index(recipe) : listed[0].get<int64_t>());
+  static const std::string configuration = at::detail::getCUDAHooks().showConfig();
+  return card ? lack_of_kernels(*card, configuration) : "";
+}
+
 bool wants_and_finds_gpu(const Recipe& recipe) {
-  return kind_name(recipe) != "cpu" && at::accelerator::deviceCount() > 0;
+  return kind_name(recipe) != "cpu" && at::accelerator::deviceCount() > 0 &&
+         fault_of_gpu(recipe).empty();
 }
 
 at::DeviceType kind_of(const Recipe& recipe) {
@@ -42,19 +67,9 @@ at::DeviceType kind_of(const Recipe& recipe) {
         "driver and CUDA_VISIBLE_DEVICES, or pass --device cpu",
         recipe.text("device"), accelerator);
   }
+  if (const std::string fault = fault_of_gpu(recipe); !fault.empty())
+    throw InputError("device '{}' is not available: {}", recipe.text("device"), fault);
   return *built;
-}
-
-int64_t first_index(const Recipe& recipe) {
-  const std::string text = recipe.text("device");
-  const auto given = recipe.get<int64_t>("device_index");
-  const size_t colon = text.find(':');
-  if (colon == std::string::npos) return given;
-  const int64_t index = parse_int(text.substr(colon + 1)).value_or(-1);
-  if (index < 0) throw InputError("--device must be like cpu, cuda or cuda:1, not '{}'", text);
-  if (given != 0 && given != index)
-    throw InputError("--device {} and device number {} disagree; give only one", text, given);
-  return index;
 }
 
 const auto& device_memory(const at::CachingDeviceAllocator::DeviceStats& statistics) {
@@ -95,16 +110,16 @@ at::Device device_of(const Recipe& recipe, int64_t local_rank, bool wraps) {
 }
 
 std::string note_on_idle_gpu(const Recipe& recipe, const fs::path& cards) {
-  std::error_code absent;
-  if (kind_name(recipe) != "auto" || wants_and_finds_gpu(recipe) || fs::is_empty(cards, absent) ||
-      absent) {
-    return "";
+  if (kind_name(recipe) != "auto" || wants_and_finds_gpu(recipe)) return "";
+  std::string cause = fault_of_gpu(recipe);
+  if (cause.empty()) {
+    if (std::error_code absent; fs::is_empty(cards, absent) || absent) return "";
+    cause =
+        at::getAccelerator() == at::kCUDA
+            ? "CUDA does not find it; check CUDA_VISIBLE_DEVICES, and that the driver is new enough"
+            : "this build has no CUDA; ./run build on this machine makes one that has";
   }
-  return fmt::format(
-      "Using the CPU, though this machine has an NVIDIA GPU: {}",
-      at::getAccelerator() == at::kCUDA
-          ? "CUDA does not find it; check CUDA_VISIBLE_DEVICES, and that the driver is new enough"
-          : "this build has no CUDA; ./run build on this machine makes one that has");
+  return "Using the CPU, though this machine has an NVIDIA GPU: " + cause;
 }
 
 bool is_quick_in_bfloat16(at::Device device) {
@@ -140,7 +155,7 @@ Recipe claim_compute(const Recipe& recipe, const Registry& registry) {
 }
 
 Record to_device(Record record, at::Device device) {
-  for (Field& field : record.fields) field.tensor = field.tensor.to(device);
+  for (Field& field : record.fields) field.tensor = materialized(field.tensor).to(device);
   return record;
 }
 
@@ -156,6 +171,7 @@ Record BatchCopier::copy(Record record) const {
   {
     const c10::StreamGuard copying(*stream_);
     for (Field& field : record.fields) {
+      if (!field.tensor.is_cpu()) continue;
       field.tensor = field.tensor.pin_memory().to(field.tensor.options().device(device_),
                                                   /*non_blocking=*/true);
       // Or else its memory could go to the next copy while the step still reads it.
@@ -185,6 +201,16 @@ int64_t free_bytes(at::Device device) {
   at::accelerator::emptyCache();
   return static_cast<int64_t>(at::accelerator::getMemoryInfo(device.index()).first);
 }
+
+bool has_room_for(double passes, at::Device device, int64_t bytes) {
+  const double needed =
+      static_cast<double>(bytes) + passes * static_cast<double>(peak_mebibytes(device) << 20);
+  // The first answer spares emptying the allocator's cache.
+  return static_cast<double>(at::accelerator::getMemoryInfo(device.index()).first) >= needed ||
+         static_cast<double>(free_bytes(device)) >= needed;
+}
+
+void forget_peak(at::Device device) { at::accelerator::resetPeakStats(device.index()); }
 
 int64_t allocated_bytes(at::Device device) {
   if (!device.is_cpu())

@@ -56,6 +56,10 @@ void synchronize(at::Device device);
 int64_t total_bytes(at::Device device);
 /// What a GPU has left, once this process has given back what it kept for reuse.
 int64_t free_bytes(at::Device device);
+/// Whether that is `bytes` more than so many times the peak so far.
+bool has_room_for(double passes, at::Device device, int64_t bytes = 0);
+/// A GPU's peak is counted anew from now on.
+void forget_peak(at::Device device);
 /// What this process has allocated there now.
 int64_t allocated_bytes(at::Device device);
 /// The most that it has held there: for the CPU, in all.

@@ -186,6 +186,7 @@ Model::Model(Session& session, const Json& entry, Json description, int64_t seed
       table_(functions<tk_model>()),
       stage_table_(extension<tk_stages>(TK_STAGES_EXTENSION, &tk_stages::describe, &tk_stages::run)
                        .value_or(tk_stages{})),
+      prepare_table_(extension<tk_prepare>(TK_PREPARE_EXTENSION, &tk_prepare::prepare)),
       description_(std::move(description)) {
   if (stage_table_.run == nullptr) functions<tk_model>(&tk_model::forward);
   create(entry, description_, "", &state_, {.key = RandomKey(seed) / "create"});
@@ -201,6 +202,14 @@ Call Model::forward_call(const StepContext& step_context) const {
   context.statistics = step_context.statistics;
   context.watcher = step_context.watcher;
   return context;
+}
+
+Record Model::prepare(Record batch, const StepContext& step_context) const {
+  if (!prepare_table_) return batch;
+  Record fields;
+  invoke(call(step_context), prepare_table_->prepare, &batch, !state_.device().is_cpu(), &fields);
+  for (Field& field : fields.fields) batch.set(std::move(field));
+  return batch;
 }
 
 Record Model::forward(const Record& batch, const StepContext& step_context) const {

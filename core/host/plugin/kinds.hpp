@@ -111,6 +111,8 @@ class Model : public Instance {
   const Json& description() const { return description_; }
   ModelState& state() { return state_; }
   const ModelState& state() const { return state_; }
+  /// A training batch on the CPU, with the fields that the model adds to it. Thread-safe.
+  Record prepare(Record batch, const StepContext& step_context) const;
   Record forward(const Record& batch, const StepContext& step_context) const;
 
   /// Empty if the model has none.
@@ -122,6 +124,7 @@ class Model : public Instance {
 
   const tk_model table_;
   const tk_stages stage_table_;  ///< All null without stages.
+  const std::optional<tk_prepare> prepare_table_;
   std::vector<Stage> stages_;
   Json description_;
   ModelState state_;

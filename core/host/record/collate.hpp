@@ -14,6 +14,7 @@ struct Batch {
   Record first{};                     ///< The first sample, as it was.
   bool continues = false;             ///< It is a further micro-batch of the batch before it.
   std::optional<Record> on_device{};  ///< If it has been copied to a GPU already.
+  Record image_bytes{};               ///< If not empty, what a GPU gets in the image's place.
 
   int64_t size() const { return std::ssize(names); }
 };

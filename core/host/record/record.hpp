@@ -29,6 +29,11 @@ inline std::string_view bytes_of(const at::Tensor& tensor) {
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
 }
 
+/// The memory of a tensor that has no gaps, as one row.
+inline at::Tensor as_stored(const at::Tensor& dense) {
+  return dense.as_strided({dense.numel()}, {1});
+}
+
 /// Whether the field has a value for each pixel.
 inline bool is_dense(const Field& field) {
   return field.role == TK_ROLE_IMAGE || field.role == TK_ROLE_MASK || field.role == TK_ROLE_HEATMAP;

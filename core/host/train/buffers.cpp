@@ -8,7 +8,7 @@ namespace toolkit {
 Buffers::Buffers(const ModelState& state) {
   for (const Slot& slot : state.slots()) {
     if (slot.is_buffer && slot.value.defined())
-      by_type_[slot.dtype].push_back(slot.value.as_strided({slot.value.numel()}, {1}));
+      by_type_[slot.dtype].push_back(as_stored(slot.value));
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "host/ops/deferred.hpp"
 #include "host/ops/device.hpp"
+#include "host/train/image_bytes.hpp"
 
 namespace toolkit {
 
@@ -21,7 +22,8 @@ DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& da
       key_(recipe.get<int64_t>("seed")),
       skip_bad_(recipe.get<bool>("data.skip_bad")),
       defers_(recipe.get<int64_t>("data.cache") == 0),
-      memory_(network.model().state().device().is_cpu() ? HostMemory::kPaged : HostMemory::kPinned),
+      feeds_gpu_(!network.model().state().device().is_cpu()),
+      sends_bytes_(feeds_gpu_ && recipe.get<int64_t>("parallel.pipeline") == 1),
       replica_(replica),
       replicas_(replicas),
       epoch_samples_(recipe.get<int64_t>("train.epoch_samples")),
@@ -38,6 +40,8 @@ DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& da
 
 void DataLoader::start(int64_t step, int64_t offset) {
   steps_.reset();
+  step_ = step + offset;
+  epoch_ = step / steps_per_epoch();
   position_ = step % steps_per_epoch() * per_step_;
   const int64_t workers = worker_count(recipe_);
   loader_.emplace([this, offset](int64_t index) { return prepare(index, offset); },
@@ -46,7 +50,7 @@ void DataLoader::start(int64_t step, int64_t offset) {
                                   .workers = workers,
                                   .capacity = 2 * std::max(per_step_, workers)});
   // On the CPU, that thread would only take a core from the step.
-  if (memory_ == HostMemory::kPaged) return;
+  if (!feeds_gpu_) return;
   steps_.emplace(
       [this](int64_t /*step*/) {
         // Or else pinning would start CUDA on the first GPU.
@@ -83,13 +87,29 @@ std::vector<Batch> DataLoader::collate_step() {
     const int64_t count = std::ssize(samples);
     const int64_t piece = pieces == 0 ? count : (count + pieces - 1) / pieces;
     for (int64_t first = 0; first < count; first += piece) {
-      batches.push_back(collate(
-          {samples.begin() + first, samples.begin() + std::min(first + piece, count)}, memory_));
+      batches.push_back(
+          batch_of({samples.begin() + first, samples.begin() + std::min(first + piece, count)},
+                   std::ssize(batches)));
       batches.back().continues = first > 0;
     }
   }
+  ++step_;
+  epoch_ += position_ / per_epoch_;
   position_ %= per_epoch_;
   return batches;
+}
+
+Batch DataLoader::batch_of(std::vector<Record> samples, int64_t index) const {
+  Batch batch = feeds_gpu_ ? collate_for_gpu(std::move(samples)) : collate(samples);
+  batch.record = network_.model().prepare(std::move(batch.record),
+                                          {.training = true,
+                                           .epoch = epoch_,
+                                           .step = step_,
+                                           .key = key_ / "batch" / step_ / replica_ / index});
+  for (Field& field : batch.record.fields) {
+    if (feeds_gpu_ && field.tensor.has_storage()) field.tensor = field.tensor.pin_memory();
+  }
+  return batch;
 }
 
 std::vector<Record> DataLoader::load_fixed(int64_t position, const StepContext& step_context) {
@@ -120,6 +140,7 @@ std::vector<Record> DataLoader::load(int64_t position, const StepContext& step_c
     }
     std::ranges::move(network_.encode(std::move(made), own), std::back_inserter(samples));
   }
+  if (sends_bytes_) std::ranges::for_each(samples, add_image_bytes);
   return samples;
 } catch (const Error&) {
   // A deferred image's damage shows within a transform, so this finds out whose fault it is.

@@ -38,6 +38,8 @@ class DataLoader {
 
  private:
   std::vector<Batch> collate_step();
+  /// Number `index` of the step.
+  Batch batch_of(std::vector<Record> samples, int64_t index) const;
   std::vector<Record> prepare(int64_t index, int64_t offset);
   /// What the transforms before the first random one make of a source.
   std::vector<Record> load_fixed(int64_t position, const StepContext& step_context);
@@ -54,7 +56,8 @@ class DataLoader {
   RandomKey key_;
   bool skip_bad_;
   bool defers_;  ///< Not with a cache, which is for keeping decoded images.
-  HostMemory memory_;
+  bool feeds_gpu_;
+  bool sends_bytes_;  ///< Not in a pipeline, whose other ranks need the images themselves.
   int64_t replica_;
   int64_t replicas_;
   int64_t epoch_samples_;  ///< 0 if an epoch is one pass.
@@ -62,6 +65,8 @@ class DataLoader {
   int64_t batch_size_;     ///< In this replica's sources, as are the next three.
   int64_t per_step_;
   int64_t per_epoch_ = 0;
+  int64_t step_ = 0;  ///< The next to be collated, as plugins are told it.
+  int64_t epoch_ = 0;
   int64_t position_ = 0;
   std::optional<Prefetcher<std::vector<Record>>> loader_;
   std::optional<Prefetcher<std::vector<Batch>>> steps_;  ///< For a GPU. It reads `loader_`.

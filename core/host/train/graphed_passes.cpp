@@ -1,15 +1,13 @@
 #include "host/train/graphed_passes.hpp"
 
-#include <ATen/Context.h>
 #include <ATen/ops/_foreach_add.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
 
 #include "host/ops/batch_statistics.hpp"
 #include "host/ops/device.hpp"
+#include "host/ops/replay_check.hpp"
 #include "host/train/buffers.hpp"
 
 namespace toolkit {
@@ -19,9 +17,8 @@ namespace {
 constexpr size_t kMostShapes = 8;
 /// A dynamic loss scale has long found its level after so many steps that are not finite.
 constexpr int64_t kMostPostponed = 32;
+/// Graphs keep their memory, and validation and any step that is not replayed need their own.
 constexpr const char* kNoRoom = "the device has no memory for both the graphs and an eager pass";
-/// How far a replay may be from an eager pass, relatively, if kernels add in no fixed order.
-constexpr double kUnorderedTolerance = 0.02;
 
 /// The loss gets copies, which no later replay overwrites.
 Gradients loss_gradients(const BatchWork& work, Record outputs) {
@@ -31,34 +28,6 @@ Gradients loss_gradients(const BatchWork& work, Record outputs) {
   Gradients gradients;
   for (const Field& field : outputs.fields) gradients.push_back(field.tensor.grad());
   return gradients;
-}
-
-/// A copy of all the defined ones' numbers, in one row.
-at::Tensor in_one_row(const std::vector<at::Tensor>& tensors, at::Device device) {
-  std::vector<at::Tensor> rows{at::empty({0}, at::dtype(at::kFloat).device(device))};
-  for (const at::Tensor& tensor : tensors) {
-    if (tensor.defined()) rows.push_back(tensor.detach().flatten().to(at::kFloat));
-  }
-  return at::cat(rows);
-}
-
-at::Tensor in_one_row(const Record& outputs, at::Device device) {
-  std::vector<at::Tensor> tensors;
-  tensors.reserve(outputs.fields.size());
-  for (const Field& field : outputs.fields) tensors.push_back(field.tensor);
-  return in_one_row(tensors, device);
-}
-
-/// Graphs keep their memory, and validation and any step that is not replayed need their own.
-bool has_room_for(double passes, at::Device device) {
-  return static_cast<double>(free_bytes(device) >> 20) >=
-         passes * static_cast<double>(peak_mebibytes(device));
-}
-
-bool agrees_with(const at::Tensor& expected, const at::Tensor& found) {
-  if (at::globalContext().deterministicAlgorithms()) return found.equal(expected);
-  return found.sub(expected).norm().item<double>() <=
-         kUnorderedTolerance * expected.norm().item<double>();
 }
 
 }  // namespace
@@ -133,8 +102,7 @@ void GraphedPasses::train_and_capture(Graphs& graphs, const BatchWork& work,
                             in_one_row(by_parameters, device_), in_one_row(after, device_)};
 
   // A step that has overflowed would prove nothing, so the next one is taken.
-  const auto is_finite = [](const at::Tensor& row) { return row.isfinite().all().item<bool>(); };
-  postponed_ = std::ranges::all_of(expected, is_finite) ? 0 : postponed_ + 1;
+  postponed_ = std::ranges::all_of(expected, is_all_finite) ? 0 : postponed_ + 1;
   if (postponed_ == 0) {
     std::string fault;
     try {
@@ -145,11 +113,10 @@ void GraphedPasses::train_and_capture(Graphs& graphs, const BatchWork& work,
       const std::array found{in_one_row(pass.forward(batch), device_),
                              in_one_row(pass.backward(by_outputs), device_),
                              in_one_row(buffers.read(), device_)};
-      if (!std::ranges::equal(expected, found, agrees_with))
+      if (!std::ranges::equal(expected, found, replay_agrees))
         fault = "the first replay differed from an eager step";
     } catch (...) {
-      const std::string cause = current_error().what();
-      fault = "the capture failed: " + cause.substr(0, cause.find('\n'));
+      fault = capture_failure();
     }
     buffers.write(after);
     if (fault.empty() && !has_room_for(1.2, device_)) fault = kNoRoom;

@@ -42,9 +42,6 @@ std::vector<at::Tensor> gradients_of(const std::vector<const Slot*>& parameters)
   return gradients;
 }
 
-/// A dense tensor's elements in the order of memory.
-at::Tensor as_stored(const at::Tensor& tensor) { return tensor.as_strided({tensor.numel()}, {1}); }
-
 /// On the CPU, the fused kernels would copy a tensor whose channels are last, and copy it back.
 void flatten_alike(std::initializer_list<std::vector<at::Tensor>*> lists) {
   const std::vector<at::Tensor>& first = **lists.begin();

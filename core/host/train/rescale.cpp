@@ -6,6 +6,7 @@
 #include <ATen/ops/upsample_bilinear2d.h>
 
 #include "host/base/error.hpp"
+#include "host/ops/deferred.hpp"
 
 namespace toolkit {
 namespace {
@@ -41,7 +42,7 @@ void rescale_fields(Record& batch, double scale, int64_t multiple) {
     } else if (is_dense(field)) {
       const std::array<int64_t, 2> size{std::llround(static_cast<double>(tensor.size(2)) * y),
                                         std::llround(static_cast<double>(tensor.size(3)) * x)};
-      const at::Tensor values = tensor.to(at::kFloat);
+      const at::Tensor values = materialized(tensor).to(at::kFloat);
       tensor =
           (holds_classes(field) ? at::_upsample_nearest_exact2d(values, size)
                                 : at::upsample_bilinear2d(values, size, /*align_corners=*/true))

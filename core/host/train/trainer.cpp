@@ -5,8 +5,10 @@
 #include "host/data/stored_plan.hpp"
 #include "host/network/load.hpp"
 #include "host/network/pretrained.hpp"
+#include "host/ops/replay_check.hpp"
 #include "host/recipe/places.hpp"
 #include "host/recipe/training_crop.hpp"
+#include "host/train/batch_fit.hpp"
 #include "host/train/profiler.hpp"
 #include "host/weights/run_layout.hpp"
 
@@ -37,10 +39,16 @@ Json without_paths(Json tree) {
   return tree;
 }
 
+/// A run that trains in float32 validates in it.
+Recipe recipe_for_validation(Json tree, const Registry& registry) {
+  if (tree["precision"]["amp"] == false) tree["eval"]["precision"] = "fp32";
+  return {tree, registry};
+}
+
 /// A gradient can overflow while the loss is still finite.
 void require_finite(const Tensors& weights, int64_t step) {
   for (const auto& [name, tensor] : weights) {
-    if (tensor.isfinite().all().item<bool>()) continue;
+    if (is_all_finite(tensor)) continue;
     throw Failure(
         "'{}' is not finite after step {}, so the checkpoints were left as they were; try a lower "
         "--lr or --set train.clip_norm=10",
@@ -68,6 +76,9 @@ void Trainer::begin(const std::optional<ResumePoint>& resume) {
                 {"step", resume ? resume->checkpoint().progress["step"] : Json("none")}});
   require_same(without_paths(without_keys(recipe_.tree(), Trait::kPerRank)));
   loop_.set_up();
+  if (!network_.model().state().device().is_cpu())
+    fit_batches(session_, world_, recipe_, loop_, resume.has_value());
+  validation_recipe_ = recipe_for_validation(recipe_.tree(), session_.registry());
   evaluation_.share_out(world_, loop_.training_step().pipeline());
   if (resume) {
     world_.together([&] { restore(resume->checkpoint(), resume->given()); });
@@ -323,8 +334,8 @@ bool Trainer::has_lost_patience() {
 
 void Trainer::validate() {
   const Json& tree = recipe_.tree();
-  validation_recipe_ = {with_crop_at(tree, tree, loop_.progress(), crop_transform_of(tree)),
-                        session_.registry()};
+  validation_recipe_ = recipe_for_validation(
+      with_crop_at(tree, tree, loop_.progress(), crop_transform_of(tree)), session_.registry());
   const bool chooses_threshold = recipe_.get<bool>("eval.choose_threshold");
   const bool reviews = chooses_threshold || recipe_.get<bool>("log.report");
   const auto score = [&](Json& reviewed) {

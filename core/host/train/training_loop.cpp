@@ -128,7 +128,26 @@ std::vector<Batch> TrainingLoop::first_batches(Phase& phase) {
   return batches;
 }
 
+bool TrainingLoop::fits(double share) {
+  return std::ranges::all_of(phases_, [&](Phase& phase) {
+    const Json& training = member(phase.changes, "train");
+    if (phase.after > 0 && !phase.changes.contains("transforms") &&
+        !training.contains("batch_size") && !training.contains("scales")) {
+      return true;
+    }
+    const auto scales = phase.recipe.get<std::vector<double>>("train.scales");
+    Batch batch = first_batches(phase).at(0);
+    upload_to_rescale(phase, batch);
+    return training_step_->fits(
+        phase.loss,
+        rescale(std::move(batch), scales.empty() ? 1 : std::ranges::max(scales),
+                recipe_.get<int64_t>("train.scale_multiple")),
+        share);
+  });
+}
+
 void TrainingLoop::set_up() {
+  training_step_.reset();
   Phase& first = phases_.front();
   std::vector<int64_t> segments = lay_out(
       model_, world_, recipe_, TrainingStep::pipeline_options(recipe_, model_.state().device()),
@@ -254,6 +273,12 @@ Record TrainingLoop::take_step() {
   return batches.at(0).first;
 }
 
+void TrainingLoop::upload_to_rescale(const Phase& phase, Batch& batch) const {
+  batch.on_device = training_step_->upload(batch);
+  // Only a loss's counts need it rescaled on the CPU too.
+  if (!phase.loss.has_counts()) batch.record = {};
+}
+
 void TrainingLoop::update(const Phase& phase, std::vector<Batch> batches, PendingStep& taken) {
   const Timeline::Place place = timeline_.locate(step_);
   const StepContext step_context{.training = true,
@@ -269,11 +294,7 @@ void TrainingLoop::update(const Phase& phase, std::vector<Batch> batches, Pendin
   const bool measures = model_.state().device().is_cpu() ||
                         TrainLog::ends_line(place, recipe_.get<int64_t>("log.every"));
   if (!model_.state().device().is_cpu() && scales != std::vector{1.0}) {
-    for (Batch& batch : batches) {
-      batch.on_device = training_step_->upload(batch.record);
-      // Only a loss's counts need it rescaled on the CPU too.
-      if (!phase.loss.has_counts()) batch.record = {};
-    }
+    for (Batch& batch : batches) upload_to_rescale(phase, batch);
   }
   for (size_t index = 0; index < scales.size(); ++index) {
     std::vector<Batch> scaled = batches;

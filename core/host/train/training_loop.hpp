@@ -28,6 +28,8 @@ class TrainingLoop {
 
   /// Shares the model out among the ranks, and initialises this one's part.
   void set_up();
+  /// Whether a micro-batch of each phase stays within that share of this rank's GPU.
+  bool fits(double share);
   /// Takes the training state and the place in the run. The weights are the caller's to load.
   void restore(const Checkpoint& checkpoint, const std::string& origin);
   /// Starts a new run after train.epochs_done, with whatever of the optimiser's state is given.
@@ -80,6 +82,7 @@ class TrainingLoop {
   void schedule();
   static std::vector<Batch> first_batches(Phase& phase);
   Phase& enter_phase();
+  void upload_to_rescale(const Phase& phase, Batch& batch) const;
   void update(const Phase& phase, std::vector<Batch> batches, PendingStep& taken);
   void check_starvation(const StarvationCheck::Seconds& step);
   StepReport reduce_step(const PendingStep& taken, int64_t step);

@@ -1,10 +1,13 @@
 #include "host/train/training_step.hpp"
 
+#include <cstring>
+
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/stack.h>
 #include <ATen/ops/where.h>
 
 #include "host/ops/ordered.hpp"
+#include "host/train/image_bytes.hpp"
 
 namespace toolkit {
 namespace {
@@ -70,7 +73,7 @@ int64_t TrainingStep::copies_of_parameters(const Recipe& recipe) {
 
 void TrainingStep::begin() {
   for (const auto& [name, tensor] : state_.tensors())
-    world_.replicas().copy_from_first(tensor.as_strided({tensor.numel()}, {1}));
+    world_.replicas().copy_from_first(as_stored(tensor));
   round_weights();
   if (average_) average_->restart();
 }
@@ -88,6 +91,41 @@ void TrainingStep::require_fit(const std::vector<Batch>& batches) {
   });
 }
 
+Record TrainingStep::upload(const Batch& batch) const {
+  return batch.on_device ? *batch.on_device : toolkit::upload(batch, copier_);
+}
+
+bool TrainingStep::fits(const Loss& loss, const Batch& batch, double share) {
+  const KernelWarnings warnings(model_.session());
+  const at::Device device = state_.device();
+  const std::vector<at::Tensor> before = buffers_.read();
+  const StepContext step_context{.training = true};
+  bool has_memory = true;
+  try {
+    BatchStatistics statistics(Group(), /*deferred=*/false);
+    Objective objective(loss, {batch}, step_context, Group(), /*with_measures=*/false);
+    const Record inputs = upload(batch);
+    objective
+        .share_of(0, forward_whole(model_, inputs, step_context, precision_.type, statistics),
+                  inputs)
+        .backward();
+  } catch (...) {
+    // So cuDNN says that none of its kernels could get a workspace.
+    const Error error = current_error();
+    if (!is_out_of_memory(error) &&
+        std::strstr(error.what(), "unable to find an engine") == nullptr)
+      throw;
+    has_memory = false;
+  }
+  for (const Slot* parameter : state_.trainable()) parameter->value.mutable_grad().reset();
+  const at::NoGradGuard no_grad;
+  buffers_.write(before);
+  const auto room = static_cast<double>(allocated_bytes(device) + free_bytes(device));
+  if (has_memory && static_cast<double>(peak_mebibytes(device) << 20) <= share * room) return true;
+  forget_peak(device);
+  return false;
+}
+
 Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& batches,
                                    const StepContext& step, bool with_measures) {
   const KernelWarnings warnings(model_.session());
@@ -102,7 +140,7 @@ Objective TrainingStep::accumulate(const Loss& loss, const std::vector<Batch>& b
     BatchWork work;
     for (; next < std::ssize(batches) && (next == first || batches[next].continues); ++next) {
       const Batch& batch = batches[next];
-      work.inputs.push_back(batch.on_device ? *batch.on_device : upload(batch.record));
+      work.inputs.push_back(upload(batch));
       work.step_contexts.push_back(step_context / next / "model");
     }
     work.objective = [&](int64_t micro_batch, const Record& outputs) {

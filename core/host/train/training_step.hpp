@@ -41,7 +41,10 @@ class TrainingStep {
   /// Throws on all ranks, which stay in step, if they cannot train on their `batches` together.
   void require_fit(const std::vector<Batch>& batches);
   /// To the model's device.
-  Record upload(const Record& batch) const { return copier_.copy(batch); }
+  Record upload(const Batch& batch) const;
+  /// Whether the passes over one batch stay within that share of the GPU's memory. Changes no
+  /// state, and exchanges nothing.
+  bool fits(const Loss& loss, const Batch& batch, double share);
   /// Leaves the gradients of `batches`, summed over the replicas, and times the loss scale.
   Objective accumulate(const Loss& loss, const std::vector<Batch>& batches, const StepContext& step,
                        bool with_measures = true);

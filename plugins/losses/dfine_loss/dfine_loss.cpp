@@ -1,5 +1,6 @@
 // plugins/models/dfine/dfine.cpp tells of the outputs. Matching, targets and weights are worked out
-// on their numbers, so that each term is a few operations over all layers at once.
+// on their numbers, so that each term is a few operations over all layers at once. Those are all
+// read at the start, so that a GPU is waited for only once.
 #include <map>
 
 #include "common/boxes/assignment.hpp"
@@ -13,7 +14,6 @@ using tk::Tensor;
 
 constexpr double kClassCost = 2;
 constexpr double kNegativeWeight = 0.75;
-constexpr double kMatchabilityPower = 1.5;
 constexpr double kBinWeight = 0.15;
 constexpr double kDistillationWeight = 1.5;
 constexpr double kTemperature = 5;
@@ -32,7 +32,8 @@ struct Rows {
         sets(training ? outputs["layer_logits"].size(1) : 1),
         length(training ? outputs["layer_logits"].size(2) : queries),
         logits(joined(outputs, training ? "layer_logits" : "logits", "proposal_logits")),
-        boxes(joined(outputs, training ? "layer_boxes" : "pred_boxes", "proposal_boxes")) {}
+        boxes(joined(outputs, training ? "layer_boxes" : "pred_boxes", "proposal_boxes")),
+        shifts(training ? outputs["bin_shifts"].select(0, 0) : Tensor::from<float>({0})) {}
 
   Tensor joined(const tk::Record& outputs, const char* own, const char* proposed) const {
     const Tensor rows = outputs[own].flatten(0, -2);
@@ -56,9 +57,10 @@ struct Rows {
 
   bool training;
   int64_t images, queries, classes, sets, length;
-  Tensor logits, boxes;
+  Tensor logits, boxes, shifts;
   tk::Values<const float> logit_values = logits.values<float>();
   tk::Values<const float> box_values = boxes.values<float>();
+  tk::Values<const float> shift_values = shifts.values<float>();
 };
 
 /// A query that is to find an object, by its place in a set.
@@ -70,7 +72,8 @@ struct Pair {
 
 /// Cross-entropy towards 0, weighted by a power of the score, and for a matched class towards the
 /// overlap. The varifocal loss weights a match by its overlap, so that a poor one teaches little.
-/// DEIM's matchability-aware loss (Huang et al., 2025) gives it full weight, and a lower target.
+/// DEIM's matchability-aware loss (Huang et al., 2025) gives it full weight, and a lower target;
+/// its power is 1.5 for both.
 class ClassTerm {
  public:
   ClassTerm(const Rows& rows, bool matchability)
@@ -84,22 +87,27 @@ class ClassTerm {
   }
 
   Tensor sum() const {
-    const auto towards_one = Tensor::create<float>(rows_.logits.shape());
-    const auto towards_zero = Tensor::create<float>(rows_.logits.shape());
-    for (int64_t i = 0; i < std::ssize(towards_zero); ++i) {
-      const double chance = chance_of(rows_.logit_values[i]);
-      const double focus =
-          matchability_ ? std::pow(chance, kMatchabilityPower) : kNegativeWeight * chance * chance;
-      towards_zero[i] = static_cast<float>(focus * row_weights_[i / rows_.classes]);
-    }
+    const Tensor chances = sigmoid(rows_.logits.detach());
+    const Tensor focus =
+        matchability_ ? chances * sqrt(chances) : kNegativeWeight * chances * chances;
+    const Tensor unmatched =
+        (log_sigmoid(-rows_.logits) * (focus * Tensor::from(row_weights_).unsqueeze(1))).flatten();
+
+    std::vector<int64_t> indices;
+    std::vector<float> towards_one;
+    std::vector<float> towards_zero;
     for (const auto& [i, overlap] : matches_) {
       const double weight = (matchability_ ? 1 : overlap) * row_weights_[i / rows_.classes];
-      const double target = matchability_ ? std::pow(overlap, kMatchabilityPower) : overlap;
-      towards_one[i] = static_cast<float>(weight * target);
-      towards_zero[i] = static_cast<float>(weight * (1 - target));
+      const double target = matchability_ ? overlap * std::sqrt(overlap) : overlap;
+      indices.push_back(i);
+      towards_one.push_back(static_cast<float>(weight * target));
+      towards_zero.push_back(static_cast<float>(weight * (1 - target)));
     }
-    return -tk::sum(log_sigmoid(rows_.logits) * towards_one.tensor() +
-                    log_sigmoid(-rows_.logits) * towards_zero.tensor());
+    const Tensor places = Tensor::from(indices);
+    const Tensor matched = index_select(rows_.logits.flatten(), 0, places);
+    return -tk::sum(unmatched) - tk::sum(log_sigmoid(matched) * Tensor::from(towards_one) +
+                                         log_sigmoid(-matched) * Tensor::from(towards_zero) -
+                                         index_select(unmatched, 0, places));
   }
 
  private:
@@ -143,12 +151,13 @@ struct Kind {
 };
 
 Kind denoising_kind(const Rows& rows, const std::vector<std::vector<Target>>& images) {
-  Kind kind{0, rows.denoising(), {}, 0};
-  if (rows.denoising() == 0) return kind;
   const int64_t group = 2 * common::most_targets(images);
-  kind.weight = static_cast<double>(group) / static_cast<double>(rows.denoising());
+  if (rows.denoising() == 0 || group == 0) return {0, 0, {}, 0};
+  // What is left over after the last group is padding.
+  Kind kind{0, rows.denoising() / group * group, {}, 0};
+  kind.weight = static_cast<double>(group) / static_cast<double>(kind.end);
   for (int64_t image = 0; image < rows.images; ++image) {
-    for (int64_t first = 0; first < rows.denoising(); first += group) {
+    for (int64_t first = 0; first < kind.end; first += group) {
       for (int64_t i = 0; i < std::ssize(images[image]); ++i)
         kind.pairs.push_back({image, first + i, &images[image][i]});
     }
@@ -169,7 +178,7 @@ void share_between_bins(std::span<const float> shifts, double shift, double weig
 
 /// Cross-entropy on the bins of each paired query, weighted by its box's overlap.
 Tensor bin_term(const Rows& rows, const tk::Record& outputs, const std::array<Kind, 2>& kinds) {
-  const auto shifts = outputs["bin_shifts"].select(0, 0).values<float>();
+  const std::span<const float> shifts = rows.shift_values;
   const int64_t count = std::ssize(shifts);
   const int64_t layers = rows.sets - 1;
   const int64_t pairs = std::ssize(kinds[0].pairs) + std::ssize(kinds[1].pairs);
@@ -262,8 +271,10 @@ class DfineLoss {
     ClassTerm classes(rows, matchability_);
     for (int64_t image = 0; image < rows.images; ++image) {
       match_image(rows, image, images[image], classes, ordinary.pairs);
-      for (int64_t set = 0; set < rows.sets; ++set)
-        classes.weigh(rows.first(image, set), rows.denoising(), denoising.weight);
+      for (int64_t set = 0; set < rows.sets; ++set) {
+        classes.weigh(rows.first(image, set), rows.denoising(), 0);
+        classes.weigh(rows.first(image, set), denoising.end, denoising.weight);
+      }
     }
     ordinary.weight = static_cast<double>(batch["target_labels"].numel()) /
                       std::max(static_cast<double>(ordinary.pairs.size()), 1.0);

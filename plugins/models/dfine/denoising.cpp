@@ -23,35 +23,52 @@ common::CenterBox disturbed(const common::CenterBox& box, bool far, tk::Random& 
 Denoising::Denoising(const tk::Scope& s, int64_t classes, int64_t width, int64_t pairs)
     : classes_(classes), pairs_(pairs), embed_(s, classes + 1, width) {}
 
-Queries Denoising::prepend(const std::vector<std::vector<common::Target>>& images,
-                           const Queries& ordinary) const {
+void Denoising::draw(const std::vector<std::vector<common::Target>>& images, bool padded,
+                     tk::Record& fields) const {
   const int64_t most = common::most_targets(images);
-  if (most == 0 || pairs_ == 0) return ordinary;
-  const int64_t count = 2 * most * std::max<int64_t>(pairs_ / most, 1);
+  if (pairs_ == 0 || (most == 0 && !padded)) return;
+  const int64_t used = most == 0 ? 0 : 2 * most * std::max<int64_t>(pairs_ / most, 1);
+  const int64_t count = padded ? 2 * pairs_ * (std::max<int64_t>(most - 1, 0) / pairs_ + 1) : used;
   const auto labels = tk::Tensor::create<int64_t>({std::ssize(images), count});
   const auto boxes = tk::Tensor::create<float>({std::ssize(images), count, 4});
   tk::Random random;
   for (int64_t row = 0; row < std::ssize(labels); ++row) {
     const std::vector<common::Target>& targets = images[row / count];
+    const int64_t place = row % count;
     common::CenterBox box{};
-    labels[row] = classes_;  // Padding, in an image with fewer objects.
-    if (row % most < std::ssize(targets)) {
-      const common::Target& target = targets[row % most];
+    labels[row] = classes_;  // Padding, as in an image with fewer objects.
+    if (place < used && place % most < std::ssize(targets)) {
+      const common::Target& target = targets[place % most];
       labels[row] = random.chance(kRedrawnLabels) ? random.below(classes_) : target.label;
-      box = disturbed(target.box, /*far=*/row / most % 2 == 1, random);
+      box = disturbed(target.box, /*far=*/place / most % 2 == 1, random);
     }
     for (size_t i = 0; i < box.size(); ++i)
       boxes[4 * row + i] = static_cast<float>(std::clamp(box[i], 1e-5, 1 - 1e-5));
   }
 
-  const int64_t total = count + ordinary.content.size(1);
-  const auto mask = tk::Tensor::create<bool>({total, total});
-  for (int64_t row = 0; row < total; ++row) {
-    std::fill_n(&mask[row * total + count], total - count, true);
-    if (row < count) std::fill_n(&mask[row * total + row - row % (2 * most)], 2 * most, true);
+  const int64_t group = most == 0 ? count : 2 * most;
+  const auto mask = tk::Tensor::create<bool>({count, count});
+  for (int64_t row = 0; row < count; ++row) {
+    const int64_t first = row - row % group;
+    std::fill_n(&mask[row * count + first], std::min(group, count - first), true);
   }
-  return {tk::cat({embed_(labels.tensor(), classes_), ordinary.content}, 1),
-          tk::cat({boxes.tensor(), ordinary.boxes}, 1), mask.tensor()};
+  fields.set("denoising_labels", labels.tensor());
+  fields.set("denoising_boxes", boxes.tensor());
+  fields.set("denoising_mask", mask.tensor());
+}
+
+Queries Denoising::prepend(const tk::Record& batch, const Queries& ordinary) const {
+  if (!batch.has("denoising_labels")) return ordinary;
+  const tk::Tensor among_groups = batch["denoising_mask"];  // [D, D]
+  const int64_t count = among_groups.size(0);
+  const int64_t others = ordinary.content.size(1);
+  const tk::Tensor to_groups =
+      tk::cat({among_groups, tk::Tensor::create<bool>({others, count}).tensor()}, 0);
+  const auto to_ordinary = tk::Tensor::create<bool>({count + others, others});
+  std::ranges::fill(to_ordinary, true);
+  return {tk::cat({embed_(batch["denoising_labels"], classes_), ordinary.content}, 1),
+          tk::cat({batch["denoising_boxes"], ordinary.boxes}, 1),
+          tk::cat({to_groups, to_ordinary.tensor()}, 1)};
 }
 
 }  // namespace dfine

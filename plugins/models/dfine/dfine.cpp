@@ -100,6 +100,10 @@ class Dfine {
     common::describe_class_rows(setup, "model.enc_score_head.bias", 0);
   }
 
+  void prepare_batch(const tk::Record& batch, bool few_shapes, tk::Record& fields) const {
+    if (batch.has("target_boxes")) denoising_.draw(common::read_targets(batch), few_shapes, fields);
+  }
+
   void forward(const tk::Record& batch, tk::Record& outputs) const {
     const std::array<Tensor, 4> stages = backbone_.maps(batch["image"]);
     Memory memory;
@@ -123,8 +127,7 @@ class Dfine {
     Queries queries{content.detach(), proposals.detach()};
 
     const bool training = tk::context()->mode == TK_MODE_TRAIN;
-    if (training && batch.has("target_boxes"))
-      queries = denoising_.prepend(common::read_targets(batch), queries);
+    if (training) queries = denoising_.prepend(batch, queries);
     Findings found = decoder_(queries, memory);
     const int64_t total = queries.content.size(1);
     outputs.set("logits", found.logits.back().slice(1, total - count, total));

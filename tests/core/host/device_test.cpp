@@ -8,7 +8,9 @@
 #include <ATen/ops/upsample_bilinear2d.h>
 
 #include "host/ops/constants.hpp"
+#include "host/ops/cuda_card.hpp"
 #include "host/ops/ordered.hpp"
+#include "host/train/image_bytes.hpp"
 #include "host/train/starvation.hpp"
 #include "support/host_test.hpp"
 
@@ -93,6 +95,47 @@ TEST(Starvation, IsReportedOnceAndOnlyIfTheGpuIsNotWhatIsWaitedFor) {
   EXPECT_THAT(reports({.all = 1, .for_data = 0.75, .for_device = 0.01}), ElementsAre(0.75));
   EXPECT_THAT(reports({.all = 1, .for_data = 0.5, .for_device = 0.25}), IsEmpty());
   EXPECT_THAT(reports({.all = 1, .for_data = 0.01, .for_device = 0.01}), IsEmpty());
+}
+
+TEST(CudaCards, NeedMachineCodeOfTheirGenerationOrEarlierPtx) {
+  const std::string flags =
+      "-gencode;arch=compute_75,code=sm_75;-gencode;arch=compute_80,code=sm_80;"
+      "-gencode;arch=compute_100,code=sm_100";
+  for (const int served : {75, 80, 89, 103})
+    EXPECT_EQ(lack_of_kernels({"A", "", served}, flags), "");
+  for (const int other : {70, 90, 120}) EXPECT_NE(lack_of_kernels({"A", "", other}, flags), "");
+  EXPECT_THAT(lack_of_kernels({"P100", "", 60}, flags),
+              HasSubstr("the P100 has compute capability 6.0, and this LibTorch has kernels for "
+                        "7.5, 8.0, 10.0"));
+  EXPECT_EQ(lack_of_kernels({"A", "", 120}, flags + ";-gencode;arch=compute_100,code=compute_100"),
+            "");
+  EXPECT_EQ(lack_of_kernels({"A", "", 60}, "no flags are known"), "");
+}
+
+using SharedCards = HostTest;
+
+TEST_F(SharedCards, AreNamedWithTheirRanks) {
+  EXPECT_NO_THROW(require_own_cards({{"H100", "GPU-1"}, {"H100", "GPU-2"}, {}, {}}));
+  EXPECT_THAT(
+      refusal([] { require_own_cards({{"H100", "GPU-1"}, {"H100", "GPU-2"}, {"H100", "GPU-2"}}); }),
+      HasSubstr("ranks 1 and 2 both have the H100 (GPU-2)"));
+}
+
+TEST(ImageBytes, AreAddedOnlyIfTheyGiveTheVerySameImage) {
+  const at::Tensor bytes =
+      at::rand({2, 30, 41}, at::detail::createCPUGenerator(1)).mul(256).to(at::kByte);
+  const at::Tensor rules = tensor({58.395, 123.675, 57.12, 116.28}, {2, 2});
+  const auto added_for = [&](double change) {
+    const at::Tensor image =
+        bytes.sub(rules.select(1, 1).reshape({2, 1, 1})).div(rules.select(1, 0).reshape({2, 1, 1}));
+    image[1][29][40].add_(change);
+    Record sample{{image_field(image), {"to_pixels", rules}}, {}};
+    add_image_bytes(sample);
+    return sample.fields.size() == 3 ? sample.fields.back().tensor : at::Tensor();
+  };
+  EXPECT_TRUE(added_for(0).equal(bytes));
+  for (const double change : {1e-6, 1e30, -100.0, std::nan("")})
+    EXPECT_FALSE(added_for(change).defined()) << change;
 }
 
 using IdleGpu = HostTest;

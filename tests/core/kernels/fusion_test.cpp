@@ -3,6 +3,7 @@
 #include <ATen/ops/randn.h>
 #include <torch/csrc/autograd/function.h>
 
+#include "host/graph/lowering.hpp"
 #include "host/graph/plan.hpp"
 #include "host/graph/predictor.hpp"
 #include "host/kernels/layout.hpp"
@@ -226,6 +227,36 @@ TEST_F(Fusion, TheBundledModelsAreReplayed) {
     EXPECT_NE(predictor.plan_for(batch), nullptr);
     expect_replay_agrees(bundled, predictor, batch);
   }
+}
+
+TEST_F(Fusion, LoweringFoldsNormsAndKeepsTheOutputsInEitherPrecision) {
+  const at::NoGradGuard no_grad;
+  const auto calls = [](const Recording& recording, const std::string& name) {
+    return std::ranges::count(recording.steps, name,
+                              [](const Step& step) { return step.operation.operator_name().name; });
+  };
+  const auto expect_lowered = [&](const Model& eager, const Record& batch) {
+    const Record expected = eager.forward(batch, {});
+    const Record exact = Plan(lowered(record(eager, batch), at::kCPU, at::kFloat)).run(batch);
+    const Record half = Plan(lowered(record(eager, batch), at::kCPU, at::kHalf)).run(batch);
+    for (const auto& [name, tensor, role, batching] : expected.fields) {
+      expect_agreement(field(exact, name), tensor, name);
+      EXPECT_EQ(field(half, name).scalar_type(), at::kFloat) << name;
+      EXPECT_LE(field(half, name).sub(tensor).norm().item<double>(),
+                5e-3 * tensor.norm().item<double>())
+          << name;
+    }
+  };
+  expect_lowered(model("{use: fusions}"), images({2, 18, 9, 10}));
+
+  const Model& poses =
+      model("{use: simplepose}", "{input_size: [64, 64], channels: 3, classes: [a]}");
+  const Record batch = images({1, 3, 64, 64});
+  expect_lowered(poses, batch);
+  // Its transposed convolutions have norms too. Only the image and the heatmaps are cast.
+  const Recording recording = lowered(record(poses, batch), at::kCPU, at::kHalf);
+  EXPECT_EQ(calls(recording, "aten::batch_norm"), 0);
+  EXPECT_EQ(calls(recording, "aten::to"), 2);
 }
 
 TEST_F(Fusion, AModelThatCannotBeRecordedIsCalledAsItIs) {

@@ -21,6 +21,7 @@
 #include "toolkit/abi/own_operation.h"
 #include "toolkit/abi/planner.h"
 #include "toolkit/abi/plugin.h"
+#include "toolkit/abi/prepare.h"
 #include "toolkit/abi/reader.h"
 #include "toolkit/abi/record.h"
 #include "toolkit/abi/regions.h"

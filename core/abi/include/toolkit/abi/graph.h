@@ -16,7 +16,8 @@ typedef struct tk_graph {
   size_t struct_size;
 
   /* Fills the empty `outputs`. A transform gets a batch of float32 images, and gives the fields
-   * that it changes. A codec gets the model's outputs, and gives the predictions. [any-thread] */
+   * that it changes. A codec gets the model's outputs, with the texts "input_height" and
+   * "input_width", and gives the predictions. [any-thread] */
   tk_status (*apply)(void* self, tk_context* context, const tk_record* inputs, tk_record* outputs);
 
   /* For a transform that moves pixels: moves `predictions` back to the coordinates of `inputs`,

@@ -37,6 +37,21 @@ const void* stages_extension(const char* id) {
 }
 
 template <class T>
+const void* model_extension(const char* id) {
+  if constexpr (requires { &T::prepare_batch; }) {
+    static const tk_prepare table{
+        sizeof(tk_prepare), [](void* self, tk_context* context, const tk_record* batch,
+                               bool few_shapes, tk_record* fields) {
+          return fill<T>(self, context, fields, [&](const T& it, Record& record) {
+            it.prepare_batch(Record::borrow(batch), few_shapes, record);
+          });
+        }};
+    if (std::string_view(id) == TK_PREPARE_EXTENSION) return &table;
+  }
+  return stages_extension<T>(id);
+}
+
+template <class T>
 const void* graph_extension(const char* id) {
   if constexpr (requires { &T::apply_graph; }) {
     static const tk_graph table = [] {

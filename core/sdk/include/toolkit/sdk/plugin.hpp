@@ -187,6 +187,8 @@ tk_component codec(const char* name) {
 
 /// void forward(const Record& batch, Record& outputs) const;
 /// const std::vector<Stage>& stages() const;                           either, or both
+/// void prepare_batch(const Record& batch, bool few_shapes,
+///                    Record& fields) const;                           optional: abi/prepare.h
 template <class T>
 tk_component model(const char* name) {
   static const tk_model functions = [] {
@@ -201,7 +203,7 @@ tk_component model(const char* name) {
     }
     return table;
   }();
-  return detail::component<T>("model", name, &functions, detail::stages_extension<T>);
+  return detail::component<T>("model", name, &functions, detail::model_extension<T>);
 }
 
 /// void sum(const Record& outputs, const Record& batch, Record& sums) const;
