@@ -8,6 +8,7 @@ import json
 import math
 import os
 import re
+import select
 import statistics
 import subprocess
 import sys
@@ -59,6 +60,11 @@ class Contestant:
             self.messages.seek(0)
             raise BenchError(f"{self.name} ended with status {status}:\n{self.messages.read()}")
         return json.loads(line)
+
+    def has_spoken_by(self, deadline):
+        """Whether `read` would return at once, by that time.monotonic()."""
+        seconds = max(deadline - time.monotonic(), 0)
+        return bool(select.select([self.process.stdout], [], [], seconds)[0])
 
     def take(self, count):
         time.sleep(PAUSE)

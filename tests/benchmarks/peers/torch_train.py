@@ -1,4 +1,7 @@
-"""Trains a twin on one batch. Usage: FOLDER THREADS eager|channels-last|compile"""
+"""Trains a twin on one batch; on a GPU, in bfloat16.
+
+Usage: FOLDER THREADS eager|channels-last|compile|reduce-overhead [DEVICE]
+"""
 
 import sys
 from pathlib import Path
@@ -9,6 +12,7 @@ from safetensors.torch import load_file
 from twins import Twin
 
 NORMS = (torch.nn.BatchNorm2d, torch.nn.BatchNorm3d, torch.nn.LayerNorm)
+COMPILED = {"compile": "default", "reduce-overhead": "reduce-overhead"}
 
 
 def make_optimizer(twin, fused):
@@ -29,20 +33,23 @@ def make_optimizer(twin, fused):
     raise SystemExit(f"error: the twins have no optimiser '{options['name']}'")
 
 
-def main(folder, threads, mode):
+def main(folder, threads, mode, device="cpu"):
     torch.set_num_threads(int(threads))
     twin = Twin(Path(folder, "weights.safetensors"))
-    batch = load_file(Path(folder, "batch.safetensors"))
+    twin.network.to(device)
+    batch = load_file(Path(folder, "batch.safetensors"), device)
+    torch.backends.cudnn.benchmark = True
     if mode != "eager":
         layout = torch.channels_last if batch["image"].dim() == 4 else torch.channels_last_3d
         twin.network.to(memory_format=layout)
         batch["image"] = batch["image"].to(memory_format=layout)
-    optimizer = make_optimizer(twin, fused=mode != "eager")
-    loss_of = torch.compile(twin.loss) if mode == "compile" else twin.loss
+    optimizer = make_optimizer(twin, fused=None if mode == "eager" else True)
+    loss_of = torch.compile(twin.loss, mode=COMPILED[mode]) if mode in COMPILED else twin.loss
     clip = twin.recipe["train"]
 
     def step():
-        loss = loss_of(batch)
+        with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=device != "cpu"):
+            loss = loss_of(batch)
         loss.backward()
         if clip["clip_value"]:
             torch.nn.utils.clip_grad_value_(twin.network.parameters(), clip["clip_value"])
@@ -52,6 +59,9 @@ def main(folder, threads, mode):
         optimizer.zero_grad()
         return loss.item()
 
+    if mode == "reduce-overhead":  # It is ready only once it has compiled, and captured its graphs.
+        for _ in range(3):
+            step()
     serve({"parameters": twin.parameter_count()}, step, lambda loss: [loss])
 
 
