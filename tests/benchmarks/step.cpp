@@ -140,9 +140,10 @@ class Work {
   /// On the first batch. The check is each output's standard deviation.
   Json predict(int64_t /*step*/) {
     if (!predictor_) predictor_.emplace(network_.model(), PredictorOptions::from(recipe_));
+    const Predictor& predictor = *predictor_;
     const Record images = to_device({{*batches_.at(0).record.image()}, {}}, state().device());
     const Stopwatch watch;
-    const Record outputs = predictor_->forward(images);
+    const Record outputs = predictor.forward(images);
     synchronize(state().device());
     Json result{{"seconds", watch.seconds()}};
     for (const Field& output : outputs.fields)

@@ -111,7 +111,8 @@ TEST_F(DeviceGraphs, DropoutAccumulationAndShortBatchesAreReplayedExactly) {
   const std::string said = expect_as_eager("--plugin fickle");
   EXPECT_EQ(occurrences(said, "mock: replay"), 2 * 8);
   EXPECT_EQ(occurrences(said, "mock: upload"), 1);
-  EXPECT_EQ(occurrences(expect_as_eager("--plugin fickle --batch-size 2 --set train.accumulate=3"),
+  EXPECT_EQ(occurrences(expect_as_eager(
+                            "--plugin fickle --batch-size 2 --set train.accumulate=3 --no-eval"),
                         "mock: replay"),
             2 * 17);
   EXPECT_EQ(

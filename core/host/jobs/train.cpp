@@ -141,7 +141,8 @@ void rehearse(Trainer& trainer, const TrainRequest& request) {
 }
 
 /// Before NCCL's first exchange, which would fail with a message of its own.
-void check_cards(World& world, at::Device device) {
+void check_cards(World& world, const Launch& launch, at::Device device) {
+  if (!device.is_cuda() || launch.backend == "gloo") return;
   const CudaCard own = cuda_card(device.index()).value_or(CudaCard());
   std::vector<CudaCard> cards;
   for (const Json& card : world.all().gather_all(Json::array({own.name, own.uuid})))
@@ -151,7 +152,7 @@ void check_cards(World& world, at::Device device) {
 
 Json run_rank(Session& session, World& world, TrainRequest& request, at::Device device,
               LogFile& log) try {
-  if (device.is_cuda() && request.launch.backend != "gloo") check_cards(world, device);
+  check_cards(world, request.launch, device);
   std::optional<RunFolder> folder;
   world.together([&] {
     if (world.leads()) claim_folder(request, folder);

@@ -37,3 +37,6 @@
   - {key: ema.only, was: false}
   - {key: schedule.hold_epochs, was: 0}
   - {key: eval.choose_threshold, was: false}
+  - {key: eval.precision, was: fp32}
+  - {component: transform/rotate, key: zoom, was: 1}
+  - {component: transform/rotate, key: shift, was: 0}

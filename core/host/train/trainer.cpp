@@ -7,7 +7,6 @@
 #include "host/network/pretrained.hpp"
 #include "host/ops/replay_check.hpp"
 #include "host/recipe/places.hpp"
-#include "host/recipe/training_crop.hpp"
 #include "host/train/batch_fit.hpp"
 #include "host/train/profiler.hpp"
 #include "host/weights/run_layout.hpp"
@@ -39,12 +38,6 @@ Json without_paths(Json tree) {
   return tree;
 }
 
-/// A run that trains in float32 validates in it.
-Recipe recipe_for_validation(Json tree, const Registry& registry) {
-  if (tree["precision"]["amp"] == false) tree["eval"]["precision"] = "fp32";
-  return {tree, registry};
-}
-
 /// A gradient can overflow while the loss is still finite.
 void require_finite(const Tensors& weights, int64_t step) {
   for (const auto& [name, tensor] : weights) {
@@ -66,8 +59,7 @@ Trainer::Trainer(Session& session, World& world, Recipe& recipe, const Dataset& 
       dataset_(dataset),
       plan_(plan),
       network_(session, recipe, dataset.description()),
-      validation_recipe_(recipe),
-      evaluation_(session, validation_recipe_, network_, dataset),
+      validation_(session, world, recipe, network_, dataset, plan.val),
       loop_(session, world, recipe, dataset, plan.train, placed_on(device, network_)) {}
 
 void Trainer::begin(const std::optional<ResumePoint>& resume) {
@@ -78,8 +70,7 @@ void Trainer::begin(const std::optional<ResumePoint>& resume) {
   loop_.set_up();
   if (!network_.model().state().device().is_cpu())
     fit_batches(session_, world_, recipe_, loop_, resume.has_value());
-  validation_recipe_ = recipe_for_validation(recipe_.tree(), session_.registry());
-  evaluation_.share_out(world_, loop_.training_step().pipeline());
+  validation_.share_out(loop_.training_step().pipeline());
   if (resume) {
     world_.together([&] { restore(resume->checkpoint(), resume->given()); });
   } else {
@@ -125,16 +116,7 @@ void Trainer::dry_run() {
     if (recipe_.get<int64_t>("log.pictures") > 0 && recipe_.at("overlay").is_null())
       throw InputError("log.pictures: the recipe has no overlay.use to draw with");
   });
-  if (!validates()) return;
-  // Rank 0 may write the boxes that the others then read.
-  world_.leader_first(
-      [&] { first_stage_ = FirstStage::for_subset(session_, recipe_, dataset_, plan_.val, true); });
-  Json scores = evaluation_.dry_run(plan_.val);
-  const Json metrics = scores["metrics"];
-  for (const auto& [name, value] : metrics.items()) {
-    if (first_stage_) scores["metrics"]["det_" + name] = value;
-  }
-  world_.together([&] { BestCheckpoints::require_scores(recipe_, scores); });
+  if (validates()) validation_.dry_run();
 }
 
 void Trainer::pace(const Stopwatch& clock, std::optional<double> budget) {
@@ -217,21 +199,23 @@ Json Trainer::run(const RunFolder* folder, const Limits& limits, const Stopwatch
 void Trainer::write_report() {
   if (!writer_ || !recipe_.get<bool>("log.report")) return;
   // An earlier process's is up to date, and has a validation to show.
-  if (scores_.is_null() && step() > 0 && validated_step_ == step() && writer_->has_report()) return;
+  if (validated_.scores.is_null() && step() > 0 && validated_step_ == step() &&
+      writer_->has_report())
+    return;
   const std::string data = short_name(recipe_.text("data.path"));
   Strings summary{fmt::format("Step {} of {}, training on {} samples of {}.", format_count(step()),
                               format_count(total_steps()), format_count(plan_.train.size()),
                               data.empty() ? "synthetic data" : data)};
-  if (!scores_.is_null()) {
+  if (!validated_.scores.is_null()) {
     summary.push_back(
         fmt::format("The scores and pictures are of {} validation samples at step {}.",
-                    format_count(scores_["samples"]), format_count(validated_step_)));
+                    format_count(validated_.scores["samples"]), format_count(validated_step_)));
   }
   writer_->write_report({.title = "",
                          .summary = summary,
                          .description = dataset_.description(),
-                         .scores = scores_,
-                         .review = review_});
+                         .scores = validated_.scores,
+                         .review = validated_.review});
 }
 
 void Trainer::report_partitions(int64_t steps) {
@@ -333,48 +317,33 @@ bool Trainer::has_lost_patience() {
 }
 
 void Trainer::validate() {
-  const Json& tree = recipe_.tree();
-  validation_recipe_ = recipe_for_validation(
-      with_crop_at(tree, tree, loop_.progress(), crop_transform_of(tree)), session_.registry());
-  const bool chooses_threshold = recipe_.get<bool>("eval.choose_threshold");
-  const bool reviews = chooses_threshold || recipe_.get<bool>("log.report");
-  const auto score = [&](Json& reviewed) {
-    Review review(session_, recipe_, network_.model().description(), /*with_scores=*/false);
-    Json result = evaluation_.score(
-        plan_.val, {.first_stage = first_stage_.get(), .review = reviews ? &review : nullptr});
-    reviewed = review.result();
-    return result;
-  };
-  // A metric's notes, and its threshold, hold for these weights alone, and go with them.
-  const auto offer = [&](Contents contents, const Json& own_scores, const Json& reviewed) {
-    with_snapshot(contents, [&](Checkpoint weights) {
-      if (!member(reviewed, "notes").empty()) weights.progress["notes"] = reviewed["notes"];
-      if (chooses_threshold && reviewed.contains("score_threshold"))
-        weights.recipe["predict"]["score_threshold"] = reviewed["score_threshold"];
-      writer_->offer(own_scores, weights);
-    });
-  };
   const bool only_average = recipe_.get<bool>("ema.enabled") && recipe_.get<bool>("ema.only");
-  Json review;
-  const Json scores = only_average ? Json() : score(review);
-  Json logged = scores;
-  Json averaged;
-  Json averaged_review;
-  with_average([&] { averaged = score(averaged_review); });
-  if (only_average) {
-    logged = averaged;
-    review = averaged_review;
-  } else {
-    for (const auto& [name, value] : member(averaged, "metrics").items())
-      logged["metrics"]["ema_" + name] = value;
+  Validation::Result own;
+  Validation::Result averaged;
+  if (!only_average) own = validation_.score(loop_.progress());
+  with_average([&] { averaged = validation_.score(loop_.progress()); });
+  Validation::Result shown = only_average ? averaged : own;
+  if (!only_average) {
+    for (const auto& [name, value] : member(averaged.scores, "metrics").items())
+      shown.scores["metrics"]["ema_" + name] = value;
   }
-  write([&] { writer_->log().evaluation(step(), logged); });
-  if (!only_average) offer(Contents::kWeights, scores, review);
-  with_average([&] { offer(Contents::kAverage, averaged, averaged_review); });
+  write([&] { writer_->log().evaluation(step(), shown.scores); });
+  if (!only_average) offer(Contents::kWeights, own);
+  with_average([&] { offer(Contents::kAverage, averaged); });
   validated_step_ = step();
-  scores_ = logged;
-  review_ = std::move(review);
+  validated_ = std::move(shown);
   write_report();
+}
+
+void Trainer::offer(Contents contents, const Validation::Result& result) {
+  with_snapshot(contents, [&](Checkpoint weights) {
+    // A metric's notes, and its threshold, hold for these weights alone, and go with them.
+    const Json& review = result.review;
+    if (!member(review, "notes").empty()) weights.progress["notes"] = review["notes"];
+    if (recipe_.get<bool>("eval.choose_threshold") && review.contains("score_threshold"))
+      weights.recipe["predict"]["score_threshold"] = review["score_threshold"];
+    writer_->offer(result.scores, weights);
+  });
 }
 
 void Trainer::save_last() {
@@ -386,9 +355,9 @@ void Trainer::save_on_leaving() {
   log_steps();
   if (saved_step_ != step()) save_last();
   if (step() == 0 || validates()) return;
-  const auto offer = [&](const Checkpoint& weights) { writer_->offer_unscored(weights); };
-  if (loop_.training_step().average() == nullptr) with_snapshot(Contents::kWeights, offer);
-  with_average([&] { with_snapshot(Contents::kAverage, offer); });
+  const auto keep = [&](const Checkpoint& weights) { writer_->offer_unscored(weights); };
+  if (loop_.training_step().average() == nullptr) with_snapshot(Contents::kWeights, keep);
+  with_average([&] { with_snapshot(Contents::kAverage, keep); });
 }
 
 void Trainer::with_average(const std::function<void()>& work) {

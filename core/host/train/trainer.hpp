@@ -4,12 +4,12 @@
 #include <string>
 
 #include "host/base/stopwatch.hpp"
-#include "host/infer/evaluation.hpp"
 #include "host/report/trace.hpp"
 #include "host/run/resume.hpp"
 #include "host/train/pacer.hpp"
 #include "host/train/run_writer.hpp"
 #include "host/train/training_loop.hpp"
+#include "host/train/validation.hpp"
 
 namespace toolkit {
 
@@ -58,6 +58,8 @@ class Trainer {
   void finish_epoch();
   bool has_lost_patience();
   void validate();
+  /// Lets the writer keep the model as a best checkpoint.
+  void offer(Contents contents, const Validation::Result& result);
   void save_last();
   void save_on_leaving();
   void write_report();
@@ -76,18 +78,15 @@ class Trainer {
   const Dataset& dataset_;
   const SplitPlan& plan_;
   Network network_;
-  Recipe validation_recipe_;  ///< With the crop of the phase that is validated.
-  Evaluation evaluation_;
-  std::unique_ptr<FirstStage> first_stage_;
+  Validation validation_;
   TrainingLoop loop_;
   std::optional<Pacer> pacer_;
   std::unique_ptr<RunWriter> writer_;
 
   int64_t closed_step_ = 0;     ///< Where an epoch's validation and checkpoint were last finished.
   int64_t validated_step_ = 0;  ///< Where the last validation was.
-  Json scores_;                 ///< Its scores and review, if this process made it.
-  Json review_;
-  Json backbone_;  ///< The hub's file that the run began from, if any.
+  Validation::Result validated_;  ///< What it gave, if this process made it.
+  Json backbone_;                 ///< The hub's file that the run began from, if any.
   std::optional<int64_t> saved_step_;
   bool stopped_early_ = false;
   Stopwatch since_saved_;

@@ -351,6 +351,10 @@ PIN(tk_planner, struct_size, 0);
 PIN(tk_planner, plan, 8);
 SIZE(tk_planner, 16);
 
+PIN(tk_prepare, struct_size, 0);
+PIN(tk_prepare, prepare, 8);
+SIZE(tk_prepare, 16);
+
 PIN(tk_region, struct_size, 0);
 PIN(tk_region, x, 8);
 PIN(tk_region, y, 16);
