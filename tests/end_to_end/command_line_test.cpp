@@ -52,7 +52,7 @@ TEST_F(CommandLine, BadUsageExitsWithTwoAndOneErrorLine) {
   EXPECT_THAT(why_not("--data absent"), HasSubstr("absent: no such file or folder"));
   EXPECT_THAT(error_of("train", {}),
               HasSubstr("--plugin NAME: blocks, fickle, fusions, quirks, scripted, tiny, "
-                        "detr, dfine, fastpose, fastpose_duc, hrnet, pranet, simplepose, "
+                        "detr, dfine, fastpose, fastpose_duc, hrnet, nnunet, pranet, simplepose, "
                         "ssd_mobilenet_v1_fpn, ssd_mobilenet_v2, ssd_resnet34, "
                         "ssd_resnet50_fpn, ssd_vgg16, unet_pipe"));
   EXPECT_THAT(error_of("eval", {}), HasSubstr("--checkpoint FILE"));

@@ -11,6 +11,7 @@ SMALL = "--batch-size 2 --set dataset.train=4 --set dataset.val=1 --set dataset.
 class Models(ExportTest):
     def test_every_model_of_a_fixed_size(self):
         plugins = sorted(path.name for path in (SOURCE / "plugins/models").iterdir())
+        plugins.remove("nnunet")
         plugins.remove("unet_pipe")
         self.assertGreaterEqual(len(plugins), 6)
         for plugin in plugins:
@@ -53,6 +54,14 @@ class Models(ExportTest):
                 self.setUp()
                 network = self.train(f"{flags} --dataset synthetic_masks --set dataset.size=32")
                 self.assert_raw_matches(network, (1, 3, 8, 12), (3, 3, 36, 16))
+
+    def test_nnunet_takes_any_multiple_with_either_encoder(self):
+        for encoder in ("plain", "residual"):
+            with self.subTest(encoder):
+                self.setUp()
+                flags = f"--plugin nnunet {SMALL} --set dataset.size=16 --set model.features=4,8,8"
+                network = self.train(f"{flags} --set model.encoder={encoder}")
+                self.assert_raw_matches(network, (1, 1, 8, 12, 16), (2, 1, 20, 8, 8))
 
     def test_a_network_is_made_of_the_plain_nodes_that_runtimes_fuse(self):
         network = self.train(f"--plugin ssd_resnet34 {SMALL} --set input_size=32", steps=1)
