@@ -5,6 +5,7 @@
 #include "host/ops/device.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "host/recipe/places.hpp"
+#include "host/recipe/schema.hpp"
 #include "host/report/history.hpp"
 #include "host/report/page.hpp"
 #include "host/report/report.hpp"
@@ -155,8 +156,8 @@ Json score_on_rank(Session& session, World& world, const EvaluationRequest& requ
 Recipe launch_recipe(const Json& user, const Registry& registry) {
   Json tree{{"launch", {{"launcher", "none"}, {"backend", "gloo"}}},
             {"parallel", {{"nproc", member(member(user, "parallel"), "nproc")}}}};
-  for (const char* key : {"device", "device_index", "devices", "threads"}) {
-    if (user.contains(key)) tree[key] = user[key];
+  for (const std::string& key : keys_with(Trait::kCompute)) {
+    if (const auto place = pointer_to(key); user.contains(place)) tree[place] = user.at(place);
   }
   return {tree, registry};
 }

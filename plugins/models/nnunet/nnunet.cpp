@@ -47,10 +47,10 @@ Layer average_pooling(int64_t channels, const Shape& stride) {
   shape.insert(shape.end(), stride.begin(), stride.end());
   const std::vector<float> weights(volume_of(shape), 1 / static_cast<float>(volume_of(stride)));
   return [=](const Tensor& x) {
+    static const tk::Operation convolution("aten::convolution");
     const Shape zeros(stride.size(), 0);
-    return tk::Operation("aten::convolution")(x, Tensor::from(weights, shape), Tensor(), stride,
-                                              zeros, Shape(stride.size(), 1), false, zeros,
-                                              channels);
+    return convolution(x, Tensor::from(weights, shape), Tensor(), stride, zeros,
+                       Shape(stride.size(), 1), false, zeros, channels);
   };
 }
 
@@ -64,7 +64,8 @@ struct Layers {
     const tk::Slot weight = s.declare("weight", {channels}, tk::Init::constant(first_scale));
     const tk::Slot bias = s.declare("bias", {channels}, tk::Init::constant(0));
     return [=](const Tensor& x) {
-      return tk::Operation("aten::group_norm")(x, channels, *weight, *bias);
+      static const tk::Operation group_norm("aten::group_norm");
+      return group_norm(x, channels, *weight, *bias);
     };
   }
 
@@ -100,6 +101,13 @@ struct Layers {
       return activated(branch(x) + kept);
     };
   }
+
+  Layer residual_blocks(const Scope& s, int64_t in, const Stage& stage) const {
+    Sequential all{residual_block(s / "blocks" / 0, in, stage, stage.stride)};
+    for (int64_t j = 1; j < stage.blocks; ++j)
+      all.push_back(residual_block(s / "blocks" / j, stage.features, stage, ones));
+    return all;
+  }
 };
 
 /// A layer for each stage.
@@ -109,16 +117,14 @@ std::vector<Layer> encoder_of(const Layers& layers, const std::vector<Stage>& st
   std::vector<Layer> encoder;
   for (const Stage& stage : stages) {
     const Scope s = root / "stages" / std::ssize(encoder);
-    Sequential all;
-    if (!residual) all.push_back(layers.units(s / 0, stage.blocks, in, stage, stage.stride));
-    if (residual && encoder.empty())
-      all.push_back(
-          layers.units(root / "stem", 1, std::exchange(in, stage.features), stage, layers.ones));
-    for (int64_t j = 0; residual && j < stage.blocks; ++j) {
-      all.push_back(layers.residual_block(s / "blocks" / j, j == 0 ? in : stage.features, stage,
-                                          j == 0 ? stage.stride : layers.ones));
+    if (!residual) {
+      encoder.push_back(layers.units(s / 0, stage.blocks, in, stage, stage.stride));
+    } else if (encoder.empty()) {
+      encoder.emplace_back(Sequential{layers.units(root / "stem", 1, in, stage, layers.ones),
+                                      layers.residual_blocks(s, stage.features, stage)});
+    } else {
+      encoder.push_back(layers.residual_blocks(s, in, stage));
     }
-    encoder.emplace_back(all);
     in = stage.features;
   }
   return encoder;
