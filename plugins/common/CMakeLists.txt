@@ -16,6 +16,18 @@ add_library(plugin_coco_file STATIC
   boxes/coco_scoring.cpp boxes/label_doubts.cpp boxes/result_names.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
+find_path(GDCM_INCLUDE_DIR gdcmReader.h PATH_SUFFIXES gdcm-3.0 REQUIRED)
+add_library(GDCM::GDCM INTERFACE IMPORTED GLOBAL)
+target_include_directories(GDCM::GDCM INTERFACE "${GDCM_INCLUDE_DIR}")
+foreach(module gdcmMSFF gdcmDSED gdcmCommon)
+  find_library(${module}_LIBRARY ${module} REQUIRED)
+  target_link_libraries(GDCM::GDCM INTERFACE "${${module}_LIBRARY}")
+endforeach()
+add_library(plugin_dicom STATIC
+  dicom/character_sets.cpp dicom/frames.cpp dicom/item.cpp dicom/patient_folders.cpp dicom/rasterize.cpp
+  dicom/references.cpp dicom/rtstruct.cpp dicom/seg.cpp dicom/structure_masks.cpp dicom/structures.cpp)
+target_link_libraries(plugin_dicom PUBLIC plugin_common GDCM::GDCM)
+
 add_library(plugin_set_loss STATIC boxes/assignment.cpp transformers/set_loss.cpp)
 target_link_libraries(plugin_set_loss PUBLIC plugin_common)
 
@@ -61,7 +73,7 @@ add_library(plugin_pose STATIC poses/joint_names.cpp poses/pose_kind.cpp poses/p
 target_include_directories(plugin_pose PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(plugin_pose PUBLIC plugin_common PRIVATE plugin_yaml)
 
-foreach(part common coco_file plan set_loss synthetic overlay yaml yolo pose)
+foreach(part common coco_file dicom plan set_loss synthetic overlay yaml yolo pose)
   toolkit_unify(plugin_${part})
   toolkit_use_headers(plugin_pch plugin_${part})
 endforeach()

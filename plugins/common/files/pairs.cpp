@@ -150,13 +150,13 @@ std::vector<fs::path> label_folders(const fs::path& root, const fs::path& other)
 }
 
 std::vector<ScoredPair> pair_with_predictions(const fs::path& truth, const fs::path& predictions,
-                                              const Lister& list) {
+                                              const Lister& list, const Lister& list_predictions) {
   std::vector<ScoredPair> pairs;
   size_t unpaired = 0;
   for (const fs::path& folder : label_folders(truth, predictions)) {
     const fs::path counterpart =
         folder == truth ? predictions : predictions / folder.lexically_relative(truth);
-    ByStem found = list(counterpart);
+    ByStem found = (list_predictions ? list_predictions : list)(counterpart);
     for (const auto& [stem, file] : list(folder)) {
       // Some programs leave the number of the first channel in a result's name.
       const auto prediction = found.extract(found.contains(stem) ? stem : stem + "_0000");

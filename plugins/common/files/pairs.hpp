@@ -49,9 +49,11 @@ using Lister = std::function<ByStem(const fs::path& folder)>;
 std::vector<fs::path> label_folders(const fs::path& root, const fs::path& other);
 
 /// Pairs files by their paths below the two folders, whatever their suffixes. Throws if a
-/// prediction is missing, and warns of those that have no truth.
+/// prediction is missing, and warns of those that have no truth. Without
+/// `list_predictions`, `list` serves for both.
 std::vector<ScoredPair> pair_with_predictions(const fs::path& truth, const fs::path& predictions,
-                                              const Lister& list);
+                                              const Lister& list,
+                                              const Lister& list_predictions = {});
 
 /// The splits below `root`, in any of the layouts that docs/datasets.md gives for image_masks. The
 /// folder of masks may have any of the `mask_names`.

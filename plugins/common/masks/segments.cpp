@@ -4,32 +4,17 @@
 
 #include <boost/algorithm/string/join.hpp>
 
+#include "common/files/names.hpp"
 #include "toolkit/sdk/ops.hpp"
 
 namespace common {
 namespace {
 
 /// "Left kidney" is "left_kidney".
-std::string plain_spelling(std::string name) {
-  std::ranges::replace_if(name, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
-  return lowercase(name);
-}
-
-/// As programs name what their user has not, such as "Segment_2".
-bool is_mere_number(const std::string& name) {
-  std::string word = plain_spelling(name);
-  word.erase(word.find_last_not_of("0123456789_") + 1);
-  return word.empty() || word == "segment" || word == "class" || word == "label";
-}
-
-/// From 1; 0 if there is none.
-size_t class_named(const std::vector<LabelClass>& classes, const std::string& name) {
-  auto found = std::ranges::find(classes, name, &LabelClass::name);
-  if (found == classes.end()) {
-    found = std::ranges::find(classes, plain_spelling(name),
-                              [](const LabelClass& entry) { return plain_spelling(entry.name); });
-  }
-  return found == classes.end() ? 0 : found - classes.begin() + 1;
+std::string plain_spelling(const std::string& name) {
+  std::string plain = folded(name);
+  std::ranges::replace_if(plain, [](char letter) { return letter == ' ' || letter == '-'; }, '_');
+  return plain;
 }
 
 /// Without a name if the file lists none there.
@@ -40,7 +25,34 @@ Segment segment_at(const std::vector<Segment>& segments, int64_t layer, int64_t 
   return found != segments.end() ? *found : Segment{"", layer, value};
 }
 
-/// What a mask holds for one of a file's segments; none if that cannot be told.
+[[noreturn]] void refuse_segment(const Segment& segment, const Labels& labels,
+                                 const std::string& file) {
+  throw tk::BadInput(file, ": its segment ", segment.name.empty() ? "" : "'" + segment.name + "' ",
+                     "of value ", segment.value, " is none of the classes (",
+                     boost::join(labels.names(), ", "), "); rename it, or add it to them");
+}
+
+}  // namespace
+
+bool is_mere_number(const std::string& name) {
+  std::string word = plain_spelling(name);
+  word.erase(word.find_last_not_of("0123456789_") + 1);
+  return word.empty() || word == "segment" || word == "class" || word == "label";
+}
+
+bool is_class_name(const std::string& name) {
+  return !is_background(name) && plain_spelling(name) != "ignore";
+}
+
+size_t class_named(const std::vector<LabelClass>& classes, const std::string& name) {
+  auto found = std::ranges::find(classes, name, &LabelClass::name);
+  if (found == classes.end()) {
+    found = std::ranges::find(classes, plain_spelling(name),
+                              [](const LabelClass& entry) { return plain_spelling(entry.name); });
+  }
+  return found == classes.end() ? 0 : found - classes.begin() + 1;
+}
+
 std::optional<size_t> meaning_of(const Segment& segment, const std::vector<Segment>& segments,
                                  const Labels& labels, Labels::Unknown unknown) {
   if (const size_t id = class_named(labels.classes, segment.name)) return id;
@@ -58,15 +70,6 @@ std::optional<size_t> meaning_of(const Segment& segment, const std::vector<Segme
   if (is_taken || (names_differ && unknown == Labels::Unknown::kRefuse)) return std::nullopt;
   return id;
 }
-
-[[noreturn]] void refuse_segment(const Segment& segment, const Labels& labels,
-                                 const std::string& file) {
-  throw tk::BadInput(file, ": its segment ", segment.name.empty() ? "" : "'" + segment.name + "' ",
-                     "of value ", segment.value, " is none of the classes (",
-                     boost::join(labels.names(), ", "), "); rename it, or add it to them");
-}
-
-}  // namespace
 
 std::string segments_text(const std::vector<Segment>& segments) {
   std::string text;
@@ -88,15 +91,18 @@ std::vector<Segment> segments_of(const tk::Record& file) {
 void MaskLayers::add(const tk::Tensor& mask, uint8_t offset) {
   const auto ids = mask.values<uint8_t>();
   for (size_t i = 0; i < ids.size(); ++i) {
-    if (ids[i] == 0) continue;
-    const auto id = static_cast<uint8_t>(ids[i] + offset);
-    // Only the first layer can say that a voxel is ignored.
-    const auto fits = [&](uint8_t held) { return held == 0 || held == id || id == kIgnored; };
-    size_t layer = 0;
-    while (layer < layers_.size() && !fits(layers_[layer][i])) ++layer;
-    if (layer == layers_.size()) layers_.push_back(tk::Tensor::create<uint8_t>(mask.shape()));
-    layers_[layer][i] = id;
+    if (ids[i] != 0) add_voxel(i, static_cast<uint8_t>(ids[i] + offset));
   }
+}
+
+void MaskLayers::add_voxel(size_t voxel, uint8_t id) {
+  // Only the first layer can say that a voxel is ignored.
+  const auto fits = [&](uint8_t held) { return held == 0 || held == id || id == kIgnored; };
+  size_t layer = 0;
+  while (layer < layers_.size() && !fits(layers_[layer][voxel])) ++layer;
+  if (layer == layers_.size())
+    layers_.push_back(tk::Tensor::create<uint8_t>(layers_[0].tensor().shape()));
+  layers_[layer][voxel] = id;
 }
 
 tk::Tensor MaskLayers::joined() const {
@@ -144,7 +150,7 @@ void LabelSurvey::add(const fs::path& file) {
       const Segment segment = segment_at(segments, layer, value);
       if (value == 0 || is_mere_number(segment.name)) {
         unnamed_.insert(value);
-      } else if (!is_background(segment.name) && plain_spelling(segment.name) != "ignore") {
+      } else if (is_class_name(segment.name)) {
         add_named(segment, file);
       }
     }

@@ -11,6 +11,20 @@ struct Segment {
   int64_t value = 1;
 };
 
+/// As programs name what their user has not, such as "Segment_2".
+bool is_mere_number(const std::string& name);
+/// Unless it stands for the background, or for what is ignored.
+bool is_class_name(const std::string& name);
+/// From 1; 0 if there is none. Letter case is ignored, and spaces, hyphens and underscores are
+/// alike.
+size_t class_named(const std::vector<LabelClass>& classes, const std::string& name);
+
+/// What a mask holds for one of a file's segments, by the rules of `mask_by_names`; none if that
+/// cannot be told.
+std::optional<size_t> meaning_of(const Segment& segment, const std::vector<Segment>& segments,
+                                 const Labels& labels,
+                                 Labels::Unknown unknown = Labels::Unknown::kRefuse);
+
 /// As a record's text "segments".
 std::string segments_text(const std::vector<Segment>& segments);
 std::vector<Segment> segments_of(const tk::Record& file);
@@ -27,6 +41,7 @@ class MaskLayers {
 
   /// Its classes count from `offset`.
   void add(const tk::Tensor& mask, uint8_t offset = 0);
+  void add_voxel(size_t voxel, uint8_t id);
   tk::Tensor joined() const;
 
  private:

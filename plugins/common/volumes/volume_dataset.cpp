@@ -122,6 +122,10 @@ void VolumeDataset::read_case(const VolumeCase& entry, tk::Record& sample) const
   }
   sample.set_text("stem", entry.stem);
 
+  if (entry.add_labels) {
+    entry.add_labels(labels_, sample);
+    return;
+  }
   if (entry.labels.empty()) {
     join_structures(entry, sample);
     return;

@@ -1,6 +1,7 @@
 // What the datasets of volumes share: they only find their files.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -16,6 +17,8 @@ struct VolumeCase {
   /// Either one file of all classes, or a file for each class that is annotated.
   fs::path labels{};
   std::map<std::string, fs::path> structures{};
+  /// Or else this sets "mask" and "annotated", for labels that are no volume.
+  std::function<void(const Labels& labels, tk::Record& sample)> add_labels{};
 };
 
 using VolumeSplits = std::map<std::string, std::vector<VolumeCase>>;

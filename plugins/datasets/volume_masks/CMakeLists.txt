@@ -1,1 +1,2 @@
-toolkit_add_plugin(volume_masks SOURCES volume_masks.cpp LIBRARIES plugin_common nlohmann_json::nlohmann_json)
+toolkit_add_plugin(volume_masks SOURCES dicom_labels.cpp layouts.cpp volume_masks.cpp
+  LIBRARIES plugin_dicom nlohmann_json::nlohmann_json)

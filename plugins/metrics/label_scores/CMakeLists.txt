@@ -1,1 +1,3 @@
-toolkit_add_plugin(label_scores SOURCES label_scores.cpp label_folders.cpp surfaces.cpp LIBRARIES plugin_common)
+toolkit_add_plugin(label_scores
+  SOURCES label_scores.cpp label_folders.cpp label_pairs.cpp shared_classes.cpp shared_grid.cpp surfaces.cpp
+  LIBRARIES plugin_dicom)

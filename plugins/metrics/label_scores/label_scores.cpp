@@ -24,7 +24,7 @@ struct Bounds {
   Extent extent() const { return {high[0] - low[0], high[1] - low[1], high[2] - low[2]}; }
 };
 
-/// A true mask, which may have several layers, and a predicted one.
+/// A true mask and a predicted one, which may each have several layers.
 class MaskPair {
  public:
   MaskPair(const tk::Tensor& truth, const tk::Tensor& prediction)
@@ -54,8 +54,8 @@ class MaskPair {
       for (int64_t y = low[1]; y < high[1]; ++y) {
         const int64_t row = (z * extent_[1] + y) * extent_[0];
         for (int64_t i = row + low[0]; i < row + high[0]; ++i) {
-          both.first.push_back(is_true(i, id) ? 1 : 0);
-          both.second.push_back(prediction_[i] == id && truth_[i] != common::kIgnored ? 1 : 0);
+          both.first.push_back(holds(truth_, i, id) ? 1 : 0);
+          both.second.push_back(holds(prediction_, i, id) && truth_[i] != common::kIgnored ? 1 : 0);
         }
       }
     }
@@ -63,9 +63,9 @@ class MaskPair {
   }
 
  private:
-  bool is_true(int64_t voxel, uint8_t id) const {
-    for (int64_t i = voxel; i < std::ssize(truth_); i += voxels_) {
-      if (truth_[i] == id) return true;
+  bool holds(std::span<const uint8_t> mask, int64_t voxel, uint8_t id) const {
+    for (int64_t i = voxel; i < std::ssize(mask); i += voxels_) {
+      if (mask[i] == id) return true;
     }
     return false;
   }

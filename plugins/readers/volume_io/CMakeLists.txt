@@ -1,16 +1,15 @@
 # ITK's CMake package demands every module's dependencies, so its libraries are found directly.
 find_path(ITK_INCLUDE_DIR itkImageIOBase.h PATH_SUFFIXES ITK-5.2 ITK-5.3 ITK-5.4 REQUIRED)
-find_path(GDCM_INCLUDE_DIR gdcmReader.h PATH_SUFFIXES gdcm-3.0 REQUIRED)
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 find_package(ZLIB REQUIRED)
 string(REGEX MATCH "-[0-9.]+$" version "${ITK_INCLUDE_DIR}")
 
 add_library(ITK::IO INTERFACE IMPORTED)
-target_include_directories(ITK::IO INTERFACE "${ITK_INCLUDE_DIR}" "${GDCM_INCLUDE_DIR}")
+target_include_directories(ITK::IO INTERFACE "${ITK_INCLUDE_DIR}")
 set(modules ITKIONRRD ITKIOMeta ITKIOGDCM ITKIOImageBase ITKCommon ITKMetaIO itksys itkvnl)
 list(TRANSFORM modules APPEND "${version}")
-foreach(module IN LISTS modules ITEMS gdcmMSFF gdcmDSED gdcmCommon)
+foreach(module IN LISTS modules)
   find_library(${module}_LIBRARY ${module} REQUIRED)
   target_link_libraries(ITK::IO INTERFACE "${${module}_LIBRARY}")
 endforeach()
@@ -22,4 +21,6 @@ target_link_libraries(NIFTI::nifti2 INTERFACE "${NIFTI_LIBRARY}")
 toolkit_add_plugin(volume_io
   SOURCES dicom.cpp itk_files.cpp label_files.cpp nifti.cpp volume_io.cpp
     dicom_header.cpp meta_header.cpp nifti_header.cpp nrrd_header.cpp patient.cpp stored_data.cpp volume.cpp
-  LIBRARIES plugin_common NIFTI::nifti2 ITK::IO OpenCV::OpenCV ZLIB::ZLIB)
+    class_map.cpp dicom_result.cpp outlines.cpp rtstruct_files.cpp seg_files.cpp slicer_files.cpp
+  LIBRARIES plugin_dicom NIFTI::nifti2 ITK::IO OpenCV::OpenCV ZLIB::ZLIB)
+target_compile_definitions(volume_io_plugin PRIVATE TOOLKIT_VERSION="${PROJECT_VERSION}")

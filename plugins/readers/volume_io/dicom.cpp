@@ -38,7 +38,7 @@ std::vector<DicomHeader> only_series(const fs::path& path) {
   const bool is_folder = fs::is_directory(path);
   for (const fs::path& file : is_folder ? common::files_in(path, "") : std::vector{path}) {
     tk::throw_if_cancelled();
-    if (is_folder && !is_dicom(file)) continue;
+    if (is_folder && !common::dicom::is_dicom(file)) continue;
     if (const std::optional<DicomHeader> header = read_dicom_header(file))
       by_series[header->series].push_back(*header);
   }
@@ -204,6 +204,29 @@ Series read_dicom(const fs::path& path) {
   require_in_place(path, slices, centers);
   return {{is_ready(slices, first) ? first.voxels : stack(slices, files, first), to_world},
           files[0].modality};
+}
+
+SourceSeries read_source_series(const fs::path& path) {
+  const std::vector<DicomHeader> files = only_series(path);
+  const std::vector<Slice> slices = sorted_slices(path, files);
+  Matrix centers = grid_of(slices, {1, 1, 1});
+  SourceSeries series{
+      slices[0].header->file,
+      {},
+      {std::llround(files[0].size[2]), std::llround(files[0].size[1]), std::ssize(slices)}};
+  for (const Slice& slice : slices) {
+    const DicomHeader& header = *slice.header;
+    if (header.sop_class.empty() || header.instance.empty() || !slice.frame().position ||
+        !slice.frame().axes || !slice.frame().spacing) {
+      throw tk::BadInput(header.file.string(),
+                         ": it has no UID, position, orientation or spacing, ",
+                         "so a DICOM result cannot refer to it");
+    }
+    set_column(centers, 3, slice.position());
+    series.slices.push_back({header.sop_class, header.instance,
+                             header.frames.size() > 1 ? slice.index + 1 : 0, centers});
+  }
+  return series;
 }
 
 }  // namespace volume_io

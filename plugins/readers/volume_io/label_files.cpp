@@ -1,5 +1,6 @@
 #include "label_files.hpp"
 
+#include "class_map.hpp"
 #include "common/files/pairs.hpp"
 #include "common/images/picture.hpp"
 #include "itk_files.hpp"
@@ -54,13 +55,11 @@ tk::Tensor looked_up(const tk::Tensor& mask, const std::vector<int64_t>& values)
 }  // namespace
 
 LabelFiles::LabelFiles(const tk::Setup& setup)
-    : folder_(setup.path), values_(setup.description["category_ids"].list<int64_t>()) {
+    : folder_(setup.path),
+      values_(setup.description["category_ids"].list<int64_t>()),
+      segments_(class_segments(setup.description)) {
   common::disable_opencv_threads();
   silence_libraries();
-  for (const std::string& name : setup.description["classes"].list<std::string>()) {
-    const int64_t k = std::ssize(segments_);
-    segments_.push_back({.name = name, .value = k < std::ssize(values_) ? values_[k] : k + 1});
-  }
 }
 
 tk::Tensor LabelFiles::stored_values(const tk::Tensor& mask, bool as_picture) const {

@@ -1,7 +1,7 @@
 name: volume_io
 version: 0.1.0
 abi: "1.0"
-summary: reads medical volumes, and writes labels in their input's format
+summary: reads medical volumes, and writes labels in their input's format, as RTSTRUCT or SEG, or for 3D Slicer
 
 components:
   - kind: reader
@@ -20,3 +20,14 @@ components:
   - kind: writer
     name: label_files
     summary: labels on the input's own grid, under its name and in its format; NIfTI for DICOM, and PNG for pictures
+  - kind: writer
+    name: rtstruct
+    summary: NAME.rtstruct.dcm, a DICOM RT Structure Set of the input's series, with its patient and study
+  - kind: writer
+    name: seg
+    other_names: [dicom_seg]
+    summary: NAME.seg.dcm, a binary DICOM Segmentation of the input's series, with its patient and study
+  - kind: writer
+    name: slicer
+    other_names: [seg.nrrd, nrrd]
+    summary: NAME.seg.nrrd, a segmentation for 3D Slicer with named segments, which may overlap

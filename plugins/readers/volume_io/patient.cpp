@@ -5,7 +5,8 @@
 
 #include <gdcmReader.h>
 
-#include "dicom_header.hpp"
+#include "common/dicom/item.hpp"
+#include "volume.hpp"
 
 namespace volume_io {
 namespace {
@@ -41,7 +42,7 @@ std::optional<std::string> key_in_file(const fs::path& file) {
 std::string patient_key(const fs::path& path) {
   if (!fs::is_directory(path)) return key_in_file(path).value_or("");
   for (const fs::path& file : common::files_in(path, "")) {
-    if (file.filename() == "DICOMDIR" || !is_dicom(file)) continue;
+    if (file.filename() == "DICOMDIR" || !common::dicom::is_dicom(file)) continue;
     if (const std::optional<std::string> key = key_in_file(file)) return *key;
   }
   return "";

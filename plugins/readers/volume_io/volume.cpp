@@ -30,23 +30,4 @@ tk::Tensor channels_first(const tk::Tensor& values, const tk::Shape& shape) {
   return reshape(reshape(moved, {-1}), {-1, shape[1], shape[2], shape[3]});
 }
 
-Point cross(const Point& a, const Point& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
-double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-
-Point normalized(const Point& vector) {
-  const double length = std::sqrt(dot(vector, vector));
-  return {vector[0] / length, vector[1] / length, vector[2] / length};
-}
-
-Point column_of(const Matrix& matrix, size_t axis) {
-  return {matrix.rows[0][axis], matrix.rows[1][axis], matrix.rows[2][axis]};
-}
-
-void set_column(Matrix& matrix, size_t axis, const Point& vector, double factor) {
-  for (size_t i = 0; i < 3; ++i) matrix.rows[i][axis] = vector[i] * factor;
-}
-
 }  // namespace volume_io

@@ -6,11 +6,14 @@
 
 #include "common/files/files.hpp"
 #include "common/masks/segments.hpp"
-#include "common/volumes/grid.hpp"
+#include "common/volumes/vectors.hpp"
 
 namespace volume_io {
 
 namespace fs = common::fs;
+using common::cross;
+using common::dot;
+using common::normalized;
 
 struct Volume {
   tk::Tensor voxels;  ///< [channels, z, y, x]: uint8 or int16 if the file is, otherwise float32.
@@ -64,14 +67,5 @@ tk::Tensor read_values(const fs::path& file, int64_t count, Rescale rescale, con
   }
   return values.tensor();
 }
-
-common::Point cross(const common::Point& a, const common::Point& b);
-double dot(const common::Point& a, const common::Point& b);
-common::Point normalized(const common::Point& vector);
-
-/// A step along one of a grid's axes, or for axis 3 its origin.
-common::Point column_of(const common::Matrix& matrix, size_t axis);
-void set_column(common::Matrix& matrix, size_t axis, const common::Point& vector,
-                double factor = 1);
 
 }  // namespace volume_io

@@ -4,6 +4,9 @@
 #include "label_files.hpp"
 #include "nifti.hpp"
 #include "patient.hpp"
+#include "rtstruct_files.hpp"
+#include "seg_files.hpp"
+#include "slicer_files.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace volume_io {
@@ -62,4 +65,6 @@ struct DicomReader {
 
 TK_PLUGIN(tk::reader<volume_io::VolumeReader>("volume_reader"),
           tk::reader<volume_io::DicomReader>("dicom_reader"),
-          tk::writer<volume_io::LabelFiles>("label_files"))
+          tk::writer<volume_io::LabelFiles>("label_files"),
+          tk::writer<volume_io::RtstructFiles>("rtstruct"), tk::writer<volume_io::SegFiles>("seg"),
+          tk::writer<volume_io::SlicerFiles>("slicer"))

@@ -1,0 +1,138 @@
+// The attributes that are read or written, as part 6 of the standard numbers them.
+#pragma once
+
+#include <cstdint>
+
+namespace common::dicom {
+
+struct Tag {
+  uint16_t group;
+  uint16_t element;
+  const char* type;  ///< Its value representation.
+};
+
+inline constexpr Tag kSpecificCharacterSet{0x0008, 0x0005, "CS"};
+inline constexpr Tag kImageType{0x0008, 0x0008, "CS"};
+inline constexpr Tag kSopClassUid{0x0008, 0x0016, "UI"};
+inline constexpr Tag kSopInstanceUid{0x0008, 0x0018, "UI"};
+inline constexpr Tag kStudyDate{0x0008, 0x0020, "DA"};
+inline constexpr Tag kSeriesDate{0x0008, 0x0021, "DA"};
+inline constexpr Tag kContentDate{0x0008, 0x0023, "DA"};
+inline constexpr Tag kStudyTime{0x0008, 0x0030, "TM"};
+inline constexpr Tag kSeriesTime{0x0008, 0x0031, "TM"};
+inline constexpr Tag kContentTime{0x0008, 0x0033, "TM"};
+inline constexpr Tag kAccessionNumber{0x0008, 0x0050, "SH"};
+inline constexpr Tag kModality{0x0008, 0x0060, "CS"};
+inline constexpr Tag kManufacturer{0x0008, 0x0070, "LO"};
+inline constexpr Tag kReferringPhysicianName{0x0008, 0x0090, "PN"};
+inline constexpr Tag kCodeValue{0x0008, 0x0100, "SH"};
+inline constexpr Tag kCodingScheme{0x0008, 0x0102, "SH"};
+inline constexpr Tag kCodeMeaning{0x0008, 0x0104, "LO"};
+inline constexpr Tag kStudyDescription{0x0008, 0x1030, "LO"};
+inline constexpr Tag kSeriesDescription{0x0008, 0x103E, "LO"};
+inline constexpr Tag kOperatorsName{0x0008, 0x1070, "PN"};
+inline constexpr Tag kModelName{0x0008, 0x1090, "LO"};
+inline constexpr Tag kReferencedSeries{0x0008, 0x1115, "SQ"};
+inline constexpr Tag kReferencedInstances{0x0008, 0x114A, "SQ"};
+inline constexpr Tag kReferencedSopClassUid{0x0008, 0x1150, "UI"};
+inline constexpr Tag kReferencedSopInstanceUid{0x0008, 0x1155, "UI"};
+inline constexpr Tag kReferencedFrameNumber{0x0008, 0x1160, "IS"};
+inline constexpr Tag kSourceImages{0x0008, 0x2112, "SQ"};
+inline constexpr Tag kDerivationImageGroup{0x0008, 0x9124, "SQ"};
+inline constexpr Tag kDerivationCode{0x0008, 0x9215, "SQ"};
+inline constexpr Tag kPatientName{0x0010, 0x0010, "PN"};
+inline constexpr Tag kPatientId{0x0010, 0x0020, "LO"};
+inline constexpr Tag kIssuerOfPatientId{0x0010, 0x0021, "LO"};
+inline constexpr Tag kPatientBirthDate{0x0010, 0x0030, "DA"};
+inline constexpr Tag kPatientSex{0x0010, 0x0040, "CS"};
+inline constexpr Tag kSliceThickness{0x0018, 0x0050, "DS"};
+inline constexpr Tag kSpacingBetweenSlices{0x0018, 0x0088, "DS"};
+inline constexpr Tag kDeviceSerialNumber{0x0018, 0x1000, "LO"};
+inline constexpr Tag kSoftwareVersions{0x0018, 0x1020, "LO"};
+inline constexpr Tag kImagerPixelSpacing{0x0018, 0x1164, "DS"};
+inline constexpr Tag kSliceLocationVector{0x0018, 0x2005, "DS"};
+inline constexpr Tag kNominalScannedPixelSpacing{0x0018, 0x2010, "DS"};
+inline constexpr Tag kStudyUid{0x0020, 0x000D, "UI"};
+inline constexpr Tag kSeriesUid{0x0020, 0x000E, "UI"};
+inline constexpr Tag kStudyId{0x0020, 0x0010, "SH"};
+inline constexpr Tag kSeriesNumber{0x0020, 0x0011, "IS"};
+inline constexpr Tag kInstanceNumber{0x0020, 0x0013, "IS"};
+inline constexpr Tag kPosition{0x0020, 0x0032, "DS"};
+inline constexpr Tag kOrientation{0x0020, 0x0037, "DS"};
+inline constexpr Tag kFrameOfReferenceUid{0x0020, 0x0052, "UI"};
+inline constexpr Tag kPositionReferenceIndicator{0x0020, 0x1040, "LO"};
+inline constexpr Tag kFrameContentGroup{0x0020, 0x9111, "SQ"};
+inline constexpr Tag kPlanePositionGroup{0x0020, 0x9113, "SQ"};
+inline constexpr Tag kPlaneOrientationGroup{0x0020, 0x9116, "SQ"};
+inline constexpr Tag kDimensionIndexValues{0x0020, 0x9157, "UL"};
+inline constexpr Tag kDimensionOrganizationUid{0x0020, 0x9164, "UI"};
+inline constexpr Tag kDimensionIndexPointer{0x0020, 0x9165, "AT"};
+inline constexpr Tag kFunctionalGroupPointer{0x0020, 0x9167, "AT"};
+inline constexpr Tag kDimensionOrganizations{0x0020, 0x9221, "SQ"};
+inline constexpr Tag kDimensionIndices{0x0020, 0x9222, "SQ"};
+inline constexpr Tag kSamplesPerPixel{0x0028, 0x0002, "US"};
+inline constexpr Tag kPhotometricInterpretation{0x0028, 0x0004, "CS"};
+inline constexpr Tag kNumberOfFrames{0x0028, 0x0008, "IS"};
+inline constexpr Tag kRows{0x0028, 0x0010, "US"};
+inline constexpr Tag kColumns{0x0028, 0x0011, "US"};
+inline constexpr Tag kPixelSpacing{0x0028, 0x0030, "DS"};
+inline constexpr Tag kBitsAllocated{0x0028, 0x0100, "US"};
+inline constexpr Tag kBitsStored{0x0028, 0x0101, "US"};
+inline constexpr Tag kHighBit{0x0028, 0x0102, "US"};
+inline constexpr Tag kPixelRepresentation{0x0028, 0x0103, "US"};
+inline constexpr Tag kRescaleIntercept{0x0028, 0x1052, "DS"};
+inline constexpr Tag kRescaleSlope{0x0028, 0x1053, "DS"};
+inline constexpr Tag kSpatialLocationsPreserved{0x0028, 0x135A, "CS"};
+inline constexpr Tag kLossyImageCompression{0x0028, 0x2110, "CS"};
+inline constexpr Tag kLossyImageCompressionRatio{0x0028, 0x2112, "DS"};
+inline constexpr Tag kLossyImageCompressionMethod{0x0028, 0x2114, "CS"};
+inline constexpr Tag kPixelMeasuresGroup{0x0028, 0x9110, "SQ"};
+inline constexpr Tag kValueTransformationGroup{0x0028, 0x9145, "SQ"};
+inline constexpr Tag kPurposeOfReferenceCode{0x0040, 0xA170, "SQ"};
+inline constexpr Tag kDetectorInformation{0x0054, 0x0022, "SQ"};
+inline constexpr Tag kSegmentationType{0x0062, 0x0001, "CS"};
+inline constexpr Tag kSegments{0x0062, 0x0002, "SQ"};
+inline constexpr Tag kSegmentedPropertyCategoryCode{0x0062, 0x0003, "SQ"};
+inline constexpr Tag kSegmentNumber{0x0062, 0x0004, "US"};
+inline constexpr Tag kSegmentLabel{0x0062, 0x0005, "LO"};
+inline constexpr Tag kSegmentAlgorithmType{0x0062, 0x0008, "CS"};
+inline constexpr Tag kSegmentAlgorithmName{0x0062, 0x0009, "LO"};
+inline constexpr Tag kSegmentIdentificationGroup{0x0062, 0x000A, "SQ"};
+inline constexpr Tag kReferencedSegmentNumber{0x0062, 0x000B, "US"};
+inline constexpr Tag kRecommendedDisplayCieLab{0x0062, 0x000D, "US"};
+inline constexpr Tag kMaximumFractionalValue{0x0062, 0x000E, "US"};
+inline constexpr Tag kSegmentedPropertyTypeCode{0x0062, 0x000F, "SQ"};
+inline constexpr Tag kSegmentsOverlap{0x0062, 0x0013, "CS"};
+inline constexpr Tag kContentLabel{0x0070, 0x0080, "CS"};
+inline constexpr Tag kContentDescription{0x0070, 0x0081, "LO"};
+inline constexpr Tag kContentCreatorName{0x0070, 0x0084, "PN"};
+inline constexpr Tag kGridFrameOffsetVector{0x3004, 0x000C, "DS"};
+inline constexpr Tag kStructureSetLabel{0x3006, 0x0002, "SH"};
+inline constexpr Tag kStructureSetDate{0x3006, 0x0008, "DA"};
+inline constexpr Tag kStructureSetTime{0x3006, 0x0009, "TM"};
+inline constexpr Tag kReferencedFramesOfReference{0x3006, 0x0010, "SQ"};
+inline constexpr Tag kRtReferencedStudies{0x3006, 0x0012, "SQ"};
+inline constexpr Tag kRtReferencedSeries{0x3006, 0x0014, "SQ"};
+inline constexpr Tag kContourImages{0x3006, 0x0016, "SQ"};
+inline constexpr Tag kStructureSetRois{0x3006, 0x0020, "SQ"};
+inline constexpr Tag kRoiNumber{0x3006, 0x0022, "IS"};
+inline constexpr Tag kReferencedFrameOfReferenceUid{0x3006, 0x0024, "UI"};
+inline constexpr Tag kRoiName{0x3006, 0x0026, "LO"};
+inline constexpr Tag kRoiDisplayColor{0x3006, 0x002A, "IS"};
+inline constexpr Tag kRoiGenerationAlgorithm{0x3006, 0x0036, "CS"};
+inline constexpr Tag kRoiContours{0x3006, 0x0039, "SQ"};
+inline constexpr Tag kContours{0x3006, 0x0040, "SQ"};
+inline constexpr Tag kContourGeometricType{0x3006, 0x0042, "CS"};
+inline constexpr Tag kNumberOfContourPoints{0x3006, 0x0046, "IS"};
+inline constexpr Tag kContourData{0x3006, 0x0050, "DS"};
+inline constexpr Tag kRoiObservations{0x3006, 0x0080, "SQ"};
+inline constexpr Tag kObservationNumber{0x3006, 0x0082, "IS"};
+inline constexpr Tag kReferencedRoiNumber{0x3006, 0x0084, "IS"};
+inline constexpr Tag kRoiInterpretedType{0x3006, 0x00A4, "CS"};
+inline constexpr Tag kRoiInterpreter{0x3006, 0x00A6, "PN"};
+inline constexpr Tag kApprovalStatus{0x300E, 0x0002, "CS"};
+inline constexpr Tag kSharedGroups{0x5200, 0x9229, "SQ"};
+inline constexpr Tag kPerFrameGroups{0x5200, 0x9230, "SQ"};
+inline constexpr Tag kPixelData{0x7FE0, 0x0010, "OB"};
+
+}  // namespace common::dicom
