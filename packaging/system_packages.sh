@@ -13,7 +13,7 @@ declare -A groups=(
     libexif-dev libjs-chart.js libssl-dev libtiff-dev libutf8proc-dev libwebp-dev
     nlohmann-json3-dev zlib1g-dev"
   [test]="binutils clang-19 iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev openmpi-bin procps
-    dpkg-dev ffmpeg file groff-base make patchelf pkgconf rustc"
+    dicom3tools dpkg-dev ffmpeg file groff-base make patchelf pkgconf rustc"
   [lint]="clang-format-19 clang-tidy-22 shellcheck"
   [deb]="debhelper dpkg-dev"
   [bundle]="binutils patchelf xz-utils"

@@ -76,7 +76,7 @@ add_executable(unit_tests ${units} support/golden.cpp support/host_test.cpp
 target_include_directories(unit_tests PRIVATE "${PROJECT_SOURCE_DIR}/plugins")
 find_package(hwy REQUIRED)
 find_package(JPEG REQUIRED)
-target_link_libraries(unit_tests PRIVATE JPEG::JPEG hwy::hwy test_support toolkit::sdk)
+target_link_libraries(unit_tests PRIVATE GDCM::GDCM JPEG::JPEG hwy::hwy test_support toolkit::sdk)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 
 # These run the commands.

@@ -16,6 +16,7 @@ add_library(plugin_coco_file STATIC
   boxes/coco_scoring.cpp boxes/label_doubts.cpp boxes/result_names.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
+find_package(ZLIB REQUIRED)
 find_path(GDCM_INCLUDE_DIR gdcmReader.h PATH_SUFFIXES gdcm-3.0 REQUIRED)
 add_library(GDCM::GDCM INTERFACE IMPORTED GLOBAL)
 target_include_directories(GDCM::GDCM INTERFACE "${GDCM_INCLUDE_DIR}")
@@ -24,9 +25,10 @@ foreach(module gdcmMSFF gdcmDSED gdcmCommon)
   target_link_libraries(GDCM::GDCM INTERFACE "${${module}_LIBRARY}")
 endforeach()
 add_library(plugin_dicom STATIC
-  dicom/character_sets.cpp dicom/frames.cpp dicom/item.cpp dicom/patient_folders.cpp dicom/rasterize.cpp
-  dicom/references.cpp dicom/rtstruct.cpp dicom/seg.cpp dicom/structure_masks.cpp dicom/structures.cpp)
-target_link_libraries(plugin_dicom PUBLIC plugin_common GDCM::GDCM)
+  dicom/character_sets.cpp dicom/file.cpp dicom/frames.cpp dicom/item.cpp dicom/patient_folders.cpp
+  dicom/rasterize.cpp dicom/references.cpp dicom/rtstruct.cpp dicom/seg.cpp dicom/structure_masks.cpp
+  dicom/structures.cpp)
+target_link_libraries(plugin_dicom PUBLIC plugin_common GDCM::GDCM PRIVATE ZLIB::ZLIB)
 
 add_library(plugin_set_loss STATIC boxes/assignment.cpp transformers/set_loss.cpp)
 target_link_libraries(plugin_set_loss PUBLIC plugin_common)

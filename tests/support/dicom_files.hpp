@@ -56,11 +56,19 @@ inline Value sequence(const std::vector<Elements>& items) {
 }
 inline Value number(int value) { return {"US", bytes_of<uint16_t>(value)}; }
 
+inline std::string any_file(const char* sop_class, Elements elements,
+                            const char* syntax = kExplicit) {
+  elements.insert({0x00080016, {"UI", sop_class}});
+  const std::string meta = encoded({{0x00020002, {"UI", sop_class}}, {0x00020010, {"UI", syntax}}});
+  return std::string(128, '\0') + "DICM" +
+         encoded({{0x00020000, {"UL", bytes_of<uint32_t>(meta.size())}}}) + meta +
+         encoded(elements);
+}
+
 /// Adds what describes int16 pixels of the volume's width and height, where `elements` lack it.
 inline std::string file(const char* sop_class, const TestVolume& volume, Elements elements,
                         const char* syntax = kExplicit) {
-  elements.insert({{0x00080016, {"UI", sop_class}},
-                   {0x00080060, {"CS", "CT"}},
+  elements.insert({{0x00080060, {"CS", "CT"}},
                    {0x0020000E, {"UI", "1.2.3"}},
                    {0x00280002, number(1)},
                    {0x00280004, {"CS", "MONOCHROME2"}},
@@ -70,10 +78,7 @@ inline std::string file(const char* sop_class, const TestVolume& volume, Element
                    {0x00280101, number(16)},
                    {0x00280102, number(15)},
                    {0x00280103, number(1)}});
-  const std::string meta = encoded({{0x00020002, {"UI", sop_class}}, {0x00020010, {"UI", syntax}}});
-  return std::string(128, '\0') + "DICM" +
-         encoded({{0x00020000, {"UL", bytes_of<uint32_t>(meta.size())}}}) + meta +
-         encoded(elements);
+  return any_file(sop_class, elements, syntax);
 }
 
 }  // namespace toolkit::test::dicom

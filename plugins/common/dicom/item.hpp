@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <gdcmReader.h>
+#include <gdcmDataSet.h>
 
 #include "common/dicom/tags.hpp"
 #include "common/files/files.hpp"
@@ -45,33 +45,5 @@ class Item {
   gdcm::DataSet elements_;
   std::string character_set_;
 };
-
-class File {
- public:
-  /// Reads up to the attribute `last`, and never the pixels.
-  File(const fs::path& path, Tag last);
-  /// Reads all of it.
-  explicit File(const fs::path& path);
-
-  /// What could be read.
-  const Item& root() const { return root_; }
-  const gdcm::TransferSyntax& syntax() const;
-
-  /// Throws unless all that was asked for could be read.
-  void require_read() const;
-  /// For a file that was read up to its pixels: throws if it is too short for that many bytes of
-  /// them. GDCM takes the memory that a header asks for, and fills in what is missing with zeros.
-  void require_pixels(double bytes, double frames) const;
-
- private:
-  fs::path path_;
-  gdcm::Reader reader_;
-  bool is_read_ = false;
-  Item root_;
-};
-
-/// By its suffix or its mark. A series may lie among files of other kinds, which GDCM would try to
-/// parse too.
-bool is_dicom(const fs::path& file);
 
 }  // namespace common::dicom

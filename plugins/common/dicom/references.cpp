@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/dicom/item.hpp"
+#include "common/dicom/file.hpp"
 #include "common/files/names.hpp"
 #include "toolkit/sdk/context.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "common/dicom/item.hpp"
+#include "common/dicom/file.hpp"
 
 namespace common::dicom {
 namespace {
@@ -32,7 +32,7 @@ void add_contour(const Item& item, Structure& roi, const fs::path& file) {
 }  // namespace
 
 std::vector<Structure> read_rtstruct(const fs::path& file) {
-  const File whole(file);
+  const File whole(file, kRoiObservations);
   whole.require_read();
   const Item& root = whole.root();
   if (!root.has(kRoiContours))

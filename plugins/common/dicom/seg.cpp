@@ -6,6 +6,7 @@
 #include <gdcmImage.h>
 #include <gdcmSequenceOfFragments.h>
 
+#include "common/dicom/file.hpp"
 #include "common/dicom/frames.hpp"
 #include "common/volumes/vectors.hpp"
 
@@ -19,6 +20,8 @@ class SegPixels {
     const File header(path, kPixelData);
     header.require_read();
     const Item& root = header.root();
+    if (!root.has(kBitsAllocated))
+      throw tk::BadInput(path.string(), ": it is cut short; copy it again");
     rows_ = root.unsigned_short(kRows, 0);
     columns_ = root.unsigned_short(kColumns, 0);
     bits_ = root.unsigned_short(kBitsAllocated, 0);
@@ -27,7 +30,7 @@ class SegPixels {
     header.require_pixels(
         static_cast<double>(frames_) * static_cast<double>(rows_ * columns_ * bits_) / 8,
         static_cast<double>(frames_));
-    whole_.emplace(path);
+    whole_.emplace(path, kPixelData, File::Pixels::kRead);
     whole_->require_read();
   }
 

@@ -88,7 +88,8 @@ StructureMask mask_of(const std::vector<LabelObject>& objects, const Labels& lab
   };
   const auto has_voxels = [](const ClassRaster& entry) { return entry.raster.voxels > 0; };
   if (std::ranges::any_of(rasters, is_outside) && std::ranges::none_of(rasters, has_voxels)) {
-    throw tk::BadInput(objects[0].file.string(), ": its structures lie outside the scan; is it of another one?");
+    throw tk::BadInput(objects[0].file.string(),
+                       ": its structures lie outside the scan; is it of another one?");
   }
   std::vector<uint8_t> annotated(labels.classes.size());
   for (size_t k = 0; k < annotated.size(); ++k) annotated[k] = annotators.contains(k + 1) ? 1 : 0;

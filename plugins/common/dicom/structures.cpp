@@ -1,5 +1,6 @@
 #include "common/dicom/structures.hpp"
 
+#include "common/dicom/file.hpp"
 #include "common/dicom/rtstruct.hpp"
 #include "common/dicom/seg.hpp"
 #include "common/files/names.hpp"

@@ -1,6 +1,7 @@
 // What one DICOM file says of its frames. No tag that concerns a patient is read.
 #pragma once
 
+#include "common/dicom/file.hpp"
 #include "common/dicom/frames.hpp"
 #include "volume.hpp"
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "class_map.hpp"
-#include "common/dicom/item.hpp"
+#include "common/dicom/file.hpp"
 #include "dicom.hpp"
 
 namespace volume_io {

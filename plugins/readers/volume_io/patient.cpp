@@ -1,11 +1,8 @@
 #include "patient.hpp"
 
-#include <array>
 #include <regex>
 
-#include <gdcmReader.h>
-
-#include "common/dicom/item.hpp"
+#include "common/dicom/file.hpp"
 #include "volume.hpp"
 
 namespace volume_io {
@@ -17,22 +14,16 @@ bool is_placeholder(const std::string& value) {
   return value.size() <= 64 && std::regex_match(common::lowercase(value), form);
 }
 
-/// None if the file cannot be read.
+/// None if none of these can be read.
 std::optional<std::string> key_in_file(const fs::path& file) {
-  const std::array tags{gdcm::Tag(0x0010, 0x0020), gdcm::Tag(0x0010, 0x0010),
-                        gdcm::Tag(0x0020, 0x000D)};
-  const gdcm::Tag pixels(0x7FE0, 0x0010);
-  gdcm::Reader reader;
-  reader.SetFileName(file.c_str());
-  if (!reader.ReadUpToTag(pixels, {pixels})) return std::nullopt;
-  const gdcm::DataSet& header = reader.GetFile().GetDataSet();
-  for (const gdcm::Tag& tag : tags) {
-    const gdcm::ByteValue* bytes =
-        header.FindDataElement(tag) ? header.GetDataElement(tag).GetByteValue() : nullptr;
-    if (bytes == nullptr || bytes->IsEmpty()) continue;
-    std::string value(bytes->GetPointer(), bytes->GetLength());
-    std::erase(value, '\0');
-    if (!is_placeholder(value)) return tk::concat(tag.GetElement(), " ", common::trim(value));
+  using namespace common::dicom;
+  const File header(file, kStudyUid);
+  if (!header.root().has(kStudyUid) && !header.root().has(kPatientId) &&
+      !header.root().has(kPatientName))
+    return std::nullopt;
+  for (const Tag tag : {kPatientId, kPatientName, kStudyUid}) {
+    const std::string value = header.root().text(tag);
+    if (!is_placeholder(value)) return tk::concat(tag.element, " ", value);
   }
   return "";
 }
