@@ -1,3 +1,4 @@
+#include "support/clinic_files.hpp"
 #include "support/hub_model_test.hpp"
 #include "support/volume_files.hpp"
 
@@ -57,9 +58,13 @@ LOSS: {TYPE: MSELoss}
 TRAIN: {BATCH_SIZE: 3, END_EPOCH: 6, OPTIMIZER: adam, LR: 0.001, LR_FACTOR: 0.5, LR_STEP: [1, 2]}
 )"));
     }
-    if (plugin == "volume_io")
+    if (plugin == "volume_io") {
+      const clinic::Scan scan;
+      scan.write(scratch, "patient/CT");
+      scratch.write("patient/RS.dcm", scan.rtstruct({{"a", {{1, clinic::around(0, 0, 2, 2)}}}}));
       return data(scratch.write("a.nii", image.nifti())) +
-             data(scratch.write("a.dcm", image.dicom(0)));
+             data(scratch.write("a.dcm", image.dicom(0))) + data("patient");
+    }
     if (plugin == "coco" || plugin == "coco_poses") {
       write_coco(plugin == "coco" ? "instances_train.json" : "person_keypoints_train.json");
       return data("coco");

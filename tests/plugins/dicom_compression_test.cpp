@@ -2,6 +2,7 @@
 // tests/parity/dicom_peers.py does the same with other encoders.
 #include <gdcmImageChangeTransferSyntax.h>
 #include <gdcmImageReader.h>
+#include <gdcmImplicitDataElement.h>
 #include <gdcmWriter.h>
 
 #include "support/clinic_test.hpp"
@@ -12,8 +13,7 @@ namespace {
 class CompressedDicom : public ClinicTest,
                         public ::testing::WithParamInterface<gdcm::TransferSyntax::TSType> {
  protected:
-  static std::string encoded(const std::string& bytes) {
-    const gdcm::TransferSyntax syntax = GetParam();
+  static std::string encoded(const std::string& bytes, gdcm::TransferSyntax syntax = GetParam()) {
     std::istringstream plain(bytes);
     gdcm::ImageReader reader;
     reader.SetStream(plain);
@@ -75,6 +75,26 @@ TEST_P(CompressedDicom, ASeriesKeepsItsValuesAndPatientAndASegItsVoxels) {
                 ::testing::ContainsRegex("cut short|holds no DICOM image"))
         << size;
   }
+}
+
+using MislabelledDicom = CompressedDicom;
+
+TEST_F(MislabelledDicom, AFileWithoutTheTypesThatItsSyntaxPromisesIsStillRead) {
+  scan.volume.size = {40, 36, 1};
+  scan.more[0x00080008] = {"CS", R"(DERIVED\SECONDARY\OTHER)"};
+  const std::string whole = encoded(scan.slice(0), gdcm::TransferSyntax::RLELossless);
+  std::istringstream typed(whole);
+  gdcm::Reader reader;
+  reader.SetStream(typed);
+  ASSERT_TRUE(reader.Read());
+  reader.GetFile().GetDataSet().Remove(gdcm::Tag(0x7FE00010));
+  std::ostringstream untyped;
+  untyped << whole.substr(0, whole.find(dicom::tag_bytes(0x00080008), 132));
+  reader.GetFile().GetDataSet().Write<gdcm::ImplicitDataElement, gdcm::SwapperNoOp>(untyped);
+  const std::string pixels = dicom::tag_bytes(0x7FE00010);
+  untyped << pixels << whole.substr(whole.find(pixels + "OB") + 8);
+  EXPECT_EQ(numbers(stored("a.dcm", untyped.str()), "image"),
+            numbers(stored("b.dcm", whole), "image"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Syntaxes, CompressedDicom,

@@ -99,6 +99,26 @@ TEST_F(DicomResults, EveryFormatGivesItsVoxelsBackWithHolesAndOverlaps) {
   }
 }
 
+TEST_F(DicomResults, AResultThatIsCutShortIsNeverReadAsLess) {
+  // Unlike the other tests' files, these have sequences of undefined length.
+  const std::string series = scan.write(scratch, "data/p1/CT");
+  const at::Tensor mask = at::zeros({1, 3, 5, 6}, at::kByte);
+  mask.select(3, 2).fill_(1);
+  for (const char* format : {"rtstruct", "seg"}) {
+    const std::string bytes = read_bytes(scratch / save(format, series, mask, "classes: [a]"));
+    ASSERT_TRUE(mask_from(bytes).equal(mask));
+    const auto dataset = open("{}", scratch / "data");
+    for (size_t size = 0; size < bytes.size(); size += 2) {
+      scratch.write("data/p1/labels.dcm", bytes.substr(0, size));
+      try {
+        ASSERT_TRUE(field(dataset->get("train", 0), "mask").equal(mask)) << format << size;
+      } catch (const InputError& error) {
+        ASSERT_THAT(error.what(), HasSubstr("labels.dcm")) << format << size;
+      }
+    }
+  }
+}
+
 TEST_F(DicomResults, ARingIsOneContourJustInsideItsVoxelsEdges) {
   scan.volume.steps = TestVolume().steps;
   const at::Tensor mask = at::zeros({1, 3, 5, 6}, at::kByte);
@@ -117,7 +137,7 @@ TEST_F(DicomResults, ARingIsOneContourJustInsideItsVoxelsEdges) {
 TEST_F(DicomResults, TheyCarryThePatientAndReferToEverySlice) {
   const std::string series = scan.write(scratch, "in");
   std::set<std::string> new_uids;
-  for (const std::string format : {"rtstruct", "seg", "rtstruct"}) {
+  for (const std::string format : {"rtstruct", "seg"}) {
     const std::string file = save(format, series, specks());
     EXPECT_EQ(attribute(file, {0x00100010}), kPatientName);
     EXPECT_EQ(attribute(file, {0x00100020}), "SECRET-ID1");
@@ -129,9 +149,16 @@ TEST_F(DicomResults, TheyCarryThePatientAndReferToEverySlice) {
               scan.series_uid());
     for (const int z : {0, 1, 2})
       EXPECT_THAT(read_bytes(scratch / file), HasSubstr(scan.instance_uid(z)));
-    new_uids.insert({attribute(file, {0x00080018}), attribute(file, {0x0020000E})});
+    const std::string bytes = read_bytes(scratch / file);
+    EXPECT_EQ(read_bytes(scratch / save(format, series, specks())), bytes);
+    at::Tensor changed = specks();
+    changed[0][0][0][0] = 1 - changed[0][0][0][0].item<int>();
+    for (const at::Tensor& mask : {specks(), changed}) {
+      save(format, series, mask);
+      new_uids.insert({attribute(file, {0x00080018}), attribute(file, {0x0020000E})});
+    }
   }
-  EXPECT_EQ(new_uids.size(), 6);
+  EXPECT_EQ(new_uids.size(), 8);
   EXPECT_THAT(new_uids, ::testing::Each(::testing::MatchesRegex("2\\.25\\.[1-9][0-9]{20,38}")));
   const std::string slicers = read_bytes(scratch / save("slicer", series, specks()));
   for (const std::string& tag : clinic::kPatientTags) EXPECT_THAT(slicers, Not(HasSubstr(tag)));

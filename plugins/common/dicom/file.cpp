@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::string_view kDeflatedSyntax = "1.2.840.10008.1.2.1.99";
 constexpr std::string_view kExplicitSyntax = "1.2.840.10008.1.2.1";
+/// In bytes: the preamble, the meta information and the first two attributes.
+constexpr size_t kLongerThanAnyStart = 1024;
 
 /// GDCM's own warnings would go straight to the terminal, and may quote patient tags.
 void silence_gdcm() {
@@ -46,7 +48,7 @@ bool append_inflated(std::string packed, std::string& bytes) {
 /// stream is empty if that fails.
 std::unique_ptr<std::istream> plain_stream(const fs::path& path) try {
   auto file = std::make_unique<std::ifstream>(path, std::ios::binary);
-  std::string start(1024, '\0');
+  std::string start(kLongerThanAnyStart, '\0');
   file->read(start.data(), std::ssize(start));
   file->clear();
   file->seekg(0);
@@ -87,6 +89,20 @@ File::File(const fs::path& path, Tag last, Pixels pixels) : path_(path) {
   if (!*stream_) return;
   // GDCM takes an exception for a failure, where it would assert that a read has succeeded.
   stream_->exceptions(std::ios::failbit);
+  read(last, pixels);
+  // Some programs name a syntax with explicit types, and then leave those out. GDCM finds its way
+  // through such a file only by reading past its end.
+  std::error_code absent;
+  if (has_reached_last_ || !syntax_.IsValid() || !syntax_.IsExplicit() || root_.size() > 1 ||
+      fs::file_size(path, absent) < kLongerThanAnyStart) {
+    return;
+  }
+  stream_->clear();
+  stream_->seekg(0);
+  read(last, pixels);
+}
+
+void File::read(Tag last, Pixels pixels) {
   gdcm::Reader reader;
   reader.SetStream(*stream_);
   std::set<gdcm::Tag> left;

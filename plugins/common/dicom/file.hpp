@@ -31,6 +31,8 @@ class File {
   void require_pixels(double bytes, double frames) const;
 
  private:
+  void read(Tag last, Pixels pixels);
+
   fs::path path_;
   std::unique_ptr<std::istream> stream_;
   bool has_reached_last_ = false;

@@ -21,6 +21,7 @@ class Item {
   /// `character_set` is that of the data set around it.
   explicit Item(const gdcm::DataSet& elements, const std::string& character_set = "");
 
+  size_t size() const { return elements_.Size(); }
   bool has(Tag tag) const { return elements_.FindDataElement(gdcm_tag(tag)); }
   const gdcm::DataElement& element(Tag tag) const {
     return elements_.GetDataElement(gdcm_tag(tag));

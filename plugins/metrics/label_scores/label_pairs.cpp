@@ -69,7 +69,8 @@ LabelPairs::LabelPairs(const fs::path& truth, const fs::path& predictions) {
     files = {{truth, predictions}};
     are_volumes = !common::is_image_file(truth);
     root = fs::absolute(truth).parent_path();
-    if (!common::Labels::listed_in(root)) root = folder_above(root);
+    if (!common::Labels::listed_in(root) && common::Labels::listed_in(folder_above(root)))
+      root = folder_above(root);
     return;
   }
   const fs::path folder = common::child_folder(truth, "mask")

@@ -110,6 +110,7 @@ common::dicom::Reference references_of(const LabelFile& file) {
 std::vector<fs::path> folders_around(const fs::path& file) {
   const fs::path own = fs::absolute(file).lexically_normal().parent_path();
   std::vector folders{own, own.parent_path()};
+  std::erase(folders, own.root_path());  // Below that lie /proc and every mounted disk.
   for (const fs::path& labels : {own.parent_path(), own.parent_path().parent_path()}) {
     const std::string name = common::lowercase(labels.filename());
     const std::optional<fs::path> images = common::child_folder(labels.parent_path(), "image");

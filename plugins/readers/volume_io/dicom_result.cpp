@@ -1,14 +1,10 @@
 #include "dicom_result.hpp"
 
 #include <charconv>
-#include <ctime>
-#include <iomanip>
-#include <random>
 
+#include <boost/uuid/name_generator_sha1.hpp>
 #include <gdcmSequenceOfItems.h>
 #include <gdcmWriter.h>
-
-#include "common/files/pairs.hpp"
 
 namespace volume_io {
 namespace {
@@ -91,17 +87,15 @@ NewItem& NewItem::set_items(Tag tag, const std::vector<NewItem>& items) {
   return *this;
 }
 
-std::string new_uid() {
-  std::random_device random;
-  std::array<uint32_t, 4> words{random(), random(), random(), random()};
-  words[1] = (words[1] & ~0xF000U) | 0x4000U;         // The version: random.
-  words[2] = (words[2] & 0x3FFFFFFFU) | 0x80000000U;  // The variant.
+std::string uid_of(std::string_view contents) {
+  boost::uuids::uuid number =
+      boost::uuids::name_generator_sha1(boost::uuids::ns::oid())(contents.data(), contents.size());
   std::string digits;
-  while (words != decltype(words)()) {
-    uint64_t rest = 0;
-    for (uint32_t& word : words) {
-      rest = rest << 32 | word;
-      word = static_cast<uint32_t>(rest / 10);
+  while (!number.is_nil()) {
+    int rest = 0;
+    for (uint8_t& byte : number) {
+      rest = rest * 256 + byte;
+      byte = static_cast<uint8_t>(rest / 10);
       rest %= 10;
     }
     digits.insert(digits.begin(), static_cast<char>('0' + rest));
@@ -151,22 +145,16 @@ DicomResult::DicomResult(const Kind& kind, const tk::Record& source, const tk::R
     throw tk::BadInput(source.text("path"), ": it has no UID for its study, series or frame of ",
                        "reference, so a DICOM result cannot refer to it");
   }
-  const std::time_t now = std::time(nullptr);
-  localtime_r(&now, &now_);
-
   copy_identity(!std::ranges::all_of(segments, is_ascii, &common::Segment::name));
   const int64_t number = scan_.whole_number(kSeriesNumber).value_or(0);
   root_.set(kSopClassUid, kind.sop_class)
-      .set(kSopInstanceUid, new_uid())
       .set_number(kInstanceNumber, 1)
       .set(kModality, kind.modality)
-      .set(kSeriesUid, new_uid())
       .set_number(kSeriesNumber, kSeriesNumberOffset + std::abs(number) % 1000)
       .set(kSeriesDescription, "Automatic segmentation")
       .set(kManufacturer, "toolkit")
       .set(kModelName, "toolkit")
       .set(kSoftwareVersions, TOOLKIT_VERSION);
-  set_date_and_time(kSeriesDate, kSeriesTime);
 }
 
 /// The scan's own bytes are kept wherever the classes' names allow it, since not every archive
@@ -186,8 +174,13 @@ void DicomResult::copy_identity(bool as_unicode) {
 }
 
 void DicomResult::set_date_and_time(Tag date, Tag time) {
-  root_.set(date, tk::concat(std::put_time(&now_, "%Y%m%d")))
-      .set(time, tk::concat(std::put_time(&now_, "%H%M%S")));
+  // They may not be empty, even if the scan was stripped of its own.
+  root_.set(date, "19000101").set(time, "000000");
+  for (const auto& [day, hour] : {std::pair{kStudyDate, kStudyTime}, {kSeriesDate, kSeriesTime}}) {
+    if (!is_allowed(day, scan_.text(day))) continue;
+    const bool has_time = !scan_.text(hour).empty() && is_allowed(hour, scan_.text(hour));
+    root_.set(date, scan_.text(day)).set(time, has_time ? scan_.text(hour) : "000000");
+  }
 }
 
 std::vector<NewItem> DicomResult::instances() const {
@@ -198,14 +191,20 @@ std::vector<NewItem> DicomResult::instances() const {
   return items;
 }
 
-void DicomResult::write(const fs::path& file, gdcm::TransferSyntax::TSType syntax) const {
-  std::ostringstream bytes;
-  gdcm::Writer writer;
-  writer.SetStream(bytes);
-  writer.GetFile().SetDataSet(root_.elements());
-  writer.GetFile().GetHeader().SetDataSetTransferSyntax(syntax);
-  if (!writer.Write()) throw tk::Error(TK_FAILED, file.string() + ": GDCM cannot encode it");
-  common::write_file(file, bytes.view());
+void DicomResult::write(const fs::path& file, gdcm::TransferSyntax::TSType syntax) {
+  const auto encoded = [&] {
+    std::ostringstream bytes;
+    gdcm::Writer writer;
+    writer.SetStream(bytes);
+    writer.GetFile().SetDataSet(root_.elements());
+    writer.GetFile().GetHeader().SetDataSetTransferSyntax(syntax);
+    if (!writer.Write()) throw tk::Error(TK_FAILED, file.string() + ": GDCM cannot encode it");
+    return std::move(bytes).str();
+  };
+  root_.set(kSopInstanceUid, "0");  // GDCM needs one.
+  const std::string instance = uid_of(encoded());
+  root_.set(kSopInstanceUid, instance).set(kSeriesUid, uid_of(instance));
+  common::write_file(file, encoded());
 }
 
 }  // namespace volume_io

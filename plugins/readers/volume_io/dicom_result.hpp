@@ -2,8 +2,6 @@
 // patient's tags, since an archive files them by those.
 #pragma once
 
-#include <span>
-
 #include "class_map.hpp"
 #include "common/dicom/file.hpp"
 #include "dicom.hpp"
@@ -31,8 +29,8 @@ class NewItem {
   gdcm::DataSet elements_;
 };
 
-/// Of a random UUID, under the root 2.25.
-std::string new_uid();
+/// Under the root 2.25: the UUID that is made from a hash of these bytes.
+std::string uid_of(std::string_view contents);
 
 /// The class and instance of a slice's file; with the frame too, if that file has several.
 NewItem instance_reference(const SourceSlice& slice);
@@ -60,11 +58,12 @@ class DicomResult {
   /// It begins with the patient, study, frame of reference, series, equipment and instance.
   NewItem& root() { return root_; }
 
-  /// To when it was made.
+  /// To the scan's. No clock is read, so that the same prediction gives the same file.
   void set_date_and_time(NewItem::Tag date, NewItem::Tag time);
   /// A reference to each of the series' files.
   std::vector<NewItem> instances() const;
-  void write(const fs::path& file, gdcm::TransferSyntax::TSType syntax) const;
+  /// The UIDs of its series and instance come from all else that it holds.
+  void write(const fs::path& file, gdcm::TransferSyntax::TSType syntax);
 
  private:
   void copy_identity(bool as_unicode);
@@ -73,7 +72,6 @@ class DicomResult {
   common::dicom::Item scan_;
   ClassMap classes_;
   NewItem root_;
-  std::tm now_{};
 };
 
 }  // namespace volume_io

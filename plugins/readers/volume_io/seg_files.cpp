@@ -51,8 +51,12 @@ std::vector<SegFrame> frames_of(const ClassMap& classes, size_t count) {
 }
 
 /// Frames are told apart by their segment, and then by their position.
-void add_dimensions(NewItem& root) {
-  const std::string uid = new_uid();
+void add_dimensions(NewItem& root, const SourceSeries& series,
+                    const std::vector<SegFrame>& frames) {
+  std::string indexed;
+  for (const auto& [id, z] : frames)
+    indexed += tk::concat(id, " ", z, " ", series.slices[z].instance, "\n");
+  const std::string uid = uid_of(indexed);
   const auto dimension = [&](Tag index, Tag group) {
     return NewItem()
         .set(kDimensionOrganizationUid, uid)
@@ -183,7 +187,7 @@ void SegFiles::write(const tk::Record& source, const tk::Record& prediction) con
       .set_items(kReferencedSeries, {series})
       .set_items(kSharedGroups, {shared_groups(result)})
       .set_items(kPerFrameGroups, per_frame_groups(result.series(), frames));
-  add_dimensions(root);
+  add_dimensions(root, result.series(), frames);
   add_pixels(root, result.classes(), frames);
   copy_lossiness(result.scan(), root);
   result.write(folder_ / (source.text("stem") + ".seg.dcm"),
