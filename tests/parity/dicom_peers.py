@@ -163,10 +163,11 @@ def check_results(title, patient, masks):
     rtstruct, seg = convert(patient, "rtstruct"), convert(patient, "seg")
     compare(f"{title}: our .seg.nrrd in pynrrd", read_by_pynrrd(convert(patient, "slicer")), masks)
     compare(f"{title}: our SEG in highdicom", read_by_highdicom(seg, patient), masks)
-    compare(f"{title}: our RTSTRUCT in rt-utils", read_by_rt_utils(rtstruct, patient, shape), masks)
+    drawn = {name: mask for name, mask in masks.items() if mask.any()}
+    compare(f"{title}: our RTSTRUCT in rt-utils", read_by_rt_utils(rtstruct, patient, shape), drawn)
     for rule, combine in [("even-odd", np.logical_xor), ("united", np.logical_or)]:
         found = read_by_centres(rtstruct, patient, shape, combine)
-        compare(f"{title}: our RTSTRUCT by centres, {rule}", found, masks)
+        compare(f"{title}: our RTSTRUCT by centres, {rule}", found, drawn)
     for file in [rtstruct, seg]:
         said = subprocess.run(["dciodvfy", file], capture_output=True, text=True).stderr
         report(f"{title}: dciodvfy on {file.name}", said.count("Error"), "errors")

@@ -124,6 +124,7 @@ TEST_F(DicomResults, ARingIsOneContourJustInsideItsVoxelsEdges) {
   const at::Tensor mask = at::zeros({1, 3, 5, 6}, at::kByte);
   mask[0][2].slice(0, 0, 3).slice(1, 0, 3).fill_(1)[1][1] = 0;
   const std::string file = save("rtstruct", scan.write(scratch, "in"), mask);
+  EXPECT_THAT(read_bytes(scratch / file), AllOf(HasSubstr("liver"), Not(HasSubstr("cyst"))));
   Numbers found;
   for (const std::string& text : split(attribute(file, {0x30060039, 0x30060040, 0x30060050}), '\\'))
     found.push_back(std::stod(text));

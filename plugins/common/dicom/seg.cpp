@@ -30,7 +30,7 @@ class SegPixels {
     header.require_pixels(
         static_cast<double>(frames_) * static_cast<double>(rows_ * columns_ * bits_) / 8,
         static_cast<double>(frames_));
-    whole_.emplace(path, kPixelData, File::Pixels::kRead);
+    whole_ = std::make_unique<File>(path, kPixelData, File::Pixels::kRead);
     whole_->require_read();
   }
 
@@ -107,7 +107,7 @@ class SegPixels {
   }
 
   fs::path path_;
-  std::optional<File> whole_;
+  std::unique_ptr<File> whole_;
   int64_t rows_;
   int64_t columns_;
   int64_t bits_;

@@ -42,6 +42,10 @@ ClassMap::ClassMap(const tk::Tensor& mask, size_t classes)
   }
 }
 
+bool ClassMap::has(size_t id) const {
+  return std::ranges::any_of(in_slice_, [&](const Ids& ids) { return ids[id]; });
+}
+
 bool ClassMap::has_overlaps() const {
   return std::ranges::any_of(overlaps_, [](const Ids& ids) { return ids.any(); });
 }

@@ -20,6 +20,7 @@ class ClassMap {
   ClassMap(const tk::Tensor& mask, size_t classes);
 
   const common::Extent& extent() const { return extent_; }
+  bool has(size_t id) const;
   bool has(size_t id, int64_t z) const { return in_slice_[z][id]; }
   bool overlap(size_t id, size_t other) const { return overlaps_[id][other]; }
   bool has_overlaps() const;

@@ -1,5 +1,7 @@
 #include "rtstruct_files.hpp"
 
+#include <numeric>
+
 #include "dicom_result.hpp"
 #include "outlines.hpp"
 
@@ -46,6 +48,16 @@ std::vector<NewItem> contours_of(const DicomResult& result, size_t id) {
   return contours;
 }
 
+/// Those that were found, since rt-utils fails on an ROI without contours; but a structure set must
+/// have some.
+std::vector<size_t> listed_classes(const ClassMap& classes, size_t count) {
+  std::vector<size_t> all(count);
+  std::iota(all.begin(), all.end(), 1);
+  std::vector<size_t> found = all;
+  std::erase_if(found, [&](size_t id) { return !classes.has(id); });
+  return found.empty() ? all : found;
+}
+
 }  // namespace
 
 RtstructFiles::RtstructFiles(const tk::Setup& setup)
@@ -56,7 +68,7 @@ void RtstructFiles::write(const tk::Record& source, const tk::Record& prediction
   std::vector<NewItem> rois;
   std::vector<NewItem> roi_contours;
   std::vector<NewItem> observations;
-  for (size_t id = 1; id <= segments_.size(); ++id) {
+  for (const size_t id : listed_classes(result.classes(), segments_.size())) {
     const common::Segment& segment = segments_[id - 1];
     rois.emplace_back()
         .set_number(kRoiNumber, segment.value)

@@ -5,7 +5,7 @@
 
 namespace volume_io {
 
-/// Writes an RT Structure Set, with an ROI for each class.
+/// Writes an RT Structure Set, with an ROI for each class that was found.
 class RtstructFiles {
  public:
   explicit RtstructFiles(const tk::Setup& setup);
