@@ -24,6 +24,7 @@ Flags data_flags() {
              {"count", "N", "for preview: how many samples (default: 8)"},
              {"seed", "N", "for preview: which samples, and how they are augmented", "seed"},
              {"budget", "30m", "for plan: the time that training may take"},
+             like_flag(),
              {"device", "NAME", "for plan: where training is to run", "device"},
              {"dataset", "NAME", "the data's format, if it is not to be detected", "dataset.use"},
              {"workers", "N", "threads that load data", "workers"},
@@ -109,12 +110,12 @@ void plan(const Invocation& invocation, const Arguments& arguments, const Json& 
           : TrainingPlan{user};
   const Recipe recipe = recipe_of(invocation.session, made);
   if (arguments.has("json")) {
-    invocation.console.print(to_text({{"plugin", recipe.at("plugin")},
-                                      {"batch_size", recipe.at("train.batch_size")},
-                                      {"input_size", recipe.at("input_size")},
-                                      {"reasons", made.reasons},
-                                      {"recipe", recipe.to_store()}}) +
-                             "\n");
+    Json shown{{"plugin", recipe.at("plugin")},
+               {"batch_size", recipe.at("train.batch_size")},
+               {"input_size", recipe.at("input_size")}};
+    shown.update(made.summary);
+    shown.update({{"reasons", made.reasons}, {"recipe", recipe.to_store()}});
+    invocation.console.print(to_text(shown) + "\n");
   } else if (made.lines.empty()) {
     invocation.console.print(fmt::format("Nothing is planned, so {} trains with its own recipe.\n",
                                          recipe.text("plugin")));

@@ -16,6 +16,7 @@ Flags network_side() {
              {"split", "NAME", "the split to score (default: the one it was validated on)"},
              {"out", "DIR", "also write the predictions there"},
              {"overlay", "", "with --out: also draw them"},
+             save_flag(),
              {"report", "",
               "write report.html and samples.csv: in the PATH that follows, in --out, or here"},
              {"nproc", "N", "share the samples among that many processes, each with its own GPU",
@@ -29,6 +30,26 @@ Flags file_side() {
           {"predictions", "PATH", "with --metric: what to score"}};
 }
 
+/// "" if none is asked for.
+fs::path table_file(const Arguments& arguments) {
+  fs::path file = arguments.value("csv");
+  if (file.empty()) return file;
+  if (is_remote(file) || lowercase(file.extension()) != ".csv")
+    throw InputError("--csv takes a local path that ends in .csv");
+  if (is_present(file))
+    throw InputError("{}: --csv would replace it; name a new file", file.string());
+  if (file.has_parent_path()) fs::create_directories(file.parent_path());
+  return file;
+}
+
+/// The positional words that are no checkpoints.
+Strings plain_words(const Invocation& invocation, const Arguments& arguments) {
+  Strings words = arguments.positional();
+  for (const std::string& word : further_checkpoints(invocation, arguments))
+    words.erase(std::ranges::find(words, word));
+  return words;
+}
+
 Json score_prediction_files(const Invocation& invocation, const Arguments& arguments) {
   for (const Flag& flag : file_side()) {
     if (!arguments.has(flag.name))
@@ -40,13 +61,13 @@ Json score_prediction_files(const Invocation& invocation, const Arguments& argum
                               user_recipe(invocation.session, arguments, {})),
                       invocation.session.registry());
   return score_files(invocation.session, recipe.at("metrics").at(name), arguments.value("truth"),
-                     arguments.value("predictions"));
+                     arguments.value("predictions"), table_file(arguments));
 }
 
 /// "" if none is asked for.
-fs::path report_file(const Arguments& arguments, const fs::path& out) {
+fs::path report_file(const Arguments& arguments, const Strings& words, const fs::path& out) {
   if (!arguments.has("report")) return {};
-  const fs::path place = arguments.positional().empty() ? out : fs::path(arguments.positional()[0]);
+  const fs::path place = words.empty() ? out : fs::path(words[0]);
   if (is_remote(place)) throw InputError("--report takes a local path; to upload it, use --out");
   return lowercase(place.extension()) == ".html" ? place : place / "report.html";
 }
@@ -54,7 +75,8 @@ fs::path report_file(const Arguments& arguments, const fs::path& out) {
 /// Null in any process but the one that is to print the scores.
 Json score_network(const Invocation& invocation, const Arguments& arguments,
                    const Destination& out) {
-  NetworkSource source = network_source(invocation, arguments);
+  NetworkSource source =
+      network_source(invocation, arguments, further_checkpoints(invocation, arguments));
   // A recipe that --config names may have the processes of its training.
   const Launch launch = arguments.has("nproc")
                             ? evaluation_launch(source.user, invocation.session.registry())
@@ -70,17 +92,22 @@ Json score_network(const Invocation& invocation, const Arguments& arguments,
       invocation.session,
       {.source = std::move(source),
        .split = arguments.value("split"),
-       .output = {out.local(), arguments.has("overlay"), out.address()},
-       .report = report_file(arguments, out.local()),
+       .output = {out.local(), arguments.has("overlay"), out.address(),
+                  formats_of(arguments, invocation.session.registry())},
+       .report = report_file(arguments, plain_words(invocation, arguments), out.local()),
+       .table = table_file(arguments),
        .launch = launch,
        .abandon = [&](const Error& error) { _exit(report_failure(invocation.console, error)); }});
 }
 
 void run(const Invocation& invocation) try {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
-  arguments.allow_positional(arguments.has("report") ? 1 : 0);
-  if (arguments.has("overlay") && !arguments.has("out"))
-    throw InputError("--overlay needs --out DIR");
+  arguments.allow_positional((arguments.has("report") ? 1 : 0) +
+                             further_checkpoints(invocation, arguments).size());
+  for (const char* flag : {"overlay", "save"}) {
+    if (arguments.has(flag) && !arguments.has("out"))
+      throw InputError("--{} needs --out DIR", flag);
+  }
   const bool from_files =
       std::ranges::any_of(file_side(), [&](const Flag& flag) { return arguments.has(flag.name); });
   const Destination out(invocation.session, from_files ? "" : arguments.value("out"));
@@ -110,7 +137,8 @@ Command this_command() {
       "       toolkit-eval --metric NAME --truth PATH --predictions PATH [--json]\n\n"
       "Scores a trained network on a dataset, or predictions that any program wrote.",
       network_side() + file_side() + recipe_flags() +
-          Flags{{"json", "", "print the scores as JSON"}},
+          Flags{{"csv", "FILE", "also write each sample's scores there"},
+                {"json", "", "print the scores as JSON"}},
       run};
 }
 

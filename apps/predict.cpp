@@ -11,6 +11,7 @@ Flags predict_flags() {
          Flags{
              {"out", "DIR", "where the results go (default: a new folder under runs/)"},
              {"overlay", "", "also draw the predictions on the inputs"},
+             save_flag(),
              {"raw", "",
               "feed .npy batches to the bare network; output k of x.npy becomes x.k.npy"},
              {"score-threshold", "X", "report only what scores above X", "predict.score_threshold"},
@@ -20,11 +21,17 @@ Flags predict_flags() {
 
 void run(const Invocation& invocation) try {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
-  const NetworkSource source = network_source(invocation, arguments);
-  const Strings& inputs = arguments.positional();
+  Strings inputs = arguments.positional();
+  Strings further = further_checkpoints(invocation, arguments);
+  // A folder of images may hold a checkpoint too.
+  if (!further.empty() && further.size() == inputs.size() && is_folder(further.back()))
+    further.pop_back();
+  for (const std::string& word : further) std::erase(inputs, word);
+  const NetworkSource source = network_source(invocation, arguments, further);
   if (inputs.empty()) throw InputError("name the files or folders to predict for");
 
-  arguments.forbid_with("raw", {"overlay", "score-threshold", "classes", "detector"});
+  arguments.forbid_with("raw",
+                        {"overlay", "score-threshold", "classes", "detector", "save", "tta"});
 
   const std::string place = arguments.value("out").empty() ? RunFolder::unused("predict").string()
                                                            : arguments.value("out");
@@ -32,7 +39,8 @@ void run(const Invocation& invocation) try {
   const std::string shown = public_form(place);
   const Json result = (arguments.has("raw") ? predict_raw : predict)(
       invocation.session, source, {inputs.begin(), inputs.end()},
-      {out.local(), arguments.has("overlay"), out.address()});
+      {out.local(), arguments.has("overlay"), out.address(),
+       formats_of(arguments, invocation.session.registry())});
   out.deliver();
   const Strings failed = result["failed"];
   for (size_t i = 1; i < failed.size(); ++i) invocation.console.warn("{}", failed[i]);
@@ -51,7 +59,7 @@ void run(const Invocation& invocation) try {
 
 Command this_command() {
   return {
-      "Usage: toolkit-predict --checkpoint FILE INPUT... [--out DIR] [FLAG...]\n"
+      "Usage: toolkit-predict --checkpoint FILE... INPUT... [--out DIR] [FLAG...]\n"
       "       toolkit-predict --plugin NAME --weights FILE INPUT... [--out DIR] [FLAG...]\n\n"
       "Runs a trained network on files, and on the files below folders.",
       predict_flags(), run};

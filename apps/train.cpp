@@ -7,6 +7,7 @@
 #include "common/ranks.hpp"
 #include "common/settings.hpp"
 #include "host/base/yaml.hpp"
+#include "host/jobs/cross_validation.hpp"
 #include "host/jobs/plan.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
@@ -27,6 +28,7 @@ Flags train_flags() {
              {"data", "PATH", "the dataset; without it, a small run on synthetic data",
               "data.path"},
              budget_flag(),
+             like_flag(),
              {"no-plan", "", "keep the plugin's own recipe, whatever the data", "plan", "false"},
              {"shards", "DIR", "pack the dataset there, unless it is already, and train from that",
               "data.shards"},
@@ -45,6 +47,7 @@ Flags train_flags() {
              {"eval-every", "N", "epochs between validations", "eval.every"},
              {"no-eval", "", "do not validate", "eval.enabled", "false"},
              {"fold", "K/N", "validate on fold K (from 1) of N", "data.fold"},
+             {"folds", "N", "train N folds in turn, score them together, and make their ensemble"},
              detector_flag(),
              {"prof", "", "trace the sixth step to output.prof, list its top operations, and stop"},
              {"print-config", "", "show the resolved recipe, and stop"},
@@ -87,7 +90,10 @@ std::string describe_result(const Json& result) {
   constexpr size_t kTopOperations = 20;
   if (result.contains("operations"))
     return format_operation_table(result["operations"], kTopOperations);
-  return to_display(result[result.contains("best") ? "best" : "last"]) + "\n";
+  return to_display(result[result.contains("best")   ? "best"
+                           : result.contains("last") ? "last"
+                                                     : "out"]) +
+         "\n";
 }
 
 /// For the scripts that have a flag for it.
@@ -98,6 +104,67 @@ void pack_only(const Invocation& invocation, const Recipe& recipe, bool as_json)
   const Json result =
       pack_dataset(invocation.session, recipe, {.out = recipe.text("data.shards"), .verify = true});
   invocation.console.print((as_json ? to_text(result) : to_display(result["out"])) + "\n");
+}
+
+/// Trains the folds that have not been trained, and goes on with one that was stopped.
+Json cross_validate(const Invocation& invocation, const Arguments& arguments, Json user,
+                    const std::string& place, bool plans, const Stopwatch& clock) {
+  /// Pooling predicts every sample once, and a fold's run validates on its share several times.
+  constexpr double kShareOfTraining = 0.95;
+  arguments.forbid_with(
+      "folds", {"fold", "resume", "prof", "print-config", "max-steps", "max-time", "no-eval"});
+  if (is_remote(place)) throw InputError("--folds needs a local folder as --out");
+  Session& session = invocation.session;
+  const int64_t folds = arguments.number("folds", 2);
+  const fs::path out = place.empty() ? RunFolder::unused("folds") : fs::path(place);
+  const auto is_begun = [&](int64_t fold) {
+    return is_present(fold_folder(out, fold) / run_layout::kLast);
+  };
+  if (!is_begun(1)) RunFolder::require_free(out);
+  const std::optional<double> budget = budget_of(arguments);
+
+  // Later folds take the first one's plan, so that their outputs can be averaged. If an earlier
+  // command began that one, they also take its length.
+  user["data"]["fold"] = fmt::format("1/{}", folds);
+  const bool continues = is_begun(1);
+  const auto each = budget ? std::optional(*budget / static_cast<double>(folds)) : std::nullopt;
+  const TrainingPlan plan =
+      plans && !continues ? plan_training(session, user, each) : TrainingPlan{user};
+  Json tree = (continues ? ResumePoint(fold_folder(out, 1)).recipe(user, session)
+                         : recipe_of(session, plan))
+                  .tree();
+  for (int64_t fold = 1; fold <= folds; ++fold) {
+    tree["data"]["fold"] = user["data"]["fold"] = fmt::format("{}/{}", fold, folds);
+    TrainRequest request{
+        .recipe = {tree, session.registry()}, .out = fold_folder(out, fold), .plan = plan.lines};
+    if (Launch::from(request.recipe, device_count(request.recipe)).spawns)
+      throw InputError("--folds trains in one process; for several, run each fold with --fold K/N");
+    session.reporter().info("Fold {} of {}", fold, folds);
+    if (is_begun(fold)) {
+      request.recipe = request.resume.emplace(request.out).recipe(user, session);
+    } else if (budget && !continues) {
+      request.budget = std::max(1.0, (*budget * kShareOfTraining - clock.seconds()) /
+                                         static_cast<double>(folds - fold + 1));
+    }
+    train(session, std::move(request));
+  }
+  return pool_folds(session, out, folds, user);
+}
+
+void print_result(const Invocation& invocation, const Arguments& arguments, const Json& result) {
+  if (result.is_null()) return;
+  invocation.console.print(arguments.has("json") ? to_text(result) + "\n"
+                                                 : describe_result(result));
+}
+
+void warn_of_unused_precision(const Invocation& invocation, const Arguments& arguments,
+                              const Recipe& recipe) {
+  if (!recipe.get<bool>("precision.amp") &&
+      (arguments.has("amp-type") ||
+       (arguments.has("opt-level") && recipe.at("precision.level") != "O0"))) {
+    invocation.console.warn(
+        "without --amp, training is in float32 whatever --opt-level or --amp-type says");
+  }
 }
 
 void run(const Invocation& invocation) {
@@ -129,9 +196,16 @@ void run(const Invocation& invocation) {
   if (!resume && arguments.has("resume"))
     resume.emplace(fetch_run(invocation.session, arguments.value("resume")));
   if (member(user, "log").contains("every")) invocation.console.show_details();
-  const TrainingPlan plan = !only_pack && wants_plan(invocation, arguments, aliases, user)
-                                ? plan_training(invocation.session, user, budget)
-                                : TrainingPlan{user};
+  const bool plans = !only_pack && wants_plan(invocation, arguments, aliases, user);
+  if (arguments.has("like") && !plans)
+    throw InputError("--like is for a new run that is planned for --data");
+  if (arguments.has("folds")) {
+    print_result(invocation, arguments,
+                 cross_validate(invocation, arguments, user, out, plans, clock));
+    return;
+  }
+  const TrainingPlan plan =
+      plans ? plan_training(invocation.session, user, budget) : TrainingPlan{user};
   const Recipe recipe =
       resume ? resume->recipe(user, invocation.session) : recipe_of(invocation.session, plan);
   if (arguments.has("print-config")) {
@@ -154,12 +228,7 @@ void run(const Invocation& invocation) {
     supervise(invocation, launch);
     return;
   }
-  if (launch.rank == 0 && !recipe.get<bool>("precision.amp") &&
-      (arguments.has("amp-type") ||
-       (arguments.has("opt-level") && recipe.at("precision.level") != "O0"))) {
-    invocation.console.warn(
-        "without --amp, training is in float32 whatever --opt-level or --amp-type says");
-  }
+  if (launch.rank == 0) warn_of_unused_precision(invocation, arguments, recipe);
   const Json result = train(invocation.session, {.recipe = recipe,
                                                  .out = folder,
                                                  .resume = std::move(resume),
@@ -173,9 +242,7 @@ void run(const Invocation& invocation) {
                                                  .abandon = [&](const Error& error) {
                                                    _exit(report_failure(invocation.console, error));
                                                  }});
-  if (result.is_null()) return;
-  invocation.console.print(arguments.has("json") ? to_text(result) + "\n"
-                                                 : describe_result(result));
+  print_result(invocation, arguments, result);
 }
 
 std::string plugin_help(const Invocation& invocation) {

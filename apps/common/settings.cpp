@@ -65,6 +65,21 @@ Flag detector_flag() {
           "detector.source"};
 }
 
+Flag like_flag() {
+  return {"like", "NAME", "make another program's plan instead of our own", "like"};
+}
+
+Flag save_flag() { return {"save", "FORMAT,...", "also write the results in these formats"}; }
+
+Strings formats_of(const Arguments& arguments, const Registry& registry) {
+  Strings formats;
+  for (const std::string& word : split(join(arguments.values("save")), ',')) {
+    const std::string& name = registry.component("writer", lowercase(word)).name;
+    if (std::ranges::count(formats, name) == 0) formats.push_back(name);
+  }
+  return formats;
+}
+
 Flag budget_flag() {
   return {"budget", "30m", "fit the whole schedule into that time (s, m, h or d)"};
 }
@@ -92,13 +107,17 @@ Flags compute_flags() {
 
 Flags network_flags() {
   return {{"checkpoint", "FILE|hf:ID",
-           "a checkpoint, a run's folder for its best one, or a Hugging Face model"},
+           "a checkpoint, a run's folder, another program's or a Hugging Face model; several make "
+           "an ensemble"},
           {"plugin", "NAME", "the plugin whose network --weights are for, or that carries its own"},
           {"weights", "FILE", "with --plugin: a safetensors or PyTorch file", "weights"},
           {"ema", "", "take the checkpoint's moving average of the weights"},
           {"batch-size", "N", "samples in each forward pass", "eval.batch_size"},
           {"window", "N[,N,N]", "predict by sliding windows of this size", "eval.window"},
-          {"overlap", "X", "the share by which windows overlap (default: 0.25)", "eval.overlap"},
+          {"overlap", "X", "the share by which windows overlap", "eval.overlap"},
+          {"tta", "", "also predict for mirror images, and average", "eval.tta", "true"},
+          {"largest-component", "", "keep only the largest connected part of each class in a mask",
+           "filters.largest_component.use", "largest_component"},
           detector_flag()};
 }
 
@@ -160,7 +179,7 @@ std::vector<Alias> plugin_aliases(const Invocation& invocation) {
     // Only now is it worth reading the checkpoint for its plugin's flags.
     if (plugin.empty() && arguments.has("checkpoint")) {
       const fs::path file =
-          run_layout::fetch_weights(invocation.session, arguments.value("checkpoint"));
+          run_layout::fetch_weights(invocation.session, arguments.values("checkpoint").front());
       plugin = plugin_of_checkpoint(invocation.session, file);
     }
   }
@@ -173,23 +192,50 @@ Arguments parse_with_aliases(const Invocation& invocation, const std::vector<Ali
           Arguments::Unknown::kRefuse};
 }
 
-NetworkSource network_source(const Invocation& invocation, const Arguments& arguments) {
+Strings further_checkpoints(const Invocation& invocation, const Arguments& arguments) {
+  Strings further;
+  if (!arguments.has("checkpoint")) return further;
+  const auto after = std::ranges::find(invocation.words, arguments.values("checkpoint").front());
+  if (after == invocation.words.end()) return further;
+  for (const std::string& word : std::span(after + 1, invocation.words.end())) {
+    if (!is_trained_network(invocation.session.registry(), word)) break;
+    further.push_back(word);
+  }
+  return further;
+}
+
+NetworkSource network_source(const Invocation& invocation, const Arguments& arguments,
+                             const Strings& further) {
   Json user =
       user_recipe(invocation.session, arguments, invocation.flags, plugin_aliases(invocation));
-  const fs::path checkpoint =
-      run_layout::fetch_weights(invocation.session, arguments.value("checkpoint"));
+  Strings places = arguments.values("checkpoint");
+  places.insert(places.end(), further.begin(), further.end());
+  std::vector<fs::path> others;
+  for (const std::string& place : places) {
+    const fs::path fetched = run_layout::fetch_weights(invocation.session, place);
+    if (std::ranges::count(others, fetched) == 0) others.push_back(fetched);
+  }
+  const fs::path checkpoint = others.empty() ? fs::path() : others.front();
+  std::erase(others, checkpoint);
   if (checkpoint.empty() && member(user, "weights").is_string())
     user["weights"] = run_layout::fetch_weights(invocation.session, user["weights"]);
   if (arguments.has("cfg")) {
     // The programs that have such files call bare weights a checkpoint.
     if (arguments.has("checkpoint")) user["weights"] = checkpoint;
+    if (!others.empty()) throw InputError("--cfg takes one file of weights");
     if (!member(user, "weights").is_string()) throw InputError("--cfg needs --weights FILE");
     return {"", user["plugin"], user, arguments.has("ema")};
   }
   const bool partly_bare = arguments.has("plugin") || arguments.has("weights");
   if (arguments.has("checkpoint") ? partly_bare : !arguments.has("plugin"))
     throw InputError("give either --checkpoint FILE, or both --plugin NAME and --weights FILE");
-  return {checkpoint, arguments.value("plugin"), std::move(user), arguments.has("ema")};
+  const Strings formats = formats_of(arguments, invocation.session.registry());
+  return {.checkpoint = checkpoint,
+          .plugin = arguments.value("plugin"),
+          .user = std::move(user),
+          .averaged = arguments.has("ema"),
+          .others = others,
+          .probabilities = std::ranges::count(formats, "probabilities") != 0};
 }
 
 }  // namespace toolkit::app

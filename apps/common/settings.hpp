@@ -15,6 +15,8 @@ Flags recipe_flags();
 Flags dataset_flags();
 Flag detector_flag();
 Flag budget_flag();
+Flag like_flag();
+Flag save_flag();
 /// In seconds; nothing if the flag is absent.
 std::optional<double> duration_of(const Arguments& arguments, const std::string& flag);
 std::optional<double> budget_of(const Arguments& arguments);
@@ -38,6 +40,11 @@ Json user_recipe(Session& session, const Arguments& arguments, const Flags& flag
                  const std::vector<Alias>& aliases = {}, std::vector<Setting> settings = {});
 
 /// From the flags of `network_flags`.
-NetworkSource network_source(const Invocation& invocation, const Arguments& arguments);
+NetworkSource network_source(const Invocation& invocation, const Arguments& arguments,
+                             const Strings& further = {});
+/// The words right after --checkpoint's value that name trained networks too.
+Strings further_checkpoints(const Invocation& invocation, const Arguments& arguments);
+/// The writers that --save names.
+Strings formats_of(const Arguments& arguments, const Registry& registry);
 
 }  // namespace toolkit::app

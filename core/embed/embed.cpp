@@ -2,6 +2,7 @@
 
 #include "host/base/threads.hpp"
 #include "host/data/open.hpp"
+#include "host/infer/companions.hpp"
 #include "host/infer/first_stage.hpp"
 #include "host/infer/prediction_options.hpp"
 #include "host/infer/sources.hpp"
@@ -47,10 +48,17 @@ std::vector<fs::path> search_path_of(const tk_network_options& options) {
 
 NetworkSource source_of(const tk_network_options& options) {
   std::vector<Setting> settings;
-  for (const std::string& text : strings_of(options.settings))
-    settings.push_back(parse_setting(text));
+  std::vector<fs::path> others;
+  for (const std::string& text : strings_of(options.settings)) {
+    if (constexpr std::string_view kOther = "checkpoint="; text.starts_with(kOther)) {
+      others.emplace_back(text.substr(kOther.size()));
+    } else {
+      settings.push_back(parse_setting(text));
+    }
+  }
   NetworkSource source{options.checkpoint != nullptr ? options.checkpoint : "",
                        options.plugin != nullptr ? options.plugin : "", to_tree(settings)};
+  source.others = std::move(others);
   if (source.checkpoint.empty() == source.plugin.empty())
     throw InputError("the options must name either a checkpoint or a plugin");
   return source;
@@ -101,9 +109,10 @@ class OpenNetwork {
         session_(registry_, reporter_, never_),
         trained_(session_, fetch_if_on_hub(session_, source)),
         recipe_(with_prediction_options(trained_.recipe(), source.user, registry_)),
-        network_(session_, recipe_, trained_.description()) {
+        network_(session_, recipe_, trained_.description()),
+        companions_(session_, trained_) {
     require_usable(recipe_, source.user);
-    trained_.move_into(network_.model());
+    trained_.move_into(network_);
     frozen_ = std::make_unique<FrozenGraph>(network_, PredictorOptions::from(recipe_));
     first_stage_ = FirstStage::for_inputs(session_, recipe_, description());
   }
@@ -120,7 +129,8 @@ class OpenNetwork {
     if (input.boxes != nullptr && !description().contains("skeleton"))
       throw InputError("boxes are for networks that look into them, as those for poses do");
     if (input.boxes == nullptr && first_stage_) source = first_stage_->attach(source);
-    Record prediction = predict_one(session_, recipe_, *frozen_, source);
+    Record prediction =
+        predict_one(session_, recipe_, *frozen_, companions_.attach(source), companions_.combine());
     for (Field& field : prediction.fields) field.tensor = field.tensor.contiguous();
     return prediction;
   }
@@ -133,6 +143,7 @@ class OpenNetwork {
   TrainedNetwork trained_;
   Recipe recipe_;
   Network network_;
+  Companions companions_;
   std::unique_ptr<FrozenGraph> frozen_;
   std::unique_ptr<FirstStage> first_stage_;
 };

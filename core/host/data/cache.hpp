@@ -2,43 +2,38 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "host/record/record.hpp"
+#include "host/record/scratch_file.hpp"
 
 namespace toolkit {
 
 /// Keeps samples until its memory is used up, and evicts none: an epoch visits each sample once, in
-/// a new order, so those that are kept are as likely to be wanted as any. Thread-safe.
+/// a new order, so those that are kept are as likely to be wanted as any. With `spills`, further
+/// ones are kept on the disk, and mapped. Thread-safe.
 class SampleCache {
  public:
-  explicit SampleCache(int64_t capacity_bytes) : capacity_(capacity_bytes) {}
+  SampleCache(int64_t capacity_bytes, bool spills) : capacity_(capacity_bytes), spills_(spills) {}
 
   /// Empty if they are not kept.
-  std::vector<Record> find(int64_t index) const {
-    const std::lock_guard lock(mutex_);
-    const auto found = kept_.find(index);
-    return found == kept_.end() ? std::vector<Record>() : found->second;
-  }
-
-  void offer(int64_t index, const std::vector<Record>& samples) {
-    int64_t bytes = 1;  // So that a capacity of 0 keeps nothing.
-    for (const Record& sample : samples) bytes += sample.bytes();
-    const std::lock_guard lock(mutex_);
-    if (used_ + bytes <= capacity_ && kept_.emplace(index, samples).second) used_ += bytes;
-  }
-
-  void clear() {
-    const std::lock_guard lock(mutex_);
-    kept_.clear();
-    used_ = 0;
-  }
+  std::vector<Record> find(int64_t index) const;
+  void offer(int64_t index, std::vector<Record> samples);
+  /// Not beside any other call.
+  void clear();
 
  private:
+  /// Moves their large tensors to the disk, and returns whether there was room.
+  bool spill(std::vector<Record>& samples);
+
   int64_t capacity_;
+  bool spills_;
   mutable std::mutex mutex_;
   int64_t used_ = 0;
   std::map<int64_t, std::vector<Record>> kept_;
+  std::optional<ScratchFile> file_;
+  int64_t mappings_ = 0;
 };
 
 }  // namespace toolkit

@@ -116,6 +116,15 @@ Json export_onnx(Session& session, const NetworkSource& source, const ExportRequ
 
   std::optional<PredictionPath> pipeline;
   if (!request.raw) pipeline.emplace(session, recipe, model);
+  if (!trained.partners().empty() || (!pipeline && !trained.checkpoint().members.empty()))
+    throw InputError("this ensemble makes no single graph; export each of its networks alone");
+  std::deque<Model> members;
+  trained.move_members_into([&]() -> Model& {
+    pipeline->add_member(members.emplace_back(session, recipe.at("model"), trained.description()));
+    return members.back();
+  });
+  if (recipe.get<bool>("eval.tta") && !recipe.at("eval.mirror_axes").empty())
+    throw InputError("--tta: a graph does not mirror its input; leave it out");
   const Forward pass = [&](const Record& batch) {
     return pipeline ? (*pipeline)(batch) : model.forward(batch, {});
   };

@@ -1,5 +1,7 @@
 #include "host/export/prediction_path.hpp"
 
+#include <ATen/ops/scalar_tensor.h>
+
 #include "host/ops/observer.hpp"
 #include "host/record/pixels.hpp"
 
@@ -85,6 +87,21 @@ PredictionPath::PredictionPath(Session& session, const Recipe& recipe, const Mod
   }
 }
 
+Record PredictionPath::forward(const Record& batch) const {
+  Record outputs = model_.forward(batch, {});
+  if (members_.empty()) return outputs;
+  for (const Model* member : members_) {
+    const Record more = member->forward(batch, {});
+    for (Field& field : outputs.fields)
+      field.tensor =
+          recorded_call("aten::add", "Tensor", {field.tensor, more.find(field.name)->tensor, 1});
+  }
+  const at::Tensor count = at::scalar_tensor(std::ssize(members_) + 1, at::kFloat);
+  for (Field& field : outputs.fields)
+    field.tensor = recorded_call("aten::div", "Tensor", {field.tensor, count});
+  return outputs;
+}
+
 Record PredictionPath::operator()(Record batch) const {
   record_pixel_scale(batch, model_.description());
   std::vector<Record> before;
@@ -92,9 +109,9 @@ Record PredictionPath::operator()(Record batch) const {
     before.push_back(batch);
     for (const Field& field : transform.apply_graph(before.back()).fields) batch.set(field);
   }
-  Record outputs = model_.forward(batch, {});
+  Record outputs = forward(batch);
   if (flip_test_) {
-    for (const Field& field : model_.forward(mirrored(batch), {}).fields)
+    for (const Field& field : forward(mirrored(batch)).fields)
       outputs.set({field.name + ".mirrored", field.tensor, field.role});
   }
   if (codec_) {

@@ -40,6 +40,9 @@ class PredictionPath {
   /// Warns if it must leave out the codec. `model` must outlive it.
   PredictionPath(Session& session, const Recipe& recipe, const Model& model);
 
+  /// Its outputs are averaged with the first model's. It must outlive this too.
+  void add_member(const Model& member) { members_.push_back(&member); }
+
   /// Only while it is recorded.
   Record operator()(Record batch) const;
 
@@ -49,7 +52,10 @@ class PredictionPath {
   bool decodes() const { return codec_.has_value(); }
 
  private:
+  Record forward(const Record& batch) const;
+
   const Model& model_;
+  std::vector<const Model*> members_;
   std::deque<WithGraph<Transform>> transforms_;
   std::optional<WithGraph<Codec>> codec_;
   bool flip_test_;

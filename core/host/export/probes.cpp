@@ -1,9 +1,11 @@
 #include "host/export/probes.hpp"
 
 #include <array>
+#include <numeric>
 
 #include "host/base/error.hpp"
 #include "host/base/random.hpp"
+#include "host/recipe/training_crop.hpp"
 
 namespace toolkit {
 namespace {
@@ -52,8 +54,9 @@ std::vector<InputForm> input_forms(const Json& description, int64_t batch) {
   if (!member(description, "channels").is_number_integer())
     throw InputError("its input must be an image, and nothing describes that image's channels");
   InputForm form{.batch = batch,
-                 .channels = description["channels"],
-                 .multiple = description.value("size_multiple", int64_t{1})};
+                 .channels = description.value("input_channels", description["channels"])};
+  for (const int64_t multiple : size_multiples(description))
+    form.multiple = std::lcm(form.multiple, multiple);
   const Json& size = member(description, "input_size");
   if (!size.is_null()) (size.is_array() ? size : Json::array({size})).get_to(form.sizes);
   form.axes = description.value("axes", std::max<size_t>(form.sizes.size(), 2));

@@ -34,7 +34,8 @@ class ChainFinder {
       if (!recording_.values[input].is_float_batch()) return std::nullopt;
       if (extend(chain, index, &ChainFinder::take_convolution)) {
         extend(chain, only_user(chain), &ChainFinder::take_norm);
-      } else if (!extend(chain, index, &ChainFinder::take_norm)) {
+      } else if (!extend(chain, index, &ChainFinder::take_norm) &&
+                 !extend(chain, index, &ChainFinder::take_instance_norm)) {
         return std::nullopt;
       }
     }
@@ -82,6 +83,14 @@ class ChainFinder {
     if (norm.training || !norm.fits(finder.sizes(chain.output)[1])) return false;
     chain.norm = norm;
     return true;
+  }
+
+  static bool take_instance_norm(const ChainFinder& finder, const Step& step, Chain& chain) {
+    const auto arguments = fixed_arguments(step, "aten::group_norm");
+    const std::vector<int64_t>& sizes = finder.sizes(chain.input);
+    const auto norm = arguments ? instance_norm_of(sizes, *arguments) : std::nullopt;
+    if (norm && norm->fits(sizes[1])) chain.norm = norm;
+    return chain.norm.has_value();
   }
 
   static bool take_sum(const ChainFinder& finder, const Step& step, Chain& chain) {

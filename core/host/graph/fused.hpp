@@ -11,8 +11,8 @@
 
 namespace toolkit {
 
-/// A linear layer, a convolution, a batch norm or the last two; then, as far as they follow, a sum,
-/// an activation, a scale and a shift.
+/// A linear layer, an instance norm, a convolution, a batch norm or the last two; then, as far as
+/// they follow, a sum, an activation, a scale and a shift.
 struct Chain {
   std::vector<size_t> steps;
   int input;

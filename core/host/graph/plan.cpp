@@ -9,7 +9,7 @@
 namespace toolkit {
 namespace {
 
-bool is_movable(const Chain& chain) { return chain.convolution && !chain.is_linear; }
+bool is_movable(const Chain& chain) { return !chain.is_linear; }
 
 std::set<int> movable_values(const Recording& recording, const std::vector<Chain>& chains) {
   std::set<int> values;
@@ -61,8 +61,7 @@ Plan::Action Plan::action_for(const Step& step, const Destinations& destinations
 Plan::Action Plan::action_for(const Chain& chain, const Destinations& destinations,
                               FoldedConvolutions& convolutions) {
   const auto folded = convolutions.for_chain(chain);
-  const auto destination =
-      is_movable(chain) ? std::optional(destinations.of(chain.output)) : std::nullopt;
+  const Destination destination = is_movable(chain) ? destinations.of(chain.output) : Destination();
   const auto run = [chain, folded, destination](Values& values) {
     const at::Tensor& input = values[chain.input];
     const at::Tensor addend = chain.addend == kNoValue ? at::Tensor() : values[chain.addend];
@@ -73,15 +72,15 @@ Plan::Action Plan::action_for(const Chain& chain, const Destinations& destinatio
                                  input.sizes());
       return;
     }
-    if (destination) {
-      values[chain.output] =
-          folded->apply(input, addend, chain.activation, destination->in(values));
+    values[chain.output] = destination.in(values);
+    if (folded) {
+      folded->apply(input, addend, chain.activation, values[chain.output]);
       return;
     }
     auto norm = chain.norm ? kernels::begin_batch_norm(input, *chain.norm) : std::nullopt;
     if (!norm) throw Failure("a batch norm's input is not the one that was recorded");
     norm->addend = addend;
-    values[chain.output] = kernels::finish_batch_norm(*norm, chain.activation);
+    kernels::finish_batch_norm(*norm, chain.activation, values[chain.output]);
   };
   return {.run = run, .reads = {chain.input, chain.addend}, .writes = {chain.output}};
 }

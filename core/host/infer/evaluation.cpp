@@ -2,7 +2,7 @@
 
 #include "host/base/rounding.hpp"
 #include "host/data/open.hpp"
-#include "host/infer/inference.hpp"
+#include "host/infer/companions.hpp"
 #include "host/infer/loss_totals.hpp"
 #include "host/infer/results.hpp"
 #include "host/pipeline/pipeline.hpp"
@@ -29,9 +29,11 @@ void Evaluation::share_out(World& world, Pipeline* pipeline) {
 }
 
 Json Evaluation::score(const Subset& subset, const Extras& extras) const {
-  const auto& [outputs, first_stage, review] = extras;
+  const auto& [outputs, first_stage, review, companions] = extras;
   Json scores = run(subset, subset.size(), "Evaluating",
-                    {.outputs = first_stage == nullptr ? outputs : nullptr, .review = review});
+                    {.outputs = first_stage == nullptr ? outputs : nullptr,
+                     .review = review,
+                     .companions = companions});
   if (scores["samples"] == 0)
     throw InputError("the split '{}' has no sample to score", subset.split);
   if (first_stage == nullptr) return scores;
@@ -61,8 +63,10 @@ void Evaluation::tally(Tallies& tallies, const Subset& subset, int64_t begin, In
   inference.load = [&](int64_t index) {
     std::optional<Record> source = load_sample(session_, dataset_, subset, begin + index, skip_bad);
     if (source && first_stage != nullptr) source = first_stage->attach(*source);
+    if (source && extras.companions != nullptr) source = extras.companions->attach(*source);
     return source;
   };
+  if (extras.companions != nullptr) inference.combine = extras.companions->combine();
   inference.on_prediction = [&](const Record& source, const Record& prediction) {
     ++tallies.samples;
     for (const Metric& metric : metrics_)

@@ -12,6 +12,7 @@
 
 namespace toolkit {
 
+class Companions;
 class Pipeline;
 class Results;
 struct Inference;
@@ -33,6 +34,7 @@ class Evaluation {
     /// predictions are the ones that are written.
     const FirstStage* first_stage = nullptr;
     Review* review = nullptr;  ///< Of all ranks' samples on rank 0, and without the first stage.
+    const Companions* companions = nullptr;
   };
 
   /// {"metrics", "samples"} and what else the metrics give. Every sample counts once.

@@ -4,7 +4,9 @@
 #include <ATen/ops/cat.h>
 
 #include "host/data/prefetcher.hpp"
+#include "host/infer/logit_resampler.hpp"
 #include "host/infer/map_back.hpp"
+#include "host/infer/passes.hpp"
 #include "host/infer/windows.hpp"
 #include "host/ops/device.hpp"
 
@@ -65,81 +67,112 @@ void append_objects(Record& prediction, const Record& more) {
   }
 }
 
-/// Hands on an item's prediction. `predict(sample)` gives one in the sample's coordinates.
-template <class Predict>
-void deliver(const Network& network, const Item& item, const Inference& inference,
-             const Predict& predict) {
-  std::optional<Record> prediction;
-  for (const Record& sample : item.samples) {
-    Record found = map_back(to_device(predict(sample), at::kCPU), sample, item.source);
-    if (prediction) {
-      append_objects(*prediction, found);
-    } else {
-      prediction = std::move(found);
+/// The way from prepared samples to their source's prediction.
+class SamplePredictor {
+ public:
+  SamplePredictor(const FrozenGraph& frozen, const Recipe& recipe, const Inference& inference)
+      : network_(frozen.network),
+        inference_(inference),
+        passes_(frozen.predictors, recipe, inference.forward),
+        resamples_logits_(recipe.get<bool>("eval.resample_logits")) {}
+
+  /// One source may make any number of samples, so they are passed on `batch_size` at a time.
+  void run_batch(const std::vector<Item>& items, int64_t batch_size) const {
+    std::vector<Record> samples;
+    for (const Item& item : items)
+      samples.insert(samples.end(), item.samples.begin(), item.samples.end());
+    Record outputs;
+    int64_t index = 0;
+    for (const Item& item : items) {
+      deliver(item, [&](const Record& /*sample*/, const Decode& decode, int64_t /*planes*/) {
+        const int64_t row = index % batch_size;
+        const auto first = samples.begin() + (index++ - row);
+        const int64_t rows = std::min(batch_size, samples.end() - first);
+        if (row == 0) outputs = mean_of_passes({first, first + rows});
+        return decode(row_of(outputs, row, rows));
+      });
     }
   }
-  inference.on_prediction(item.source, network.refine(item.source, std::move(prediction)));
-}
 
-Record forward_samples(const FrozenGraph& frozen, const std::vector<Record>& samples,
-                       const Inference& inference) {
-  Batch batch = collate(samples);
-  if (const at::Device device = frozen.network.model().state().device();
-      !device.is_cpu() && !inference.forward) {
-    batch.on_device = to_device(batch.record, device);
-  }
-  const Record& given = batch.on_device ? *batch.on_device : batch.record;
-  const auto forward = [&](const Record& inputs) {
-    return inference.forward ? inference.forward(inputs) : frozen.predictor.forward(inputs);
-  };
-  Record outputs = forward(given);
-  if (inference.on_batch) inference.on_batch(batch, outputs);
-  if (!frozen.network.flip_test()) return outputs;
-  Record mirrored = given;
-  for (Field& field : mirrored.fields) {
-    if (field.role == TK_ROLE_IMAGE) field.tensor = field.tensor.flip(-1);
-  }
-  for (const Field& field : forward(mirrored).fields)
-    outputs.set({field.name + ".mirrored", field.tensor, field.role});
-  return outputs;
-}
-
-/// One source may make any number of samples, so they are passed on `batch_size` at a time.
-void run_batch(const FrozenGraph& frozen, const std::vector<Item>& items, int64_t batch_size,
-               const Inference& inference) {
-  std::vector<Record> samples;
-  for (const Item& item : items)
-    samples.insert(samples.end(), item.samples.begin(), item.samples.end());
-  Record outputs;
-  int64_t index = 0;
-  for (const Item& item : items) {
-    deliver(frozen.network, item, inference, [&](const Record& sample) {
-      const int64_t row = index % batch_size;
-      const auto first = samples.begin() + (index++ - row);
-      const int64_t rows = std::min(batch_size, samples.end() - first);
-      if (row == 0) outputs = forward_samples(frozen, {first, first + rows}, inference);
-      return frozen.network.decode(sample, row_of(outputs, row, rows));
+  void run_windows(Session& session, const WindowPolicy& policy, const Item& item) const {
+    deliver(item, [&](const Record& sample, const Decode& decode, int64_t planes) {
+      const auto forward = [&](const Record& window, int64_t index, int64_t count) {
+        session.throw_if_stopped();
+        if (!inference_.label.empty())
+          session.reporter().progress({"Windows of " + sample.text("name"), index + 1, count});
+        return row_of(forward_samples({window}, index % passes_.count()), 0, 1);
+      };
+      return slide_windows(sample, {.window = policy.window_for(sample),
+                                    .overlap = policy.overlap(),
+                                    .spreads = policy.spreads(),
+                                    .passes = passes_.count(),
+                                    .forward = forward,
+                                    .decode = decode,
+                                    .decoded_planes = planes});
     });
   }
-}
 
-void run_windows(Session& session, const FrozenGraph& frozen, const WindowPolicy& policy,
-                 const Item& item, const Inference& inference) {
-  const Network& network = frozen.network;
-  deliver(network, item, inference, [&](const Record& sample) {
-    const auto forward = [&](const Record& window, int64_t index, int64_t count) {
-      session.throw_if_stopped();
-      if (!inference.label.empty())
-        session.reporter().progress({"Windows of " + sample.text("name"), index + 1, count});
-      return row_of(forward_samples(frozen, {window}, inference), 0, 1);
-    };
-    return slide_windows(
-        sample, {.window = policy.window_for(sample),
-                 .overlap = policy.overlap(),
-                 .forward = forward,
-                 .decode = [&](const Record& outputs) { return network.decode(sample, outputs); }});
-  });
-}
+ private:
+  using Decode = LogitResampler::Decode;
+
+  /// Hands on an item's prediction. `predict(sample, decode, planes)` gives what `decode` makes of
+  /// a sample's outputs, which has that many planes unless that is 0.
+  template <class Predict>
+  void deliver(const Item& item, const Predict& predict) const {
+    std::optional<Record> prediction;
+    for (const Record& sample : item.samples) {
+      const Decode decode = [&](const Record& outputs) { return network_.decode(sample, outputs); };
+      auto resampler =
+          resamples_logits_ ? LogitResampler::between(sample, item.source) : std::nullopt;
+      const Decode resample = [&](const Record& slab) { return resampler->decode(slab, decode); };
+      Record found =
+          resampler
+              ? resampler->to_source(predict(sample, resample, resampler->planes()))
+              : map_back(to_device(predict(sample, decode, 0), at::kCPU), sample, item.source);
+      if (prediction) {
+        append_objects(*prediction, found);
+      } else {
+        prediction = std::move(found);
+      }
+    }
+    if (prediction && inference_.combine)
+      prediction = inference_.combine(item.source, std::move(*prediction));
+    inference_.on_prediction(item.source, network_.refine(item.source, std::move(prediction)));
+  }
+
+  Record mean_of_passes(const std::vector<Record>& samples) const {
+    Record outputs = forward_samples(samples, 0);
+    if (passes_.count() == 1) return outputs;
+    for (int64_t pass = 1; pass < passes_.count(); ++pass)
+      add_dense(outputs, forward_samples(samples, pass));
+    for (const Field& field : outputs.fields) field.tensor.div_(passes_.count());
+    return outputs;
+  }
+
+  Record forward_samples(const std::vector<Record>& samples, int64_t pass) const {
+    Batch batch = collate(samples);
+    if (const at::Device device = network_.model().state().device();
+        !device.is_cpu() && !inference_.forward) {
+      batch.on_device = to_device(batch.record, device);
+    }
+    const Record& given = batch.on_device ? *batch.on_device : batch.record;
+    Record outputs = passes_.run(pass, given);
+    if (inference_.on_batch && pass == 0) inference_.on_batch(batch, outputs);
+    if (!network_.flip_test()) return outputs;
+    Record mirrored = given;
+    for (Field& field : mirrored.fields) {
+      if (field.role == TK_ROLE_IMAGE) field.tensor = field.tensor.flip(-1);
+    }
+    for (const Field& field : passes_.run(pass, mirrored).fields)
+      outputs.set({field.name + ".mirrored", field.tensor, field.role});
+    return outputs;
+  }
+
+  const Network& network_;
+  const Inference& inference_;
+  ForwardPasses passes_;
+  bool resamples_logits_;
+};
 
 /// Loads sources ahead of their use, within kPrefetchBytes and what each worker has in hand.
 class SourceLoader {
@@ -209,8 +242,9 @@ constexpr const char* kCureForOneSource =
     "use a smaller --window (eval.window) if the network takes windows, or a smaller input";
 
 /// Where sources may fail alone, those of a batch that is too large for memory are run one by one.
-void run_batch_within_memory(const FrozenGraph& frozen, const std::vector<Item>& items,
-                             int64_t batch_size, const Inference& inference) {
+void run_batch_within_memory(const FrozenGraph& frozen, const Recipe& recipe,
+                             const std::vector<Item>& items, int64_t batch_size,
+                             const Inference& inference) {
   size_t done = 0;
   Inference counting = inference;
   counting.on_prediction = [&](const Record& source, const Record& prediction) {
@@ -222,7 +256,7 @@ void run_batch_within_memory(const FrozenGraph& frozen, const std::vector<Item>&
     }
   };
   try {
-    run_batch(frozen, items, batch_size, counting);
+    SamplePredictor(frozen, recipe, counting).run_batch(items, batch_size);
   } catch (...) {
     if (!is_out_of_memory(current_error())) throw;
     if (items.size() == 1 && items[0].samples.size() <= 1) {
@@ -236,7 +270,7 @@ void run_batch_within_memory(const FrozenGraph& frozen, const std::vector<Item>&
   }
   for (; done < items.size(); ++done) {
     try {
-      run_batch(frozen, {items[done]}, 1, inference);
+      SamplePredictor(frozen, recipe, inference).run_batch({items[done]}, 1);
     } catch (...) {
       blame_source(inference, items[done].index, "predicting for", kCureForOneSource);
     }
@@ -258,19 +292,21 @@ int64_t inference_batch_size(const Recipe& recipe) {
 }
 
 Record predict_one(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
-                   const Record& source) {
+                   const Record& source, const Combine& combine) {
   const at::NoGradGuard no_grad;
   const Item item{source, frozen.network.prepare(source, StepContext() / int64_t{0}, false)};
   Record result;
   const Inference inference{
-      .label = "", .load = {}, .on_prediction = [&](const Record& /*source*/, const Record& found) {
-        result = found;
-      }};
+      .label = "",
+      .load = {},
+      .on_prediction = [&](const Record& /*source*/, const Record& found) { result = found; },
+      .combine = combine};
+  const SamplePredictor predictor(frozen, recipe, inference);
   const WindowPolicy policy(recipe, frozen.network.model().description());
   if (item.needs_windows(policy)) {
-    run_windows(session, frozen, policy, item, inference);
+    predictor.run_windows(session, policy, item);
   } else {
-    run_batch(frozen, {item}, inference_batch_size(recipe), inference);
+    predictor.run_batch({item}, inference_batch_size(recipe));
   }
   return result;
 }
@@ -292,7 +328,7 @@ void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& fr
   const auto run_pending = [&] {
     source_bytes = 0;
     if (!batch.empty())
-      run_batch_within_memory(frozen, std::exchange(batch, {}), batch_size, inference);
+      run_batch_within_memory(frozen, recipe, std::exchange(batch, {}), batch_size, inference);
   };
   const auto flush = [&] {
     batched = 0;
@@ -310,14 +346,14 @@ void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& fr
     if (item.needs_windows(policy)) {
       flush();
       try {
-        run_windows(session, frozen, policy, item, inference);
+        SamplePredictor(frozen, recipe, inference).run_windows(session, policy, item);
       } catch (...) {
         blame_source(inference, item.index, "sliding windows over",
                      "use a smaller --window (eval.window)");
       }
     } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&
                std::ssize(item.samples) <= batch_size) {
-      run_batch_within_memory(FrozenGraph(network, {.replays = false}), {item}, batch_size,
+      run_batch_within_memory(FrozenGraph(network, {.replays = false}), recipe, {item}, batch_size,
                               inference);
     } else if (!item.skipped) {
       ++batched;

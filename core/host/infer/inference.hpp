@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <string>
@@ -9,6 +10,8 @@
 #include "host/record/collate.hpp"
 
 namespace toolkit {
+
+using Combine = std::function<Record(const Record& source, Record prediction)>;
 
 struct Inference {
   std::string label;  ///< For the progress bar; without one there is none.
@@ -30,22 +33,26 @@ struct Inference {
   std::function<Record(const Record& batch)> forward{};
   /// What a message calls the source, if memory runs out.
   std::function<std::string(int64_t index)> name_of{};
+  /// If set, it changes each source's prediction before the codec refines that.
+  Combine combine{};
 };
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.
 struct FrozenGraph {
-  FrozenGraph(const Network& frozen, const PredictorOptions& options)
-      : network(frozen), predictor(frozen.model(), options) {}
+  FrozenGraph(const Network& frozen, const PredictorOptions& options) : network(frozen) {
+    predictors.emplace_back(frozen.model(), options);
+    for (const Model& member : frozen.members()) predictors.emplace_back(member, options);
+  }
 
   const Network& network;
-  Predictor predictor;
+  std::deque<Predictor> predictors;  ///< One for each member of an ensemble.
 };
 
 int64_t inference_batch_size(const Recipe& recipe);
 
 /// The prediction for one source, on the calling thread. Thread-safe.
 Record predict_one(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
-                   const Record& source);
+                   const Record& source, const Combine& combine = {});
 
 /// The one way from sources to predictions, in bounded memory.
 void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& frozen,

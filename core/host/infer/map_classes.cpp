@@ -53,11 +53,14 @@ void resample_channel(const at::Tensor& input, const double* matrix, const at::T
     const double z = center(row / height);
     for (int64_t x = 0; x < width; ++x) {
       std::array<Between, 3> axes{};
+      bool is_inside = true;
       for (size_t a = 0; a < 3; ++a) {
         const double* const m = matrix + 4 * a;
-        axes[a] = between(m[0] * center(x) + m[1] * y + m[2] * z + m[3], sizes[a], strides[a]);
+        const double position = m[0] * center(x) + m[1] * y + m[2] * z + m[3];
+        is_inside = is_inside && position >= 0 && position <= static_cast<double>(sizes[a]);
+        axes[a] = between(position, sizes[a], strides[a]);
       }
-      *next++ = vote(classes, axes);
+      *next++ = is_inside ? vote(classes, axes) : T();
     }
   }
 }

@@ -52,6 +52,7 @@ FileFilter Sources::readable(const Session& session, const Json& description) {
     if (lowercase(file).ends_with(kArraySuffix)) return arrays ? Use::kAlone : Use::kNone;
     const Claim claim = claim_of(session.registry(), file);
     if (claim.reader == nullptr || claim.reader->axes != axes) return Use::kNone;
+    if (is_beside_series(*claim.reader, file)) return Use::kNone;
     return claim.in_series ? Use::kWithFolder : Use::kAlone;
   };
 }

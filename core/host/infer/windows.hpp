@@ -20,29 +20,35 @@ class WindowPolicy {
   /// The window for a sample; empty if it is to be predicted whole.
   Sizes window_for(const Record& sample) const;
   double overlap() const { return overlap_; }
+  bool spreads() const { return spreads_; }
 
  private:
   /// Empty if training took whole samples, or if this one is just what the network takes.
   Sizes crop_for(const Sizes& sizes) const;
+  int64_t multiple_of(size_t axis) const { return multiples_[axis % multiples_.size()]; }
 
   Sizes window_;
   Sizes crop_;
   Sizes input_size_;
   double overlap_;
   int64_t whole_limit_;
-  int64_t multiple_;
+  bool spreads_;
+  Sizes multiples_;
 };
-
-/// Where windows start on one axis. The last is moved back to end with the axis.
-Sizes window_starts(int64_t size, int64_t window, double overlap);
 
 struct Sliding {
   Sizes window;
   double overlap = 0;
-  /// The outputs for one window of the sample, without a batch dimension.
+  /// Windows are evenly spaced, as nnU-Net's are. Otherwise only the last is moved, as MONAI's is.
+  bool spreads = false;
+  int64_t passes = 1;  ///< How often each window is forwarded in a row.
+  /// The outputs for one pass over a window of the sample, without a batch dimension.
   std::function<Record(const Record& window, int64_t index, int64_t count)> forward;
-  /// The dense prediction for a slab of blended outputs.
+  /// The dense prediction for the next slab of blended outputs. It may have no fields.
   std::function<Record(const Record& outputs)> decode;
+  int64_t decoded_planes = 0;  ///< Of all those predictions; 0 if they are the sample's.
+  /// Sums that are larger than this go to a scratch file.
+  int64_t most_resident_bytes = int64_t{1} << 30;
 };
 
 /// The prediction for the whole sample, which is padded with zeros on both sides where it is

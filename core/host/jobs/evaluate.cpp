@@ -1,3 +1,4 @@
+#include "host/infer/companions.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/infer/results.hpp"
 #include "host/jobs/jobs.hpp"
@@ -67,7 +68,8 @@ void write_report(const fs::path& file, const TrainedNetwork& trained, Report re
 struct Scoring {
   Scoring(Session& session, const EvaluationRequest& request)
       : trained(session, request.source, TrainedNetwork::Use::kScoring),
-        recipe(recipe_for_data(session, trained, request.source.user)) {
+        recipe(recipe_for_data(session, trained, request.source.user)),
+        companions(session, trained) {
     const Json& user = request.source.user;
     if (member(user, "predict").is_object())
       session.reporter().warn(
@@ -78,7 +80,7 @@ struct Scoring {
     report_problems(session, recipe.get<bool>("data.skip_bad"));
     subset = choose_subset(*dataset, recipe, trained, request.split, session.reporter());
     network = std::make_unique<Network>(session, recipe, dataset->description());
-    trained.move_into(network->model());
+    trained.move_into(*network);
     if (!request.output.folder.empty()) open_outputs(session, request.output);
     session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
                             is_held_out() ? "that training held out of" : "of", subset.split);
@@ -115,6 +117,7 @@ struct Scoring {
 
   TrainedNetwork trained;
   Recipe recipe;
+  Companions companions;
   std::unique_ptr<Dataset> dataset;
   Subset subset;
   std::unique_ptr<Network> network;
@@ -137,14 +140,18 @@ Json score_on_rank(Session& session, World& world, const EvaluationRequest& requ
   const auto score = [&] {
     Evaluation evaluation(session, scoring->recipe, *scoring->network, *scoring->dataset);
     evaluation.share_out(world, nullptr);
-    scores = evaluation.score(scoring->subset, {.outputs = outputs,
-                                                .first_stage = scoring->first_stage.get(),
-                                                .review = reports ? &review : nullptr});
+    scores = evaluation.score(scoring->subset,
+                              {.outputs = outputs,
+                               .first_stage = scoring->first_stage.get(),
+                               .review = reports || !request.table.empty() ? &review : nullptr,
+                               .companions = &scoring->companions});
   };
   outputs != nullptr ? outputs->keep_on_failure(score) : score();
   if (outputs != nullptr) outputs->finish();
   scores["split"] = scoring->is_held_out() ? "val" : scoring->subset.split;
   world.together([&] {
+    if (!request.table.empty() && world.leads())
+      write_atomically(request.table, to_csv(review.result()));
     if (reports && world.leads())
       write_report(request.report, scoring->trained, scoring->report(scores, review), world);
   });
@@ -187,14 +194,23 @@ Json evaluate(const Session& parent, EvaluationRequest request) {
 }
 
 Json score_files(Session& session, const Json& metric, const fs::path& truth,
-                 const fs::path& predictions) {
+                 const fs::path& predictions, const fs::path& table) {
   for (const fs::path& path : {truth, predictions}) {
     if (!fs::exists(path))
       throw InputError("{}: no such file or folder; check --truth and --predictions",
                        path.string());
   }
   Json scores{{"metrics", Json::object()}};
-  add_results(scores, Metric(session, metric, Json::object()).score_files(truth, predictions));
+  Json entry = metric;
+  if (!table.empty()) {
+    if (!entry.contains("cases"))
+      throw InputError("--csv: the metric {} gives no row for each case", to_display(entry["use"]));
+    entry["cases"] = true;
+  }
+  add_results(scores, Metric(session, entry, Json::object()).score_files(truth, predictions));
+  if (table.empty()) return scores;
+  write_atomically(table, to_csv({{"samples", scores["cases"]}}));
+  scores.erase("cases");
   return scores;
 }
 

@@ -17,6 +17,7 @@ struct EvaluationRequest {
   std::string split{};     ///< May be empty.
   OutputRequest output{};  ///< Only for a single process.
   fs::path report{};       ///< Unless empty, this HTML file is written, and beside it a CSV file.
+  fs::path table{};        ///< Unless empty, each sample's scores are written there as CSV.
   Launch launch{};         ///< This process's rank. It must not be one that spawns.
   /// Must end the process. Called, on another thread, if a rank has failed and this one is stuck.
   std::function<void(const Error&)> abandon{};
@@ -28,9 +29,9 @@ Launch evaluation_launch(const Json& user, const Registry& registry);
 /// Scores a split. Any rank but the first returns null.
 Json evaluate(const Session& parent, EvaluationRequest request);
 
-/// Scores predictions that any program wrote.
+/// Scores predictions that any program wrote. `table` is as above.
 Json score_files(Session& session, const Json& metric, const fs::path& truth,
-                 const fs::path& predictions);
+                 const fs::path& predictions, const fs::path& table = {});
 
 /// Predicts for files, and for the readable files below folders. Returns {"predicted": count,
 /// "failed": [message]}: an input that cannot be read, or is too large for memory, does not stop

@@ -89,6 +89,18 @@ std::optional<std::pair<std::string, std::string>> fetch_planned(Session& sessio
   return std::nullopt;
 }
 
+/// Throws if none can plan as the program of that name.
+std::vector<const ComponentInfo*> planners_like(std::vector<const ComponentInfo*> planners,
+                                                const std::string& name) {
+  Strings known;
+  std::erase_if(planners, [&](const ComponentInfo* planner) {
+    known.insert(known.end(), planner->like.begin(), planner->like.end());
+    return std::ranges::count(planner->like, name) == 0;
+  });
+  if (planners.empty()) throw InputError("--like must be one of {}, not '{}'", join(known), name);
+  return planners;
+}
+
 std::optional<TrainingPlan> plan_with(Session& session, const Planner& planner, Json situation,
                                       const std::vector<Record>& samples, const Json& user) {
   for (Strings causes;;) {
@@ -128,6 +140,7 @@ TrainingPlan under_users_keys(const Json& plan, const Json& user) {
   for (const auto& [key, value] : member(plan, "recipe").items()) take(key, value);
 
   TrainingPlan result{overlay(planned, user)};
+  if (member(plan, "summary").is_object()) result.summary = plan["summary"];
   for (const auto& [group, reason] : member(plan, "reasons").items()) {
     Strings values;
     for (const auto& [key, value] : taken) {
@@ -172,12 +185,17 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
   const Json trained = recipe_of_weights(session, user);
   if (!user.contains("plugin") && trained.contains("plugin")) user["plugin"] = trained["plugin"];
 
+  const bool imitates = member(user, "like").is_string();
   std::vector<const ComponentInfo*> planners = session.registry().components("planner");
+  if (imitates) planners = planners_like(planners, user["like"]);
   if (user.contains("plugin")) {
     user["plugin"] = session.registry().plugin(to_display(user["plugin"])).manifest.name;
     std::erase_if(planners, [&](const ComponentInfo* planner) {
       return std::ranges::count(planner->plans, to_display(user["plugin"])) == 0;
     });
+    if (imitates && planners.empty())
+      throw InputError("--like {} cannot plan {}", to_display(user["like"]),
+                       to_display(user["plugin"]));
     // Training says so, and a recipe can be shown without its data.
     const std::string path = to_display(member(member(user, "data"), "path"));
     if (planners.empty() || !(is_remote(path) || is_present(path))) return {user};
@@ -192,8 +210,11 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
   }
   report_problems(session, recipe.get<bool>("data.skip_bad"));
   const SplitPlan splits = plan_splits(*dataset, recipe, reporter);
+  // Another program's plan comes of all the cases, before any is held out.
   const std::vector<Record> samples =
-      survey_labels(session, *dataset, splits.train, worker_count(recipe));
+      imitates ? survey_labels(session, *dataset, whole_split(*dataset, splits.train.split),
+                               worker_count(recipe), SurveyExtent::kAll)
+               : survey_labels(session, *dataset, splits.train, worker_count(recipe));
   Json situation = planning_situation(session, recipe, *dataset, user);
   situation.update(
       {{"samples", splits.train.size()},

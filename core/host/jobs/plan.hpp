@@ -13,6 +13,7 @@ struct TrainingPlan {
   Json keys;
   Json reasons = Json::object();  ///< By key or group of keys, for the values that were taken.
   Strings lines{};                ///< Those values with their reasons, to be read.
+  Json summary = Json::object();  ///< The planner's main choices, for programs to read.
 };
 
 /// As the key "plan" says; by default, unless the user has a recipe of their own or a stored one.

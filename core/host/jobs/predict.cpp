@@ -1,4 +1,5 @@
 #include "host/data/open.hpp"
+#include "host/infer/companions.hpp"
 #include "host/infer/first_stage.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/prediction_options.hpp"
@@ -32,7 +33,8 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
       inputs, guard, Sources::readable(session, trained.description()), session.reporter());
   const Recipe recipe = with_prediction_options(trained.recipe(), source.user, session.registry());
   Network network(session, recipe, trained.description());
-  trained.move_into(network.model());
+  trained.move_into(network);
+  const Companions companions(session, trained);
   const Json& description = network.model().description();
   const auto first_stage = FirstStage::for_inputs(session, recipe, description);
   guard.protect_file(trained.origin());
@@ -42,23 +44,23 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   const Sources sources(session, std::move(files), description);
   const FrozenGraph frozen(network, PredictorOptions::from(recipe));
   Strings failures(sources.size());
+  const auto attach = [&](std::optional<Record> record) {
+    if (record && first_stage) record = first_stage->attach(*record);
+    return record ? std::optional(companions.attach(std::move(*record))) : record;
+  };
   const auto run = [&](bool are_frames, int64_t count, const auto& read,
                        const decltype(Inference::on_bad_input)& on_bad_input) {
-    const auto load = [&](int64_t index) {
-      std::optional<Record> record = read(index);
-      if (record && first_stage) record = first_stage->attach(*record);
-      return record;
-    };
     run_inference(
         session, recipe, frozen,
         {.label = are_frames ? "" : "Predicting",
          .count = count,
-         .load = load,
+         .load = [&](int64_t index) { return attach(read(index)); },
          .on_prediction = [&](const Record& record,
                               const Record& prediction) { results.write(record, prediction); },
          .on_bad_input = on_bad_input,
          .may_skip_recording = !are_frames,
-         .name_of = [&](int64_t index) { return are_frames ? "" : sources.path(index).string(); }});
+         .name_of = [&](int64_t index) { return are_frames ? "" : sources.path(index).string(); },
+         .combine = companions.combine()});
   };
   const auto run_frames = [&](const std::vector<Record>& frames) {
     run(/*are_frames=*/true, std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});

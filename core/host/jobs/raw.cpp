@@ -64,6 +64,8 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
       throw InputError("{}: an earlier input has the same name; rename one", file.path.string());
   }
   const TrainedNetwork trained(session, source);
+  if (!trained.partners().empty() || !trained.checkpoint().members.empty())
+    throw InputError("--raw runs one network, and this is an ensemble; name one of its members");
   guard.protect_file(trained.origin());
   ResultFolder folder(session, std::move(guard));
   const fs::path stage = folder.add_stage();

@@ -71,6 +71,17 @@ Subset choose_subset(const Dataset& dataset, const Recipe& recipe, const Trained
                          (is_own || has_same_images(dataset, *plan, checkpoint));
   if (!unchanged && !is_own) plan.reset();
 
+  if (is_own && !trained.shares_split()) {
+    Subset subset =
+        split.empty() ? default_subset(dataset, SplitPlan()) : whole_split(dataset, split);
+    if (subset.split != "test") {
+      reporter.warn(
+          "some of the ensemble's networks may have been trained on these samples, so the "
+          "scores may be too high");
+    }
+    return subset;
+  }
+
   const bool wants_own =
       split.empty() || (split == "val" && std::ranges::count(dataset.splits(), "val") == 0);
   if (wants_own && plan && plan->val.size() > 0) {

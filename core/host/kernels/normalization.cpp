@@ -21,50 +21,72 @@ constexpr int64_t kSummedPixels = 256;
 constexpr int64_t kSharedNumbers = 1 << 14;
 constexpr int64_t kSharesForAThread = 8;
 
-int64_t share_count(const Grid& grid) {
-  const int64_t worth =
-      std::min(grid.pixels() * grid.channels / kSharedNumbers, grid.pixels() / 64);
-  return worth < 2 ? 1
-                   : round_up(std::min(worth, kSharesForAThread * thread_count()), thread_count());
-}
+/// A grid's pixels as tasks. They fall into equal parts that have statistics of their own, and no
+/// task crosses from one to the next.
+class Shares {
+ public:
+  Shares(const Grid& grid, int64_t parts) : part_pixels_(grid.pixels() / parts), parts_(parts) {
+    const int64_t worth =
+        std::min(grid.pixels() * grid.channels / kSharedNumbers, grid.pixels() / 64);
+    if (worth < 2) return;
+    const int64_t all =
+        round_up(std::min(worth, kSharesForAThread * thread_count()), thread_count());
+    for_a_part_ = divide_up(all, parts);
+  }
+
+  int64_t count() const { return parts_ * for_a_part_; }
+  int64_t part_of(int64_t share) const { return share / for_a_part_; }
+  Range pixels_of(int64_t share) const {
+    const Range within = share_of(part_pixels_, share % for_a_part_, for_a_part_);
+    const int64_t first = part_of(share) * part_pixels_;
+    return {first + within.begin, first + within.end};
+  }
+
+ private:
+  int64_t part_pixels_;
+  int64_t parts_;
+  int64_t for_a_part_ = 1;
+};
 
 template <class Body>
-void for_each_share(const Grid& grid, const Body& body) {
-  const int64_t shares = share_count(grid);
-  for_each_task(shares, [&](int64_t share) { body(share_of(grid.pixels(), share, shares)); });
+void for_each_share(const Grid& grid, int64_t parts, const Body& body) {
+  const Shares shares(grid, parts);
+  for_each_task(shares.count(), [&](int64_t share) { body(shares.pixels_of(share)); });
 }
 
-/// Two sums for each channel.
+/// Two sums for each channel, of one part after another.
 using Sums = std::vector<std::array<double, 2>>;
 
-/// `add(pixels, two rows of zeros, sums)` adds some pixels' part to the sums.
+/// `add(pixels, two rows of zeros, sums)` adds some pixels' part to the sums of each channel.
 template <class Add>
-Sums sum_channels(const Grid& grid, const Add& add) {
-  std::vector<Sums> shares(share_count(grid), Sums(grid.channels));
-  for_each_task(std::ssize(shares), [&](int64_t share) {
-    const Range pixels = share_of(grid.pixels(), share, std::ssize(shares));
+Sums sum_channels(const Grid& grid, int64_t parts, const Add& add) {
+  const Shares shares(grid, parts);
+  std::vector<Sums> own(shares.count(), Sums(grid.channels));
+  for_each_task(shares.count(), [&](int64_t share) {
+    const Range pixels = shares.pixels_of(share);
     const int64_t pitch = cache_friendly(grid.channels);
     const Buffer room(2 * pitch);
     for (int64_t first = pixels.begin; first < pixels.end; first += kSummedPixels) {
       std::fill_n(room.data(), 2 * pitch, 0.0F);
       add(Range{first, std::min(first + kSummedPixels, pixels.end)}, Rows{room.data(), pitch},
-          shares[share]);
+          own[share]);
     }
   });
-  for (const Sums& share : std::span(shares).subspan(1)) {
+  Sums sums(parts * grid.channels);
+  for (int64_t share = 0; share < shares.count(); ++share) {
     for (int64_t c = 0; c < grid.channels; ++c) {
-      shares[0][c][0] += share[c][0];
-      shares[0][c][1] += share[c][1];
+      for (const size_t i : {0, 1})
+        sums[shares.part_of(share) * grid.channels + c][i] += own[share][c][i];
     }
   }
-  return shares[0];
+  return sums;
 }
 
 /// The sums of the values and of their squares. With `shifted`, float32 sums only their distances
 /// from a nearby value, so that a small variance survives beside a large mean.
-Sums moments(const Grid& grid, bool shifted) {
+Sums moments(const Grid& grid, bool shifted, int64_t parts = 1) {
   const Buffer zeros = Buffer::zeros(grid.channels);
-  return sum_channels(grid, [&](Range pixels, Rows part, Sums& sums) {
+  return sum_channels(grid, parts, [&](Range pixels, Rows part, Sums& sums) {
     const ConstRows rows = grid.rows.from(pixels.begin).read_only();
     const float* origins = shifted ? rows[0] : zeros.data();
     simd().add_moments(rows, pixels.size(), grid.channels, origins, part);
@@ -98,13 +120,20 @@ struct NormUse : torch::CustomClassHolder {
   NormUse(const PendingNorm& norm, const Activation& after)
       : mean(norm.mean),
         inverse_deviation(norm.inverse_deviation),
+        parts(mean.numel() / norm.weight.numel()),
         from_batch(norm.from_batch),
         has_addend(norm.addend.defined()),
         activation(after),
         pooling(norm.pooling) {
     const auto* const weight = norm.weight.const_data_ptr<float>();
     const auto* const inverse = inverse_deviation.const_data_ptr<float>();
-    scale = per_channel(mean.numel(), [&](int64_t c) { return weight[c] * inverse[c]; });
+    scale = per_channel(mean.numel(),
+                        [&](int64_t i) { return weight[i % norm.weight.numel()] * inverse[i]; });
+  }
+
+  /// Where the statistics of the part that has these pixels begin.
+  int64_t offset_for(const Grid& input, Range pixels) const {
+    return pixels.begin / (input.pixels() / parts) * input.channels;
   }
 
   Normalization on(const Grid& input, Range pixels, const at::Tensor& bias,
@@ -112,12 +141,24 @@ struct NormUse : torch::CustomClassHolder {
     return {.input = input.rows.from(pixels.begin).read_only(),
             .rows = pixels.size(),
             .channels = input.channels,
-            .mean = mean.const_data_ptr<float>(),
-            .scale = scale.const_data_ptr<float>(),
+            .mean = mean.const_data_ptr<float>() + offset_for(input, pixels),
+            .scale = scale.const_data_ptr<float>() + offset_for(input, pixels),
             .finish = {bias.const_data_ptr<float>(), addend.from(pixels.begin), activation}};
   }
 
+  void normalize(const at::Tensor& input, const at::Tensor& bias, const at::Tensor& addend,
+                 const at::Tensor& output) const {
+    RECORD_FUNCTION("toolkit::batch_norm", {});
+    const Grid grid = grid_of(input);
+    const Rows to = grid_of(output).rows;
+    const ConstRows added = rows_of(addend);
+    for_each_share(grid, parts, [&](Range pixels) {
+      simd().normalize(on(grid, pixels, bias, added), to.from(pixels.begin));
+    });
+  }
+
   at::Tensor mean, inverse_deviation, scale;
+  int64_t parts;
   bool from_batch, has_addend;
   Activation activation;
   Pooling pooling;
@@ -149,14 +190,8 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
   static at::Tensor forward(Context* context, const at::Tensor& input, const at::Tensor& weight,
                             const at::Tensor& bias, const std::optional<at::Tensor>& addend,
                             const c10::intrusive_ptr<NormUse>& use) {
-    RECORD_FUNCTION("toolkit::batch_norm", {});
     at::Tensor output = empty_channels_last(input.sizes());
-    const Grid grid = grid_of(input);
-    const Rows to = grid_of(output).rows;
-    const ConstRows added = rows_of(addend.value_or(at::Tensor()));
-    for_each_share(grid, [&](Range pixels) {
-      simd().normalize(use->on(grid, pixels, bias, added), to.from(pixels.begin));
-    });
+    use->normalize(input, bias, addend.value_or(at::Tensor()), output);
     context->saved_data["use"] = c10::IValue::make_capsule(use);
     // The way back needs SiLU's input again, and can tell the others' gradient from their output.
     at::Tensor kept;
@@ -182,7 +217,7 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
     const at::Tensor passed = writes ? empty_channels_last(gradient.sizes()) : gradient;
     const Rows passed_rows = grid_of(passed).rows;
 
-    const Sums sums = sum_channels(grid, [&](Range pixels, Rows part, Sums& total) {
+    const Sums sums = sum_channels(grid, use.parts, [&](Range pixels, Rows part, Sums& total) {
       simd().add_gradient_moments({use.on(grid, pixels, saved[2], addend),
                                    output.from(pixels.begin), given.from(pixels.begin)},
                                   part, writes ? passed_rows.from(pixels.begin) : Rows{});
@@ -192,21 +227,29 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
       }
     });
     const auto* const inverse = use.inverse_deviation.const_data_ptr<float>();
+    const auto over_parts = [&](const auto& value) {
+      return per_channel(grid.channels, [&](int64_t c) {
+        double sum = 0;
+        for (int64_t i = c; i < std::ssize(sums); i += grid.channels) sum += value(i);
+        return sum;
+      });
+    };
     Tensors results{{},
-                    per_channel(grid.channels, [&](int64_t c) { return sums[c][1] * inverse[c]; }),
-                    per_channel(grid.channels, [&](int64_t c) { return sums[c][0]; }),
+                    over_parts([&](int64_t i) { return sums[i][1] * inverse[i]; }),
+                    over_parts([&](int64_t i) { return sums[i][0]; }),
                     use.has_addend ? passed : at::Tensor(),
                     {}};
     if (!context->needs_input_grad(0)) return results;
 
     results[0] = empty_channels_last(gradient.sizes());
     const Rows to = grid_of(results[0]).rows;
-    const Buffer line = statistics_line(use, sums, grid.pixels());
-    for_each_share(grid, [&](Range pixels) {
+    const Buffer line = statistics_line(use, sums, grid.pixels() / use.parts);
+    for_each_share(grid, use.parts, [&](Range pixels) {
       Normalization forward = use.on(grid, pixels, saved[2], {});
       if (writes) forward.finish.activation = {};
       simd().normalize_back({forward, {}, passed_rows.from(pixels.begin).read_only()},
-                            {line.data(), grid.channels}, to.from(pixels.begin));
+                            {line.data() + use.offset_for(grid, pixels), std::ssize(sums)},
+                            to.from(pixels.begin));
     });
     return results;
   }
@@ -228,6 +271,7 @@ bool BatchNorm::fits(int64_t channels) const {
 std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const BatchNorm& norm) {
   if (!is_float_batch(input) || !norm.fits(input.size(1))) return std::nullopt;
   const int64_t channels = input.size(1);
+  const int64_t parts = norm.per_sample ? input.size(0) : 1;
   if (norm.training && input.numel() == channels) return std::nullopt;
   RECORD_FUNCTION("toolkit::batch_norm_statistics", {});
   PendingNorm pending{.input = with_channels_last(input),
@@ -237,9 +281,9 @@ std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const Batch
                       .inverse_deviation = {},
                       .from_batch = norm.training};
   const auto set_statistics = [&](const auto& mean, const auto& variance) {
-    pending.mean = per_channel(channels, mean);
-    pending.inverse_deviation =
-        per_channel(channels, [&](int64_t c) { return 1 / std::sqrt(variance(c) + norm.epsilon); });
+    pending.mean = per_channel(parts * channels, mean);
+    pending.inverse_deviation = per_channel(
+        parts * channels, [&](int64_t c) { return 1 / std::sqrt(variance(c) + norm.epsilon); });
   };
   if (!norm.training) {
     set_statistics(
@@ -248,8 +292,8 @@ std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const Batch
     return pending;
   }
   const Grid grid = grid_of(pending.input);
-  const Sums sums = moments(grid, true);
-  const auto count = static_cast<double>(grid.pixels());
+  const Sums sums = moments(grid, true, parts);
+  const auto count = static_cast<double>(grid.pixels()) / static_cast<double>(parts);
   const auto mean = [&](int64_t c) { return sums[c][0] / count; };
   const auto variance = [&](int64_t c) {
     return std::max(sums[c][1] / count - mean(c) * mean(c), 0.0);
@@ -266,6 +310,12 @@ at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activati
       norm.input, norm.weight, norm.bias,
       norm.addend.defined() ? std::optional(with_channels_last(norm.addend)) : std::nullopt,
       c10::make_intrusive<NormUse>(norm, activation));
+}
+
+void finish_batch_norm(const PendingNorm& norm, const Activation& activation,
+                       const at::Tensor& output) {
+  NormUse(norm, activation)
+      .normalize(norm.input, norm.bias, with_channels_last(norm.addend), output);
 }
 
 at::Tensor channel_moments(const at::Tensor& tensor) {

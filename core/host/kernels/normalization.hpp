@@ -1,4 +1,5 @@
-// The host's own aten::batch_norm, which takes in the sum and the activation that follow it.
+// The host's own batch norm and instance norm, which take in the sum and the activation that
+// follow.
 #pragma once
 
 #include <functional>
@@ -15,6 +16,7 @@ struct BatchNorm {
   at::Tensor weight, bias, running_mean, running_variance;
   bool training;
   double momentum, epsilon;
+  bool per_sample = false;  ///< Instance norm: each sample is a batch of its own.
 
   /// Whether the kernels serve this case. They serve no wrong one, which LibTorch then reports.
   bool fits(int64_t channels) const;
@@ -29,8 +31,8 @@ struct Pooling {
 /// A batch norm whose statistics are settled, but whose output has not been written yet.
 struct PendingNorm {
   at::Tensor input, weight, bias;
-  at::Tensor mean, inverse_deviation;
-  bool from_batch;  ///< Whether the statistics are the input's own.
+  at::Tensor mean, inverse_deviation;  ///< [C], or for instance norm [B * C].
+  bool from_batch;                     ///< Whether the statistics are the input's own.
   at::Tensor addend{};
   Pooling pooling{};
 };
@@ -40,6 +42,10 @@ std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const Batch
 
 /// activation(normalised input + addend), with gradients.
 at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activation);
+
+/// The same without gradients, written to `output`, which a Grid must be able to describe.
+void finish_batch_norm(const PendingNorm& norm, const Activation& activation,
+                       const at::Tensor& output);
 
 /// The sum of each channel of a tensor that has its channels last.
 at::Tensor channel_sums(const at::Tensor& tensor);

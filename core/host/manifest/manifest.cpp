@@ -17,27 +17,28 @@ std::string required_text(const Json& map, const std::string& key) {
 }
 
 SeriesMark parse_series(const Json& entry) {
-  require_known_keys(entry, {"magic", "offset", "except"}, "a reader's 'series'");
+  require_known_keys(entry, {"magic", "offset", "except", "unless"}, "a reader's 'series'");
   if (entry.is_null()) return {};
   return {required_text(entry, "magic"), entry.value("offset", uint64_t{0}),
-          entry.value("except", Strings())};
+          entry.value("except", Strings()), entry.value("unless", Strings())};
 }
 
 FolderLayout parse_folder(const Json& entry) {
-  require_known_keys(entry, {"documents", "weights"}, "an importer's 'folder'");
+  require_known_keys(entry, {"documents", "weights", "members"}, "an importer's 'folder'");
   if (entry.is_null()) return {};
-  FolderLayout layout{entry.value("documents", Strings()), entry.value("weights", Strings())};
+  FolderLayout layout{entry.value("documents", Strings()), entry.value("weights", Strings()),
+                      entry.value("members", Strings())};
   if (layout.documents.empty() || layout.weights.empty())
     throw InputError("an importer's 'folder' must name 'documents' and 'weights'");
   return layout;
 }
 
 ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
-  require_known_keys(
-      entry,
-      {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay", "description",
-       "series", "axes", "frames", "keys", "deterministic", "exact_gradient", "folder", "plans"},
-      "a component in its manifest");
+  require_known_keys(entry,
+                     {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay",
+                      "description", "series", "axes", "frames", "keys", "deterministic",
+                      "exact_gradient", "folder", "plans", "like"},
+                     "a component in its manifest");
   ComponentInfo component{.plugin = plugin,
                           .kind = required_text(entry, "kind"),
                           .name = required_text(entry, "name"),
@@ -54,7 +55,8 @@ ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
                           .deterministic = entry.value("deterministic", false),
                           .exact_gradient = entry.value("exact_gradient", true),
                           .folder = parse_folder(member(entry, "folder")),
-                          .plans = entry.value("plans", Strings())};
+                          .plans = entry.value("plans", Strings()),
+                          .like = entry.value("like", Strings())};
   const Strings kinds{"reader", "dataset", "transform", "codec",    "model",  "loss",
                       "filter", "metric",  "writer",    "importer", "planner"};
   if (std::ranges::count(kinds, component.kind) == 0) {

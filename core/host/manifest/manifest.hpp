@@ -13,13 +13,17 @@ namespace toolkit {
 struct SeriesMark {
   std::string magic;  ///< The bytes at `offset`. Empty if the reader takes no folders.
   uint64_t offset = 0;
-  Strings except;  ///< File names that bear the mark, but hold no data.
+  Strings except;    ///< File names that bear the mark, but hold no data.
+  Strings unless{};  ///< Texts near a file's start that show it to be no part of a scan.
 };
 
 /// The files of another program's folder of a trained network.
 struct FolderLayout {
   Strings documents;  ///< JSON files. The first marks such a folder, and the others may be absent.
   Strings weights;    ///< The first of these that is there is read.
+  /// Patterns of sub-folders that each hold the weights of one member of an ensemble. The first
+  /// that any matches is taken. Without these, the weights are in the folder itself.
+  Strings members{};
 };
 
 struct ComponentInfo {
@@ -40,6 +44,7 @@ struct ComponentInfo {
   bool exact_gradient;  ///< A model's or a loss's: false if it is not the true one, on purpose.
   FolderLayout folder;  ///< An importer's.
   Strings plans;        ///< A planner's: the plugins whose runs it can plan.
+  Strings like;         ///< A planner's: the other programs whose plans it can make.
 
   /// The first of `suffixes` that a file's name ends in, in any letter case, or null.
   const std::string* suffix_of(const std::string& file) const;

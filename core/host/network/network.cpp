@@ -3,13 +3,18 @@
 namespace toolkit {
 
 Network::Network(Session& session, const Recipe& recipe, const Json& description)
-    : model_(session, recipe.at("model"), description, recipe.get<int64_t>("seed")),
+    : description_(description),
+      model_(session, recipe.at("model"), description, recipe.get<int64_t>("seed")),
       transforms_(session, recipe, model_.description()),
       flip_test_(recipe.at("codec.flip_test") == true) {
   if (!recipe.at("codec").is_null())
     codec_.emplace(session, recipe.at("codec"), model_.description());
   for (const Json& entry : recipe.entries("filters"))
     filters_.emplace_back(session, entry, model_.description());
+}
+
+Model& Network::add_member(Session& session, const Recipe& recipe) {
+  return members_.emplace_back(session, recipe.at("model"), description_);
 }
 
 std::vector<Record> Network::prepare(const Record& source, const StepContext& step_context,

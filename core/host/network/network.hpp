@@ -18,6 +18,11 @@ class Network {
   Model& model() { return model_; }
   const Model& model() const { return model_; }
 
+  /// Adds a model like the first, whose outputs are to be averaged with its. Its state is not yet
+  /// initialised.
+  Model& add_member(Session& session, const Recipe& recipe);
+  const std::deque<Model>& members() const { return members_; }
+
   /// The network's inputs for one source. Thread-safe.
   std::vector<Record> prepare(const Record& source, const StepContext& step_context,
                               bool with_targets) const;
@@ -32,7 +37,9 @@ class Network {
   bool flip_test() const { return flip_test_; }
 
  private:
+  Json description_;
   Model model_;
+  std::deque<Model> members_;
   Transforms transforms_;
   std::optional<Codec> codec_;
   std::deque<Filter> filters_;

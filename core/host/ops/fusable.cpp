@@ -1,5 +1,7 @@
 #include "host/ops/fusable.hpp"
 
+#include <c10/util/accumulate.h>
+
 namespace toolkit {
 namespace {
 
@@ -34,6 +36,22 @@ kernels::BatchNorm batch_norm_of(const torch::jit::Stack& arguments) {
           .training = arguments[5].toBool(),
           .momentum = arguments[6].toDouble(),
           .epsilon = arguments[7].toDouble()};
+}
+
+std::optional<kernels::BatchNorm> instance_norm_of(at::IntArrayRef input,
+                                                   const torch::jit::Stack& arguments) {
+  if (input.size() < 2 || arguments[1].toInt() != input[1] ||
+      c10::multiply_integers(input) == input[1]) {
+    return std::nullopt;
+  }
+  return kernels::BatchNorm{.weight = tensor_or_undefined(arguments[2]),
+                            .bias = tensor_or_undefined(arguments[3]),
+                            .running_mean = {},
+                            .running_variance = {},
+                            .training = true,
+                            .momentum = 0,
+                            .epsilon = arguments[4].toDouble(),
+                            .per_sample = true};
 }
 
 bool is_activation(std::string_view operation) {

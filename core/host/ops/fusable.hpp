@@ -16,6 +16,9 @@ kernels::Convolution convolution_of(const torch::jit::Stack& arguments);
 std::optional<kernels::Convolution> linear_of(at::IntArrayRef input,
                                               const torch::jit::Stack& arguments);
 kernels::BatchNorm batch_norm_of(const torch::jit::Stack& arguments);
+/// An aten::group_norm of an input of those sizes, if it has a group for each channel.
+std::optional<kernels::BatchNorm> instance_norm_of(at::IntArrayRef input,
+                                                   const torch::jit::Stack& arguments);
 
 bool is_activation(std::string_view operation);
 /// Nothing if it is no activation, or one that the kernels cannot go back through.

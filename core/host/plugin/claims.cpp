@@ -32,6 +32,16 @@ Claim claim_of_file(const Registry& registry, const fs::path& file) {
 
 }  // namespace
 
+bool is_beside_series(const ComponentInfo& reader, const fs::path& file) {
+  constexpr size_t kStartBytes = 256;
+  if (reader.series.unless.empty() || !is_plain_file(file)) return false;
+  std::string start(kStartBytes, '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return std::ranges::any_of(reader.series.unless, [&](const std::string& text) {
+    return start.find(text) != std::string::npos;
+  });
+}
+
 Claim claim_of(const Registry& registry, const fs::path& path) {
   if (!is_folder(path)) return claim_of_file(registry, path);
   for (const fs::path& file : entries_of(path)) {

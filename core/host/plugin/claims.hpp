@@ -17,4 +17,7 @@ struct Claim {
 /// A file goes by its suffix, or else by its first bytes; a folder by the files in it.
 Claim claim_of(const Registry& registry, const fs::path& path);
 
+/// Whether a file that the reader claims only goes with a series, as its labels do.
+bool is_beside_series(const ComponentInfo& reader, const fs::path& file);
+
 }  // namespace toolkit

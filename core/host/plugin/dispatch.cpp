@@ -125,19 +125,30 @@ at::Tensor prepare_training_norm(const Call& call, Stack& stack) {
   return {};
 }
 
+/// Defers the norm if the kernels serve it.
+void normalize(Call& call, const c10::OperatorHandle& operation, Stack& stack,
+               const std::optional<kernels::BatchNorm>& norm) {
+  // Only a forward pass materialises what is left, and a recording's constants must be real.
+  if (norm && kernels::own_kernels_in_use() && call.state != nullptr &&
+      OperationObserver::active() == nullptr) {
+    if (auto pending = kernels::begin_batch_norm(stack[0].toTensor(), *norm))
+      return stack.assign({defer(std::move(*pending))});
+  }
+  forward(call, operation, stack);
+}
+
 void batch_norm(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   materialize(stack);
   if (stack[5].toBool()) {
     if (at::Tensor output = prepare_training_norm(call, stack); output.defined())
       return stack.assign({std::move(output)});
   }
-  // Only a forward pass materialises what is left, and a recording's constants must be real.
-  if (kernels::own_kernels_in_use() && call.state != nullptr &&
-      OperationObserver::active() == nullptr) {
-    if (auto norm = kernels::begin_batch_norm(stack[0].toTensor(), batch_norm_of(stack)))
-      return stack.assign({defer(std::move(*norm))});
-  }
-  forward(call, operation, stack);
+  normalize(call, operation, stack, batch_norm_of(stack));
+}
+
+void group_norm(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  materialize(stack);
+  normalize(call, operation, stack, instance_norm_of(stack[0].toTensor().sizes(), stack));
 }
 
 void add(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
@@ -204,6 +215,7 @@ Kernel choose_kernel(const c10::OperatorHandle& operation) {
   if (name == "aten::convolution" && overload.empty()) return convolution;
   if (name == "aten::linear" && overload.empty()) return linear;
   if (name == "aten::batch_norm" && overload.empty()) return batch_norm;
+  if (name == "aten::group_norm" && overload.empty()) return group_norm;
   if (name == "aten::add" && overload == "Tensor") return add;
   if (name == "aten::slice" && overload == "Tensor") return slice;
   if (name == "aten::upsample_bilinear2d" && overload.empty()) return resize_bilinearly;

@@ -40,3 +40,28 @@
   - {key: eval.precision, was: fp32}
   - {component: transform/rotate, key: zoom, was: 1}
   - {component: transform/rotate, key: shift, was: 0}
+  - {key: like, was: null}
+  - {key: data.disk_cache, was: false}
+  - {key: eval.training_overlap, was: null}
+  - {key: eval.spread_windows, was: false}
+  - {key: eval.resample_logits, was: false}
+  - {key: eval.tta, was: false}
+  - {key: eval.mirror_axes, was: []}
+  - {key: eval.mirror_order, was: []}
+  - {key: eval.postprocessing, was: null}
+  - {component: codec/class_masks, key: probabilities, was: false}
+  - {component: codec/class_masks, key: paint_order, was: []}
+  - {component: transform/flip, key: swap, was: []}
+  - {component: transform/reorient, key: to, was: LPS}
+  - {component: transform/reorient, key: transpose, was: []}
+  - {component: transform/resample, key: order, was: linear}
+  - {component: transform/resample, key: grid_spacing, was: []}
+  - {component: transform/intensity, key: mean, was: []}
+  - {component: transform/intensity, key: std, was: []}
+  - {component: transform/intensity, key: any_modality, was: false}
+  - {component: transform/patches, key: rotation_chance, was: 1}
+  - {component: transform/patches, key: zoom, was: [1]}
+  - {component: transform/patches, key: zoom_chance, was: 1}
+  - {component: transform/patches, key: millimetres, was: false}
+  - {component: transform/patches, key: in_plane, was: false}
+  - {component: metric/label_scores, key: cases, was: false}

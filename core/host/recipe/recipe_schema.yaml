@@ -3,6 +3,7 @@
 # traits to all the keys below it.
 plugin: {type: string, help: the plugin whose recipe this builds on}
 plan: {type: bool, traits: [transient, resumable], help: "let a planner fit the recipe to the data; by default, unless a file or a script's flags give the recipe"}
+like: {type: string, traits: [transient, resumable], help: "plan as another program would, by a name that the planner knows"}
 seed: {type: int, default: 1, help: "governs initialisation, order, augmentation and the held-out split"}
 deterministic: {type: bool, default: true, traits: [resumable], help: "on a GPU, only kernels that give the same bits each time, so that a resumed run is exact"}
 device: {type: string, default: auto, traits: [resumable, per_rank, per_command, compute], help: "where the network runs: cpu, cuda or cuda:N; auto is a GPU if this build finds one"}
@@ -29,6 +30,7 @@ data.group_pattern: {type: string, help: "a regular expression; file names with 
 data.group_csv: {type: path, traits: [resumable], help: "a CSV file of file name and group; a group stays on one side"}
 data.boxes: {type: path, traits: [resumable], help: "a detector's boxes for the validation images, which are then scored a second time; if it is missing, --detector writes it"}
 data.cache: {type: int, default: 0, min: 0, max: 100000000, traits: [resumable_inexactly, per_rank], help: "MiB of memory for keeping training samples, decoded and prepared"}
+data.disk_cache: {type: bool, default: false, traits: [resumable, per_rank], help: "keep those that exceed data.cache in a scratch file, which ends with the run"}
 data.skip_bad: {type: bool, default: false, traits: [resumable, per_command], help: leave out faulty samples and objects instead of stopping}
 
 train.epochs: {type: int, default: 1, min: 1, max: 100000000, traits: [resumable_inexactly], help: passes over the training split}
@@ -96,7 +98,7 @@ optimizer.alpha: {type: float, default: 0.99, min: 0, max: 1, help: "for rmsprop
 optimizer.eps: {type: float, default: 1e-8, min: 0, help: "for adam, adamw and rmsprop"}
 
 schedule: {traits: [resumable_inexactly, per_phase]}
-schedule.name: {type: string, default: constant, choices: [constant, cosine, step], help: how the rate falls after the warm-up}
+schedule.name: {type: string, default: constant, choices: [constant, cosine, poly, step], help: how the rate falls after the warm-up}
 schedule.warmup_epochs: {type: float, default: 0, min: 0, help: length of the linear warm-up}
 schedule.warmup_lr: {type: float, default: 0, min: 0, help: "the rate at which the warm-up starts, if that is below the peak"}
 schedule.hold_epochs: {type: float, default: 0, min: 0, help: "for cosine, how long the peak lasts after the warm-up"}
@@ -117,6 +119,13 @@ eval.best_per_class: {type: string, traits: [resumable], help: a score by which 
 eval.window: {type: int_list, min: 1, max: 65536, traits: [resumable], help: "predict by sliding windows of this size: one for each axis, or one for all"}
 eval.crop_transform: {type: string, default: patches, traits: [resumable], help: "without eval.window, windows have the size of this transform's training crops; none predicts whole samples"}
 eval.overlap: {type: float, default: 0.25, min: 0, max: 0.95, traits: [resumable], help: the share of a window that its neighbour covers too}
+eval.training_overlap: {type: float, min: 0, max: 0.95, traits: [resumable], help: "in its place for a run's own validation, which is quicker with less"}
+eval.spread_windows: {type: bool, default: false, traits: [resumable], help: "space windows evenly and blend them with weights that fall to nothing at their edges"}
+eval.resample_logits: {type: bool, default: false, traits: [resumable], help: "bring a mask's logits to the source's grid before they are decoded, not its labels after"}
+eval.tta: {type: bool, default: false, traits: [resumable, per_command], help: "average the outputs over mirrored inputs"}
+eval.mirror_axes: {type: int_list, min: 0, max: 2, traits: [resumable], help: "the sample's axes, from 0, that eval.tta mirrors"}
+eval.mirror_order: {type: int_list, min: 0, traits: [resumable], help: "the output channel that each one becomes when the last axis is mirrored, if classes have sides"}
+eval.postprocessing: {type: string, traits: [resumable], help: "a filter that --folds tries, on all classes together and on each"}
 eval.whole_limit: {type: int, default: 0, min: 0, traits: [resumable], help: "without a window or a crop, a sample of more pixels than this still gets windows; 0 is no limit"}
 
 checkpoint: {traits: [resumable]}

@@ -60,6 +60,13 @@ Json with_crop_at(Json tree, const Json& stored, const Json& progress,
   return tree;
 }
 
+std::vector<int64_t> size_multiples(const Json& description) {
+  std::vector<int64_t> multiples;
+  for (const Json& multiple : member(description, "size_multiple"))
+    multiples.push_back(std::max<int64_t>(multiple.get<int64_t>(), 1));
+  return multiples.empty() ? std::vector<int64_t>{1} : multiples;
+}
+
 bool may_slide_windows(const Recipe& recipe) {
   return !recipe.at("eval.window").empty() || recipe.at("eval.whole_limit") > 0 ||
          !training_crop(recipe).empty();

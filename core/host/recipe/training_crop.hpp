@@ -17,6 +17,9 @@ std::vector<int64_t> training_crop(const Recipe& recipe);
 Json with_crop_at(Json tree, const Json& stored, const Json& progress,
                   const std::string& transform);
 
+/// A model's "size_multiple": one for all axes, or one for each.
+std::vector<int64_t> size_multiples(const Json& description);
+
 /// Whether any sample can get windows under the recipe.
 bool may_slide_windows(const Recipe& recipe);
 

@@ -1,5 +1,7 @@
 #include "host/run/as_trained.hpp"
 
+#include <ranges>
+
 #include "host/manifest/registry.hpp"
 #include "host/recipe/training_crop.hpp"
 #include "host/weights/foreign.hpp"
@@ -56,8 +58,13 @@ Json stored_preprocessing(const Json& stored, const Json& plugins, const Registr
     if (taken) changes[name] = entry_without_paths(entry, "transform", registry);
     // An entry may have been put before one that is not taken, so the plugin's are the landmarks.
     if (plugins.contains(name) && !entry.contains("before")) {
-      for (const std::string& earlier : std::exchange(unplaced, {}))
-        changes[earlier]["before"] = name;
+      // Entries move in turn, the plugin's first, so a later one must aim at where such a one went.
+      std::string next = name;
+      for (const std::string& earlier : unplaced | std::views::reverse) {
+        changes[earlier]["before"] = next;
+        if (plugins.contains(earlier)) next = earlier;
+      }
+      unplaced.clear();
     } else if (taken && changes[name].is_object()) {
       changes[name].erase("before");
       unplaced.push_back(name);
@@ -156,7 +163,13 @@ Json pretrained_description(Session& session, const Recipe& recipe) {
       member(pretrained_file(session, recipe.at("weights")).description, "statistics");
   if (!statistics.is_object()) return nullptr;
   // These say how the former data's labels were stored.
-  for (const char* key : {"label_values", "ignore"}) statistics.erase(key);
+  for (const char* key : {"label_values", "ignore", "regions"}) statistics.erase(key);
+  // The new data may be of another modality.
+  for (size_t i = 0; i < member(statistics, "intensity").size(); ++i) {
+    Json& channel = statistics["intensity"][i];
+    channel.erase("modality");
+    if (member(channel, "hounsfield") == true) channel.erase("hounsfield");
+  }
   return statistics.empty() ? Json() : Json{{"statistics", statistics}};
 }
 

@@ -5,9 +5,11 @@
 #include "host/network/load.hpp"
 #include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
+#include "host/recipe/training_crop.hpp"
 #include "host/run/as_trained.hpp"
 #include "host/run/fallback.hpp"
 #include "host/weights/foreign.hpp"
+#include "host/weights/foreign_folder.hpp"
 #include "host/weights/run_layout.hpp"
 
 namespace toolkit {
@@ -92,7 +94,50 @@ void take_average(Checkpoint& checkpoint, const std::string& origin) {
   }
 }
 
+/// All that decides what a network's outputs mean.
+Json prediction_settings(const TrainedNetwork& trained) {
+  Json settings = trained.recipe().entries("transforms");
+  std::erase_if(settings.get_ref<Json::array_t&>(),
+                [](const Json& entry) { return entry["when"] == "train"; });
+  for (const char* key : {"model", "codec", "input_size", "eval.mirror_axes", "eval.mirror_order"})
+    settings.push_back(trained.recipe().at(key));
+  const Json description = trained.description();
+  for (const char* key : {"statistics", "pixel_range", "channels", "axes"})
+    settings.push_back(member(description, key));
+  settings.push_back(training_crop(trained.recipe()));
+  settings.push_back(trained.checkpoint().previous.string());
+  return settings;
+}
+
+/// Turns on the codec's options that the request implies.
+Recipe with_codec_switches(Session& session, const Recipe& recipe, bool probabilities) {
+  Json tree = recipe.tree();
+  if (probabilities && tree["codec"].contains("probabilities"))
+    tree["codec"]["probabilities"] = true;
+  if (recipe.get<bool>("eval.tta") && recipe.at("eval.mirror_axes").empty()) {
+    if (tree["codec"].contains("flip_test")) {
+      tree["codec"]["flip_test"] = true;
+    } else {
+      session.log_once(Level::kWarning,
+                       "--tta changes nothing, since the network names no axes that it was trained "
+                       "to have mirrored; --set eval.mirror_axes gives them");
+    }
+  }
+  return {tree, session.registry()};
+}
+
 }  // namespace
+
+Json shared_settings(const Json& user) {
+  Json shared = Json::object();
+  Strings keys = keys_with(Trait::kCompute);
+  keys.insert(keys.end(),
+              {"data.skip_bad", "eval.overlap", "eval.tta", "transforms.intensity.any_modality"});
+  for (const std::string& key : keys) {
+    if (const auto place = pointer_to(key); user.contains(place)) shared[place] = user.at(place);
+  }
+  return shared;
+}
 
 TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source, Use use)
     : session_(session),
@@ -104,6 +149,47 @@ TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source, Us
   if (const std::string note = note_on_idle_gpu(recipe_); !note.empty())
     session.log_once(Level::kInfo, note);
   if (source.averaged) take_average(checkpoint_, origin_);
+  if (const fs::path& previous = checkpoint_.previous; !previous.empty()) {
+    if (!is_folder(previous)) {
+      throw InputError("{}: it is a cascade's second stage, and needs the first beside it, as {}",
+                       origin_, previous.string());
+    }
+    previous_stage_ = {previous, "", shared_settings(source.user)};
+  }
+  join_others(source);
+  recipe_ = with_codec_switches(session, recipe_, source.probabilities || !partners_.empty());
+}
+
+void TrainedNetwork::join_others(const NetworkSource& source) {
+  shares_split_ = checkpoint_.members.empty();
+  if (source.others.empty()) return;
+  // Without the user's other settings, which then hold for all members.
+  const Json settings =
+      prediction_settings({session_, {origin_, "", shared_settings(source.user)}});
+  std::vector<Tensors> members;
+  bool are_alike = true;
+  for (const fs::path& path : source.others) {
+    const TrainedNetwork other(session_, {path, "", shared_settings(source.user), source.averaged});
+    if (member(other.description(), "classes") != member(description(), "classes")) {
+      throw InputError("{}: its classes are not those of {}, so they make no ensemble",
+                       other.origin_, origin_);
+    }
+    are_alike = are_alike && prediction_settings(other) == settings;
+    shares_split_ =
+        shares_split_ && other.shares_split_ &&
+        member(other.checkpoint_.progress, "samples") == member(checkpoint_.progress, "samples");
+    members.push_back(other.checkpoint_.model);
+    members.insert(members.end(), other.checkpoint_.members.begin(),
+                   other.checkpoint_.members.end());
+    partners_.push_back({.checkpoint = path,
+                         .plugin = "",
+                         .user = shared_settings(source.user),
+                         .averaged = source.averaged,
+                         .probabilities = true});
+  }
+  if (!are_alike) return;
+  partners_.clear();
+  std::ranges::move(members, std::back_inserter(checkpoint_.members));
 }
 
 Json TrainedNetwork::description() const {
@@ -126,15 +212,32 @@ void TrainedNetwork::move_into(Model& model) {
     throw InputError("{}: {}; name its classes, in order, with --set data.classes=A,B,...", origin_,
                      counts);
   }
+  fill(model, checkpoint_.model);
+  checkpoint_.model.clear();
+}
+
+void TrainedNetwork::move_into(Network& network) {
+  move_into(network.model());
+  move_members_into([&]() -> Model& { return network.add_member(session_, recipe_); });
+}
+
+void TrainedNetwork::move_members_into(const std::function<Model&()>& add_member) {
+  if (checkpoint_.members.empty()) return;
+  session_.reporter().info("Averaging an ensemble of {} networks", checkpoint_.members.size() + 1);
+  for (Tensors& weights : checkpoint_.members) fill(add_member(), std::exchange(weights, {}));
+  checkpoint_.members.clear();
+}
+
+void TrainedNetwork::fill(Model& model, const Tensors& weights) const {
   model.state().place_on(device_of(recipe_));
   model.state().initialize(std::nullopt);
-  load_weights(model.state(), checkpoint_.model, Coverage::kWhole, origin_, session_.reporter());
-  checkpoint_.model.clear();
+  load_weights(model.state(), weights, Coverage::kWhole, origin_, session_.reporter());
 }
 
 std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequest& output) {
   std::vector<Json> entries;
   if (!recipe.at("writer").is_null()) entries.push_back(recipe.at("writer"));
+  for (const std::string& format : output.formats) entries.push_back({{"use", format}});
   if (output.overlay) {
     if (recipe.at("overlay").is_null())
       throw InputError("--overlay: the recipe has no overlay.use");
@@ -148,6 +251,11 @@ std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequ
 std::string plugin_of_checkpoint(Session& session, const fs::path& checkpoint) {
   const Checkpoint loaded = load_or_offer_another(session, run_layout::weights_at(checkpoint));
   return to_display(member(loaded.recipe, "plugin"));
+}
+
+bool is_trained_network(const Registry& registry, const fs::path& place) {
+  return is_present(place) && (run_layout::weights_at(place).extension() == ".safetensors" ||
+                               is_foreign_folder(registry, place));
 }
 
 Json count_parameters(Session& session, const std::string& plugin) {

@@ -18,7 +18,7 @@ DataLoader::DataLoader(Session& session, const Recipe& recipe, const Dataset& da
       subset_(subset),
       network_(network),
       transforms_(session, recipe, network.model().description()),
-      cache_(recipe.get<int64_t>("data.cache") << 20),
+      cache_(recipe.get<int64_t>("data.cache") << 20, recipe.get<bool>("data.disk_cache")),
       key_(recipe.get<int64_t>("seed")),
       skip_bad_(recipe.get<bool>("data.skip_bad")),
       defers_(recipe.get<int64_t>("data.cache") == 0),

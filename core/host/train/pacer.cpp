@@ -26,7 +26,7 @@ Pacer::Pacer(Session& session, World& world, Recipe& recipe, TrainingLoop& loop,
       clock_(clock),
       budget_(budget) {}
 
-double Pacer::start(const ModelState& state) {
+double Pacer::start(const ModelState& state, double least_validation) {
   Tensors changing = state.tensors();
   changing.merge(loop_.training_step().state());
   Tensors before;
@@ -51,7 +51,8 @@ double Pacer::start(const ModelState& state) {
     const double wanted = std::clamp(run * kTimedShare, kLeastTimed, kMostTimed);
     is_enough = world_.all().gather_all(watch.seconds() >= wanted).front() == true;
   }
-  pace_.validation = kValidationCost * pace_.sample * static_cast<double>(validation_samples_);
+  pace_.validation = std::max(
+      least_validation, kValidationCost * pace_.sample * static_cast<double>(validation_samples_));
 
   loop_.rewind();
   for (const auto& [name, tensor] : changing) tensor.copy_(before.at(name));

@@ -17,8 +17,9 @@ class Pacer {
   Pacer(Session& session, World& world, Recipe& recipe, TrainingLoop& loop,
         int64_t validation_samples, const Stopwatch& clock, std::optional<double> budget);
 
-  /// Times a few steps, which it then takes back. Returns when the run is expected to end.
-  double start(const ModelState& state);
+  /// Times a few steps, which it then takes back. Returns when the run is expected to end. A
+  /// validation is taken to last at least `least_validation` seconds, until one has been timed.
+  double start(const ModelState& state, double least_validation);
 
   void add_step(double seconds);
   void add_validation(double seconds) { pace_.validation = seconds; }

@@ -31,6 +31,12 @@ double Schedule::rate(int64_t step) const {
     const double progress = (epoch - start) / (static_cast<double>(epochs) - start);
     return std::lerp(final_fraction * peak, peak, (1 + std::cos(std::numbers::pi * progress)) / 2);
   }
+  if (name == "poly") {
+    constexpr double kExponent = 0.9;
+    const double left =
+        (static_cast<double>(epochs) - epoch) / (static_cast<double>(epochs) - warmup_epochs);
+    return peak * std::pow(std::max(left, 0.0), kExponent);
+  }
   if (name == "step") {
     const int64_t number = step / steps_per_epoch + first_epoch;
     const int64_t drops =

@@ -123,7 +123,7 @@ void Trainer::pace(const Stopwatch& clock, std::optional<double> budget) {
   const double seconds = pacer_
                              .emplace(session_, world_, recipe_, loop_,
                                       validates() ? plan_.val.size() : 0, clock, budget)
-                             .start(network_.model().state());
+                             .start(network_.model().state(), validation_.seconds_of_windows());
   const int64_t samples = loop_.samples_left();
   world_.info("Expected time: {}{}, for {} samples, which are {:.3g} passes over the data",
               recipe_.get<int64_t>("train.patience") > 0 ? "at most " : "",

@@ -1,5 +1,7 @@
 #include "host/train/validation.hpp"
 
+#include "host/base/rounding.hpp"
+#include "host/base/stopwatch.hpp"
 #include "host/recipe/training_crop.hpp"
 #include "host/train/best.hpp"
 
@@ -19,6 +21,8 @@ Validation::Validation(Session& session, World& world, const Recipe& recipe, con
 void Validation::take_recipe(Json tree) {
   // A run that trains in float32 validates in it.
   if (tree["precision"]["amp"] == false) tree["eval"]["precision"] = "fp32";
+  if (const Json overlap = tree["eval"]["training_overlap"]; !overlap.is_null())
+    tree["eval"]["overlap"] = overlap;
   recipe_ = {tree, session_.registry()};
 }
 
@@ -27,7 +31,13 @@ void Validation::dry_run() {
   // Rank 0 may write the boxes that the others then read.
   world_.leader_first(
       [&] { first_stage_ = FirstStage::for_subset(session_, recipe_, dataset_, samples_, true); });
+  const Stopwatch watch;
   Json scores = evaluation_.dry_run(samples_);
+  if (!training_crop(recipe_).empty() && scores["samples"] > 0) {
+    const int64_t batches = divide_up(samples_.size(), scores["samples"].get<int64_t>());
+    seconds_of_windows_ =
+        watch.seconds() * static_cast<double>(divide_up(batches, world_.replicas().size()));
+  }
   const Json metrics = scores["metrics"];
   for (const auto& [name, value] : metrics.items()) {
     if (first_stage_) scores["metrics"]["det_" + name] = value;

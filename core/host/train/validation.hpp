@@ -20,6 +20,8 @@ class Validation {
   void share_out(Pipeline* pipeline) { evaluation_.share_out(world_, pipeline); }
   /// Scores one batch, and throws unless that gives the scores which choose the best checkpoints.
   void dry_run();
+  /// What the dry run suggests that all samples take, if each is cut into windows; otherwise 0.
+  double seconds_of_windows() const { return seconds_of_windows_; }
   /// Of the weights that the model has now. `progress` is the training loop's.
   Result score(const Json& progress);
 
@@ -35,6 +37,7 @@ class Validation {
   Recipe recipe_;  ///< With the crop of the phase that is validated.
   Evaluation evaluation_;
   std::unique_ptr<FirstStage> first_stage_;
+  double seconds_of_windows_ = 0;
 };
 
 }  // namespace toolkit

@@ -20,6 +20,20 @@ constexpr const char* kRecipeKey = "toolkit.recipe";
 constexpr const char* kDescriptionKey = "toolkit.description";
 constexpr const char* kProgressKey = "toolkit.progress";
 
+std::string member_prefix(size_t member) { return fmt::format("member/{}/", member + 2); }
+
+void take_members(Checkpoint& checkpoint) {
+  while (true) {
+    const std::string prefix = member_prefix(checkpoint.members.size());
+    Tensors member;
+    for (const auto& [name, tensor] : checkpoint.model) {
+      if (auto found = checkpoint.training.extract(prefix + name)) member[name] = found.mapped();
+    }
+    if (member.empty()) return;
+    checkpoint.members.push_back(std::move(member));
+  }
+}
+
 /// Covers what we read and nothing else, so another program may add metadata or reorder the file.
 std::string checksum(const Safetensors& contents) {
   uint64_t hash = 0;
@@ -82,6 +96,10 @@ void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
                         {kDescriptionKey, to_text(checkpoint.description)},
                         {kProgressKey, to_text(checkpoint.progress)}}};
   contents.tensors.insert(checkpoint.training.begin(), checkpoint.training.end());
+  for (size_t member = 0; member < checkpoint.members.size(); ++member) {
+    for (const auto& [name, tensor] : checkpoint.members[member])
+      contents.tensors[member_prefix(member) + name] = tensor;
+  }
   contents.metadata[kChecksumKey] = checksum(contents);
   write_safetensors(path, contents);
 }
@@ -112,7 +130,13 @@ Checkpoint load_checkpoint_or_weights(const fs::path& path) {
   for (auto& [name, tensor] : contents.tensors) {
     (name.find('/') == std::string::npos ? checkpoint.model : checkpoint.training)[name] = tensor;
   }
+  take_members(checkpoint);
   return checkpoint;
+}
+
+Tensors load_weights_with_notes(const fs::path& path, Json& notes) {
+  return is_pytorch_file(path) ? unwrapped(read_pytorch_file(path, &notes))
+                               : load_checkpoint_or_weights(path).model;
 }
 
 Checkpoint load_checkpoint(const fs::path& path) {

@@ -56,10 +56,15 @@ const ComponentInfo* importer_of(const Registry& registry, const fs::path& path)
   return is_pytorch_file(path) || starts_like_safetensors(path) ? nullptr : importer;
 }
 
+/// Any folder, which may turn out to be none; or a member's file, which its folder explains.
+bool is_in_foreign_folder(const Registry& registry, const fs::path& path) {
+  return is_folder(path) || (is_foreign_folder(registry, path) && is_pytorch_file(path));
+}
+
 }  // namespace
 
 Checkpoint load_any_weights(Session& session, const fs::path& path) {
-  if (is_folder(path)) return load_foreign_folder(session, path);
+  if (is_in_foreign_folder(session.registry(), path)) return load_foreign_folder(session, path);
   const Registry& registry = session.registry();
   const ComponentInfo* importer = importer_of(registry, path);
   if (importer == nullptr) return load_checkpoint_or_weights(path);
@@ -72,7 +77,7 @@ Checkpoint load_any_weights(Session& session, const fs::path& path) {
 }
 
 Checkpoint load_any_checkpoint(Session& session, const fs::path& path) {
-  if (is_folder(path)) return load_foreign_folder(session, path);
+  if (is_in_foreign_folder(session.registry(), path)) return load_foreign_folder(session, path);
   const ComponentInfo* importer = importer_of(session.registry(), path);
   if (importer == nullptr) return load_checkpoint(path);
   Checkpoint checkpoint = load_any_weights(session, path);

@@ -68,7 +68,8 @@ const Value* as_tensor(const Value* value) {
 std::map<std::string, const Value*> find_state_dict(const Value& root) {
   const Value* dict = &root;
   for (int depth = 0; depth < 3; ++depth) {
-    for (const char* key : {"state_dict", "model_state_dict", "model", "weight"}) {
+    for (const char* key :
+         {"state_dict", "model_state_dict", "model", "weight", "network_weights"}) {
       const Value* inner = dict->find(key);
       if (inner != nullptr && inner->kind == Kind::kDict) dict = inner;
     }
@@ -125,7 +126,22 @@ at::Tensor rebuild(const std::string& name, const Value& call, const Storages& s
   return storage->second.as_strided(sizes, strides, offset);
 }
 
-Tensors read_archive(const fs::path& path) {
+/// Null for anything but small plain data.
+Json notes_in(const Value& value, int depth) {
+  constexpr size_t kMostItems = 64;
+  constexpr size_t kMostLetters = 1000;
+  if (value.kind == Kind::kInt) return value.integer;
+  if (value.kind == Kind::kText) return value.text.substr(0, kMostLetters);
+  Json notes;
+  if (depth == 0 || value.items.size() > kMostItems) return notes;
+  for (size_t i = 0; value.kind == Kind::kList && i < value.items.size(); ++i)
+    notes.push_back(notes_in(*value.items[i], 0));
+  for (size_t i = 0; value.kind == Kind::kDict && i + 1 < value.items.size(); i += 2)
+    notes[value.items[i]->text.substr(0, kMostLetters)] = notes_in(*value.items[i + 1], depth - 1);
+  return notes;
+}
+
+Tensors read_archive(const fs::path& path, Json* notes) {
   std::map<std::string, std::string> files = read_zip(path);
   const auto main = std::ranges::find_if(
       files, [](const auto& file) { return file.first.ends_with("/data.pkl"); });
@@ -138,7 +154,9 @@ Tensors read_archive(const fs::path& path) {
   pickle::Reader reader(main->second);
   Storages storages;
   Tensors tensors;
-  for (const auto& [name, call] : find_state_dict(reader.read())) {
+  const Value& root = reader.read();
+  if (notes != nullptr) *notes = notes_in(root, 2);
+  for (const auto& [name, call] : find_state_dict(root)) {
     const Value& id = call->item(0, Kind::kPersistent);
     if (const auto file = files.extract(folder + "/data/" + storage_key(id))) {
       storages[storage_key(id)] = to_storage(file.mapped(), storage_type(id));
@@ -184,10 +202,10 @@ bool is_pytorch_file(const fs::path& path) {
          (start.starts_with('\x80') && start.find(kLegacyMagic) < 16);
 }
 
-Tensors read_pytorch_file(const fs::path& path) {
+Tensors read_pytorch_file(const fs::path& path, Json* notes) {
   const std::string start = first_bytes(path);
   try {
-    if (start.starts_with(kZipMagic)) return read_archive(path);
+    if (start.starts_with(kZipMagic)) return read_archive(path, notes);
     if (start.starts_with('\x80')) return read_legacy(path);
     throw InputError(
         "it is a tar archive, as the first PyTorch wrote; load it there and save it again");

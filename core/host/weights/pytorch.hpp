@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/base/files.hpp"
+#include "host/base/json.hpp"
 #include "host/plugin/state.hpp"
 
 namespace toolkit {
@@ -10,7 +11,8 @@ namespace toolkit {
 bool is_pytorch_file(const fs::path& path);
 
 /// The state dict that the file is, or holds under a usual key. Tensors come on the CPU, with their
-/// stored types and strides. No code in the file is run.
-Tensors read_pytorch_file(const fs::path& path);
+/// stored types and strides. No code in the file is run. `notes` gets the whole numbers, texts
+/// and short lists that a zip file has beside it, in maps up to two deep.
+Tensors read_pytorch_file(const fs::path& path, Json* notes = nullptr);
 
 }  // namespace toolkit

@@ -41,7 +41,7 @@ fs::path fetch_weights(Session& session, const std::string& place) {
   if (!place.starts_with(kHubPrefix)) return staged(session, place, {kBest, kLast});
   std::string cause = "no installed importer opens the hub's folders";
   for (const ComponentInfo* importer : session.registry().components("importer")) {
-    if (importer->folder.documents.empty()) continue;
+    if (importer->folder.documents.empty() || !importer->folder.members.empty()) continue;
     try {
       return fetch_hub_folder(session, place.substr(kHubPrefix.size()), importer->folder,
                               load_checkpoint_or_weights);

@@ -1,6 +1,7 @@
 #include "host/kernels/normalization.hpp"
 
 #include <ATen/ops/batch_norm.h>
+#include <ATen/ops/group_norm.h>
 #include <ATen/ops/hardtanh.h>
 #include <ATen/ops/leaky_relu.h>
 #include <ATen/ops/silu.h>
@@ -92,6 +93,31 @@ TEST_P(NormKernels, SiluAgreesWithLibTorchWithAndWithoutASum) {
   }
   // Far beyond where the exponential overflows.
   check(random({2, 5, 6, 7}) * 1000, false, false, {.silu = true}, 2e-5);
+}
+
+TEST_P(NormKernels, InstanceNormTakesEachSampleByItself) {
+  for (int trial = 0; trial < 12; ++trial) {
+    set_compute_threads(between(1, 3));
+    const std::vector<int64_t> sizes{between(1, 5), one_of({1, 16, 26}), between(1, 9),
+                                     between(5, 30), between(5, 30)};
+    SCOPED_TRACE(c10::str("trial ", trial, ", input ", sizes));
+    const at::Tensor input = leaf(random(sizes) + 3 * random({sizes[0], sizes[1], 1, 1, 1}));
+    const BatchNorm ours{
+        leaf(random({sizes[1]})), leaf(random({sizes[1]})), {}, {}, true, 0, 1e-5, true};
+    const at::Tensor exact_input = leaf(input, at::kDouble);
+    const at::Tensor weight = leaf(ours.weight, at::kDouble);
+    const at::Tensor bias = leaf(ours.bias, at::kDouble);
+    const at::Tensor output =
+        kernels::finish_batch_norm(present(kernels::begin_batch_norm(input, ours)), {.silu = true});
+    const at::Tensor expected = at::silu(at::group_norm(exact_input, sizes[1], weight, bias));
+    const at::Tensor gradient = random(sizes);
+    output.backward(gradient);
+    expected.backward(gradient.to(at::kDouble));
+    expect_close(output, expected, "output", 2e-5);
+    expect_close(input.grad(), exact_input.grad(), "input's gradient", 2e-5);
+    expect_close(ours.weight.grad(), weight.grad(), "weight's gradient", 2e-5);
+    expect_close(ours.bias.grad(), bias.grad(), "bias's gradient", 2e-5);
+  }
 }
 
 TEST_P(NormKernels, KeepASmallVarianceBesideALargeMean) {
