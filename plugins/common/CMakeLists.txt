@@ -6,7 +6,8 @@ add_library(plugin_common STATIC
   boxes/detection_index.cpp boxes/objects.cpp
   files/files.cpp files/json_list.cpp files/locate.cpp files/names.cpp files/pairs.cpp
   masks/labels.cpp masks/mask_coding.cpp masks/masks.cpp masks/segments.cpp
-  volumes/grid.cpp volumes/regrid.cpp volumes/volume_dataset.cpp volumes/volume_statistics.cpp)
+  volumes/grid.cpp volumes/nonzero_mask.cpp volumes/regrid.cpp volumes/unet_stages.cpp
+  volumes/volume_dataset.cpp volumes/volume_statistics.cpp)
 target_include_directories(plugin_common PUBLIC "${PROJECT_SOURCE_DIR}/plugins")
 target_link_libraries(plugin_common
   PUBLIC toolkit::sdk Boost::headers PRIVATE simdjson::simdjson "${UTF8PROC_LIBRARY}")

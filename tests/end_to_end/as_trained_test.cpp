@@ -157,7 +157,7 @@ TEST_F(AsTrained, FineTuningKeepsTheSpacingAndTheCropButTakesTheNewLabelValues) 
     const std::string file = out + "/last.safetensors";
     EXPECT_EQ(stored(file, "description")["statistics"]["spacing"], Json::array({2, 1, 1}));
     EXPECT_EQ(stored(file, "description")["statistics"]["label_values"], Json::array({3}));
-    EXPECT_EQ(stored(file, "recipe")["transforms"]["patches"]["size"], Json::array({8}));
+    EXPECT_EQ(stored(file, "recipe")["transforms"]["patches"]["size"], Json::array({8, 8, 8}));
   }
 }
 

@@ -47,6 +47,10 @@ class Conformance : public HubModelTest {
     if (plugin == "mindspore")
       return data(TOOLKIT_SOURCE_FOLDER "/tests/parity/mindspore_files/training.ckpt");
     if (plugin == "hugging_face") return data(write_hub_model());
+    if (plugin == "nnunet_results") {
+      return data(TOOLKIT_SOURCE_FOLDER
+                  "/tests/parity/nnunet_results/plain/nnUNetTrainer__nnUNetPlans__3d_fullres");
+    }
     if (plugin == "shards")
       return data(TOOLKIT_SOURCE_FOLDER "/tests/fixtures/shards_format_1/masks");
     if (plugin == "alphapose") {

@@ -88,6 +88,16 @@ TEST_F(DevicePrediction, WindowsAreBlendedOnTheDeviceIfItHasRoom) {
   EXPECT_GT(occurrences(here.err, "mock: wait"), occurrences(there.err, "mock: wait") + 100);
 }
 
+TEST_F(DevicePrediction, NnUNetTrainsThereAndItsMirroredWindowsScoreAsOnTheCpu) {
+  succeed("train",
+          words("--plugin nnunet --set dataset.size=16 --set dataset.val=2 --set "
+                "model.features=4,8,8 --max-steps 4 --no-eval --out run"),
+          with_mock);
+  const std::string flags =
+      "--window 12 --tta --set eval.mirror_axes=0,2 --set eval.precision=fp32";
+  expect_scores(score(flags, with_mock), score(flags), 1e-3);
+}
+
 TEST_F(DevicePrediction, SeveralProcessesGiveTheScoresAndTheReportOfOne) {
   train(small_run("ssd_resnet34") + "--no-eval --batch-size 4 --max-steps 2", "run");
   const std::string flags = "--batch-size 2 --threads 1 ";

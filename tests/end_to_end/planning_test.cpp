@@ -1,7 +1,6 @@
 // The rules of planning, whatever numbers the planners choose.
 #include "host/base/yaml.hpp"
 #include "support/hub_model_test.hpp"
-#include "support/volume_files.hpp"
 
 namespace toolkit::test {
 namespace {
@@ -249,11 +248,8 @@ TEST_F(Planning, ARecipeAScriptsFlagAndNoPlanKeepThePluginsOwnSettings) {
   EXPECT_THAT(error_of("train", words("--data boxes --no-plan")), HasSubstr("--plugin NAME"));
 }
 
-TEST_F(Planning, VolumesAndPosesAreNotPlannedAndTheUserIsAskedForAModel) {
-  const TestVolume labels{.value = [](int x, int /*y*/, int /*z*/) { return x % 2; }};
+TEST_F(Planning, PosesAreNotPlannedAndTheUserIsAskedForAModel) {
   for (const std::string name : {"a", "b", "c"}) {
-    scratch.write("volumes/images/" + name + ".nii", TestVolume().nifti());
-    scratch.write("volumes/labels/" + name + ".nii", labels.nifti());
     scratch.write_image("yolo/images/" + name + ".jpg");
     scratch.write("yolo/labels/" + name + ".txt", "0 .5 .5 .2 .2 .5 .5 2\n");
   }
@@ -262,7 +258,7 @@ TEST_F(Planning, VolumesAndPosesAreNotPlannedAndTheUserIsAskedForAModel) {
   scratch.write("roboflow/train/_annotations.coco.json",
                 read("coco/annotations/person_keypoints_train.json"));
   fs::copy(scratch / "coco/train", scratch / "roboflow/train");
-  for (const std::string data : {"volumes", "coco", "yolo", "roboflow"}) {
+  for (const std::string data : {"coco", "yolo", "roboflow"}) {
     const auto asks = AllOf(HasSubstr("no model was planned for " + data),
                             HasSubstr("choose a model with --plugin NAME: "));
     EXPECT_THAT(error_of("train", {"--data", data, "--max-steps", "0"}), asks);
@@ -271,8 +267,8 @@ TEST_F(Planning, VolumesAndPosesAreNotPlannedAndTheUserIsAskedForAModel) {
   // Their boxes still train a detector that is asked for.
   EXPECT_THAT(error_of("data", words("plan yolo")), HasSubstr("has keypoints too"));
   EXPECT_TRUE(plan("yolo --plugin dfine")["reasons"].contains("input_size"));
-  EXPECT_THAT(succeed("data", words("plan volumes --plugin unet_pipe")).out,
-              HasSubstr("Nothing is planned, so unet_pipe"));
+  EXPECT_THAT(succeed("data", words("plan coco --plugin fastpose")).out,
+              HasSubstr("Nothing is planned, so fastpose"));
   EXPECT_FALSE(exists("runs"));
 }
 

@@ -41,7 +41,8 @@ TEST_F(VolumeData, NnUnetsChannelsFoldsTestSetAndIgnoreLabelAreRead) {
   EXPECT_EQ(description["classes"], yaml("[liver, tumour]"));
   EXPECT_EQ(description["channel_suffixes"], yaml("['_0000', '_0001']"));
   EXPECT_EQ(description["statistics"]["intensity"],
-            yaml("[{method: window, window: [39, 81]}, {method: zscore}]"));
+            yaml("[{method: window, modality: CT, hounsfield: true, window: [39, 81], mean: 60, "
+                 "std: 20}, {method: zscore, modality: MR}]"));
   EXPECT_EQ(dataset->size("test"), 1);
   const Record sample = dataset->get("val", 0);
   EXPECT_EQ(sample.text("stem"), "c1");
@@ -54,7 +55,8 @@ TEST_F(VolumeData, NnUnetsChannelsFoldsTestSetAndIgnoreLabelAreRead) {
   open();
   EXPECT_THAT(problems(), HasSubstr("labelsTr/c2.nii: imagesTr has no c2_0001"));
   describe_nnunet(R"({"background": 0, "whole": [1, 2]})");
-  EXPECT_THAT(refusal([&] { open(); }), HasSubstr("'whole' is a region"));
+  EXPECT_THAT(refusal([&] { open(); }),
+              HasSubstr("'regions_class_order' must list the label to write"));
   describe_nnunet(R"({"background": 0, "liver": 1})");
   EXPECT_THAT(refusal([&] { open(); }),
               HasSubstr("labelsTr/c1.nii: it holds the label 2, which is no class"));
@@ -147,7 +149,8 @@ TEST_F(VolumeData, TheDecathlonsHippocampusIsNormalisedCaseByCase) {
   EXPECT_EQ(dataset->size("train"), 181);
   EXPECT_EQ(dataset->name("test", 0), "imagesTr/hippocampus_325.nii.gz");
   EXPECT_EQ(dataset->description()["classes"], yaml("[Anterior, Posterior]"));
-  EXPECT_EQ(dataset->description()["statistics"]["intensity"], yaml("[{method: zscore}]"));
+  EXPECT_EQ(dataset->description()["statistics"]["intensity"],
+            yaml("[{method: zscore, modality: MR}]"));
   EXPECT_EQ(problems(), "");
 }
 

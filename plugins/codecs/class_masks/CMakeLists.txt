@@ -1,1 +1,1 @@
-toolkit_add_plugin(class_masks SOURCES class_masks.cpp LIBRARIES plugin_common)
+toolkit_add_plugin(class_masks SOURCES class_masks.cpp regions.cpp LIBRARIES plugin_common)

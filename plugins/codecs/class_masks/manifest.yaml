@@ -10,3 +10,5 @@ components:
     options:
       score_threshold: {type: float, min: 0, max: 1, help: "a pixel gets its likeliest class if that is more probable than this; by default, than the background"}
       classes: {type: string_list, help: "report only these classes, and the others as background"}
+      probabilities: {type: bool, default: false, help: "also give each class's probability"}
+      paint_order: {type: int_list, min: 1, max: 254, help: "where classes overlap, the last of these ids is in the first layer; by default the highest"}

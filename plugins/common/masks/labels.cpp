@@ -107,6 +107,28 @@ void require_distinct(const Labels& labels, const std::string& place) {
   }
 }
 
+/// A value that no region covers is background.
+tk::Tensor layers_of_regions(const Labels& labels, const tk::Tensor& values,
+                             const std::string& file) {
+  std::map<int64_t, std::vector<uint8_t>> meanings;
+  tk::Shape shape = values.shape();
+  for (const auto& [name, region] : labels.regions) {
+    for (const int64_t value : region)
+      shape[0] = std::max(shape[0], std::ssize(meanings[value] = labels.regions_of(value)));
+  }
+  if (labels.ignore) meanings[*labels.ignore] = {kIgnored};
+  const auto mask = tk::Tensor::create<uint8_t>(shape);
+  const int64_t voxels = values.numel();
+  for_each_run(values, file, [&](int64_t value, size_t first, size_t end) {
+    uint8_t* layer = mask.data();
+    for (const uint8_t id : meanings[value]) {
+      std::fill(layer + first, layer + end, id);
+      layer += voxels;
+    }
+  });
+  return mask.tensor();
+}
+
 }  // namespace
 
 std::optional<Labels> Labels::listed_in(const fs::path& folder) {
@@ -128,6 +150,8 @@ std::optional<Labels> Labels::remembered(const tk::Node& description) {
   if (values.empty() || values.size() != names.size()) return std::nullopt;
   Labels labels{{}, ignore_option(statistics)};
   for (size_t i = 0; i < names.size(); ++i) labels.classes.push_back({names[i], values[i]});
+  for (size_t i = 0; i < std::min(names.size(), statistics["regions"].size()); ++i)
+    labels.regions[names[i]] = statistics["regions"].at(i).list<int64_t>();
   return labels;
 }
 
@@ -168,6 +192,16 @@ std::vector<std::string> Labels::names() const {
   return all;
 }
 
+std::vector<uint8_t> Labels::regions_of(int64_t value) const {
+  std::vector<uint8_t> ids;
+  for (size_t id = classes.size(); id > 0; --id) {
+    const auto region = regions.find(classes[id - 1].name);
+    if (region == regions.end() || std::ranges::count(region->second, value) == 0) continue;
+    ids.insert(classes[id - 1].value == value ? ids.begin() : ids.end(), id);
+  }
+  return ids;
+}
+
 bool Labels::has_color_values() const {
   return std::ranges::any_of(classes, [](const auto& entry) { return entry.value >= kColorBit; });
 }
@@ -198,10 +232,15 @@ void Labels::finalize(const tk::Setup& setup) {
   if (std::ranges::max(values) <= UINT16_MAX) setup.describe.set("category_ids", values);
   setup.describe["statistics"].set("label_values", values);
   if (ignore) setup.describe["statistics"].set("ignore", *ignore);
+  if (regions.empty()) return;
+  setup.describe["statistics"].set("regions", std::vector<int64_t>());
+  for (const LabelClass& entry : classes)
+    setup.describe["statistics"]["regions"].append().assign(regions[entry.name]);
 }
 
 tk::Tensor Labels::to_mask(const tk::Tensor& values, const std::string& file,
                            Unknown unknown) const {
+  if (!regions.empty()) return layers_of_regions(*this, values, file);
   std::map<int64_t, uint8_t> meanings{{0, 0}};
   for (size_t i = 0; i < classes.size(); ++i) meanings[classes[i].value.value_or(0)] = i + 1;
   meanings[0] = 0;

@@ -30,6 +30,9 @@ struct Labels {
   std::vector<LabelClass> classes;  ///< Classes 1 and up of a mask.
   std::optional<int64_t> ignore{};
   std::map<int64_t, int64_t> colors{};  ///< From a colour to the value that it stands for.
+  /// By class, if the classes are nnU-Net's regions: the values that each covers. A class's own
+  /// value is then only what is written for it.
+  std::map<std::string, std::vector<int64_t>> regions{};
 
   /// From the classes.txt or labelmap.txt in the folder, if there is one, or from a list that is
   /// named instead. A list of names alone gives classes without values.
@@ -42,6 +45,8 @@ struct Labels {
                           std::optional<int64_t> ignore, const std::string& place);
 
   std::vector<std::string> names() const;
+  /// The ids of the regions that cover a value, starting with the one that is written as it.
+  std::vector<uint8_t> regions_of(int64_t value) const;
   /// Whether any class's value is a colour.
   bool has_color_values() const;
   /// Makes the classes those of that list. A new one has no value.
@@ -52,7 +57,8 @@ struct Labels {
   void finalize(const tk::Setup& setup);
 
   enum class Unknown : uint8_t { kRefuse, kBackground };
-  /// Label values, of any type, as uint8 classes. `file` is for errors.
+  /// Label values, of any type, as uint8 classes, in several layers for regions. `file` is for
+  /// errors.
   tk::Tensor to_mask(const tk::Tensor& values, const std::string& file,
                      Unknown unknown = Unknown::kRefuse) const;
 };

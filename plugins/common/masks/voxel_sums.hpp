@@ -8,6 +8,21 @@
 
 namespace common {
 
+/// From layers of class ids [B, L, V] to [B, end - first, V]. The background is where the first
+/// layer is 0; in the others, 0 means nothing.
+inline tk::Tensor multi_hot(const tk::Tensor& layers, int64_t first, int64_t end) {
+  std::vector<int16_t> ids(end - first);
+  std::iota(ids.begin(), ids.end(), first);
+  tk::Tensor target;
+  for (int64_t layer = 0; layer < layers.size(1); ++layer) {
+    const tk::Tensor column = unsqueeze(tk::Tensor::from(ids), 1);
+    const tk::Tensor own = to(eq(slice(layers, 1, layer, layer + 1), column), TK_FLOAT32);
+    target = target ? target + own : own;
+    if (first == 0) ids[0] = -1;
+  }
+  return target;
+}
+
 /// Sums over each sample's voxels that are not ignored, for the background and each class.
 class VoxelSums {
  public:
@@ -47,26 +62,13 @@ class VoxelSums {
 
   void add(const tk::Tensor& logits, const tk::Tensor& layers) {
     const tk::Tensor valid = to(slice(layers, 1, 0, 1) < kIgnored, TK_FLOAT32);  // [B, 1, V]
-    const tk::Tensor target = multi_hot(layers);
+    const tk::Tensor target = multi_hot(layers, 0, channels_);
     const tk::Tensor log_p = log_softmax(to(logits, TK_FLOAT32), 1);
     const tk::Tensor p = exp(log_p);
     add_to(shared, tk::sum(p * target, {2}));
     add_to(total, tk::sum(p * valid, {2}) + tk::sum(target, {2}));
     add_to(errors, tk::sum((gamma_ == 0 ? log_p : pow(1 - p, gamma_) * log_p) * target, {2}));
     add_to(voxels, tk::sum(valid, {2}));
-  }
-
-  /// The background is where the first layer is 0; in the others, 0 means nothing.
-  tk::Tensor multi_hot(const tk::Tensor& layers) const {
-    std::vector<int16_t> ids(channels_);
-    std::iota(ids.begin(), ids.end(), 0);
-    tk::Tensor target;
-    for (int64_t layer = 0; layer < layers.size(1); ++layer) {
-      const tk::Tensor column = unsqueeze(tk::Tensor::from(ids), 1);
-      add_to(target, to(eq(slice(layers, 1, layer, layer + 1), column), TK_FLOAT32));
-      ids[0] = -1;
-    }
-    return target;
   }
 
   int64_t channels_;

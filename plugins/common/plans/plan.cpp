@@ -120,9 +120,12 @@ double usual_length(const Situation& situation) {
   return std::clamp(wanted, 12 * samples, 300 * samples);
 }
 
+double affordable_work(const Situation& situation) {
+  return situation.budget().value_or(kUsualSeconds) * situation.gigaflops();
+}
+
 double affordable_pixels(const Situation& situation, double cost, double samples) {
-  return 1e6 * situation.budget().value_or(kUsualSeconds) * situation.gigaflops() /
-         (cost * samples);
+  return 1e6 * affordable_work(situation) / (cost * samples);
 }
 
 int64_t plan_batch(const Situation& situation, const Plan& plan, tk::Size input) {
@@ -165,7 +168,7 @@ void plan_optimizer(const Situation& situation, const Plan& plan, const Rates& r
   plan.because("train.clip_norm", "No one batch can then throw the weights off.");
 }
 
-int64_t plan_length(const Situation& situation, const Plan& plan, double cost) {
+int64_t plan_length(const Situation& situation, const Plan& plan, double cost, double windows) {
   const auto [epochs, epoch_samples] = plan_epochs(situation, plan, cost);
   if (!situation.is_given("schedule.name")) {
     plan.set("schedule.name", "cosine");
@@ -181,9 +184,10 @@ int64_t plan_length(const Situation& situation, const Plan& plan, double cost) {
     plan.because("ema",
                  "The weights of the latest steps are averaged, and that is what is scored.");
   }
-  const double validation = kValidationCost * situation["validation_samples"].as<double>();
+  const double validation =
+      kValidationCost * windows * situation["validation_samples"].as<double>();
   plan.set("eval.every", rounded(validation / (kShareOfValidation * epoch_samples), 1,
-                                 std::max<int64_t>(epochs / 4, 1)));
+                                 std::max<int64_t>(windows > 1 ? epochs : epochs / 4, 1)));
   plan.because("eval.every", "Validation then takes a small share of the time.");
   return epochs;
 }

@@ -41,6 +41,11 @@ class Plan {
     plan_["recipe"].set(key, value);
   }
   void switch_off(const std::string& key) const { plan_["recipe"][key]; }
+  /// For toolkit-data plan --json.
+  template <class T>
+  void summarize(const std::string& key, const T& value) const {
+    plan_["summary"].set(key, value);
+  }
   /// For a key, or a group of keys.
   template <class... Parts>
   void because(const std::string& key, const Parts&... parts) const {
@@ -67,6 +72,9 @@ double usual_length(const Situation& situation);
 /// one in a time that most would wait. `cost` is the GFLOP of training on a million pixels.
 double affordable_pixels(const Situation& situation, double cost, double samples);
 
+/// The GFLOP that the run can spend: in its budget, or without one in a time that most would wait.
+double affordable_work(const Situation& situation);
+
 /// Plans the batch, and returns its size.
 int64_t plan_batch(const Situation& situation, const Plan& plan, tk::Size input);
 
@@ -85,7 +93,8 @@ void plan_optimizer(const Situation& situation, const Plan& plan, const Rates& r
                     int64_t batch);
 
 /// Plans the epochs, the rate's course, the averaging and the validations. Returns the epochs.
-/// `cost` is the GFLOP of training on one sample.
-int64_t plan_length(const Situation& situation, const Plan& plan, double cost);
+/// `cost` is the GFLOP of training on one sample, and validating one takes that many `windows` of
+/// its size.
+int64_t plan_length(const Situation& situation, const Plan& plan, double cost, double windows = 1);
 
 }  // namespace common

@@ -32,8 +32,12 @@ inline int64_t round_up(int64_t size, int64_t multiple) {
 inline int64_t axes_of(const tk::Node& description) {
   return description["axes"] ? description["axes"].as<int64_t>() : 2;
 }
-inline int64_t size_multiple(const tk::Node& description) {
-  return description["size_multiple"] ? description["size_multiple"].as<int64_t>() : 1;
+inline Extent size_multiple(const tk::Node& description) {
+  const tk::Node given = description["size_multiple"];
+  Extent multiple{};
+  for (size_t i = 0; i < 3; ++i)
+    multiple[i] = (given.size() > 0 ? given.at(given.size() - 1 - i) : given).as_or<int64_t>(1);
+  return multiple;
 }
 
 /// An affine map of points; by default the identity.

@@ -7,24 +7,6 @@
 namespace common {
 namespace {
 
-template <class Change>
-void regrid(tk::Record& sample, const Matrix& to_former, const Change& change) {
-  const tk::Tensor image = image_of(sample);
-  for (tk::Field& field : sample.fields()) {
-    if (field.role == TK_ROLE_BOXES || field.role == TK_ROLE_KEYPOINTS)
-      throw tk::BadInput("it moves only images and masks, and the sample has '", field.name, "'");
-    if (!is_dense(field)) continue;
-    if (extent_of(field.tensor) != extent_of(image))
-      throw tk::BadInput("'", field.name, "' is not of the image's size");
-    field.tensor = change(field);
-    sample.set(field);
-  }
-  const Matrix to_source = sample.has("to_source") ? Matrix::from(sample["to_source"]) : Matrix();
-  sample.set("to_source", (to_source * to_former).tensor(image.rank() - 1));
-  if (const std::optional<Matrix> world = world_of(sample))
-    sample.set("to_world", (*world * to_former).tensor());
-}
-
 /// Where one new voxel reads from.
 struct Tap {
   int64_t corner;
@@ -96,6 +78,23 @@ tk::Tensor image_of(const tk::Record& sample) {
     if (field.role == TK_ROLE_IMAGE) return field.tensor;
   }
   throw tk::BadInput("it needs an image, and the sample has none");
+}
+
+void regrid(tk::Record& sample, const Matrix& to_former, const ChangeField& change) {
+  const tk::Tensor image = image_of(sample);
+  for (tk::Field& field : sample.fields()) {
+    if (field.role == TK_ROLE_BOXES || field.role == TK_ROLE_KEYPOINTS)
+      throw tk::BadInput("it moves only images and masks, and the sample has '", field.name, "'");
+    if (!is_dense(field)) continue;
+    if (extent_of(field.tensor) != extent_of(image))
+      throw tk::BadInput("'", field.name, "' is not of the image's size");
+    field.tensor = change(field);
+    sample.set(field);
+  }
+  const Matrix to_source = sample.has("to_source") ? Matrix::from(sample["to_source"]) : Matrix();
+  sample.set("to_source", (to_source * to_former).tensor(image.rank() - 1));
+  if (const std::optional<Matrix> world = world_of(sample))
+    sample.set("to_world", (*world * to_former).tensor());
 }
 
 void reorder(tk::Record& sample, const AxisOrder& order) {

@@ -12,6 +12,11 @@ namespace common {
 /// The sample's first image.
 tk::Tensor image_of(const tk::Record& sample);
 
+/// Replaces each dense field with what `change` makes of it, on a grid from which `to_former` leads
+/// to the one that it had.
+using ChangeField = std::function<tk::Tensor(const tk::Field& field)>;
+void regrid(tk::Record& sample, const Matrix& to_former, const ChangeField& change);
+
 void reorder(tk::Record& sample, const AxisOrder& order);
 
 /// Zeros on both sides, one more after than before if need be, up to at least `least`.

@@ -1,6 +1,7 @@
 #include "common/volumes/volume_statistics.hpp"
 
 #include <cmath>
+#include <regex>
 
 #include "common/masks/labels.hpp"
 
@@ -18,6 +19,16 @@ T quantile(std::vector<T> values, double share) {
   return *at;
 }
 
+std::array<double, 2> mean_and_deviation(const std::vector<float>& values) {
+  const auto count = static_cast<double>(std::max<size_t>(values.size(), 1));
+  double mean = 0;
+  double squares = 0;
+  for (const double value : values) mean += value;
+  mean /= count;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {mean, std::sqrt(squares / count)};
+}
+
 }  // namespace
 
 Units units_of(std::span<const float> values) {
@@ -31,6 +42,16 @@ Units units_of(std::span<const float> values) {
   const bool has_air_or_fat = share(-1100, -30) > 0.001;
   const bool is_shifted = share(824, 1224) > 0.02 || share(-30, 5) > 0.2;
   return is_shifted && !has_air_or_fat ? Units::kOther : Units::kUnclear;
+}
+
+std::string modality_named(const std::string& name) {
+  static const std::regex kMagneticResonance(
+      "(mri?|t1|t2|flair|adc|dwi)(w|c|ce|gd|n|f)?([^a-z].*)?");
+  const std::string plain = lowercase(name.substr(0, 100));
+  if (plain == "ct") return "CT";
+  if (plain == "pt" || plain == "pet" || plain == "suv") return "PT";
+  if (plain == "us" || plain == "ultrasound") return "US";
+  return std::regex_match(plain, kMagneticResonance) ? "MR" : "";
 }
 
 void VolumeStatistics::add(const tk::Record& sample) {
@@ -69,17 +90,26 @@ void VolumeStatistics::describe(const tk::NodeWriter& statistics) const {
     statistics["spacing"].append().assign(std::round(median * unit) / unit);
   }
   for (size_t c = 0; c < channels_.size(); ++c) {
-    const Channel& channel = channels_[c];
-    const std::string modality = c < modalities_.size() ? lowercase(modalities_[c]) : "";
-    const bool is_ct = modality.empty() ? channel.with_air * 2 > count_ : modality == "ct";
-    const tk::NodeWriter choice = statistics["intensity"].append();
-    choice.set("method", modality == "nonorm" ? "none" : is_ct ? "window" : "zscore");
-    if (!is_ct) continue;
-    if (channel.in_other_units * 2 > count_) choice.set("hounsfield", false);
-    const float low = channel.labelled.empty() ? -1000 : quantile(channel.labelled, kTail);
-    const float high = channel.labelled.empty() ? 1000 : quantile(channel.labelled, 1 - kTail);
-    choice.set("window", std::vector{std::floor(low) - 1, std::ceil(high) + 1});
+    describe_channel(channels_[c], c < modalities_.size() ? lowercase(modalities_[c]) : "",
+                     statistics["intensity"].append());
   }
+}
+
+void VolumeStatistics::describe_channel(const Channel& channel, const std::string& modality,
+                                        const tk::NodeWriter& choice) const {
+  const bool is_ct = modality.empty() ? channel.with_air * 2 > count_ : modality == "ct";
+  choice.set("method", modality == "nonorm" ? "none" : is_ct ? "window" : "zscore");
+  if (const std::string known = is_ct ? "CT" : modality_named(modality); !known.empty())
+    choice.set("modality", known);
+  if (!is_ct) return;
+  if (channel.with_air * 2 > count_) choice.set("hounsfield", true);
+  if (channel.in_other_units * 2 > count_) choice.set("hounsfield", false);
+  const float low = channel.labelled.empty() ? -1000 : quantile(channel.labelled, kTail);
+  const float high = channel.labelled.empty() ? 1000 : quantile(channel.labelled, 1 - kTail);
+  choice.set("window", std::vector{std::floor(low) - 1, std::ceil(high) + 1});
+  const auto [mean, deviation] = mean_and_deviation(channel.labelled);
+  choice.set("mean", mean);
+  choice.set("std", deviation > 0 ? deviation : (high - low) / 2 + 1);
 }
 
 }  // namespace common

@@ -13,6 +13,9 @@ namespace common {
 enum class Units : uint8_t { kHounsfield, kOther, kUnclear };
 Units units_of(std::span<const float> values);
 
+/// DICOM's name of the modality that a channel's name speaks of, such as "MR" for "T2w"; or "".
+std::string modality_named(const std::string& name);
+
 /// Chooses a spacing and a way to normalise each channel from some samples.
 class VolumeStatistics {
  public:
@@ -31,6 +34,9 @@ class VolumeStatistics {
     size_t with_air = 0;          ///< Samples whose values look like Hounsfield units.
     size_t in_other_units = 0;
   };
+
+  void describe_channel(const Channel& channel, const std::string& modality,
+                        const tk::NodeWriter& choice) const;
 
   std::vector<std::string> modalities_;
   size_t count_ = 0;

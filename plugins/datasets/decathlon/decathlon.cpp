@@ -52,12 +52,7 @@ common::Labels read_labels(const Json& listed, const std::string& file) {
   if (!listed.is_object()) throw tk::BadInput(file, ": it needs a map 'labels'");
   std::map<int64_t, std::string> names;
   for (const auto& [key, entry] : listed.items()) {
-    if (entry.is_array() && entry.size() != 1) {
-      throw tk::BadInput(
-          file, ": '", key,
-          "' is a region of several labels, which is not supported; name each label");
-    }
-    const Json& single = entry.is_array() ? entry[0] : entry;
+    const Json& single = entry.is_array() ? entry.at(0) : entry;
     const bool by_value = single.is_string() && whole_number(key);
     const std::optional<int64_t> value = whole_number(by_value ? Json(key) : single);
     if (!value) throw tk::BadInput(file, ": the label '", key, "' needs a whole number from 0");
@@ -70,6 +65,40 @@ common::Labels read_labels(const Json& listed, const std::string& file) {
   for (const auto& [value, name] : names) {
     if (name == "ignore") labels.ignore = value;
     if (value != 0 && name != "ignore") labels.classes.push_back({name, value});
+  }
+  return labels;
+}
+
+bool has_regions(const Json& listed) {
+  return std::ranges::any_of(
+      listed, [](const Json& entry) { return entry.is_array() && entry.size() > 1; });
+}
+
+/// Regions count in the order of the file, so that is read again without sorting its keys.
+common::Labels read_regions(const std::string& file) {
+  const auto root = nlohmann::ordered_json::parse(common::read_text(file));
+  const Json order = root.value("regions_class_order", nlohmann::ordered_json::array());
+  common::Labels labels;
+  for (const auto& [key, entry] : root["labels"].items()) {
+    const std::string name(common::trim(key));
+    std::vector<int64_t> values;
+    for (const Json item : entry) {
+      const std::optional<int64_t> value = whole_number(item);
+      if (!value) throw tk::BadInput(file, ": the label '", key, "' needs whole numbers from 0");
+      values.push_back(*value);
+    }
+    if (name == "ignore" && values.size() == 1) {
+      labels.ignore = values[0];
+    } else if (values != std::vector<int64_t>{0}) {
+      const size_t k = labels.classes.size();
+      labels.classes.push_back({name, k < order.size() ? whole_number(order.at(k)) : std::nullopt});
+      labels.regions[name] = values;
+    }
+  }
+  if (order.size() != labels.classes.size() ||
+      !std::ranges::all_of(labels.classes, [](const auto& region) { return region.value > 0; })) {
+    throw tk::BadInput(file, ": it has ", labels.classes.size(),
+                       " regions, so 'regions_class_order' must list the label to write for each");
   }
   return labels;
 }
@@ -272,7 +301,9 @@ class Decathlon : public common::VolumeDataset {
       throw tk::BadInput(file, ": its files end in ", ending,
                          ", and this format reads volumes; put images in images/ and masks/");
     }
-    common::Labels labels = read_labels(json.value("labels", Json()), file);
+    const Json listed = json.value("labels", Json());
+    common::Labels labels =
+        listed.is_object() && has_regions(listed) ? read_regions(file) : read_labels(listed, file);
     if (const auto ignore = common::ignore_option(setup.options)) labels.ignore = ignore;
     const std::vector<std::string> modalities = read_modalities(json, file);
     const size_t channels = std::max<size_t>(modalities.size(), 1);

@@ -15,6 +15,9 @@ class LabelFolders {
 
   std::vector<std::string> classes() const;
   size_t size() const { return pairs_.files.size(); }
+  std::string name(size_t index) const {
+    return pairs_.files.at(index).truth.lexically_proximate(pairs_.root);
+  }
   /// Each gets a "mask", on the same grid.
   void read(size_t index, tk::Record& truth, tk::Record& prediction) const;
 

@@ -101,7 +101,8 @@ class LabelScores {
   explicit LabelScores(const tk::Setup& setup)
       : hints_(setup),
         tolerances_(setup.options["tolerance"].list<double>()),
-        scores_(setup.options["distances"].as<bool>() ? kScores.size() : 1) {
+        scores_(setup.options["distances"].as<bool>() ? kScores.size() : 1),
+        lists_cases_(setup.options["cases"].as<bool>()) {
     if (!hints_.classes.empty()) tolerance_of(0, hints_.classes.size());
   }
 
@@ -122,6 +123,8 @@ class LabelScores {
       tk::Record predicted;
       folders.read(i, true_labels, predicted);
       measure(true_labels, predicted, folders.classes().size(), tallies[i]);
+      if (lists_cases_)
+        list_case(folders.name(i), tallies[i], folders.classes(), results["cases"].append());
     }
     report(tallies, folders.classes(), results);
   }
@@ -191,9 +194,27 @@ class LabelScores {
       results["per_class"][classes[k]].set("cases", columns[k * kScores.size()].size());
   }
 
+  /// With the columns of a report's samples.csv.
+  void list_case(const std::string& name, const tk::Record& tally,
+                 const std::vector<std::string>& classes, const tk::NodeWriter& row) const {
+    const auto scores = tally["scores"].values<double>();
+    row.set("name", name);
+    for (size_t score = 0; score < scores_; ++score) {
+      std::vector<double> values(classes.size());
+      for (size_t k = 0; k < classes.size(); ++k) values[k] = scores[k * kScores.size() + score];
+      set_score(row, kScores[score], defined_mean(values));
+    }
+    for (size_t k = 0; k < classes.size(); ++k) {
+      for (size_t score = 0; score < scores_; ++score)
+        set_score(row, tk::concat(kScores[score], "/", classes[k]).c_str(),
+                  scores[k * kScores.size() + score]);
+    }
+  }
+
   common::MaskHints hints_;
   std::vector<double> tolerances_;
   size_t scores_;
+  bool lists_cases_;
 };
 
 }  // namespace

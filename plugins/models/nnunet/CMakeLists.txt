@@ -1,1 +1,1 @@
-toolkit_add_plugin(nnunet SOURCES nnunet.cpp layout.cpp LIBRARIES plugin_common)
+toolkit_add_plugin(nnunet SOURCES nnunet.cpp LIBRARIES plugin_common)

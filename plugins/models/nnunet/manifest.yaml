@@ -16,6 +16,10 @@ components:
       decoder_blocks: {type: int_list, min: 1, max: 16, help: "each decoder level's convolutions, from the coarsest; by default 2, or 1 after a residual encoder"}
       norm: {type: string, default: instance, choices: [instance, batch], help: after each convolution}
       deep_supervision: {type: bool, default: true, help: "in training, the coarser levels give logits too"}
+      slices: {type: bool, default: false, help: "a 2D network, which takes each slice of a volume by itself"}
+      regions: {type: bool, help: "a sigmoid for each class, so that classes may overlap; by default, if the dataset has regions"}
+      background_logit: {type: float, default: 0, min: 0, max: 20, help: "a constant lead of the background over each class, which suits rare ones"}
+      extra_channels: {type: int, default: 0, min: 0, max: 1024, help: "those that a transform adds to the image's, as in a cascade"}
     description:
       axes: 3
       channels: 1
@@ -29,6 +33,7 @@ recipe:
     resample: {}
     intensity: {}
     pad: {}
+    class_locations: {when: train}
     patches: {when: train, size: [64]}
     # Mirroring would swap a left organ for a right one, so this does nothing until it is set.
     flip: {when: train, horizontal: 0}
@@ -38,11 +43,11 @@ recipe:
   metrics: {label_scores: {}}
   writer: {use: label_files}
   overlay: {use: mask_overlays}
-  data: {cache: 4096}
+  data: {cache: 4096, disk_cache: true}
   train: {epochs: 100, epoch_samples: 500, batch_size: 2, clip_norm: 12}
   optimizer: {name: sgd, lr: 0.01, momentum: 0.99, nesterov: true, weight_decay: 3e-5}
-  schedule: {name: cosine}
-  eval: {select: dice, every: 5, batch_size: 1, overlap: 0.5}
+  schedule: {name: poly}
+  eval: {select: dice, every: 5, batch_size: 1, overlap: 0.5, spread_windows: true, resample_logits: true, postprocessing: largest_component}
 
 demo:
   dataset: {use: synthetic_volumes}

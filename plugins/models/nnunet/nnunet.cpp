@@ -5,11 +5,12 @@
 #include <numeric>
 
 #include "common/volumes/grid.hpp"
-#include "layout.hpp"
+#include "common/volumes/unet_stages.hpp"
 
 namespace nnunet {
 namespace {
 
+using common::Stage;
 using tk::Scope;
 using tk::Shape;
 using tk::Tensor;
@@ -29,16 +30,34 @@ tk::nn::Sizes as_sizes(const Shape& sizes) {
   return {sizes[0], sizes[1], sizes[2]};
 }
 
+tk::Init he_normal(int64_t fan_in) {
+  return tk::Init::normal(std::sqrt(2 / (1 + kSlope * kSlope) / static_cast<double>(fan_in)));
+}
+
 /// Weights start as He's, by their second dimension, and biases at 0.
 Layer conv(const Scope& s, int64_t in, int64_t out, const Shape& kernel, const Shape& stride,
            tk::nn::ConvOptions options = {.bias = true}) {
-  const auto fan_in = static_cast<double>((options.transposed ? out : in) * volume_of(kernel));
   options.kernel = as_sizes(kernel);
   options.stride = as_sizes(stride);
   options.axes = kernel.size();
-  options.weight_init = tk::Init::normal(std::sqrt(2 / (1 + kSlope * kSlope) / fan_in));
+  options.weight_init = he_normal((options.transposed ? out : in) * volume_of(kernel));
   options.bias_init = tk::Init::constant(0);
   return tk::nn::Conv(s, in, out, options);
+}
+
+/// A convolution of single voxels, whose bias is learnt as a change to `offsets`.
+Layer classifier(const Scope& s, int64_t in, const std::vector<float>& offsets, const Shape& ones) {
+  Shape shape{std::ssize(offsets), in};
+  shape.insert(shape.end(), ones.begin(), ones.end());
+  const tk::Slot weight = s.declare("weight", shape, he_normal(in));
+  const tk::Slot bias = s.declare("bias", {shape[0]}, tk::Init::constant(0));
+  const bool is_offset = std::ranges::count(offsets, 0) != std::ssize(offsets);
+  return [=](const Tensor& x) {
+    static const tk::Operation convolution("aten::convolution");
+    const Shape zeros(ones.size(), 0);
+    return convolution(x, *weight, is_offset ? *bias + Tensor::from(offsets) : *bias, ones, zeros,
+                       ones, false, zeros, 1);
+  };
 }
 
 /// As a convolution of each channel, since a GPU's own 3D pooling adds in no fixed order.
@@ -133,15 +152,25 @@ std::vector<Layer> encoder_of(const Layers& layers, const std::vector<Stage>& st
 class NnUNet {
  public:
   explicit NnUNet(const tk::Setup& setup)
-      : deep_supervision_(setup.options["deep_supervision"].as<bool>()) {
-    const int64_t axes = common::axes_of(setup.description);
-    const std::vector<Stage> stages = stages_of(setup.options, axes);
+      : deep_supervision_(setup.options["deep_supervision"].as<bool>()),
+        takes_slices_(setup.options["slices"].as<bool>() &&
+                      common::axes_of(setup.description) == 3) {
+    const int64_t axes = takes_slices_ ? 2 : common::axes_of(setup.description);
+    const std::vector<Stage> stages = common::stages_of(setup.options, axes);
     const Layers layers{setup.options["norm"].as<std::string>() == "batch", Shape(axes, 1)};
-    const auto classes = static_cast<int64_t>(setup.description["classes"].size()) + 1;
-    divisors_ = divisors_of(stages);
-    setup.describe.set("size_multiple", std::reduce(divisors_.begin(), divisors_.end(), int64_t{1},
-                                                    std::lcm<int64_t, int64_t>));
-    encoder_ = encoder_of(layers, stages, setup.description["channels"].as<int64_t>(),
+    const bool regions =
+        setup.options["regions"].as_or(setup.description["statistics"]["regions"].size() > 0);
+    std::vector offsets(setup.description["classes"].size(),
+                        -setup.options["background_logit"].as<float>());
+    if (!regions) offsets.insert(offsets.begin(), 0);
+    const auto extra = setup.options["extra_channels"].as<int64_t>();
+    const int64_t channels = setup.description["channels"].as<int64_t>() + extra;
+    divisors_ = common::divisors_of(stages);
+    if (takes_slices_) divisors_.insert(divisors_.begin(), 1);
+    setup.describe.set("size_multiple", divisors_);
+    if (regions) setup.describe.set("regions", true);
+    if (extra > 0) setup.describe.set("input_channels", channels);
+    encoder_ = encoder_of(layers, stages, channels,
                           setup.options["encoder"].as<std::string>() == "residual");
     const Scope s = Scope() / "decoder";
     for (size_t t = stages.size() - 1; t-- > 0;) {
@@ -153,14 +182,21 @@ class NnUNet {
                       below.stride, {.padding = 0, .bias = true, .transposed = true}),
            .merge = layers.units(s / "stages" / level, stage.decoder_blocks, 2 * stage.features,
                                  stage, layers.ones),
-           .classify =
-               conv(s / "seg_layers" / level, stage.features, classes, layers.ones, layers.ones)});
+           .classify = classifier(s / "seg_layers" / level, stage.features, offsets, layers.ones)});
     }
   }
 
   void forward(const tk::Record& batch, tk::Record& outputs) const {
     Tensor x = batch["image"];
     require_fit(x);
+    const int64_t samples = x.size(0);
+    if (takes_slices_) x = x.transpose(1, 2).flatten(0, 1);  // [B * Z, C, Y, X]
+    const auto give = [&](const std::string& name, Tensor logits) {
+      if (takes_slices_)
+        logits = logits.reshape({samples, -1, logits.size(1), logits.size(2), logits.size(3)})
+                     .transpose(1, 2);
+      outputs.set(name, logits, TK_ROLE_HEATMAP);
+    };
     std::vector<Tensor> skips;
     skips.reserve(encoder_.size());
     for (const Layer& stage : encoder_) skips.push_back(x = stage(x));  // [B, F_s, size / strides]
@@ -172,9 +208,9 @@ class NnUNet {
       skips.pop_back();
       // nnU-Net gives the coarsest level no weight in its loss.
       if (supervises && !skips.empty() && &level != &decoder_.front())
-        outputs.set(tk::concat("logits_", skips.size()), level.classify(x), TK_ROLE_HEATMAP);
+        give(tk::concat("logits_", skips.size()), level.classify(x));
     }
-    outputs.set("logits", decoder_.back().classify(x), TK_ROLE_HEATMAP);  // [B, classes, size]
+    give("logits", decoder_.back().classify(x));  // [B, classes, size]
   }
 
  private:
@@ -195,6 +231,7 @@ class NnUNet {
   }
 
   bool deep_supervision_;
+  bool takes_slices_;
   Shape divisors_;
   std::vector<Layer> encoder_;
   std::vector<Level> decoder_;  ///< From the coarsest.

@@ -21,6 +21,7 @@ target_link_libraries(NIFTI::nifti2 INTERFACE "${NIFTI_LIBRARY}")
 toolkit_add_plugin(volume_io
   SOURCES dicom.cpp itk_files.cpp label_files.cpp nifti.cpp volume_io.cpp
     dicom_header.cpp meta_header.cpp nifti_header.cpp nrrd_header.cpp patient.cpp stored_data.cpp volume.cpp
-    class_map.cpp dicom_result.cpp outlines.cpp rtstruct_files.cpp seg_files.cpp slicer_files.cpp
+    class_map.cpp dicom_result.cpp outlines.cpp probability_files.cpp
+    rtstruct_files.cpp seg_files.cpp slicer_files.cpp
   LIBRARIES plugin_dicom NIFTI::nifti2 ITK::IO OpenCV::OpenCV ZLIB::ZLIB)
 target_compile_definitions(volume_io_plugin PRIVATE TOOLKIT_VERSION="${PROJECT_VERSION}")

@@ -14,7 +14,12 @@ components:
     summary: a folder with one DICOM series, or a single file
     axes: 3
     suffixes: [.dcm, .ima]
-    series: {magic: DICM, offset: 128, except: [DICOMDIR]}
+    series:
+      magic: DICM
+      offset: 128
+      except: [DICOMDIR]
+      # The SOP classes of radiotherapy's objects, of segmentations and registrations, and of reports.
+      unless: [1.2.840.10008.5.1.4.1.1.481., 1.2.840.10008.5.1.4.1.1.66, 1.2.840.10008.5.1.4.1.1.88.]
     options:
       only_group: {type: bool, default: false, help: "give only the text group, which is the same for one patient's series; the host sets it"}
   - kind: writer
@@ -31,3 +36,6 @@ components:
     name: slicer
     other_names: [seg.nrrd, nrrd]
     summary: NAME.seg.nrrd, a segmentation for 3D Slicer with named segments, which may overlap
+  - kind: writer
+    name: probabilities
+    summary: probabilities/NAME.nii.gz, or .npy without a geometry, with a channel for the background and each class

@@ -134,14 +134,20 @@ template <class Header>
 void write_as(const fs::path& file, const tk::Tensor& labels, const nifti_2_header& geometry) {
   using Size = std::remove_extent_t<decltype(Header::dim)>;
   const bool narrow = labels.dtype() == TK_UINT8;
+  const bool is_float = labels.dtype() == TK_FLOAT32;
   Header header{};
   copy_geometry(geometry, header);
   header.sizeof_hdr = sizeof(Header);
   header.dim[0] = static_cast<Size>(std::min<int64_t>(geometry.dim[0], 3));
   for (size_t i = 1; i < 8; ++i)
     header.dim[i] = static_cast<Size>(i <= 3 ? common::extent_of(labels)[i - 1] : 1);
-  header.datatype = narrow ? NIFTI_TYPE_UINT8 : NIFTI_TYPE_UINT16;
-  header.bitpix = narrow ? 8 : 16;
+  if (labels.size(0) > 1) {
+    header.dim[0] = 4;
+    header.dim[4] = static_cast<Size>(labels.size(0));
+    header.pixdim[4] = 1;
+  }
+  header.datatype = narrow ? NIFTI_TYPE_UINT8 : is_float ? NIFTI_TYPE_FLOAT32 : NIFTI_TYPE_UINT16;
+  header.bitpix = narrow ? 8 : is_float ? 32 : 16;
   header.vox_offset = sizeof(Header) + sizeof(nifti1_extender);
   header.scl_slope = 1;
   std::memcpy(header.magic, kVersion<Header> == 1 ? "n+1\0\0\0\0\0" : "n+2\0\r\n\032\n",
@@ -154,8 +160,9 @@ void write_as(const fs::path& file, const tk::Tensor& labels, const nifti_2_head
   const nifti1_extender none{};
   const bool written = stream && put(std::as_bytes(std::span(&header, 1))) &&
                        put(std::as_bytes(std::span(&none, 1))) &&
-                       (narrow ? put(std::as_bytes(labels.values<uint8_t>()))
-                               : put(std::as_bytes(labels.values<uint16_t>())));
+                       (narrow     ? put(std::as_bytes(labels.values<uint8_t>()))
+                        : is_float ? put(std::as_bytes(labels.values<float>()))
+                                   : put(std::as_bytes(labels.values<uint16_t>())));
   if (!written || gzclose(stream.release()) != Z_OK)
     throw std::system_error(errno, std::generic_category());
 }

@@ -8,8 +8,8 @@ namespace volume_io {
 
 Volume read_nifti(const fs::path& file);
 
-/// Writes labels of uint8 or uint16 in the version and under the geometry of `like`, bit for bit.
-/// Throws std::system_error unless they are written whole.
+/// Writes uint8, uint16 or float32, with any channels as a fourth axis, in the version and under
+/// the geometry of `like`, bit for bit. Throws std::system_error unless they are written whole.
 void write_nifti(const fs::path& file, const tk::Tensor& labels, const fs::path& like);
 
 /// The same on the grid of a "to_world".

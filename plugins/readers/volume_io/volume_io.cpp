@@ -4,6 +4,7 @@
 #include "label_files.hpp"
 #include "nifti.hpp"
 #include "patient.hpp"
+#include "probability_files.hpp"
 #include "rtstruct_files.hpp"
 #include "seg_files.hpp"
 #include "slicer_files.hpp"
@@ -67,4 +68,5 @@ TK_PLUGIN(tk::reader<volume_io::VolumeReader>("volume_reader"),
           tk::reader<volume_io::DicomReader>("dicom_reader"),
           tk::writer<volume_io::LabelFiles>("label_files"),
           tk::writer<volume_io::RtstructFiles>("rtstruct"), tk::writer<volume_io::SegFiles>("seg"),
-          tk::writer<volume_io::SlicerFiles>("slicer"))
+          tk::writer<volume_io::SlicerFiles>("slicer"),
+          tk::writer<volume_io::ProbabilityFiles>("probabilities"))

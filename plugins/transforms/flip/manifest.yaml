@@ -11,3 +11,4 @@ components:
       horizontal: {type: float, default: 0.5, min: 0, max: 1, help: the chance of swapping left and right}
       vertical: {type: float, default: 0, min: 0, max: 1, help: the chance of swapping top and bottom}
       depth: {type: float, default: 0, min: 0, max: 1, help: "for volumes, the chance of reversing the slices"}
+      swap: {type: int_list, min: 1, max: 254, help: "pairs of a mask's class ids, from 1, that trade places when left and right do"}

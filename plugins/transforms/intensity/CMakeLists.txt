@@ -1,1 +1,1 @@
-toolkit_add_plugin(intensity SOURCES intensity.cpp LIBRARIES plugin_common)
+toolkit_add_plugin(intensity SOURCES intensity.cpp modality.cpp LIBRARIES plugin_common)

@@ -6,13 +6,13 @@ namespace {
 
 class Pad {
  public:
-  explicit Pad(const tk::Setup& setup)
-      : multiple_(setup.options["multiple"] ? setup.options["multiple"].as<int64_t>()
-                                            : common::size_multiple(setup.description)) {}
+  explicit Pad(const tk::Setup& setup) : multiple_(common::size_multiple(setup.description)) {
+    if (setup.options["multiple"]) multiple_.fill(setup.options["multiple"].as<int64_t>());
+  }
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
     common::Extent extent = common::extent_of(common::image_of(sample));
-    for (int64_t& size : extent) size = common::round_up(size, multiple_);
+    for (size_t i = 0; i < 3; ++i) extent[i] = common::round_up(extent[i], multiple_[i]);
     common::pad_to(sample, extent);
     // The largest of several multiples is one too, so samples of any sizes can share a batch.
     for (tk::Field& field : sample.fields()) {
@@ -27,7 +27,7 @@ class Pad {
       if (!tk::is_dense(field)) continue;
       tk::Shape amounts;
       for (int64_t axis = field.tensor.rank() - 1; axis > 1; --axis) {
-        const int64_t extra = extra_for(field.tensor.size(axis));
+        const int64_t extra = extra_for(field.tensor.shape(), axis);
         amounts.insert(amounts.end(), {extra / 2, extra - extra / 2});
       }
       field.tensor = pad(field.tensor, amounts);
@@ -38,7 +38,8 @@ class Pad {
   void restore_graph(const tk::Record& batch, tk::Record& predictions) const {
     const tk::Shape image = common::image_of(batch).shape();
     tk::Shape padded(image.begin() + 2, image.end());
-    for (int64_t& size : padded) size += extra_for(size);
+    for (int64_t axis = 2; axis < std::ssize(image); ++axis)
+      padded[axis - 2] += extra_for(image, axis);
     const bool unpadded = std::ranges::equal(padded, std::span(image).subspan(2));
     for (tk::Field& field : predictions.fields()) {
       const tk::Shape shape = field.tensor.shape();
@@ -48,7 +49,7 @@ class Pad {
         throw tk::BadInput("'", field.name, "' has not the image's size, so it cannot be cropped");
       }
       for (int64_t axis = 2; axis < std::ssize(image); ++axis) {
-        const int64_t start = extra_for(image[axis]) / 2;
+        const int64_t start = extra_for(image, axis) / 2;
         field.tensor = slice(field.tensor, axis, start, start + image[axis]);
       }
       predictions.set(field);
@@ -56,9 +57,11 @@ class Pad {
   }
 
  private:
-  int64_t extra_for(int64_t size) const { return common::round_up(size, multiple_) - size; }
+  int64_t extra_for(const tk::Shape& shape, int64_t axis) const {
+    return common::round_up(shape[axis], multiple_.at(shape.size() - 1 - axis)) - shape[axis];
+  }
 
-  int64_t multiple_;
+  common::Extent multiple_;
 };
 
 }  // namespace

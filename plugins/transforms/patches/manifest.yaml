@@ -17,3 +17,8 @@ components:
       shear: {type: float, default: 0.174533, min: 0, max: 0.45, help: the largest shear of each axis by each other}
       shift: {type: float, default: 0.05, min: 0, max: 1, help: "the largest translation, as a share of the crop"}
       scale: {type: float, default: 0.2, min: 0, max: 0.9, help: each axis is scaled by 1 plus or minus up to this}
+      rotation_chance: {type: float, default: 1, min: 0, max: 1, help: the chance that a warp rotates}
+      zoom: {type: float_list, default: [1], min: 0.1, max: 10, help: "the range of one factor for all axes; above 1 shrinks what is seen"}
+      zoom_chance: {type: float, default: 1, min: 0, max: 1, help: the chance that a warp zooms}
+      millimetres: {type: bool, default: false, help: "rotate and shear in millimetres, so that shapes stay true where voxels are no cubes; shifts are then whole voxels"}
+      in_plane: {type: bool, default: false, help: "in a volume, rotate and zoom only within slices: thick ones, or else those across the crop's shortest side"}

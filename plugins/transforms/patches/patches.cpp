@@ -44,6 +44,14 @@ int64_t choose_voxel(std::span<const uint8_t> mask, bool foreground, tk::Random&
   return random.below(std::ssize(mask));
 }
 
+/// The coarsest, if the slices are thick; otherwise the one with the fewest voxels.
+int64_t axis_across_slices(const Point& sides, const Point& spacing) {
+  const bool are_thick =
+      std::ranges::max(spacing) > 3 * std::ranges::min(spacing) && std::ranges::min(sides) > 1;
+  return are_thick ? spacing.rend() - std::max_element(spacing.rbegin(), spacing.rend()) - 1
+                   : sides.rend() - std::min_element(sides.rbegin(), sides.rend()) - 1;
+}
+
 class Patches {
  public:
   explicit Patches(const tk::Setup& setup)
@@ -55,15 +63,20 @@ class Patches {
         radians_(setup.options["degrees"].as<double>() * std::numbers::pi / 180),
         shear_(setup.options["shear"].as<double>()),
         shift_(setup.options["shift"].as<double>()),
-        scale_(setup.options["scale"].as<double>()) {
+        scale_(setup.options["scale"].as<double>()),
+        rotation_chance_(setup.options["rotation_chance"].as<double>()),
+        zoom_(setup.options, "zoom"),
+        zoom_chance_(setup.options["zoom_chance"].as<double>()),
+        in_millimetres_(setup.options["millimetres"].as<bool>()),
+        in_plane_(setup.options["in_plane"].as<bool>() && axes_ == 3) {
     auto sizes = setup.options["size"].list<int64_t>();
     if (sizes.size() == 1) sizes.resize(axes_, sizes[0]);
     if (std::ssize(sizes) != axes_ || std::ranges::count(sizes, 0) != 0) {
       throw tk::BadInput("size must be one size, or one for each of the data's ", axes_,
                          " axes; each is positive, or -1 for the whole axis");
     }
-    const int64_t multiple = common::size_multiple(setup.description);
     for (int64_t i = 0; i < axes_; ++i) {
+      const int64_t multiple = common::size_multiple(setup.description)[i];
       const int64_t given = sizes[axes_ - 1 - i];
       size_[i] = given < 0 ? -1 : common::round_up(given, multiple);
       if (size_[i] == given) continue;
@@ -73,6 +86,7 @@ class Patches {
   }
 
   void apply(tk::Record sample, const tk::Sink& emit) const {
+    const Extent unpadded = common::extent_of(common::image_of(sample));
     common::pad_to(sample, size_);
     const Extent whole = common::extent_of(common::image_of(sample));
     Extent extent{};
@@ -83,7 +97,10 @@ class Patches {
               "transforms.patches.size=128");
     }
     tk::Random random;
-    const Extent corner = extent == whole ? Extent{} : choose_corner(sample, whole, extent, random);
+    const Extent corner =
+        extent == whole ? Extent{} : choose_corner(sample, unpadded, extent, random);
+    sample.erase("class_locations");
+    sample.erase("annotated_locations");
     if (warp_ > 0 && magnitude_.high > 0) describe_elasticity();
     if (random.chance(warp_)) {
       warp(sample, corner, extent, random);
@@ -94,34 +111,50 @@ class Patches {
   }
 
  private:
-  Extent choose_corner(const tk::Record& sample, const Extent& whole, const Extent& extent,
+  Extent choose_corner(const tk::Record& sample, const Extent& unpadded, const Extent& extent,
                        tk::Random& random) const {
-    int64_t voxel = random.below(common::voxel_count(whole));
-    if (sample.has("mask")) {
+    const Extent whole = common::extent_of(common::image_of(sample));
+    const bool is_listed = sample.has("class_locations");
+    const Extent& grid = is_listed ? unpadded : whole;
+    int64_t voxel = random.below(common::voxel_count(grid));
+    if (is_listed) {
+      const bool foreground = random.chance(foreground_) && sample["class_locations"].numel() > 0;
+      if (const char* list = foreground ? "class_locations" : "annotated_locations";
+          sample.has(list)) {
+        const auto voxels = sample[list].values<int64_t>();
+        voxel = voxels[random.below(std::ssize(voxels))];
+      }
+    } else if (sample.has("mask")) {
       const auto layers = sample["mask"].values<uint8_t>();
       voxel = choose_voxel(layers.first(common::voxel_count(whole)), random.chance(foreground_),
                            random);
     }
     Extent corner{};
     for (size_t i = 0; i < 3; ++i) {
-      corner[i] = std::clamp<int64_t>(voxel % whole[i] - extent[i] / 2, 0, whole[i] - extent[i]);
-      voxel /= whole[i];
+      const int64_t center = voxel % grid[i] + (whole[i] - grid[i]) / 2;
+      corner[i] = std::clamp<int64_t>(center - extent[i] / 2, 0, whole[i] - extent[i]);
+      voxel /= grid[i];
     }
     return corner;
   }
 
   /// About the origin: scaling, translation, shear, and a rotation about each axis.
-  Matrix random_affine(const Point& sides, tk::Random& random) const {
+  Matrix random_affine(const Point& sides, const Point& spacing, tk::Random& random) const {
     const auto within = [&](double bound) { return random.uniform(-bound, bound); };
+    const bool rotates = rotation_chance_ == 1 || random.chance(rotation_chance_);
+    const bool zooms = (zoom_.low != 1 || zoom_.high != 1) && random.chance(zoom_chance_);
+    const double zoom = zooms ? random.uniform(zoom_.low, zoom_.high) : 1;
+    const int64_t still = in_plane_ ? axis_across_slices(sides, spacing) : -1;
     Matrix stretch;
     Matrix shear;
     Matrix rotations;
     for (int64_t i = 0; i < axes_; ++i) {
-      stretch.rows[i][i] = 1 + within(scale_);
-      stretch.rows[i][3] = within(shift_ * sides[i]);
+      stretch.rows[i][i] = (1 + within(scale_)) * (i == still ? 1 : zoom);
+      const double shift = within(shift_ * sides[i]);
+      stretch.rows[i][3] = in_millimetres_ ? std::round(shift) : shift;
       for (int64_t j = 0; j < axes_; ++j) {
         if (j != i) shear.rows[i][j] = within(shear_);
-        if (j >= i) continue;
+        if (j >= i || !rotates || i == still || j == still) continue;
         const double angle = within(radians_);
         Matrix rotation;
         rotation.rows[i][i] = rotation.rows[j][j] = std::cos(angle);
@@ -130,15 +163,19 @@ class Patches {
         rotations = rotation * rotations;
       }
     }
-    return rotations * shear * stretch;
+    if (!in_millimetres_) return rotations * shear * stretch;
+    const Matrix to_millimetres = Matrix::scaling(spacing);
+    return to_millimetres.inverse() * rotations * shear * to_millimetres * stretch;
   }
 
   void warp(tk::Record& sample, const Extent& corner, const Extent& extent,
             tk::Random& random) const {
     const Point sides = common::to_point(extent);
+    const Point spacing = common::world_of(sample).value_or(Matrix()).spacing();
     const Matrix from_center = Matrix::translation({sides[0] / 2, sides[1] / 2, sides[2] / 2});
     const Matrix to_former = Matrix::translation(common::to_point(corner)) * from_center *
-                             random_affine(sides, random) * from_center.inverse();
+                             random_affine(sides, spacing, random) * from_center.inverse();
+    if (magnitude_.high == 0) return resample(sample, extent, to_former);
     const double sigma = random.uniform(sigma_.low, sigma_.high);
     patches::ElasticField field(extent, axes_, sigma,
                                 random.uniform(magnitude_.low, magnitude_.high), random);
@@ -163,6 +200,11 @@ class Patches {
   double shear_;
   double shift_;
   double scale_;
+  double rotation_chance_;
+  Range zoom_;
+  double zoom_chance_;
+  bool in_millimetres_;
+  bool in_plane_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
-#include "layout.hpp"
+#include "common/volumes/unet_stages.hpp"
 
-namespace nnunet {
+namespace common {
 namespace {
 
 constexpr int64_t kMostStages = 10;
@@ -65,4 +65,4 @@ tk::Shape divisors_of(const std::vector<Stage>& stages) {
   return divisors;
 }
 
-}  // namespace nnunet
+}  // namespace common

@@ -1,10 +1,11 @@
+// The shape of a U-Net, as the options of the model nnunet give it.
 #pragma once
 
 #include <vector>
 
 #include "toolkit/sdk.hpp"
 
-namespace nnunet {
+namespace common {
 
 /// One resolution of the network. Sizes are for each axis.
 struct Stage {
@@ -21,4 +22,4 @@ std::vector<Stage> stages_of(const tk::Node& options, int64_t axes);
 /// What an input's size must be a multiple of, for each axis.
 tk::Shape divisors_of(const std::vector<Stage>& stages);
 
-}  // namespace nnunet
+}  // namespace common

@@ -1,0 +1,1 @@
+toolkit_add_plugin(largest_component SOURCES largest_component.cpp LIBRARIES plugin_common)

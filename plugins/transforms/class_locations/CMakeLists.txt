@@ -1,0 +1,1 @@
+toolkit_add_plugin(class_locations SOURCES class_locations.cpp LIBRARIES plugin_common)

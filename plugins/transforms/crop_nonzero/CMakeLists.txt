@@ -1,0 +1,1 @@
+toolkit_add_plugin(crop_nonzero SOURCES crop_nonzero.cpp LIBRARIES plugin_common)

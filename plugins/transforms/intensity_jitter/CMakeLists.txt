@@ -1,0 +1,1 @@
+toolkit_add_plugin(intensity_jitter SOURCES intensity_jitter.cpp LIBRARIES plugin_common)

@@ -1,0 +1,1 @@
+toolkit_add_plugin(previous_stage SOURCES previous_stage.cpp LIBRARIES plugin_common)

@@ -1,0 +1,1 @@
+toolkit_add_plugin(csv_results SOURCES csv_results.cpp LIBRARIES plugin_common)
