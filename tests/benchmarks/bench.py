@@ -8,13 +8,13 @@ import tempfile
 from pathlib import Path
 
 from contest import HERE, BenchError, run
-from parts import coco, cold, index, loader, memory, predict, scale, train, wait, warp
+from parts import coco, cold, index, loader, memory, predict, scale, scan, train, wait, warp
 from report import print_machine
 from works import WORKS
 
 PARTS = {
     part.__name__.removeprefix("parts."): part
-    for part in (train, predict, scale, cold, loader, wait, coco, index, memory, warp)
+    for part in (train, predict, scale, cold, loader, wait, coco, index, memory, warp, scan)
 }
 NEED_DATA = {"loader", "wait"}
 DATA_HELP = "a folder with bccd, coco, hippocampus and polyp"
