@@ -14,6 +14,8 @@
 #include "common/ranks.hpp"
 #include "host/base/address.hpp"
 #include "host/manifest/registry.hpp"
+#include "host/ops/device.hpp"
+#include "host/ops/tensor_heap.hpp"
 
 namespace toolkit::app {
 namespace {
@@ -56,8 +58,9 @@ void set_up_process() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
-  // Every step allocates the same large tensors. Left to itself, glibc returns them to the kernel
-  // and faults them in again.
+  use_tensor_heap(2 * total_bytes(at::kCPU));
+  // Every step allocates the same buffers. Left to itself, glibc returns them to the kernel and
+  // faults them in again.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
   // LLVM's OpenMP threads otherwise spin for 200 ms after each operation, on the loaders' cores.

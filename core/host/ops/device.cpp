@@ -14,6 +14,7 @@
 #include "host/kernels/layout.hpp"
 #include "host/ops/cuda_card.hpp"
 #include "host/ops/deferred.hpp"
+#include "host/ops/tensor_heap.hpp"
 
 namespace toolkit {
 namespace {
@@ -216,7 +217,7 @@ int64_t allocated_bytes(at::Device device) {
   if (!device.is_cpu())
     return device_memory(at::accelerator::getDeviceStats(device.index())).current;
   const struct mallinfo2 heap = mallinfo2();
-  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+  return static_cast<int64_t>(heap.uordblks + heap.hblkhd) + tensor_heap_bytes();
 }
 
 int64_t peak_mebibytes(at::Device device) {
