@@ -156,6 +156,9 @@ TEST_F(NnUNetResults, WhatTheToolkitCannotReproduceIsRefusedByName) {
     EXPECT_THAT(refused(folder), HasSubstr("'" + value + "'"));
     scratch.write(folder + "/plans.json", plans);
   }
+  edit_plans(folder, own + "normalization_schemes/-", "NoNormalization");
+  EXPECT_THAT(refused(folder), HasSubstr("dataset.json lists 2, but plans.json is for 3"));
+  scratch.write(folder + "/plans.json", plans);
   fs::remove_all(scratch / "nnUNetTrainer__nnUNetPlans__3d_lowres");
   EXPECT_THAT(refused(folder), HasSubstr("needs the first beside it"));
 }

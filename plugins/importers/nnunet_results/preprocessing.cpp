@@ -62,8 +62,13 @@ void import_preprocessing(const tk::Node& documents, const Configuration& config
                           size_t copies, const tk::NodeWriter& checkpoint) {
   require_usual_preprocessing(configuration);
   const tk::Node plans = documents["plans.json"];
+  const size_t channels = channel_names(documents["dataset.json"]).size();
+  if (const size_t planned = configuration["normalization_schemes"].size(); planned != channels) {
+    throw tk::BadInput("channel_names in its dataset.json lists ", channels,
+                       ", but plans.json is for ", planned);
+  }
   std::vector<std::string> methods;
-  for (size_t channel = 0; channel < channel_names(documents["dataset.json"]).size(); ++channel) {
+  for (size_t channel = 0; channel < channels; ++channel) {
     methods.insert(methods.end(), copies, method_of(configuration, channel));
     for (size_t copy = 0; copy < copies; ++copy)
       describe_channel(documents, channel, methods.back(),
