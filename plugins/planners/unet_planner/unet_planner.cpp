@@ -86,7 +86,7 @@ void plan_prior(const Plan& plan, const Fingerprint& fingerprint, const Sizes& s
   if (volumes.empty()) return;
   const double odds =
       product(sizes.topology.patch) * product(sizes.spacing) / percentile(volumes, 50);
-  plan.set("model.background_logit", std::clamp(std::round(std::log(odds)), 0.0, 8.0));
+  plan.set("model.background_logit", std::round(std::clamp(std::log(odds), 0.0, 8.0)));
 }
 
 void plan_warps(const Plan& plan, const Sizes& sizes) {
