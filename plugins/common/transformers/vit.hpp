@@ -18,12 +18,18 @@ struct VitLayerOptions {
   double drop_path = 0;  ///< The chance that a sample skips a branch in training.
 };
 
-inline tk::nn::Linear vit_linear(const tk::Scope& s, int64_t in, int64_t out) {
-  return {s,
-          in,
-          out,
-          {.weight_init = tk::Init::truncated_normal(0.02), .bias_init = tk::Init::constant(0)}};
-}
+/// Its bias is exempt from weight decay.
+class VitLinear {
+ public:
+  VitLinear(const tk::Scope& s, int64_t in, int64_t out)
+      : weight_(s.declare("weight", {out, in}, tk::Init::truncated_normal(0.02))),
+        bias_(s.declare("bias", {out}, tk::Init::constant(0), TK_STATE_NO_DECAY)) {}
+
+  tk::Tensor operator()(const tk::Tensor& x) const { return linear(x, *weight_, *bias_); }
+
+ private:
+  tk::Slot weight_, bias_;
+};
 
 /// What becomes of a branch's output before it is added to its input.
 class BranchEnd {
@@ -55,14 +61,14 @@ class VitLayer {
   VitLayer(const tk::Scope& s, const VitLayerOptions& options)
       : heads_(options.heads),
         norm1_(s / options.first_norm, options.width, options.eps),
-        query_(vit_linear(s / "attention" / "attention" / "query", options.width, options.width)),
-        key_(vit_linear(s / "attention" / "attention" / "key", options.width, options.width)),
-        value_(vit_linear(s / "attention" / "attention" / "value", options.width, options.width)),
-        output_(vit_linear(s / "attention" / "output" / "dense", options.width, options.width)),
+        query_(s / "attention" / "attention" / "query", options.width, options.width),
+        key_(s / "attention" / "attention" / "key", options.width, options.width),
+        value_(s / "attention" / "attention" / "value", options.width, options.width),
+        output_(s / "attention" / "output" / "dense", options.width, options.width),
         end1_(s, "layer_scale1", options),
         norm2_(s / options.second_norm, options.width, options.eps),
-        fc1_(vit_linear(s / "mlp" / "fc1", options.width, options.hidden)),
-        fc2_(vit_linear(s / "mlp" / "fc2", options.hidden, options.width)),
+        fc1_(s / "mlp" / "fc1", options.width, options.hidden),
+        fc2_(s / "mlp" / "fc2", options.hidden, options.width),
         end2_(s, "layer_scale2", options) {
     if (heads_ < 1 || options.width % heads_ != 0)
       throw tk::BadInput(options.width, " channels cannot be shared among ", heads_, " heads");
@@ -93,11 +99,24 @@ class VitLayer {
 
   int64_t heads_;
   tk::nn::LayerNorm norm1_;
-  tk::nn::Linear query_, key_, value_, output_;
+  VitLinear query_, key_, value_, output_;
   BranchEnd end1_;
   tk::nn::LayerNorm norm2_;
-  tk::nn::Linear fc1_, fc2_;
+  VitLinear fc1_, fc2_;
   BranchEnd end2_;
 };
+
+/// Lets the host resample pretrained weights to a grid of `cells`, a height and a width, and apply
+/// optimizer.layer_decay. `trunk` is the full name of the scope that has "embeddings" and
+/// "encoder".
+inline void describe_vit(const tk::NodeWriter& description, const std::string& trunk,
+                         int64_t layers, const tk::Shape& cells) {
+  description["patch_grid"].set("kernel", trunk + ".embeddings.patch_embeddings.projection.weight");
+  description["patch_grid"].set("table", trunk + ".embeddings.position_embeddings");
+  description["patch_grid"].set("cells", cells);
+  std::vector<std::string> order{trunk + ".embeddings"};
+  for (int64_t i = 0; i < layers; ++i) order.push_back(tk::concat(trunk, ".encoder.layer.", i));
+  description.set("layer_order", order);
+}
 
 }  // namespace common
