@@ -1,5 +1,6 @@
 #include "host/data/open.hpp"
 
+#include "host/data/roles.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/storage/staging.hpp"
 
@@ -8,13 +9,16 @@ namespace {
 
 constexpr size_t kMostKindsShown = 10;
 
-std::string detect_format(Session& session, const std::string& path) {
+std::string detect_format(Session& session, const std::string& path, bool takes_object_masks) {
   Strings tried;
-  Strings matches;
+  std::map<int64_t, Strings> by_priority;
   std::string unread;
   for (const ComponentInfo* format : session.registry().components("dataset")) {
     try {
-      if (DatasetFormat(session, format->name).recognizes(path)) matches.push_back(format->name);
+      if (DatasetFormat(session, format->name).recognizes(path)) {
+        const bool is_unfit = format->object_masks && !takes_object_masks;
+        by_priority[is_unfit ? INT64_MIN : format->priority].push_back(format->name);
+      }
       tried.push_back(format->name);
     } catch (const Error& error) {
       session.reporter().warn("cannot try the format '{}': {}", format->name, error.what());
@@ -22,6 +26,7 @@ std::string detect_format(Session& session, const std::string& path) {
         unread = error.what();
     }
   }
+  const Strings matches = by_priority.empty() ? Strings() : by_priority.rbegin()->second;
   if (matches.empty() && !unread.empty()) throw InputError("{}", unread);
   if (matches.empty()) {
     throw InputError(
@@ -56,7 +61,8 @@ Recipe with_dataset(Session& session, const Recipe& recipe) {
   if (path.empty())
     throw InputError("no data was given, and the plugin has no synthetic data; pass --data");
   Json tree = recipe.tree();
-  tree["dataset"]["use"] = detect_format(session, path);
+  tree["dataset"]["use"] =
+      detect_format(session, path, may_take_object_masks(recipe, session.registry()));
   return {tree, session.registry()};
 }
 

@@ -1,10 +1,12 @@
 #include "host/data/transforms.hpp"
 
 #include "host/base/stopwatch.hpp"
+#include "host/data/roles.hpp"
 
 namespace toolkit {
 
 Transforms::Transforms(Session& session, const Recipe& recipe, const Json& description) {
+  require_roles_handled(recipe, session.registry());
   for (const Json& entry : recipe.entries("transforms")) {
     transforms_.emplace_back(session, entry, description);
     when_.push_back(entry["when"]);

@@ -108,7 +108,7 @@ Json Evaluation::summarize(const Tallies& tallies, const Subset& subset,
     std::vector<Record> own;
     for (size_t i = metric; i < tallies.records.size(); i += metrics_.size())
       own.push_back(tallies.records[i]);
-    add_results(scores, metrics_[metric].summarize(own));
+    add_results(scores, metrics_[metric].summarize(own), metrics_.size());
     if (extras.review != nullptr) extras.review->add_findings(metrics_[metric], own, load);
   }
   return scores;

@@ -54,8 +54,16 @@ Record row_of(Record outputs, int64_t row, int64_t rows) {
 
 /// Adds the objects that were found in another sample of the same source.
 void append_objects(Record& prediction, const Record& more) {
+  const Field* const boxes = prediction.with_role(TK_ROLE_BOXES);
+  const int64_t earlier = boxes == nullptr ? 0 : boxes->tensor.size(0);
   for (Field& field : prediction.fields) {
     const Field* other = more.find(field.name);
+    if (other != nullptr && boxes != nullptr && field.role == TK_ROLE_OBJECT_MASKS) {
+      const int64_t runs = field.tensor.size(0);
+      field.tensor = at::cat({field.tensor, other->tensor});
+      field.tensor.slice(0, runs).select(1, 0).add_(earlier);
+      continue;
+    }
     if (other == nullptr || (field.role != TK_ROLE_BOXES && field.role != TK_ROLE_KEYPOINTS &&
                              field.role != TK_ROLE_PER_OBJECT)) {
       throw Failure(

@@ -8,6 +8,7 @@
 
 #include "host/base/error.hpp"
 #include "host/infer/map_classes.hpp"
+#include "host/infer/map_objects.hpp"
 
 namespace toolkit {
 namespace {
@@ -37,6 +38,13 @@ at::IntArrayRef image_size(const Record& record, const Field& predicted) {
     throw Failure("cannot map '{}' back: it and its image must have channels and 2 or 3 axes",
                   predicted.name);
   }
+  return image->tensor.sizes().slice(1);
+}
+
+at::IntArrayRef plane_size(const Record& record, const Field& predicted) {
+  const Field* image = record.image();
+  if (image == nullptr || image->tensor.dim() != 3)
+    throw Failure("cannot map '{}' back: objects' masks need an image of 2 axes", predicted.name);
   return image->tensor.sizes().slice(1);
 }
 
@@ -96,6 +104,9 @@ Record map_back(Record prediction, const Record& sample, const Record& source) {
       field.tensor = move_boxes(field.tensor, affine);
     } else if (field.role == TK_ROLE_KEYPOINTS) {
       field.tensor = move_keypoints(field.tensor, affine);
+    } else if (field.role == TK_ROLE_OBJECT_MASKS) {
+      field.tensor = map_object_masks(field.tensor, affine, plane_size(sample, field),
+                                      plane_size(source, field));
     } else if (is_dense(field)) {
       field.tensor = resample(field, affine, image_size(sample, field), image_size(source, field));
     }

@@ -51,7 +51,7 @@ void Review::add(const Record& source, const Record& prediction, const std::dequ
                  std::span<const Record> tallies) {
   Json scores;
   for (size_t i = 0; i < metrics.size(); ++i)
-    attempt([&] { add_results(scores, metrics[i].score_sample(tallies[i])); });
+    attempt([&] { add_results(scores, metrics[i].score_sample(tallies[i]), metrics.size()); });
   samples_.push_back(row_of(source, with_scores_ ? scores : Json()));
   attempt([&] { offer(source, prediction, scores); });
 }

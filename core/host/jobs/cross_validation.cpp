@@ -90,7 +90,7 @@ class PooledScores {
       std::vector<Record> own;
       for (size_t i = metric; i < tallies_[trial].size(); i += metrics_.size())
         own.push_back(tallies_[trial][i]);
-      add_results(scores, metrics_[metric].summarize(own));
+      add_results(scores, metrics_[metric].summarize(own), metrics_.size());
     }
     return scores;
   }

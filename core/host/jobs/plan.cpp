@@ -3,6 +3,7 @@
 #include "host/base/threads.hpp"
 #include "host/data/label_survey.hpp"
 #include "host/data/open.hpp"
+#include "host/data/roles.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
 #include "host/pack/open_dataset.hpp"
@@ -202,7 +203,10 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
   }
 
   const Recipe recipe = with_dataset(session, recipe_before_plan(session, user));
-  const auto dataset = open_dataset(session, recipe);
+  const auto dataset = open_dataset(session, recipe,
+                                    may_take_object_masks(recipe, session.registry())
+                                        ? Json{{"object_masks", "optional"}}
+                                        : Json());
   // A model for the rest of the labels would pass over those without a word.
   if (const Json& unread = member(dataset->description(), "unread_labels");
       unread.is_string() && !user.contains("plugin")) {

@@ -33,11 +33,21 @@ FolderLayout parse_folder(const Json& entry) {
   return layout;
 }
 
+/// Every component is taken to handle the roles of ABI 1.0, so only later ones are listed.
+bool handles_object_masks(const Json& entry) {
+  const Strings roles = entry.value("roles", Strings());
+  for (const std::string& role : roles) {
+    if (role != "object_masks")
+      throw InputError("its manifest lists the role '{}', and only object_masks is listed", role);
+  }
+  return !roles.empty();
+}
+
 ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
   require_known_keys(entry,
                      {"kind", "name", "summary", "other_names", "options", "suffixes", "overlay",
                       "description", "series", "axes", "frames", "keys", "deterministic",
-                      "exact_gradient", "folder", "plans", "like"},
+                      "exact_gradient", "folder", "plans", "like", "roles", "priority"},
                      "a component in its manifest");
   ComponentInfo component{.plugin = plugin,
                           .kind = required_text(entry, "kind"),
@@ -56,7 +66,9 @@ ComponentInfo parse_component(const std::string& plugin, const Json& entry) {
                           .exact_gradient = entry.value("exact_gradient", true),
                           .folder = parse_folder(member(entry, "folder")),
                           .plans = entry.value("plans", Strings()),
-                          .like = entry.value("like", Strings())};
+                          .like = entry.value("like", Strings()),
+                          .object_masks = handles_object_masks(entry),
+                          .priority = entry.value("priority", 0)};
   const Strings kinds{"reader", "dataset", "transform", "codec",    "model",  "loss",
                       "filter", "metric",  "writer",    "importer", "planner"};
   if (std::ranges::count(kinds, component.kind) == 0) {

@@ -45,6 +45,8 @@ struct ComponentInfo {
   FolderLayout folder;  ///< An importer's.
   Strings plans;        ///< A planner's: the plugins whose runs it can plan.
   Strings like;         ///< A planner's: the other programs whose plans it can make.
+  bool object_masks;    ///< It handles the fields of that role, by its key "roles".
+  int64_t priority;     ///< A dataset's: of those that recognise a path, the highest reads it.
 
   /// The first of `suffixes` that a file's name ends in, in any letter case, or null.
   const std::string* suffix_of(const std::string& file) const;

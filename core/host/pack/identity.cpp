@@ -36,7 +36,10 @@ std::unique_ptr<Dataset> open_if_whole(Session& session, const fs::path& folder)
 }
 
 std::optional<SampleDigest> digest_if_whole(const Dataset& dataset, const NamedSample& sample) try {
-  return digest_of(dataset.get(sample.split, sample.index));
+  Record record = dataset.get(sample.split, sample.index);
+  // Shards may have been packed without them.
+  std::erase_if(record.fields, [](const Field& own) { return own.role == TK_ROLE_OBJECT_MASKS; });
+  return digest_of(record);
 } catch (const InputError&) {
   return std::nullopt;
 }

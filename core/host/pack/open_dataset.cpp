@@ -3,6 +3,7 @@
 #include "host/data/groups.hpp"
 #include "host/data/pack_index.hpp"
 #include "host/data/pixel_survey.hpp"
+#include "host/data/roles.hpp"
 #include "host/pack/pack.hpp"
 
 namespace toolkit {
@@ -10,7 +11,9 @@ namespace toolkit {
 std::unique_ptr<Dataset> open_dataset(Session& session, const Recipe& recipe, const Json& trained) {
   Json known = initial_description(recipe);
   known.erase("pixel_range");
-  for (const char* key : {"statistics", "skeleton", "sources"}) {
+  if (const Json wanted = object_masks_wanted(recipe, session.registry()); !wanted.is_null())
+    known["object_masks"] = wanted;
+  for (const char* key : {"statistics", "skeleton", "sources", "object_masks"}) {
     if (trained.contains(key)) known[key] = trained[key];
   }
   const fs::path path = ready_data(session, recipe);

@@ -183,7 +183,8 @@ class Packing {
     // Taken first, so that a change during the packing shows the next time.
     Json places = Json::array({fingerprint_of(session_, {source_, true, folder_})});
     places[0]["deep"] = true;
-    const auto dataset = open_dataset(session_, recipe_, {{"sources", Json::array()}});
+    const auto dataset =
+        open_dataset(session_, recipe_, {{"sources", Json::array()}, {"object_masks", "optional"}});
     require_no_other_dataset(*dataset);
     report_problems(session_, skip_bad);
 

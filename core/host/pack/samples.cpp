@@ -18,8 +18,8 @@ namespace {
 /// Reading a sample reads all that share its key.
 constexpr size_t kMostSharingAKey = 64;
 
-constexpr std::array kRoleNames{"plain",     "image",   "mask",      "boxes",
-                                "keypoints", "heatmap", "per_object"};
+constexpr std::array kRoleNames{"plain",     "image",   "mask",       "boxes",
+                                "keypoints", "heatmap", "per_object", "object_masks"};
 constexpr std::array kBatchingNames{"none", "stack", "pad", "ragged"};
 
 struct EncodedSample {
@@ -70,7 +70,7 @@ Member array_member(const Field& field, const std::vector<Member>& others) {
   const auto is_taken = [&](const Member& other) { return other.suffix.starts_with(stem + "."); };
   if (stem.empty() || std::ranges::any_of(others, is_taken))
     stem += fmt::format("-{}", others.size());
-  if (is_dense(field)) return {stem + ".npy.gz", gzip(bytes)};
+  if (is_dense(field) || field.role == TK_ROLE_OBJECT_MASKS) return {stem + ".npy.gz", gzip(bytes)};
   return {stem + ".npy", std::move(bytes)};
 }
 

@@ -104,8 +104,11 @@ bool DatasetFormat::recognizes(const std::string& path) const {
 }
 
 Dataset::Dataset(Session& session, const Json& entry, const std::string& path, Json known)
-    : DatasetFormat(session, chosen(entry, "dataset")), description_(std::move(known)) {
+    : DatasetFormat(session, chosen(entry, "dataset")),
+      description_(std::move(known)),
+      keeps_object_masks_(description_.contains("object_masks")) {
   create(entry, description_, path);
+  description_.erase("object_masks");
   const Json& splits = member(description_, "splits");
   const bool counted = std::ranges::all_of(splits, [](const Json& split) {
     return member(split, "samples").is_number_integer() && split["samples"] >= 0;
@@ -139,6 +142,8 @@ Record Dataset::get(const std::string& split, int64_t index, bool defers) const 
   context.defers_images = defers;
   invoke(std::move(context), table_.get, place.split.c_str(), place.index, &sample);
   sample.texts["name"] = name(split, index);
+  if (!keeps_object_masks_)
+    std::erase_if(sample.fields, [](const Field& own) { return own.role == TK_ROLE_OBJECT_MASKS; });
   if (description_.contains("pixel_type")) fit_pixels(call().session, sample, description_);
   return sample;
 }

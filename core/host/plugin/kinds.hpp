@@ -75,6 +75,7 @@ class Dataset : public DatasetFormat {
   Place place_of(const std::string& split, int64_t index) const;
 
   Json description_;
+  bool keeps_object_masks_;
   Json lists_;
   Json folds_;
   std::map<std::string, std::vector<Place>> fold_;

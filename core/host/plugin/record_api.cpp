@@ -21,11 +21,15 @@ void set(Record& record, const tk_field& field) {
     if (!holds) throw Failure("cannot set the field '{}': {}", field.name, rule);
   };
   require(field.tensor != nullptr, "its tensor is null");
-  require(field.role >= TK_ROLE_PLAIN && field.role <= TK_ROLE_PER_OBJECT, "its role is unknown");
+  require(field.role >= TK_ROLE_PLAIN && field.role <= TK_ROLE_OBJECT_MASKS, "its role is unknown");
   require(field.batching >= TK_BATCH_NONE && field.batching <= TK_BATCH_RAGGED,
           "its batching rule is unknown");
   at::Tensor tensor = from_handle_as_is(field.tensor);
   if (!is_deferred_image(tensor)) tensor = from_handle(field.tensor);
+  require(field.role != TK_ROLE_OBJECT_MASKS ||
+              (tensor.scalar_type() == at::kInt && tensor.dim() == 2 && tensor.size(1) == 4) ||
+              (tensor.scalar_type() == at::kFloat && tensor.dim() == 3),
+          "objects' masks must be int32 [runs, 4] or float32 [objects, height, width]");
   require(field.role != TK_ROLE_BOXES || (tensor.dim() == 2 && tensor.size(1) == 4),
           "boxes must have the shape [objects, 4]");
   record.set({field.name, std::move(tensor), field.role, field.batching});

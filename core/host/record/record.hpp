@@ -58,11 +58,12 @@ struct tk_record {
     return nullptr;
   }
 
-  /// The first with the role of an image, or null.
-  const toolkit::Field* image() const {
-    const auto found = std::ranges::find(fields, TK_ROLE_IMAGE, &toolkit::Field::role);
+  /// The first with that role, or null.
+  const toolkit::Field* with_role(tk_role role) const {
+    const auto found = std::ranges::find(fields, role, &toolkit::Field::role);
     return found == fields.end() ? nullptr : &*found;
   }
+  const toolkit::Field* image() const { return with_role(TK_ROLE_IMAGE); }
 
   int64_t bytes() const {
     int64_t total = 0;

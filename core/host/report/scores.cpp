@@ -19,15 +19,19 @@ size_t widest_key(const Json& map, size_t least) {
 
 }  // namespace
 
-void add_results(Json& scores, const Json& results) {
+void add_results(Json& scores, const Json& results, size_t metrics) {
+  const Json& offered = member(results, "prefix");
+  const std::string prefix = metrics > 1 && offered.is_string() ? offered.get<std::string>() : "";
   for (const auto& [name, value] : results.items()) {
     if (value.is_number() || value.is_null()) {
-      scores["metrics"][name] = value;
-    } else if (name == "per_class" && scores.contains(name)) {
-      scores[name].update(value, true);
+      scores["metrics"][prefix + name] = value;
+    } else if (name == "per_class" && value.is_object() && !value.empty()) {
+      for (const auto& [label, own] : value.items()) {
+        for (const auto& [key, score] : own.items()) scores[name][label][prefix + key] = score;
+      }
     } else if (name == "lower_is_better") {
-      for (const Json& score : value) scores[name].push_back(score);
-    } else {
+      for (const Json& score : value) scores[name].push_back(prefix + to_display(score));
+    } else if (name != "prefix" && !(name == "per_class" && scores.contains(name))) {
       scores[name] = value;
     }
   }

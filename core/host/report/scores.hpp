@@ -7,8 +7,8 @@
 
 namespace toolkit {
 
-/// Adds one metric's results to `scores`.
-void add_results(Json& scores, const Json& results);
+/// Adds the results of one of that many metrics to `scores`.
+void add_results(Json& scores, const Json& results, size_t metrics = 1);
 
 /// Whether the score of that name, among `scores`, improves by falling.
 bool is_lower_better(const std::string& name, const Json& scores, const Recipe& recipe);

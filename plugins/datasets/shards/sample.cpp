@@ -20,8 +20,8 @@ constexpr uint64_t kMostNpyHeader = kNpyStart.size() + 2 + UINT16_MAX;
 constexpr uint64_t kMostExpansion = 1032;
 
 /// In the order of the ABI's numbers.
-constexpr std::array kRoles{"plain",     "image",   "mask",      "boxes",
-                            "keypoints", "heatmap", "per_object"};
+constexpr std::array kRoles{"plain",     "image",   "mask",       "boxes",
+                            "keypoints", "heatmap", "per_object", "object_masks"};
 constexpr std::array kBatchings{"none", "stack", "pad", "ragged"};
 constexpr std::array<std::pair<std::string_view, tk_dtype>, 10> kTypes{{{"b1", TK_BOOL},
                                                                         {"u1", TK_UINT8},

@@ -18,7 +18,8 @@ typedef struct tk_metric {
   /* Fills the map `results` from the tallies of all samples, in the dataset's order. Numbers at its
    * top level are the scores, with null for one that is undefined, unless a standard for that
    * metric says otherwise. The map "per_class" holds a map of scores for each class, the list
-   * "lower_is_better" names such scores, and the string "note" is shown with them. [serial] */
+   * "lower_is_better" names such scores, and the string "note" is shown with them. Since 1.1,
+   * the string "prefix" goes before the scores' names if other metrics are scored too. [serial] */
   tk_status (*summarize)(void* self, tk_context* context, const tk_record* const* tallies,
                          size_t count, tk_node* results);
 

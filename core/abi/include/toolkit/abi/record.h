@@ -10,12 +10,18 @@ TK_BEGIN_DECLS
 typedef int32_t tk_role;
 enum {
   TK_ROLE_PLAIN = 0,
-  TK_ROLE_IMAGE = 1,     /* [channels, spatial...] */
-  TK_ROLE_MASK = 2,      /* [channels, spatial...] */
-  TK_ROLE_BOXES = 3,     /* [objects, 4]: x0 y0 x1 y1 in pixels */
-  TK_ROLE_KEYPOINTS = 4, /* [objects, joints, 3]: x y weight */
-  TK_ROLE_HEATMAP = 5,   /* [channels, spatial...] */
-  TK_ROLE_PER_OBJECT = 6 /* [objects, ...]: a row is dropped when its object is */
+  TK_ROLE_IMAGE = 1,      /* [channels, spatial...] */
+  TK_ROLE_MASK = 2,       /* [channels, spatial...] */
+  TK_ROLE_BOXES = 3,      /* [objects, 4]: x0 y0 x1 y1 in pixels */
+  TK_ROLE_KEYPOINTS = 4,  /* [objects, joints, 3]: x y weight */
+  TK_ROLE_HEATMAP = 5,    /* [channels, spatial...] */
+  TK_ROLE_PER_OBJECT = 6, /* [objects, ...]: a row is dropped when its object is */
+  /* Since 1.1. A mask for each object, as int32 [runs, 4]: object, y, x0, x1 covers the pixels x0
+   * to x1 - 1 of the row y. The runs are sorted, and those of one object do not touch. A codec may
+   * instead predict float32 logits [objects, height, width] over the whole sample, which the host
+   * turns into runs. Only components whose manifest lists "object_masks" under "roles" may be
+   * given samples with this role to change. */
+  TK_ROLE_OBJECT_MASKS = 7
 };
 
 /* How the fields of several samples become the field of a batch. */

@@ -1,4 +1,4 @@
-// Boxes, and what a transform that moves pixels in two dimensions has to do besides.
+// What a transform that moves pixels in two dimensions has to do besides.
 #pragma once
 
 #include <algorithm>
@@ -6,57 +6,13 @@
 #include <cmath>
 #include <vector>
 
+#include "toolkit/sdk/box.hpp"
 #include "toolkit/sdk/node.hpp"
+#include "toolkit/sdk/object_masks.hpp"
 #include "toolkit/sdk/ops.hpp"
 #include "toolkit/sdk/record.hpp"
 
 namespace tk {
-
-/// Corners in pixels. Pixel i spans [i, i + 1), so a box's width has no "+ 1".
-struct Box {
-  double x0 = 0;
-  double y0 = 0;
-  double x1 = 0;
-  double y1 = 0;
-
-  static Box centered(double x, double y, double width, double height) {
-    return {x - width / 2, y - height / 2, x + width / 2, y + height / 2};
-  }
-
-  double width() const { return x1 - x0; }
-  double height() const { return y1 - y0; }
-  double center_x() const { return (x0 + x1) / 2; }
-  double center_y() const { return (y0 + y1) / 2; }
-  bool empty() const { return !(width() > 0 && height() > 0); }
-  double area() const { return empty() ? 0 : width() * height(); }
-
-  bool operator==(const Box&) const = default;
-};
-
-inline Box intersection(const Box& a, const Box& b) {
-  return {std::max(a.x0, b.x0), std::max(a.y0, b.y0), std::min(a.x1, b.x1), std::min(a.y1, b.y1)};
-}
-
-inline double iou(const Box& a, const Box& b) {
-  const double shared = intersection(a, b).area();
-  return shared > 0 ? shared / (a.area() + b.area() - shared) : 0;
-}
-
-struct Size {
-  int64_t height = 0;
-  int64_t width = 0;
-};
-
-/// x' = scale_x * x + shift_x, and likewise y.
-struct AxisMap {
-  double scale_x = 1;
-  double scale_y = 1;
-  double shift_x = 0;
-  double shift_y = 0;
-};
-
-/// The first two rows of a matrix over (x, y, 1).
-using Affine = std::array<double, 6>;
 
 inline std::vector<Box> to_boxes(const Tensor& tensor) {
   const auto values = tensor.values<float>();
@@ -142,26 +98,46 @@ inline Tensor move_keypoints(const Tensor& keypoints, const AxisMap& map) {
 
 }  // namespace detail
 
-/// Moves the sample's boxes and keypoints, and updates its "to_source".
+/// Replaces each object's mask in the sample with `change(mask)`.
+template <class Change>
+void change_object_masks(Record& sample, Change change) {
+  for (Field& field : sample.fields()) {
+    if (field.role != TK_ROLE_OBJECT_MASKS) continue;
+    std::vector<ObjectMask> masks = to_object_masks(field.tensor);
+    for (ObjectMask& mask : masks) mask = change(mask);
+    field.tensor = to_tensor(masks);
+    sample.set(field);
+  }
+}
+
+/// Moves the sample's boxes, keypoints and objects' masks, and updates its "to_source".
 inline void move_geometry(Record& sample, const AxisMap& map) {
   for (Field& field : sample.fields()) {
     if (field.role == TK_ROLE_BOXES) field.tensor = detail::move_boxes(field.tensor, map);
     if (field.role == TK_ROLE_KEYPOINTS) field.tensor = detail::move_keypoints(field.tensor, map);
     sample.set(field);
   }
+  change_object_masks(sample, [&](const ObjectMask& mask) { return mask.moved(map); });
   extend_to_source(sample, {1 / map.scale_x, 0, -map.shift_x / map.scale_x, 0, 1 / map.scale_y,
                             -map.shift_y / map.scale_y});
 }
 
-/// Keeps those rows of every field that has one for each object.
+/// Keeps those objects, in that order, in every field that has something for each.
 inline void keep_objects(Record& sample, const std::vector<int64_t>& rows) {
   const Tensor index = Tensor::from(rows);
   for (Field& field : sample.fields()) {
-    if (field.role == TK_ROLE_BOXES || field.role == TK_ROLE_KEYPOINTS ||
-        field.role == TK_ROLE_PER_OBJECT) {
+    if (field.role == TK_ROLE_OBJECT_MASKS && field.tensor.dtype() == TK_INT32) {
+      const std::vector<ObjectMask> masks = to_object_masks(field.tensor);
+      std::vector<ObjectMask> kept;
+      kept.reserve(rows.size());
+      for (const int64_t row : rows)
+        kept.push_back(row < std::ssize(masks) ? masks[row] : ObjectMask());
+      field.tensor = to_tensor(kept);
+    } else if (field.role == TK_ROLE_BOXES || field.role == TK_ROLE_KEYPOINTS ||
+               field.role == TK_ROLE_PER_OBJECT || field.role == TK_ROLE_OBJECT_MASKS) {
       field.tensor = index_select(field.tensor, 0, index);
-      sample.set(field);
     }
+    sample.set(field);
   }
 }
 
