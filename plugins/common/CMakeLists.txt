@@ -5,6 +5,7 @@ find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 add_library(plugin_common STATIC
   boxes/detection_index.cpp boxes/objects.cpp
   files/files.cpp files/json_list.cpp files/locate.cpp files/names.cpp files/pairs.cpp
+  instances/outline.cpp instances/run_lengths.cpp
   masks/labels.cpp masks/mask_coding.cpp masks/masks.cpp masks/segments.cpp
   volumes/grid.cpp volumes/nonzero_mask.cpp volumes/regrid.cpp volumes/unet_stages.cpp
   volumes/volume_dataset.cpp volumes/volume_statistics.cpp)
@@ -14,7 +15,7 @@ target_link_libraries(plugin_common
 
 add_library(plugin_coco_file STATIC
   boxes/box_metric.cpp boxes/box_review.cpp boxes/coco_file.cpp boxes/coco_layout.cpp
-  boxes/coco_scoring.cpp boxes/label_doubts.cpp boxes/result_names.cpp)
+  boxes/coco_scoring.cpp boxes/label_doubts.cpp boxes/result_names.cpp boxes/scored_objects.cpp)
 target_link_libraries(plugin_coco_file PUBLIC plugin_common PRIVATE simdjson::simdjson)
 
 find_package(ZLIB REQUIRED)

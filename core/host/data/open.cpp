@@ -11,14 +11,18 @@ constexpr size_t kMostKindsShown = 10;
 
 std::string detect_format(Session& session, const std::string& path, bool takes_object_masks) {
   Strings tried;
-  std::map<int64_t, Strings> by_priority;
+  Strings matches;
   std::string unread;
-  for (const ComponentInfo* format : session.registry().components("dataset")) {
+  const auto priority = [&](const ComponentInfo* format) {
+    return format->object_masks && !takes_object_masks ? INT64_MIN : format->priority;
+  };
+  std::vector<const ComponentInfo*> formats = session.registry().components("dataset");
+  std::ranges::stable_sort(formats, std::greater(), priority);
+  for (size_t i = 0; i < formats.size(); ++i) {
+    const ComponentInfo* const format = formats[i];
+    if (!matches.empty() && priority(format) < priority(formats[i - 1])) break;
     try {
-      if (DatasetFormat(session, format->name).recognizes(path)) {
-        const bool is_unfit = format->object_masks && !takes_object_masks;
-        by_priority[is_unfit ? INT64_MIN : format->priority].push_back(format->name);
-      }
+      if (DatasetFormat(session, format->name).recognizes(path)) matches.push_back(format->name);
       tried.push_back(format->name);
     } catch (const Error& error) {
       session.reporter().warn("cannot try the format '{}': {}", format->name, error.what());
@@ -26,9 +30,9 @@ std::string detect_format(Session& session, const std::string& path, bool takes_
         unread = error.what();
     }
   }
-  const Strings matches = by_priority.empty() ? Strings() : by_priority.rbegin()->second;
   if (matches.empty() && !unread.empty()) throw InputError("{}", unread);
   if (matches.empty()) {
+    std::ranges::sort(tried);
     throw InputError(
         "{}: no dataset format recognises it (tried {}); 'toolkit-plugins info NAME' gives each "
         "one's layout, and --dataset NAME forces one",

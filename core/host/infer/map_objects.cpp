@@ -172,7 +172,7 @@ at::Tensor map_object_masks(const at::Tensor& masks, const at::Tensor& to_source
       return static_cast<double>(from[axis]) /
              static_cast<double>(std::max<int64_t>(masks.size(axis + 1), 1));
     };
-    RunTracer tracer(to_source * at::tensor({cell(1), cell(0), 1.0}, at::kDouble), to);
+    RunTracer tracer(to_source.mul(at::tensor({cell(1), cell(0), 1.0}, at::kDouble)), to);
     for (int32_t object = 0; object < masks.size(0); ++object)
       tracer.trace(object, masks[object].contiguous());
     return tracer.runs();

@@ -96,7 +96,7 @@ struct Scoring {
          {trained.origin(), recipe.text("detector.source"), recipe.text("data.boxes")})
       guard.protect_file(file);
     outputs = std::make_unique<Results>(session, std::move(guard),
-                                        TrainedNetwork::writers(recipe, output),
+                                        TrainedNetwork::writers(recipe, output, session.registry()),
                                         network->model().description());
   }
 

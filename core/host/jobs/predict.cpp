@@ -39,7 +39,8 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   const auto first_stage = FirstStage::for_inputs(session, recipe, description);
   guard.protect_file(trained.origin());
   guard.protect_file(recipe.text("detector.source"));
-  Results results(session, std::move(guard), TrainedNetwork::writers(recipe, output), description);
+  Results results(session, std::move(guard),
+                  TrainedNetwork::writers(recipe, output, session.registry()), description);
 
   const Sources sources(session, std::move(files), description);
   const FrozenGraph frozen(network, PredictorOptions::from(recipe));

@@ -234,10 +234,18 @@ void TrainedNetwork::fill(Model& model, const Tensors& weights) const {
   load_weights(model.state(), weights, Coverage::kWhole, origin_, session_.reporter());
 }
 
-std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequest& output) {
+std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequest& output,
+                                          const Registry& registry) {
   std::vector<Json> entries;
   if (!recipe.at("writer").is_null()) entries.push_back(recipe.at("writer"));
-  for (const std::string& format : output.formats) entries.push_back({{"use", format}});
+  for (const std::string& format : output.formats) {
+    Json& entry = entries.emplace_back(Json{{"use", format}});
+    // Scoring keeps what is too unlikely to be a result.
+    if (const Json& threshold = recipe.at("predict.score_threshold");
+        threshold.is_number() &&
+        find_option(registry.component("writer", format).options, "score_threshold") != nullptr)
+      entry["score_threshold"] = threshold;
+  }
   if (output.overlay) {
     if (recipe.at("overlay").is_null())
       throw InputError("--overlay: the recipe has no overlay.use");

@@ -60,7 +60,8 @@ class TrainedNetwork {
   const std::optional<NetworkSource>& previous_stage() const { return previous_stage_; }
 
   /// The recipe's writer, and those that are asked for.
-  static std::vector<Json> writers(const Recipe& recipe, const OutputRequest& output);
+  static std::vector<Json> writers(const Recipe& recipe, const OutputRequest& output,
+                                   const Registry& registry);
 
  private:
   void join_others(const NetworkSource& source);

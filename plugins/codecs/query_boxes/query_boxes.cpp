@@ -1,4 +1,5 @@
 #include "common/boxes/objects.hpp"
+#include "common/instances/object_masks.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -8,20 +9,30 @@ using tk::Tensor;
 
 /// The same number of rows for each image, from the best.
 struct Ranked {
-  Tensor scores, labels;  ///< [B, K]
-  Tensor boxes;           ///< [B, K, 4]: corners, in pixels.
+  Tensor scores, labels, queries;  ///< [B, K]
+  Tensor boxes;                    ///< [B, K, 4]: corners, in pixels.
 };
 
-class QueryBoxes {
+/// The logits [B, K, height, width] of the masks of `queries`, [B, K].
+Tensor mask_logits(const Tensor& embeddings, const Tensor& features, const Tensor& queries) {
+  const Tensor chosen =
+      embeddings.gather(1, queries.unsqueeze(2).expand({-1, -1, embeddings.size(2)}));
+  return chosen.matmul(features.flatten(2))
+      .reshape({queries.size(0), queries.size(1), features.size(2), features.size(3)});
+}
+
+template <bool kWithMasks>
+class QueryCodec {
  public:
-  explicit QueryBoxes(const tk::Setup& setup)
+  explicit QueryCodec(const tk::Setup& setup)
       : wanted_(common::wanted_classes(setup)),
         softmax_(setup.options["scores"].as<std::string>() == "softmax"),
         clip_(setup.options["clip"].as<bool>()),
         score_threshold_(setup.options["score_threshold"].as<double>()),
         max_detections_(setup.options["max_detections"].as<int64_t>()) {}
 
-  /// Adds "target_boxes", as centre x, centre y, width and height, and "target_labels".
+  /// Adds "target_boxes", as centre x, centre y, width and height, and "target_labels"; with masks,
+  /// also "target_masks", and the "target_mask_size" of the frame that they are in.
   void encode(tk::Record& sample) const {
     const std::vector<Object> objects = common::read_objects(sample);
     common::require_labels_below(objects, wanted_.size());
@@ -30,9 +41,17 @@ class QueryBoxes {
     const auto height = static_cast<double>(size.height);
     std::vector<double> boxes;
     std::vector<int64_t> labels;
-    for (const Object& object : objects) {
+    if (kWithMasks && !sample.has("masks")) {
+      throw tk::BadInput("it needs the objects' outlines, and the data has only boxes; ",
+                         "let a planner choose the model, or use the codec query_boxes");
+    }
+    const std::vector<tk::ObjectMask> masks = common::masks_of(sample, std::ssize(objects));
+    std::vector<tk::ObjectMask> target_masks;
+    for (size_t i = 0; i < objects.size(); ++i) {
+      const Object& object = objects[i];
       const tk::Box box = intersection(object.box, {0, 0, width, height});
       if (object.ignored() || box.empty()) continue;
+      target_masks.push_back(masks[i].clipped({0, 0, width, height}));
       boxes.insert(boxes.end(), {box.center_x() / width, box.center_y() / height,
                                  box.width() / width, box.height() / height});
       labels.push_back(object.label);
@@ -40,6 +59,10 @@ class QueryBoxes {
     sample.set("target_boxes", Tensor::from(boxes, {std::ssize(labels), 4}).to(TK_FLOAT32),
                TK_ROLE_PLAIN, TK_BATCH_RAGGED);
     sample.set("target_labels", Tensor::from(labels), TK_ROLE_PLAIN, TK_BATCH_RAGGED);
+    if (!kWithMasks) return;
+    sample.set("target_masks", to_tensor(target_masks), TK_ROLE_PLAIN, TK_BATCH_RAGGED);
+    sample.set("target_mask_size", Tensor::from<int64_t>({size.height, size.width}), TK_ROLE_PLAIN,
+               TK_BATCH_STACK);
   }
 
   void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
@@ -49,12 +72,21 @@ class QueryBoxes {
     const auto labels = best.labels.values<int64_t>();
     const std::vector<tk::Box> boxes = tk::to_boxes(best.boxes);
     const tk::Box visible = common::visible_area(sample);
+    const auto queries = best.queries.values<int64_t>();
     std::vector<Object> objects;
+    std::vector<int64_t> kept;
     for (size_t i = 0; i < boxes.size() && scores[i] > score_threshold_; ++i) {
       const tk::Box box = clip_ ? intersection(boxes[i], visible) : boxes[i];
-      if (!box.empty()) objects.push_back({.box = box, .label = labels[i], .score = scores[i]});
+      if (box.empty()) continue;
+      objects.push_back({.box = box, .label = labels[i], .score = scores[i]});
+      kept.push_back(queries[i]);
     }
     common::write_detections(prediction, objects);
+    if (!kWithMasks) return;
+    const Tensor logits = mask_logits(outputs["mask_queries"].unsqueeze(0).to(TK_FLOAT32),
+                                      outputs["mask_features"].unsqueeze(0).to(TK_FLOAT32),
+                                      Tensor::from(kept).unsqueeze(0));
+    prediction.set("masks", logits.select(0, 0).to(TK_FLOAT32), TK_ROLE_OBJECT_MASKS);
   }
 
   /// Each image has a fixed number of rows, from the best. Those after "count" are zeros, with the
@@ -69,6 +101,10 @@ class QueryBoxes {
     predictions.set("scores", where(found, best.scores, zero));
     predictions.set("labels", where(found, best.labels, Tensor::from<int64_t>({-1})));
     predictions.set("count", found.to(TK_INT64).sum({1}));
+    if (!kWithMasks) return;
+    const Tensor logits =
+        mask_logits(outputs["mask_queries"], outputs["mask_features"], best.queries);
+    predictions.set("masks", where(found.unsqueeze(2).unsqueeze(3), logits, zero));
   }
 
  private:
@@ -98,7 +134,7 @@ class QueryBoxes {
     std::vector<Tensor> edges = corners.chunk(4, 2);
     for (size_t i = 0; i < edges.size(); ++i)
       edges[i] = edges[i] * (i % 2 == 0 ? size.width : size.height);
-    return {best[0], best[1] - queries * classes, cat(edges, 2)};
+    return {best[0], best[1] - queries * classes, queries, cat(edges, 2)};
   }
 
   std::vector<bool> wanted_;
@@ -110,4 +146,4 @@ class QueryBoxes {
 
 }  // namespace
 
-TK_PLUGIN(tk::codec<QueryBoxes>("query_boxes"))
+TK_PLUGIN(tk::codec<QueryCodec<false>>("query_boxes"), tk::codec<QueryCodec<true>>("query_masks"))

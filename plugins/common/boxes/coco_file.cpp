@@ -7,6 +7,7 @@
 #include <simdjson.h>
 
 #include "common/boxes/rotated_box.hpp"
+#include "common/instances/run_lengths.hpp"
 #include "toolkit/sdk/error.hpp"
 
 namespace common {
@@ -110,7 +111,63 @@ void read_result_name(std::string_view key, json::value& value, CocoFile::Names&
   if (key == "keypoint_names" && file.result_joints.empty()) file.result_joints = names_of(value);
 }
 
-void read_annotation(json::object object, CocoFile& file, Rotations& rotations) {
+void read_run_lengths(json::object object, Outline& outline) {
+  std::vector<double> sides;
+  for_each_member(object, [&](std::string_view key, json::value value) {
+    if (key == "size") sides = numbers_of(value);
+    if (key != "counts") return;
+    if (value.type() != json::json_type::array) {
+      outline.counts = text_of(value);
+      return;
+    }
+    std::vector<int64_t> counts;
+    for (const double count : numbers_of(value))
+      counts.push_back(std::llround(std::clamp(count, -1.0, 1e13)));
+    outline.counts = compress_counts(counts);
+  });
+  if (outline.counts.empty()) return;
+  if (sides.size() != 2 || std::ranges::min(sides) < 1 || std::ranges::max(sides) > kMostMaskSide)
+    throw tk::BadInput("its run lengths need a 'size' of height and width, up to ", kMostMaskSide);
+  outline.size = {std::llround(sides[0]), std::llround(sides[1])};
+}
+
+/// Also as some tools write them: a lone polygon without its list, and points as pairs.
+void read_polygons(json::array list, Outline& outline) {
+  Polygon lone;
+  for (json::value item : list) {
+    if (item.type() != json::json_type::array) {
+      lone.push_back(number_of(item));
+      continue;
+    }
+    Polygon polygon;
+    for (json::value part : item.get_array()) {
+      if (part.type() == json::json_type::array) {
+        std::ranges::copy(numbers_of(part), std::back_inserter(polygon));
+      } else {
+        polygon.push_back(number_of(part));
+      }
+    }
+    if (polygon.size() == 2) {
+      lone.insert(lone.end(), polygon.begin(), polygon.end());
+    } else {
+      outline.add(std::move(polygon));
+    }
+  }
+  outline.add(std::move(lone));
+}
+
+void read_outline(json::value value, CocoFile& file) try {
+  if (value.type() == json::json_type::object)
+    read_run_lengths(value.get_object(), file.outlines.back());
+  else if (value.type() == json::json_type::array)
+    read_polygons(value.get_array(), file.outlines.back());
+} catch (const tk::BadInput& error) {
+  file.outlines.back() = {};
+  file.outline_faults[file.outlines.size() - 1] = error.what();
+}
+
+void read_annotation(json::object object, Outlines outlines, CocoFile& file, Rotations& rotations) {
+  if (outlines == Outlines::kRead) file.outlines.emplace_back();
   CocoFile::Annotation& annotation = file.annotations.emplace_back();
   CocoFile::Names names;
   double degrees = 0;
@@ -123,6 +180,7 @@ void read_annotation(json::object object, CocoFile& file, Rotations& rotations) 
     if (key == "keypoints") annotation.keypoints = numbers_of(value);
     if (key == "num_keypoints") annotation.keypoint_count = number_of(value);
     if (key == "attributes") degrees = rotation_among(value);
+    if (key == "segmentation" && outlines == Outlines::kRead) read_outline(value, file);
     read_result_name(key, value, names, file);
     if (key == "bbox") {
       const std::vector<double> numbers = numbers_of(value);
@@ -151,11 +209,11 @@ void read_list(json::array array, Item (*read)(json::object), List& items) {
   for (auto element : array) items.push_back(read(element.get_object()));
 }
 
-CocoFile read_document(json::document& document) {
+CocoFile read_document(json::document& document, Outlines outlines) {
   CocoFile file;
   Rotations rotations;
   const auto read_annotations = [&](json::array array) {
-    for (auto element : array) read_annotation(element.get_object(), file, rotations);
+    for (auto element : array) read_annotation(element.get_object(), outlines, file, rotations);
   };
   if (document.type() == json::json_type::array) {
     file.is_results = true;
@@ -173,7 +231,7 @@ CocoFile read_document(json::document& document) {
   return file;
 }
 
-/// Outlines are most of a file, and are not read. As spaces, they take no room in the parser's
+/// Outlines are most of a file. As spaces, those that are not read take no room in the parser's
 /// index. Line ends stay, for the sake of errors.
 void blank_outlines(std::string& text) {
   constexpr std::string_view kKey = "\"segmentation\"";
@@ -207,9 +265,9 @@ void sort_by_id(const fs::path& path, const char* what, std::vector<Item>& items
 
 }  // namespace
 
-CocoFile read_coco_file(const fs::path& path) {
+CocoFile read_coco_file(const fs::path& path, Outlines outlines) {
   std::string text = read_text(path);
-  blank_outlines(text);
+  if (outlines == Outlines::kSkip) blank_outlines(text);
   text.reserve(text.size() + simdjson::SIMDJSON_PADDING);
   json::parser parser;
   json::document document;
@@ -218,7 +276,7 @@ CocoFile read_coco_file(const fs::path& path) {
   }
   CocoFile file;
   try {
-    file = read_document(document);
+    file = read_document(document, outlines);
   } catch (const std::exception& error) {
     const char* position = text.data() + text.size();
     std::ignore = document.current_location().get(position);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/files/files.hpp"
+#include "common/instances/outline.hpp"
 #include "toolkit/sdk/geometry.hpp"
 
 namespace common {
@@ -43,15 +44,19 @@ struct CocoFile {
     std::string category;
   };
 
-  bool is_results = false;                 ///< The file is a bare list of annotations.
-  std::vector<Image> images;               ///< In order of id, each id once.
-  std::vector<Category> categories;        ///< The same.
-  std::deque<Annotation> annotations;      ///< A vector would copy them all as it grew.
-  std::deque<Names> result_names;          ///< For each result of a bare list.
-  std::vector<std::string> result_joints;  ///< The first "keypoint_names" that one has.
+  bool is_results = false;                       ///< The file is a bare list of annotations.
+  std::vector<Image> images;                     ///< In order of id, each id once.
+  std::vector<Category> categories;              ///< The same.
+  std::deque<Annotation> annotations;            ///< A vector would copy them all as it grew.
+  std::deque<Outline> outlines;                  ///< For each annotation, if they were asked for.
+  std::map<size_t, std::string> outline_faults;  ///< Why an annotation's outline is empty.
+  std::deque<Names> result_names;                ///< For each result of a bare list.
+  std::vector<std::string> result_joints;        ///< The first "keypoint_names" that one has.
 };
 
-CocoFile read_coco_file(const fs::path& path);
+enum class Outlines : uint8_t { kSkip, kRead };
+
+CocoFile read_coco_file(const fs::path& path, Outlines outlines = Outlines::kSkip);
 
 inline tk::Box box_of(const std::array<double, 4>& bbox) {
   return {bbox[0], bbox[1], bbox[0] + bbox[2], bbox[1] + bbox[3]};

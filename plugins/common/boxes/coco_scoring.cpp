@@ -61,7 +61,7 @@ constexpr std::array<Definition, 10> kKeypointFigures{{
 
 struct Protocol {
   std::span<const Definition> figures;
-  std::function<double(const Instance& found, const Instance& truth)> similarity;
+  Similarity similarity;
 };
 
 /// 0.5 to 0.95, rounded as numpy's linspace rounds them.
@@ -224,14 +224,15 @@ double overlap(const Instance& found, const Instance& truth) {
 }
 
 Scores score(const std::vector<Instance>& truths, const std::vector<Instance>& detections,
-             size_t classes) {
+             size_t classes, const Similarity& similarity) {
   std::vector<std::map<int64_t, Cell>> cells(classes);
   for (const Instance& truth : truths) cells.at(truth.label)[truth.image].truths.push_back(&truth);
   for (const Instance& found : detections)
     cells.at(found.label)[found.image].detections.push_back(&found);
 
   Scores scores;
-  for (auto& images : cells) scores.per_class.push_back(score_class({kFigures, overlap}, images));
+  for (auto& images : cells)
+    scores.per_class.push_back(score_class({kFigures, similarity}, images));
   for (size_t i = 0; i < kFigures.size(); ++i) {
     double total = 0;
     double measured = 0;

@@ -1,8 +1,9 @@
-// COCO's protocol for boxes and for keypoints, to the figure of pycocotools.
+// COCO's protocol for boxes, masks and keypoints, to the figure of pycocotools.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,6 +23,7 @@ struct Instance {
   bool crowd = false;               ///< Ignored, and excuses any number of detections inside it.
   bool ignored = false;             ///< Excuses one detection.
   std::vector<double> keypoints{};  ///< x, y and visibility of each.
+  size_t row = 0;  ///< Among the objects of its record, or the annotations of its file.
 };
 
 /// Intersection over union; for a crowd, over the detection's own area.
@@ -60,8 +62,11 @@ struct Scores {
   std::vector<Figures> per_class;
 };
 
+using Similarity = std::function<double(const Instance& found, const Instance& truth)>;
+
+/// `similarity` is asked about one detection after another, with each truth of its image and class.
 Scores score(const std::vector<Instance>& truths, const std::vector<Instance>& detections,
-             size_t classes);
+             size_t classes, const Similarity& similarity = overlap);
 
 /// The ten figures for one class, by the similarity of the first `sigmas.size()` joints.
 Figures score_keypoints(const std::vector<Instance>& truths,

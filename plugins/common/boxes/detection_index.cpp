@@ -3,6 +3,7 @@
 #include "common/files/locate.hpp"
 #include "common/files/names.hpp"
 #include "common/images/image_files.hpp"
+#include "common/instances/object_masks.hpp"
 #include "toolkit/sdk/geometry.hpp"
 
 namespace common {
@@ -16,6 +17,17 @@ constexpr double kHarmlessPixels = 2;
 
 std::string corners(const tk::Box& box) {
   return tk::concat("(", box.x0, ", ", box.y0, ") to (", box.x1, ", ", box.y1, ")");
+}
+
+/// An outline that is too thin to cover any pixel's centre gets the pixel at its box's.
+tk::ObjectMask mask_of(Outline outline, const tk::Box& box, tk::Size size, bool in_shares) {
+  if (outline.empty()) return {};
+  for (Polygon& polygon : outline.polygons) {
+    for (size_t i = 0; in_shares && i < polygon.size(); ++i)
+      polygon[i] *= static_cast<double>(i % 2 == 0 ? size.width : size.height);
+  }
+  const tk::ObjectMask mask = outline.mask(size);
+  return mask.empty() ? filled(tk::Box::centered(box.center_x(), box.center_y(), 1, 1)) : mask;
 }
 
 }  // namespace
@@ -56,6 +68,7 @@ bool DetectionIndex::fit(tk::Box& box, double width, double height, bool in_shar
 
 DetectionIndex::DetectionIndex(const tk::Setup& setup, fs::path root)
     : root_(std::move(root)),
+      masks_wanted_(setup.description["object_masks"].as_or<std::string>("")),
       overhang_(setup.options["overhang"].as<double>()),
       classes_(setup.description["classes"].list<std::string>()),
       classes_fixed_(!classes_.empty()) {
@@ -86,7 +99,7 @@ void DetectionIndex::add_class(const std::string& name) {
 }
 
 void DetectionIndex::add_object(IndexedImage& image, const std::string& class_name, Object object,
-                                const Place& place) {
+                                const Place& place, Outline outline) {
   auto label = labels_.find(class_name);
   if (label == labels_.end()) {
     add_class(class_name);
@@ -111,8 +124,14 @@ void DetectionIndex::add_object(IndexedImage& image, const std::string& class_na
                              : image.width <= 0 || image.height <= 0 ||
                                    fit(box, image.width, image.height, false, place)) {
     object.label = label->second;
-    if (object.area <= 0) object.area = box.area();
     image.objects.push_back(object);
+    if (!wants_outlines()) return;
+    const tk::Size size = image.width > 0 && image.height > 0
+                              ? tk::Size{std::llround(image.height), std::llround(image.width)}
+                              : outline.size;
+    if (!outline.counts.empty() && !report_fault(place, [&] { outline.columns(size); }))
+      outline = {};
+    image.outlines.push_back(std::move(outline));
   }
 }
 
@@ -150,7 +169,26 @@ void DetectionIndex::warn_of_unlisted() const {
   common::warn_of_unlisted(paths);
 }
 
-void DetectionIndex::describe(const tk::Setup& setup) const {
+/// Unasked, labels count as outlines if most have one, and not all of those are mere boxes.
+bool DetectionIndex::has_outlines() const {
+  int64_t objects = 0;
+  int64_t outlined = 0;
+  bool has_shapes = false;
+  for (const ImagePointer& image : images_) {
+    for (size_t i = 0; i < image->outlines.size(); ++i) {
+      if (image->objects[i].crowd) continue;
+      ++objects;
+      if (image->outlines[i].empty()) continue;
+      ++outlined;
+      has_shapes = has_shapes || !image->outlines[i].is_box();
+    }
+  }
+  return masks_wanted_ == "required" ? outlined > 0 || objects == 0
+                                     : has_shapes && 2 * outlined >= objects;
+}
+
+void DetectionIndex::describe(const tk::Setup& setup) {
+  gives_masks_ = has_outlines();
   setup.describe.set("classes", classes_);
   setup.describe.set("channels", 3);
   for (const auto& [split, images] : splits_) {
@@ -184,15 +222,22 @@ void DetectionIndex::get(const std::string& split, int64_t index, tk::Record& sa
                        turned ? ", as if they were made without its EXIF rotation" : "");
   }
   std::vector<Object> objects;
-  for (Object object : image.objects) {
-    if (tk::Box& box = object.box; image.in_shares) {
-      box = {box.x0 * width, box.y0 * height, box.x1 * width, box.y1 * height};
-      object.area = box.area();
-    }
-    if (fit(object.box, width, height, false, [&] { return image.path.string(); }))
-      objects.push_back(object);
+  std::vector<tk::ObjectMask> masks;
+  const Place place = [&] { return image.path.string(); };
+  for (size_t i = 0; i < image.objects.size(); ++i) {
+    Object object = image.objects[i];
+    tk::Box& box = object.box;
+    if (image.in_shares) box = {box.x0 * width, box.y0 * height, box.x1 * width, box.y1 * height};
+    const double box_area = box.area();
+    if (!fit(box, width, height, false, place)) continue;
+    tk::ObjectMask& mask = masks.emplace_back();
+    if (gives_masks_)
+      report_fault(place, [&] { mask = mask_of(image.outlines[i], box, size, image.in_shares); });
+    if (object.area <= 0) object.area = mask.empty() ? box_area : static_cast<double>(mask.area());
+    objects.push_back(object);
   }
   write_truth(sample, objects);
+  if (gives_masks_) write_masks(sample, masks);
   sample.set_text("image_id", image.id);
 }
 

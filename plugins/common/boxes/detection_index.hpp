@@ -9,6 +9,7 @@
 
 #include "common/boxes/objects.hpp"
 #include "common/files/files.hpp"
+#include "common/instances/outline.hpp"
 #include "toolkit/sdk/plugin.hpp"
 
 namespace common {
@@ -18,8 +19,9 @@ struct IndexedImage {
   std::string id;
   double width = 0;  ///< As the annotations give them; 0 if they do not.
   double height = 0;
-  bool in_shares = false;  ///< Its boxes are in shares of its width and height, not in pixels.
+  bool in_shares = false;  ///< Its labels are in shares of its width and height, not in pixels.
   std::vector<Object> objects{};
+  std::vector<Outline> outlines{};  ///< For each object, if the run takes masks.
 };
 
 /// Says where something stands in the annotations. Called only if there is a problem.
@@ -51,7 +53,8 @@ class DetectionIndex {
   void add_class(const std::string& name);
   /// Checks the box, clips it to the image, and adds it unless it is unusable.
   void add_object(IndexedImage& image, const std::string& class_name, Object object,
-                  const Place& place);
+                  const Place& place, Outline outline = {});
+  bool wants_outlines() const { return !masks_wanted_.empty(); }
 
   /// Puts the classes that were found in that order; fixed ones stay as they are.
   void sort_classes(const std::function<bool(const std::string&, const std::string&)>& before);
@@ -62,12 +65,16 @@ class DetectionIndex {
   static void assign_ids(const Stems& stems);
   /// Warns of the images that lie beside the dataset's own, but are not part of it.
   void warn_of_unlisted() const;
-  void describe(const tk::Setup& setup) const;
+  /// Also settles whether the samples have masks.
+  void describe(const tk::Setup& setup);
 
  private:
   bool fit(tk::Box& box, double width, double height, bool in_shares, const Place& place) const;
+  bool has_outlines() const;
 
   fs::path root_;
+  std::string masks_wanted_;  ///< The description's "object_masks".
+  bool gives_masks_ = false;
   double overhang_;
   std::vector<std::string> classes_;
   std::map<std::string, int64_t> labels_;  ///< By the composed names.

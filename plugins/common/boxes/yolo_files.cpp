@@ -200,7 +200,8 @@ bool Files::read(const Image& image,
       const size_t length = box_length(numbers, layout_.keypoints);
       const Box box = box_of(std::span(numbers).subspan(1, length - 1));
       if (seen.emplace(numbers.begin(), numbers.begin() + static_cast<int64_t>(length)).second) {
-        take({classes_.name_of(numbers[0], folder), box, std::span(numbers).subspan(length)},
+        take({classes_.name_of(numbers[0], folder), box, std::span(numbers).subspan(length),
+              std::span(numbers).subspan(1, length > 5 ? length - 1 : 0)},
              place);
       } else {
         tk::report_problem(TK_WARNING, place(), "the line repeats another, and is not used");

@@ -20,6 +20,7 @@ struct Line {
   const std::string& class_name;
   tk::Box box;
   std::span<const double> keypoints;  ///< As Layout::keypoints says; empty if the line has none.
+  std::span<const double> outline;    ///< x and y of each point; empty for a box.
 };
 
 class Files {

@@ -3,6 +3,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/images/opencv.hpp"
+#include "common/instances/label_images.hpp"
 #include "toolkit/sdk/random.hpp"
 
 namespace common {
@@ -13,7 +14,9 @@ constexpr int kClutter = 30;
 
 class Painter {
  public:
-  explicit Painter(int size) : size_(size), mask_(cv::Mat::zeros(size, size, CV_8U)) {
+  /// Objects' boxes share at most `overlap` of the smaller one.
+  Painter(int size, double overlap)
+      : size_(size), overlap_(overlap), mask_(cv::Mat::zeros(size, size, CV_8U)) {
     cv::Mat corners(4, 4, CV_8UC3);
     for (auto& corner : cv::Mat_<cv::Vec3b>(corners)) corner = color(between(0, 179), 60, 160);
     cv::resize(corners, picture_, {size, size}, 0, 0, cv::INTER_LINEAR);
@@ -24,8 +27,12 @@ class Painter {
 
   Scene scene() const {
     const auto mask = tk::Tensor::create<uint8_t>({1, size_, size_});
-    mask_.copyTo(planes(mask).at(0));
-    return {from_bgr(picture_), mask.tensor(), objects_};
+    cv::Mat(cv::min(mask_, 1)).copyTo(planes(mask).at(0));
+    Scene scene{from_bgr(picture_), mask.tensor(), objects_, {}};
+    scene.masks.resize(objects_.size());
+    for (auto& [number, own] : masks_by_value<uint8_t>({mask_.data, mask_.total()}, size_))
+      scene.masks[number - 1] = std::move(own);
+    return scene;
   }
 
  private:
@@ -64,7 +71,7 @@ class Painter {
     const cv::Rect2d exact = place;
     const tk::Box box{exact.x, exact.y, exact.br().x, exact.br().y};
     for (const Object& other : objects_) {
-      if (intersection(box, other.box).area() > 0.15 * std::min(box.area(), other.box.area()))
+      if (intersection(box, other.box).area() > overlap_ * std::min(box.area(), other.box.area()))
         return;
     }
     const int label = between(0, 2);
@@ -86,11 +93,12 @@ class Painter {
       cv::fillConvexPoly(shape, corners, 1);
     }
     picture_.setTo(ink, shape);
-    mask_ |= shape;
+    mask_.setTo(static_cast<double>(objects_.size() + 1), shape);
   }
 
   int size_;
-  cv::Mat mask_;
+  double overlap_;
+  cv::Mat mask_;  ///< The number of the object on top, from 1.
   tk::Random random_;
   cv::Mat picture_;
   std::vector<Object> objects_;
@@ -103,6 +111,6 @@ SyntheticDataset::SyntheticDataset(const tk::Setup& setup, const std::vector<std
   disable_opencv_threads();
 }
 
-Scene SyntheticDataset::draw() const { return Painter(size()).scene(); }
+Scene SyntheticDataset::draw(double overlap) const { return Painter(size(), overlap).scene(); }
 
 }  // namespace common

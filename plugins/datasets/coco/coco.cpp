@@ -59,7 +59,8 @@ class Coco : public common::DetectionIndex {
 
  private:
   void add_file(const Source& source) {
-    CocoFile file = common::read_coco_file(source.annotations);
+    CocoFile file = common::read_coco_file(
+        source.annotations, wants_outlines() ? common::Outlines::kRead : common::Outlines::kSkip);
     const std::string path = source.annotations.string();
     if (file.is_results)
       throw tk::BadInput(path, ": it is a list of results, not a COCO annotation file");
@@ -89,6 +90,9 @@ class Coco : public common::DetectionIndex {
       const CocoFile::Annotation& item = file.annotations[i];
       if (backgrounds.contains(item.category_id)) continue;
       const Place place = [&] { return annotation_place(path, file, i); };
+      common::Outline outline = wants_outlines() ? std::move(file.outlines[i]) : common::Outline();
+      if (const auto fault = file.outline_faults.find(i); fault != file.outline_faults.end())
+        tk::report_problem(TK_ERROR, place(), fault->second);
       const auto image = images.find(item.image_id);
       const auto name = names.find(item.category_id);
       if (image == images.end()) {
@@ -96,13 +100,15 @@ class Coco : public common::DetectionIndex {
       } else if (name == names.end()) {
         tk::report_problem(TK_ERROR, place(),
                            "'categories' has none with the id '" + item.category_id + "'");
-      } else if (!item.bbox) {
+      } else if (!item.bbox && outline.empty()) {
         tk::report_problem(TK_ERROR, place(), "it needs a 'bbox' of x, y, width and height");
       } else if (image->second) {
-        add_object(
-            *image->second, name->second,
-            {.box = common::box_of(*item.bbox), .area = item.area.value_or(0), .crowd = item.crowd},
-            place);
+        common::report_fault(place, [&] {
+          const tk::Box box = item.bbox ? common::box_of(*item.bbox) : outline.bounds();
+          add_object(*image->second, name->second,
+                     {.box = box, .area = item.area.value_or(0), .crowd = item.crowd}, place,
+                     std::move(outline));
+        });
       }
     }
   }

@@ -1,7 +1,7 @@
 name: coco
-version: 0.1.0
-abi: "1.0"
-summary: boxes in COCO's JSON
+version: 0.2.0
+abi: "1.1"
+summary: boxes and outlines in COCO's JSON
 
 components:
   - kind: dataset

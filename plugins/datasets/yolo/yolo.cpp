@@ -41,7 +41,9 @@ class Yolo : public common::DetectionIndex {
                                     [&] { return listed.path.string(); });
     const auto add = [&](const yolo::Line& line, const Place& place) {
       add_new_classes(files);
-      add_object(*image, line.class_name, {.box = line.box}, place);
+      common::Outline outline;
+      if (wants_outlines()) outline.add({line.outline.begin(), line.outline.end()});
+      add_object(*image, line.class_name, {.box = line.box}, place, std::move(outline));
     };
     if (image && !files.read(listed, add)) image = nullptr;
     stems_.emplace_back(listed.path.stem(), image);

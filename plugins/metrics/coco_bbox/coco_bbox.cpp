@@ -1,6 +1,7 @@
 #include <set>
 
 #include "common/boxes/box_metric.hpp"
+#include "common/boxes/scored_objects.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -30,14 +31,7 @@ class CocoBbox : public common::BoxMetric {
                                     ? coco::score(in_plain_images(truths, truths),
                                                   in_plain_images(detections, truths), names.size())
                                     : coco::score(truths, detections, names.size());
-    for (const auto& [figure, value] : scores.overall) results.set(figure, value);
-    for (size_t label = 0; label < names.size(); ++label) {
-      for (const auto& [figure, value] : scores.per_class[label]) {
-        if (value >= 0 && (figure == "AP" || figure == "AP50" || figure == "AR100")) {
-          results["per_class"][names[label]].set(figure, value);
-        }
-      }
-    }
+    common::write_coco_scores(scores, names, results);
   }
 
   bool compat_images_;

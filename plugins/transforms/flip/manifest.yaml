@@ -1,12 +1,13 @@
 name: flip
 version: 0.1.0
-abi: "1.0"
+abi: "1.1"
 summary: mirrors a sample at random
 
 components:
   - kind: transform
     name: flip
-    summary: mirrors images, masks and boxes
+    roles: [object_masks]
+    summary: mirrors images, masks, boxes and objects' masks
     options:
       horizontal: {type: float, default: 0.5, min: 0, max: 1, help: the chance of swapping left and right}
       vertical: {type: float, default: 0, min: 0, max: 1, help: the chance of swapping top and bottom}

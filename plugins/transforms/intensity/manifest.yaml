@@ -1,11 +1,12 @@
 name: intensity
 version: 0.1.0
-abi: "1.0"
+abi: "1.1"
 summary: brings scanner values to the range of a network
 
 components:
   - kind: transform
     name: intensity
+    roles: [object_masks]
     deterministic: true
     summary: a fixed window to -1 .. 1, as for CT, or each case to mean 0 and deviation 1, as for MR
     options:

@@ -6,6 +6,7 @@ summary: varies a normalised image as scanners do
 components:
   - kind: transform
     name: intensity_jitter
+    roles: [object_masks]
     summary: nnU-Net's noise, blur, brightness, contrast, low resolution and gamma, each by its chance
     options:
       noise: {type: float, default: 0.1, min: 0, max: 1, help: "Gaussian, of a deviation up to 0.1"}

@@ -6,6 +6,7 @@ summary: mosaic and scale jitter
 components:
   - kind: transform
     name: mosaic
+    roles: [object_masks]
     summary: fills input_size with one image or with four, each at a random scale and place, on grey
     options:
       chance: {type: float, default: 0.5, min: 0, max: 1, help: how often three other samples join this one}

@@ -2,6 +2,7 @@
 
 #include "common/images/letterbox.hpp"
 #include "common/images/opencv.hpp"
+#include "common/instances/object_masks.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -51,16 +52,17 @@ tk::Tensor fill_tile(const tk::Field& field, const Span& x, const Span& y, tk::S
       common::blank_of(field));
 }
 
-/// Cuts the sample's boxes to the window, and drops the objects of which too little is left.
+/// Cuts the sample's objects to the window, and drops the objects of which too little is left.
 void cut_objects(tk::Record& sample, const Box& window) {
   std::optional<std::vector<int64_t>> kept;
   for (tk::Field& field : sample.fields()) {
     if (field.role != TK_ROLE_BOXES) continue;
-    std::vector<Box> boxes = tk::to_boxes(field.tensor);
+    const std::vector<Box> former = tk::to_boxes(field.tensor);
+    const std::vector<Box> boxes = common::boxes_within(sample, former, window);
     std::vector<int64_t> rows;
     for (int64_t i = 0; i < std::ssize(boxes); ++i) {
-      const double whole = boxes[i].area();
-      const Box& cut = boxes[i] = intersection(boxes[i], window);
+      const double whole = former[i].area();
+      const Box& cut = boxes[i];
       const bool is_whole = cut.area() > 0.99 * whole;
       if (is_whole || (cut.area() >= kLeastShown * whole &&
                        std::min(cut.width(), cut.height()) >= kLeastPixels))
@@ -70,7 +72,15 @@ void cut_objects(tk::Record& sample, const Box& window) {
     field.tensor = tk::to_tensor(boxes);
     sample.set(field);
   }
+  common::clip_object_masks(sample, window);
   if (kept) tk::keep_objects(sample, *kept);
+}
+
+tk::Tensor joined_masks(const std::vector<tk::Record>& tiles) {
+  std::vector<tk::ObjectMask> masks;
+  for (const tk::Record& tile : tiles)
+    std::ranges::move(common::masks_of(tile, tile["boxes"].size(0)), std::back_inserter(masks));
+  return tk::to_tensor(masks);
 }
 
 /// The tiles are top left, top right, bottom left and bottom right.
@@ -79,6 +89,10 @@ tk::Record joined(const std::vector<tk::Record>& tiles) {
   whole.erase("to_source");
   for (tk::Field& field : whole.fields()) {
     if (field.role == TK_ROLE_PLAIN) continue;
+    if (field.role == TK_ROLE_OBJECT_MASKS) {
+      whole.set(field.name, joined_masks(tiles), field.role, field.batching);
+      continue;
+    }
     std::vector<tk::Tensor> parts;
     parts.reserve(tiles.size());
     for (const tk::Record& tile : tiles) parts.push_back(tile[field.name]);

@@ -1,11 +1,12 @@
 name: normalize
 version: 0.1.0
-abi: "1.0"
+abi: "1.1"
 summary: turns pixels into the network's floats
 
 components:
   - kind: transform
     name: normalize
+    roles: [object_masks]
     deterministic: true
     summary: (pixel / scale - mean) / std, for each channel
     options:

@@ -6,6 +6,7 @@ summary: brings a sample to the network's input size
 components:
   - kind: transform
     name: resize
+    roles: [object_masks]
     deterministic: true
     summary: to input_size, bilinear, by default without keeping its shape
     options:

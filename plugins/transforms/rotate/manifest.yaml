@@ -1,12 +1,13 @@
 name: rotate
 version: 0.1.0
-abi: "1.0"
+abi: "1.1"
 summary: turns, scales and shifts images and masks at random
 
 components:
   - kind: transform
     name: rotate
-    summary: about the centre, at the same size, with zeros where the original ends
+    roles: [object_masks]
+    summary: about the centre, at the same size, with zeros where the original ends; boxes only with their objects' masks
     options:
       degrees: {type: float, default: 15, min: 0, max: 180, help: the largest angle in either direction}
       zoom: {type: float, default: 1, min: 1, max: 8, help: the scale is drawn from 1 / this to this}

@@ -3,6 +3,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "common/images/opencv.hpp"
+#include "common/instances/object_masks.hpp"
 #include "toolkit/sdk.hpp"
 #include "toolkit/sdk/geometry.hpp"
 
@@ -51,12 +52,31 @@ class Rotate {
             sin, cos,  y - sin * x - cos * y + motion.shift_y * height};
   }
 
+  /// A turned object's box is that of its mask. One without a mask is taken to fill its box.
+  static void warp_objects(tk::Record& sample, const tk::Affine& to_former, tk::Size size) {
+    std::vector<tk::Box> boxes = tk::to_boxes(sample["boxes"]);
+    const std::vector<tk::ObjectMask> former = common::masks_of(sample, std::ssize(boxes));
+    tk::change_object_masks(
+        sample, [&](const tk::ObjectMask& mask) { return mask.warped(to_former, size); });
+    const std::vector<tk::ObjectMask> turned = common::masks_of(sample, std::ssize(boxes));
+    std::vector<int64_t> kept;
+    for (int64_t i = 0; i < std::ssize(boxes); ++i) {
+      boxes[i] = former[i].empty() ? common::filled(boxes[i]).warped(to_former, size).bounds()
+                                   : turned[i].bounds();
+      if (!boxes[i].empty()) kept.push_back(i);
+    }
+    sample.set("boxes", tk::to_tensor(boxes), TK_ROLE_BOXES, TK_BATCH_RAGGED);
+    tk::keep_objects(sample, kept);
+  }
+
   static void warp(tk::Record& sample, const Motion& motion) {
     const tk::Size size = tk::image_size(sample);
     // OpenCV puts whole coordinates at pixels' centres.
     const cv::Matx23d matrix(to_original(motion, size, -0.5).data());
+    const bool has_masks =
+        std::ranges::count(sample.fields(), TK_ROLE_OBJECT_MASKS, &tk::Field::role) > 0;
     for (tk::Field& field : sample.fields()) {
-      if (field.role == TK_ROLE_BOXES || field.role == TK_ROLE_KEYPOINTS) {
+      if ((field.role == TK_ROLE_BOXES && !has_masks) || field.role == TK_ROLE_KEYPOINTS) {
         throw tk::BadInput("it turns only images and masks, and the sample has '", field.name, "'");
       }
       if (!tk::is_dense(field)) continue;
@@ -66,6 +86,7 @@ class Rotate {
       });
       sample.set(field);
     }
+    if (has_masks) warp_objects(sample, to_original(motion, size, 0), size);
     tk::extend_to_source(sample, to_original(motion, size, 0));
   }
 

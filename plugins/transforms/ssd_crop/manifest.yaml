@@ -1,11 +1,12 @@
 name: ssd_crop
 version: 0.1.0
-abi: "1.0"
+abi: "1.1"
 summary: SSD's random crop
 
 components:
   - kind: transform
     name: ssd_crop
+    roles: [object_masks]
     summary: a random window, which keeps the objects whose centres it holds
     options:
       min_side: {type: float, default: 0.3, min: 0.01, max: 1, help: the least share of each side that a window spans}

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "common/boxes/objects.hpp"
+#include "common/instances/object_masks.hpp"
 #include "toolkit/sdk.hpp"
 #include "toolkit/sdk/geometry.hpp"
 
@@ -36,9 +37,10 @@ bool is_acceptable(const Box& window, const std::vector<Object>& objects, double
 }
 
 void crop(tk::Record& sample, const Box& window, const std::vector<Object>& objects) {
+  const std::vector<Box> left = common::boxes_within(sample, tk::to_boxes(sample["boxes"]), window);
   std::vector<int64_t> kept;
   for (int64_t i = 0; i < std::ssize(objects); ++i) {
-    if (holds_center(window, objects[i].box)) kept.push_back(i);
+    if (holds_center(window, objects[i].box) && !left[i].empty()) kept.push_back(i);
   }
   tk::keep_objects(sample, kept);
   for (tk::Field& field : sample.fields()) {
@@ -46,12 +48,12 @@ void crop(tk::Record& sample, const Box& window, const std::vector<Object>& obje
       field.tensor = slice(field.tensor, 1, std::lround(window.y0), std::lround(window.y1));
       field.tensor = slice(field.tensor, 2, std::lround(window.x0), std::lround(window.x1));
     } else if (field.role == TK_ROLE_BOXES) {
-      std::vector<Box> boxes = tk::to_boxes(field.tensor);
-      for (Box& box : boxes) box = intersection(box, window);
-      field.tensor = tk::to_tensor(boxes);
+      field.tensor =
+          tk::to_tensor(common::boxes_within(sample, tk::to_boxes(field.tensor), window));
     }
     sample.set(field);
   }
+  common::clip_object_masks(sample, window);
   tk::move_geometry(sample, {.shift_x = -window.x0, .shift_y = -window.y0});
 }
 

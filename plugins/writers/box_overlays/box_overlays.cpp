@@ -6,11 +6,25 @@
 #include "common/boxes/objects.hpp"
 #include "common/images/overlay_files.hpp"
 #include "common/images/picture.hpp"
+#include "common/instances/object_masks.hpp"
+#include "mask_drawing.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
 
-using common::Object;
+struct Object : common::Object {
+  tk::ObjectMask mask;  ///< If there is one, it is drawn in the place of the box.
+};
+
+std::vector<Object> objects_of(const tk::Record& record, size_t classes) {
+  const std::vector<common::Object> plain = common::read_objects(record);
+  common::require_labels_below(plain, classes);
+  std::vector<tk::ObjectMask> masks = common::masks_of(record, std::ssize(plain));
+  std::vector<Object> objects;
+  objects.reserve(plain.size());
+  for (size_t i = 0; i < plain.size(); ++i) objects.push_back({plain[i], std::move(masks[i])});
+  return objects;
+}
 
 constexpr int kFont = cv::FONT_HERSHEY_SIMPLEX;
 
@@ -24,6 +38,14 @@ cv::Scalar class_color(int64_t label) {
 
 cv::Rect to_rect(const tk::Box& box) {
   return {cv::Point(cvRound(box.x0), cvRound(box.y0)), cv::Point(cvRound(box.x1), cvRound(box.y1))};
+}
+
+void draw_shape(cv::Mat& picture, const Object& object, const cv::Scalar& color, double thickness) {
+  if (object.mask.empty()) {
+    cv::rectangle(picture, to_rect(object.box), color, cvRound(thickness));
+  } else {
+    box_overlays::draw_outline(picture, object.mask, color, std::max(1, cvRound(thickness / 2)));
+  }
 }
 
 /// A tag above the box's corner, moved as far as it must be to stay in the picture.
@@ -40,7 +62,7 @@ void draw_tag(cv::Mat& picture, const Object& object, const std::string& text, d
               cv::Scalar::all(0), stroke, cv::LINE_AA);
 }
 
-/// Cuts the picture down to the surroundings of `focus`, enlarged, and moves all boxes with it.
+/// Cuts the picture down to the surroundings of `focus`, enlarged, and moves the objects with it.
 void close_in(cv::Mat& picture, tk::Box& focus, std::vector<Object>& objects) {
   constexpr double kSide = 640;
   const double reach = std::max(3 * std::max(focus.width(), focus.height()),
@@ -60,7 +82,10 @@ void close_in(cv::Mat& picture, tk::Box& focus, std::vector<Object>& objects) {
            (box.y1 - corner.y) * scale};
   };
   move(focus);
-  for (Object& object : objects) move(object.box);
+  for (Object& object : objects) {
+    move(object.box);
+    object.mask = object.mask.moved({scale, scale, -corner.x * scale, -corner.y * scale});
+  }
   std::erase_if(objects, [&](const Object& object) {
     return (to_rect(object.box) & cv::Rect({}, picture.size())).empty();
   });
@@ -77,11 +102,10 @@ class BoxOverlays {
 
   void write(const tk::Record& source, const tk::Record& prediction) {
     const bool scored = prediction.has("scores");
-    std::vector<Object> objects = common::read_objects(prediction);
-    common::require_labels_below(objects, names_.size());
+    std::vector<Object> objects = objects_of(prediction, names_.size());
     std::ranges::stable_sort(objects, {}, &Object::score);  // The best end up on top.
     std::vector<Object> truths;
-    if (common::has_own(source, prediction, "boxes")) truths = common::read_objects(source);
+    if (common::has_own(source, prediction, "boxes")) truths = objects_of(source, names_.size());
     std::erase_if(truths, [](const Object& truth) { return truth.crowd; });
     // A report also shows what a network finds that is not yet sure of itself.
     const size_t least = source.text("purpose") == "report" ? truths.size() : 0;
@@ -98,12 +122,14 @@ class BoxOverlays {
       close_in(picture, *focus, objects);
     }
     const double zoom = std::max(1.0, std::max(picture.cols, picture.rows) / 800.0);
-    for (const Object& truth : truths)
-      cv::rectangle(picture, to_rect(truth.box), cv::Scalar::all(255), cvRound(2 * zoom));
+    const tk::Box whole{0, 0, static_cast<double>(picture.cols), static_cast<double>(picture.rows)};
     for (const Object& object : objects) {
-      cv::rectangle(picture, to_rect(object.box), class_color(object.label),
-                    cvRound(object.ignored() ? zoom : 2 * zoom));
+      if (!object.ignored())
+        box_overlays::tint(picture, object.mask.clipped(whole), class_color(object.label));
     }
+    for (const Object& truth : truths) draw_shape(picture, truth, cv::Scalar::all(255), 2 * zoom);
+    for (const Object& object : objects)
+      draw_shape(picture, object, class_color(object.label), object.ignored() ? zoom : 2 * zoom);
     for (const Object& object : objects) {
       const std::string note = scored             ? cv::format(" %.2f", object.score)
                                : object.crowd     ? " (crowd)"

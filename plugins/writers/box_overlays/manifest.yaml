@@ -1,7 +1,7 @@
 name: box_overlays
 version: 0.1.0
 abi: "1.0"
-summary: draws boxes on their images
+summary: draws boxes, or objects' masks, on their images
 
 components:
   - kind: writer

@@ -6,6 +6,8 @@
 #include "common/boxes/objects.hpp"
 #include "common/files/files.hpp"
 #include "common/files/json_list.hpp"
+#include "common/instances/object_masks.hpp"
+#include "common/instances/run_lengths.hpp"
 #include "toolkit/sdk.hpp"
 #include "toolkit/sdk/geometry.hpp"
 
@@ -16,6 +18,10 @@ using Json = nlohmann::ordered_json;
 Json to_bbox(const tk::Box& box) {
   const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
   return {rounded(box.x0), rounded(box.y0), rounded(box.width()), rounded(box.height())};
+}
+
+Json to_segmentation(const tk::ObjectMask& mask, tk::Size size) {
+  return {{"size", {size.height, size.width}}, {"counts", common::encode_run_lengths(mask, size)}};
 }
 
 std::string line_of(const Json& item) {
@@ -56,30 +62,21 @@ class CocoResults {
     const Json image_id = to_id(given_id.empty() ? source.text("stem") : given_id);
     const std::string file_name = source.text("name");
     std::vector<std::string> lines;
-    for (const common::Object& object : common::read_objects(prediction)) {
-      lines.push_back(line_of({{"image_id", image_id},
-                               {"file_name", file_name},
-                               {"category_id", ids_.at(object.label)},
-                               {"category_name", names_.at(object.label)},
-                               {"bbox", to_bbox(object.box)},
-                               {"score", std::round(object.score * 1e8) / 1e8}}));
+    const std::vector<common::Object> found = common::read_objects(prediction);
+    const std::vector<tk::ObjectMask> masks = common::masks_of(prediction, std::ssize(found));
+    for (const common::Object& object : found) {
+      Json result{{"image_id", image_id},
+                  {"file_name", file_name},
+                  {"category_id", ids_.at(object.label)},
+                  {"category_name", names_.at(object.label)},
+                  {"bbox", to_bbox(object.box)},
+                  {"score", std::round(object.score * 1e8) / 1e8}};
+      if (prediction.has("masks"))
+        result["segmentation"] = to_segmentation(masks[lines.size()], tk::image_size(source));
+      lines.push_back(line_of(result));
     }
     results_.add(lines);
-    if (!source.has("boxes")) return;
-
-    const tk::Size size = tk::image_size(source);
-    images_.add({{"id", image_id},
-                 {"file_name", file_name},
-                 {"width", size.width},
-                 {"height", size.height}});
-    for (const common::Object& object : common::read_objects(source)) {
-      truths_.add({{"id", truths_.size() + 1},
-                   {"image_id", image_id},
-                   {"category_id", ids_.at(object.label)},
-                   {"bbox", to_bbox(object.box)},
-                   {"area", object.area},
-                   {"iscrowd", object.ignored() ? 1 : 0}});
-    }
+    if (source.has("boxes")) add_truth(source, image_id);
   }
 
   void finish() {
@@ -95,6 +92,27 @@ class CocoResults {
   }
 
  private:
+  void add_truth(const tk::Record& source, const Json& image_id) {
+    const tk::Size size = tk::image_size(source);
+    images_.add({{"id", image_id},
+                 {"file_name", source.text("name")},
+                 {"width", size.width},
+                 {"height", size.height}});
+    const std::vector<common::Object> objects = common::read_objects(source);
+    const std::vector<tk::ObjectMask> masks = common::masks_of(source, std::ssize(objects));
+    for (size_t i = 0; i < objects.size(); ++i) {
+      const common::Object& object = objects[i];
+      Json truth{{"id", truths_.size() + 1},
+                 {"image_id", image_id},
+                 {"category_id", ids_.at(object.label)},
+                 {"bbox", to_bbox(object.box)},
+                 {"area", object.area},
+                 {"iscrowd", object.ignored() ? 1 : 0}};
+      if (!masks[i].empty()) truth["segmentation"] = to_segmentation(masks[i], size);
+      truths_.add(truth);
+    }
+  }
+
   /// COCO's tools want numbers, so an id that reads as one is written as one, unless it is taken.
   Json to_id(const std::string& text) {
     const std::optional<int64_t> number = common::parse_id(text);

@@ -6,4 +6,4 @@ summary: writes detections in COCO's results format
 components:
   - kind: writer
     name: coco_results
-    summary: predictions.json, and for labelled samples truth.json
+    summary: predictions.json, and for labelled samples truth.json; objects' masks are run lengths

@@ -1,0 +1,1 @@
+toolkit_add_plugin(synthetic_instances SOURCES synthetic_instances.cpp LIBRARIES plugin_synthetic)
