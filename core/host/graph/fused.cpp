@@ -30,7 +30,10 @@ class ChainFinder {
     const int input = step.operands.front().values.front();
     if (recording_.values[input].dtype != at::kFloat) return std::nullopt;
     Chain chain{.steps = {}, .input = input, .output = input};
-    if (!extend(chain, index, &ChainFinder::take_linear)) {
+    if (extend(chain, index, &ChainFinder::take_linear)) {
+      extend(chain, only_user(chain), take_factors);
+      if (extend(chain, only_user(chain), take_gelu)) return chain;
+    } else {
       if (!recording_.values[input].is_float_batch()) return std::nullopt;
       if (extend(chain, index, &ChainFinder::take_convolution)) {
         extend(chain, only_user(chain), &ChainFinder::take_norm);
@@ -74,6 +77,24 @@ class ChainFinder {
     if (arguments) chain.convolution = linear_of(finder.sizes(chain.input), *arguments);
     chain.is_linear = chain.convolution.has_value();
     return chain.is_linear;
+  }
+
+  static bool take_factors(const ChainFinder& finder, const Step& step, Chain& chain) {
+    if (step.operation.operator_name() != c10::OperatorName("aten::mul", "Tensor") ||
+        !step.operands[1].values.empty())
+      return false;
+    const at::Tensor& factors = step.operands[1].constant.toTensor();
+    if (!kernels::is_plain_float(factors) || !factors.is_contiguous() || factors.numel() == 1 ||
+        factors.sizes() != at::IntArrayRef(finder.sizes(chain.output).back()))
+      return false;
+    chain.factors = factors;
+    return true;
+  }
+
+  static bool take_gelu(const ChainFinder& /*finder*/, const Step& step, Chain& chain) {
+    const auto arguments = fixed_arguments(step, "aten::gelu");
+    chain.activation.gelu = arguments && is_exact_gelu(*arguments);
+    return chain.activation.gelu;
   }
 
   static bool take_norm(const ChainFinder& finder, const Step& step, Chain& chain) {
@@ -197,11 +218,14 @@ std::optional<kernels::Stencil> max_pooling_of(const Recording& recording, const
 }
 
 FoldedConvolution::FoldedConvolution(kernels::Convolution convolution,
-                                     std::optional<kernels::BatchNorm> norm)
+                                     std::optional<kernels::BatchNorm> norm,
+                                     const at::Tensor& factors)
     : convolution_(std::move(convolution)),
       norm_(std::move(norm)),
-      scale_(folded_scale(norm_)),
-      bias_(folded_bias(convolution_.bias, norm_, scale_)),
+      scale_(norm_ ? folded_scale(norm_) : factors),
+      bias_(factors.defined() && convolution_.bias.defined()
+                ? convolution_.bias * factors
+                : folded_bias(convolution_.bias, norm_, scale_)),
       weights_(convolution_.weight, convolution_.direction(), true, scale_) {}
 
 at::Tensor FoldedConvolution::apply(const at::Tensor& input, const at::Tensor& addend,
@@ -224,14 +248,15 @@ std::shared_ptr<const FoldedConvolution> FoldedConvolutions::for_chain(const Cha
   // An address tells a tensor from all others, since a live entry keeps its tensors alive.
   std::string key = c10::str(c.stride, "/", c.padding, "/", c.dilation, "/", c.transposed, "/",
                              c.output_padding, "/", norm.epsilon);
-  for (const at::Tensor& tensor :
-       {c.weight, c.bias, norm.weight, norm.bias, norm.running_mean, norm.running_variance}) {
+  for (const at::Tensor& tensor : {c.weight, c.bias, chain.factors, norm.weight, norm.bias,
+                                   norm.running_mean, norm.running_variance}) {
     key += tensor.defined()
                ? c10::str("/", tensor.const_data_ptr(), tensor.sizes(), tensor.strides())
                : "/";
   }
   std::shared_ptr<const FoldedConvolution> folded = known_[key].lock();
-  if (!folded) known_[key] = folded = std::make_shared<FoldedConvolution>(c, chain.norm);
+  if (!folded)
+    known_[key] = folded = std::make_shared<FoldedConvolution>(c, chain.norm, chain.factors);
   return folded;
 }
 

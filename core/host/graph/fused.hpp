@@ -12,7 +12,8 @@
 namespace toolkit {
 
 /// A linear layer, an instance norm, a convolution, a batch norm or the last two; then, as far as
-/// they follow, a sum, an activation, a scale and a shift.
+/// they follow, a sum, an activation, a scale and a shift. A linear layer may first be multiplied
+/// by a factor for each channel, and may end with GELU.
 struct Chain {
   std::vector<size_t> steps;
   int input;
@@ -20,6 +21,7 @@ struct Chain {
   std::optional<kernels::Convolution> convolution{};
   bool is_linear = false;  ///< The convolution stands for a linear layer.
   std::optional<kernels::BatchNorm> norm{};
+  at::Tensor factors{};  ///< May be undefined.
   int addend = kNoValue;
   kernels::Activation activation{};
 };
@@ -39,7 +41,9 @@ at::Tensor folded_bias(const at::Tensor& bias, const std::optional<kernels::Batc
 /// A convolution with the batch norm after it folded in, and its weights packed.
 class FoldedConvolution {
  public:
-  FoldedConvolution(kernels::Convolution convolution, std::optional<kernels::BatchNorm> norm);
+  /// Without a norm, `factors` may have one for each output channel.
+  FoldedConvolution(kernels::Convolution convolution, std::optional<kernels::BatchNorm> norm,
+                    const at::Tensor& factors = {});
 
   /// `addend` and `output` may be undefined.
   at::Tensor apply(const at::Tensor& input, const at::Tensor& addend,

@@ -4,6 +4,7 @@
 
 #include "host/kernels/depthwise.hpp"
 #include "host/kernels/layout.hpp"
+#include "host/ops/fusable.hpp"
 #include "host/plugin/arguments.hpp"
 
 namespace toolkit {
@@ -22,6 +23,22 @@ std::set<int> movable_values(const Recording& recording, const std::vector<Chain
   return values;
 }
 
+torch::jit::Stack arguments_for(const Step& step, const std::vector<at::Tensor>& values) {
+  torch::jit::Stack stack;
+  stack.reserve(step.operands.size());
+  for (const Operand& operand : step.operands) stack.push_back(argument_for(operand, values));
+  return stack;
+}
+
+/// Gives an undefined tensor for arguments that it does not serve.
+using OwnKernel = at::Tensor (*)(const torch::jit::Stack& arguments);
+
+OwnKernel own_kernel_for(const Step& step) {
+  const std::string& name = step.operation.operator_name().name;
+  if (name == "aten::scaled_dot_product_attention") return own_attention;
+  return name == "aten::gelu" ? own_gelu : nullptr;
+}
+
 }  // namespace
 
 Plan::Action Plan::action_for(const Step& step) {
@@ -29,9 +46,7 @@ Plan::Action Plan::action_for(const Step& step) {
   for (const Operand& operand : step.operands)
     action.reads.insert(action.reads.end(), operand.values.begin(), operand.values.end());
   action.run = [step](Values& values) {
-    torch::jit::Stack stack;
-    stack.reserve(step.operands.size());
-    for (const Operand& operand : step.operands) stack.push_back(argument_for(operand, values));
+    torch::jit::Stack stack = arguments_for(step, values);
     step.operation.callBoxed(stack);
     Values results = to_tensors(stack);
     for (size_t i = 0; i < step.results.size(); ++i) {
@@ -53,6 +68,12 @@ Plan::Action Plan::action_for(const Step& step, const Destinations& destinations
       const at::Tensor input = kernels::with_channels_last(values[from]);
       values[to] = destination.in(values);
       kernels::max_pool(kernels::grid_of(input), stencil, kernels::grid_of(values[to]));
+    };
+  } else if (const OwnKernel kernel = own_kernel_for(step)) {
+    action.run = [step, kernel, otherwise = action.run](Values& values) {
+      at::Tensor& result = values[step.results.front()];
+      result = kernel(arguments_for(step, values));
+      if (!result.defined()) otherwise(values);
     };
   }
   return action;

@@ -2,6 +2,9 @@
 
 #include <c10/util/accumulate.h>
 
+#include "host/kernels/attention.hpp"
+#include "host/kernels/gelu.hpp"
+
 namespace toolkit {
 namespace {
 
@@ -72,6 +75,22 @@ std::optional<kernels::Activation> activation_of(std::string_view operation,
   }
   const bool served = activation.low < activation.high && activation.slope >= 0;
   return served ? std::optional(activation) : std::nullopt;
+}
+
+bool is_exact_gelu(const torch::jit::Stack& arguments) {
+  return arguments[1].toStringView() == "none";
+}
+
+at::Tensor own_gelu(const torch::jit::Stack& arguments) {
+  return is_exact_gelu(arguments) ? kernels::apply_gelu(arguments[0].toTensor()) : at::Tensor();
+}
+
+at::Tensor own_attention(const torch::jit::Stack& arguments) {
+  const bool is_plain = !tensor_or_undefined(arguments[3]).defined() &&
+                        arguments[4].toDouble() == 0 && !arguments[5].toBool() &&
+                        arguments[6].isNone();
+  if (!is_plain) return {};
+  return kernels::attend(arguments[0].toTensor(), arguments[1].toTensor(), arguments[2].toTensor());
 }
 
 }  // namespace toolkit

@@ -25,4 +25,12 @@ bool is_activation(std::string_view operation);
 std::optional<kernels::Activation> activation_of(std::string_view operation,
                                                  const torch::jit::Stack& arguments);
 
+/// Of aten::gelu.
+bool is_exact_gelu(const torch::jit::Stack& arguments);
+
+/// These two run the host's own kernels for aten::gelu and aten::scaled_dot_product_attention. The
+/// result is undefined if the kernel does not serve.
+at::Tensor own_gelu(const torch::jit::Stack& arguments);
+at::Tensor own_attention(const torch::jit::Stack& arguments);
+
 }  // namespace toolkit

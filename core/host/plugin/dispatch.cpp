@@ -98,6 +98,26 @@ void linear(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   forward(call, operation, stack);
 }
 
+void attention(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  materialize(stack);
+  if (kernels::own_kernels_in_use() && !Autocast::type_for(stack[0].toTensor())) {
+    if (at::Tensor output = own_attention(stack); output.defined()) {
+      call.random_bits();  // Later draws must not depend on whose kernel this was.
+      return stack.assign({std::move(output)});
+    }
+  }
+  with_call_seed(call, operation, stack);
+}
+
+void gelu(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
+  materialize(stack);
+  if (kernels::own_kernels_in_use()) {
+    if (at::Tensor output = own_gelu(stack); output.defined())
+      return stack.assign({std::move(output)});
+  }
+  forward(call, operation, stack);
+}
+
 /// Sees to the running statistics of a batch norm in training. Returns its result if that had to
 /// be computed too.
 at::Tensor prepare_training_norm(const Call& call, Stack& stack) {
@@ -214,6 +234,8 @@ Kernel choose_kernel(const c10::OperatorHandle& operation) {
   const auto& [name, overload] = operation.operator_name();
   if (name == "aten::convolution" && overload.empty()) return convolution;
   if (name == "aten::linear" && overload.empty()) return linear;
+  if (name == "aten::scaled_dot_product_attention" && overload.empty()) return attention;
+  if (name == "aten::gelu" && overload.empty()) return gelu;
   if (name == "aten::batch_norm" && overload.empty()) return batch_norm;
   if (name == "aten::group_norm" && overload.empty()) return group_norm;
   if (name == "aten::add" && overload == "Tensor") return add;

@@ -145,6 +145,20 @@ TEST_F(Fusion, WhatIsNoPlainScaleAndThenShiftStaysApart) {
   EXPECT_EQ(after_layer("mul.Tensor _a ~[1]", "add.Tensor _b _a"), 3);
 }
 
+TEST_F(Fusion, ALinearLayerTakesAFactorForEachChannelAndThenASumOrGelu) {
+  EXPECT_EQ(actions_of({"_a aten::linear x ~[6,6] ~[6]", "_b aten::mul.Tensor _a ~[6]",
+                        "y aten::add.Tensor x _b"}),
+            1);
+  for (const char* width : {"9", "32"}) {
+    EXPECT_EQ(
+        actions_of({fmt::format("_a aten::linear x ~[{0},6] ~[{0}]", width), "y aten::gelu _a"}),
+        1);
+  }
+  EXPECT_EQ(actions_of({"_a aten::linear x ~[6,6]", "_b aten::add.Tensor x _a", "y aten::gelu _b"}),
+            2);
+  EXPECT_EQ(actions_of({"_a aten::linear x ~[6,6]", "y aten::mul.Tensor _a ~[5,1]"}), 2);
+}
+
 TEST_F(Fusion, LinearLayersOnPartsOfOneWeightAreKeptApart) {
   EXPECT_EQ(actions_of({"_w aten::neg ~[6,6]", "_top aten::slice.Tensor _w 0 0 3",
                         "_rest aten::slice.Tensor _w 0 3 6", "a aten::linear x _top",

@@ -13,7 +13,8 @@ HWY_NOINLINE void finish_block(const Product& product, int64_t first, int64_t ro
     for (int64_t row = first; row < first + rows; ++row) {
       Vector sum = hn::Load(kTag, sums[row - first] + part.at);
       if (accumulate) sum = sum + part.load(out[row]);
-      part.store(finished(finish, row, part, sum), out[row]);
+      sum = finished(finish, row, part, sum);
+      part.store(finish.activation.gelu ? gelu_of(sum) : sum, out[row]);
     }
   });
 }
@@ -57,14 +58,21 @@ HWY_NOINLINE void multiply_block(const Product& product, int64_t first, const fl
 
   HWY_ALIGN float spilled[kRows * kVectors * kLanes];
   const Rows to = plain ? out : Rows{spilled, kVectors * kLanes};
-  const bool add = plain && product.accumulate;
+  const auto add = [&](ConstRows more) HWY_ATTR __attribute__((always_inline)) {
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v)
+        sums[row][v] = sums[row][v] + hn::LoadU(kTag, more[row] + v * kLanes);
+    }
+  };
+  if (plain && product.accumulate) add(out.read_only());
+  if (plain && product.finish.bias != nullptr) add({product.finish.bias, 0});
+  if (plain && product.finish.addend.data != nullptr) add(product.finish.addend.from(first));
 #pragma GCC unroll 6
   for (int row = 0; row < kRows; ++row) {
 #pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) {
-      const Whole part{v * kLanes};
-      part.store(add ? sums[row][v] + part.load(to[row]) : sums[row][v], to[row]);
-    }
+    for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[row][v], kTag, to[row] + v * kLanes);
   }
   if (!plain) finish_block(product, first, kRows, to.read_only());
 }
@@ -81,9 +89,7 @@ void multiply(const Product& product) {
   static constexpr auto kKernels =
       block_kernels(std::make_integer_sequence<int, kBlockRows * kPanelVectors>());
   const BlockKernel* kernels = kKernels.data() + (product.columns - 1) / kLanes * kBlockRows;
-  const Finish& finish = product.finish;
-  const bool plain = product.columns % kLanes == 0 && finish.bias == nullptr &&
-                     finish.addend.data == nullptr && !finish.activation.changes_anything();
+  const bool plain = product.columns % kLanes == 0 && !product.finish.activation.changes_anything();
   auto [soon, later] = product.ahead;
   for (int64_t first = 0; first < product.rows;) {
     // A block of one or two rows would leave the multipliers idle, so the last two share evenly.

@@ -20,6 +20,8 @@ namespace {
 
 #include "host/kernels/simd/vectors.inc"
 // The others build on that one.
+#include "host/kernels/simd/transformer.inc"
+// And the product on this.
 #include "host/kernels/simd/blend.inc"
 #include "host/kernels/simd/copy.inc"
 #include "host/kernels/simd/depthwise.inc"
@@ -47,6 +49,10 @@ constexpr Simd kTable{.lanes = kLanes,
                       .max_pool = max_pool,
                       .blend = blend,
                       .blend_back = blend_back,
+                      .softmax = softmax,
+                      .softmax_back = softmax_back,
+                      .gelu = gelu,
+                      .gelu_back = gelu_back,
                       .rmsprop = rmsprop};
 
 }  // namespace

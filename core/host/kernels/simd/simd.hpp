@@ -31,6 +31,7 @@ struct Activation {
   float high = std::numeric_limits<float>::infinity();
   float slope = 0;
   bool silu = false;
+  bool gelu = false;  ///< In the place of all the others. Only a Product knows of it.
   /// Applied to the result. The way back knows nothing of these two.
   float scale = 1;
   float shift = 0;
@@ -113,6 +114,14 @@ struct Blend {
   const float* factors;
 };
 
+/// Of each row of `values` times `scale`, which is positive; in place.
+struct Softmax {
+  Rows values;
+  int64_t rows, columns;
+  float scale;
+  float* moments;  ///< Two for each row: its largest value, and that value's result.
+};
+
 struct RmsProp {
   float rate, alpha, complement, epsilon, weight_decay;  ///< The complement is 1 - alpha.
 };
@@ -153,6 +162,12 @@ struct Simd {
   void (*blend)(const Blend& blend, float* out);
   /// Adds to the cells' gradients, and writes each factor's.
   void (*blend_back)(const Blend& blend, const float* gradient, Rows of_cells, float* of_factors);
+
+  void (*softmax)(const Softmax& softmax);
+  /// The same from the moments that it gave. Turns its result's gradients into its input's.
+  void (*softmax_back)(const Softmax& softmax, Rows gradients);
+  void (*gelu)(const float* input, float* output, int64_t count);
+  void (*gelu_back)(const float* input, const float* gradient, float* of_input, int64_t count);
 
   void (*rmsprop)(const RmsProp& rule, float* values, const float* gradients, float* squares,
                   int64_t count);
