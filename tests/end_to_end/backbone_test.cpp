@@ -130,7 +130,7 @@ TEST_F(Backbone, ComesFromTheHubByDefaultAndThenFromTheCache) {
 
   EXPECT_THAT(succeed("train", ssd("second"), hub.online()).err, all_taken);
   EXPECT_THAT(succeed("train", ssd("offline")).err, all_taken);
-  EXPECT_EQ(hub.requests(), 2);
+  EXPECT_EQ(hub.requests(), 2 + 1);  // The last is for the model card.
 }
 
 TEST_F(Backbone, AFailedDownloadStopsTheRunAndIsNotCached) {

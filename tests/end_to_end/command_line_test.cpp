@@ -54,7 +54,7 @@ TEST_F(CommandLine, BadUsageExitsWithTwoAndOneErrorLine) {
               HasSubstr("--plugin NAME: blocks, fickle, fusions, quirks, scripted, tiny, "
                         "detr, dfine, fastpose, fastpose_duc, hrnet, nnunet, pranet, simplepose, "
                         "ssd_mobilenet_v1_fpn, ssd_mobilenet_v2, ssd_resnet34, "
-                        "ssd_resnet50_fpn, ssd_vgg16, unet_pipe"));
+                        "ssd_resnet50_fpn, ssd_vgg16, unet_pipe, vitpose"));
   EXPECT_THAT(error_of("eval", {}), HasSubstr("--checkpoint FILE"));
   EXPECT_THAT(error_of("eval", {"--metric", "coco_bbox"}), HasSubstr("go together"));
   EXPECT_THAT(error_of("predict", {"--checkpoint", "c"}), HasSubstr("name the files"));

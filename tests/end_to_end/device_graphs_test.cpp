@@ -86,6 +86,12 @@ TEST_F(DeviceGraphs, TheUNetsStepsAreSteady) { expect_steady_steps("unet_pipe");
 TEST_F(DeviceGraphs, FastPosesStepsAreSteady) { expect_steady_steps("fastpose"); }
 TEST_F(DeviceGraphs, PraNetsStepsAreSteadyAtEachScale) { expect_steady_steps("pranet"); }
 
+TEST_F(DeviceGraphs, VitPoseIsReplayedWithItsDropPath) {
+  const std::string flags =
+      small_run("vitpose") + "--batch-size 2 --no-eval --max-steps 4 --set model.drop_path=0.5";
+  EXPECT_THAT(expect_as_eager(flags), HasSubstr("mock: replay"));
+}
+
 TEST_F(DeviceGraphs, DetrIsReplayedAroundItsMatching) {
   expect_one_wait_for_matching(small_run("detr") + "--batch-size 2 --set model.dropout=0.1");
 }

@@ -33,7 +33,7 @@ class DeviceFamilies : public DevicePrediction, public testing::WithParamInterfa
 
 INSTANTIATE_TEST_SUITE_P(Each, DeviceFamilies,
                          testing::Values("ssd_resnet34", "detr", "dfine", "pranet", "unet_pipe",
-                                         "fastpose"),
+                                         "fastpose", "vitpose"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(DeviceFamilies, IsReplayedWithTheCpusScoresAndNearlySoInFloat16) {

@@ -90,7 +90,7 @@ TEST_F(Hub, ABusyServerAndABrokenConnectionAreTriedAgainFromWhereItBroke) {
     return ++count == 1 ? HttpServer::response(503, "") : count == 2 ? cut_short() : rest(request);
   });
   ASSERT_EQ(train(hub.url()).status, 0);
-  ASSERT_EQ(hub.requests().size(), 3);
+  ASSERT_EQ(hub.requests().size(), 3 + 1);  // The last is for the model card.
   EXPECT_EQ(hub.requests()[2].header("range"), "bytes=5000-");
   EXPECT_TRUE(read(snapshot) == weights);
 }
@@ -106,7 +106,7 @@ TEST_F(Hub, ALaterCommandResumesADownloadOnlyIfTheFileIsTheSame) {
     });
     ASSERT_EQ(train(hub.url()).status, 2);
     ASSERT_EQ(train(hub.url()).status, 0);
-    EXPECT_EQ(hub.requests().back().header("range"), same ? "bytes=5000-" : "");
+    EXPECT_EQ(hub.requests().at(2).header("range"), same ? "bytes=5000-" : "");
     EXPECT_TRUE(read(snapshot) == weights);
   }
 }
@@ -121,7 +121,7 @@ TEST_F(Hub, TheTokenGoesToTheEndpointAlone) {
   });
   const Outcome outcome = train(hub.url(), "a/b", {"HF_TOKEN=hf_ofTheTest"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  ASSERT_EQ(hub.requests().size(), 2);
+  ASSERT_EQ(hub.requests().size(), 2 + 2);
   for (const HttpRequest& request : hub.requests())
     EXPECT_EQ(request.header("authorization"), "Bearer hf_ofTheTest");
   EXPECT_THAT(store.requests().at(0).head + outcome.err + read("run/train.log"),
@@ -152,6 +152,57 @@ TEST_F(Hub, TheToolkitsOwnCacheIsFoundOfflineAndADamagedFileIsNot) {
   scratch.write("hf/hub/models--a--b/blobs/" + sha256, weights.substr(0, weights.size() - 1) + "x");
   ASSERT_EQ(train(hub.url(), "a/b@v1").status, 0);
   EXPECT_TRUE(read(snapshot) == weights);
+}
+
+class HubLicences : public Hub {
+ protected:
+  /// The lines about terms, from a hub that answers so when it is asked for a model card.
+  Strings warnings(const std::string& id, const std::string& answer) const {
+    const HttpServer hub([&](const HttpRequest& request) {
+      return request.path.ends_with("/README.md") ? answer : whole();
+    });
+    const Outcome outcome = train(hub.url(), id);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    Strings lines = split(outcome.err, '\n');
+    std::erase_if(lines, [](const std::string& line) {
+      return line.find("the weights of") == std::string::npos;
+    });
+    return lines;
+  }
+  static std::string card(const std::string& fields) {
+    return HttpServer::response(200, "", "---\r\n" + fields + "\r\n---\r\nlicense: mit\r\n");
+  }
+};
+
+TEST_F(HubLicences, WeightsThatAreNotPermissiveSaySoOnceInOneLine) {
+  EXPECT_THAT(warnings("a/free", card("license: apache-2.0")), IsEmpty());
+  EXPECT_THAT(
+      warnings("a/b", card("license: cc-by-nc-4.0")),
+      ElementsAre(AllOf(HasSubstr("warning: "), HasSubstr("hf:a/b"), HasSubstr("'cc-by-nc-4.0'"))));
+  EXPECT_THAT(warnings("a/b", card("license: cc-by-nc-4.0")), IsEmpty());
+  EXPECT_THAT(warnings("a/two", card("license: [mit, agpl-3.0]")),
+              ElementsAre(HasSubstr("as 'agpl-3.0'")));
+  EXPECT_THAT(warnings("a/own", card("license: other\nlicense_name: \"own\\e\\nterms\"")),
+              ElementsAre(HasSubstr("'own??terms'")));
+}
+
+TEST_F(HubLicences, ACardThatSaysNothingOrCannotBeReadStopsNothing) {
+  EXPECT_THAT(warnings("a/bare", card("tags: [vision]")),
+              ElementsAre(HasSubstr("state no licence")));
+  EXPECT_THAT(warnings("a/odd", card("license: [mit")), ElementsAre(HasSubstr("state no licence")));
+  EXPECT_THAT(warnings("a/none", HttpServer::response(404, "")), ElementsAre(HasSubstr("unknown")));
+  EXPECT_THAT(listing("hf/hub/models--a--none/blobs"), ElementsAre(sha256));
+}
+
+TEST_F(HubLicences, PluginsTellWhatACardHides) {
+  const std::string apache = card("license: apache-2.0");
+  EXPECT_THAT(warnings("usyd-community/vitpose-plus-base@v1", apache),
+              ElementsAre(AllOf(HasSubstr("CC BY-NC"), HasSubstr("MPII"))));
+  EXPECT_THAT(warnings("usyd-community/vitpose-plus-small", apache),
+              ElementsAre(AllOf(Not(HasSubstr("CC BY-NC")), HasSubstr("MPII"))));
+  EXPECT_THAT(warnings("ustc-community/dfine-small-obj2coco", HttpServer::response(403, "")),
+              ElementsAre(HasSubstr("Objects365")));
+  EXPECT_THAT(warnings("ustc-community/dfine-small-coco", apache), IsEmpty());
 }
 
 class HubFolders : public HubModelTest {
@@ -187,8 +238,8 @@ TEST_F(HubFolders, AreCachedAsHuggingFaceHubDoesAndThenNeedNoServer) {
   const std::string local = boxes({}, "model");
   ASSERT_FALSE(Json::parse(local).empty());
   EXPECT_EQ(boxes(online(hub) + Strings{"HF_TOKEN=hf_ofTheTest"}), local);
-  EXPECT_THAT(files_asked_of(hub),
-              ElementsAre("config.json", "preprocessor_config.json", "model.safetensors"));
+  EXPECT_THAT(files_asked_of(hub), ElementsAre("config.json", "preprocessor_config.json",
+                                               "model.safetensors", "README.md"));
   for (const HttpRequest& request : hub.requests()) {
     EXPECT_THAT(request.path, ::testing::StartsWith("/a/b/resolve/main/"));
     EXPECT_EQ(request.header("authorization"), "Bearer hf_ofTheTest");
@@ -206,7 +257,7 @@ TEST_F(HubFolders, AreCachedAsHuggingFaceHubDoesAndThenNeedNoServer) {
   const Outcome offline = predict({"HF_ENDPOINT=" + hub.url()}, "hf:a/c");
   EXPECT_EQ(offline.status, 2);
   EXPECT_THAT(offline.err, AllOf(HasSubstr("cannot get hf:a/c"), HasSubstr("HF_HUB_OFFLINE")));
-  EXPECT_EQ(hub.requests().size(), 3);
+  EXPECT_EQ(hub.requests().size(), 4);
 }
 
 TEST_F(HubFolders, AnOptionalFileThatTheModelLacksIsAskedForOnce) {
@@ -215,7 +266,7 @@ TEST_F(HubFolders, AnOptionalFileThatTheModelLacksIsAskedForOnce) {
   const std::string fetched = boxes(online(hub));
   EXPECT_TRUE(exists(cache + ".no_exist/" + kHubCommit + "/preprocessor_config.json"));
   EXPECT_EQ(boxes({"HF_ENDPOINT=" + hub.url()}), fetched);
-  EXPECT_EQ(hub.requests().size(), 3);
+  EXPECT_EQ(hub.requests().size(), 4);
 }
 
 TEST_F(HubFolders, AMissingFileIsNamed) {
@@ -256,8 +307,8 @@ TEST_F(HubFolders, AnInterruptedDownloadIsResumedByTheNextCommand) {
   });
   ASSERT_EQ(predict(online(hub)).status, 2);
   ASSERT_EQ(predict(online(hub)).status, 0);
-  EXPECT_EQ(hub.requests().back().header("range"), "bytes=5000-");
-  EXPECT_EQ(hub.requests().size(), 2 + 3);
+  EXPECT_EQ(hub.requests().at(4).header("range"), "bytes=5000-");
+  EXPECT_EQ(hub.requests().size(), 2 + 3 + 1);
   EXPECT_TRUE(read(snapshot + "/model.safetensors") == weights);
 }
 

@@ -203,6 +203,22 @@ class Predictions(PredictionTest):
             np.testing.assert_allclose(joints[:, :2] + 19.5, ours[:, :2], rtol=0, atol=1e-3)
             self.assert_close(joints[:, 2], ours[:, 2])
 
+    def test_joints_by_dark_on_unbiased_crops(self):
+        network = self.train("--plugin vitpose --set input_size=64,64 --no-eval", steps=40)
+        # Grown by a quarter, this box runs from the centre of pixel 20 to that of pixel 83.
+        box = {"image_id": "x", "bbox": [26.3, 26.3, 50.4, 50.4], "score": 1}
+        (self.folder / "boxes.json").write_text(json.dumps([box]))
+        image = pixels(3, 100, 100)
+        self.write_picture("x.png", image)
+        for flip in (False, True):
+            flags = f"{network} --set codec.flip_test={flip}"
+            (pose,) = self.results(f"{flags} x.png --detector boxes.json", "alphapose-results.json")
+            crops = np.stack([image[:, :64, :64], image[:, 20:84, 20:84]])
+            joints = self.export(flags)(crops)["keypoints"][1]
+            ours = np.float32(pose["keypoints"]).reshape(-1, 3)
+            np.testing.assert_allclose(joints[:, :2] + 19.5, ours[:, :2], rtol=0, atol=1e-2)
+            self.assert_close(joints[:, 2], ours[:, 2])
+
 
 class RealPhotos(PredictionTest):
     @needs_real_data

@@ -34,3 +34,4 @@ draw ssd 4
 draw pranet 4
 draw unet 1
 draw pose 4
+draw vitpose 4

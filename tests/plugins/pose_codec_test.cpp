@@ -70,6 +70,37 @@ TEST_F(Poses, UnderEveryAugmentationAJointStaysOnItsPixelAndMirroringSwapsSides)
               numbers(crop(person(), ""), "image"));
 }
 
+TEST_F(Poses, AnUnbiasedCropHasTheCentresOfItsOuterPixelsOnTheWindowsEdges) {
+  // The box is 71 x 161 about (85.5, 110.5), so the window is 150.9375 x 201.25.
+  const Record sample = crop(person(), "unbiased: true");
+  const auto pixel = [&](int64_t x, int64_t y) {
+    return numbers(field(sample, "image").select(2, x).select(1, y));
+  };
+  EXPECT_THAT(pixel(0, 0), Near({10, 10, 200}));
+  EXPECT_THAT(pixel(191, 255), Near({161, 211, 200}));
+  EXPECT_THAT(numbers(field(sample, "keypoints")[0][0]),
+              Near({96 - 25.5 * 191 / 150.9375, 128 - 70.5 * 255 / 201.25, 1}, 1e-4));
+}
+
+TEST_F(Poses, DarkFindsUnbiasedTargetsBetweenTheCellsWithTheFlipTestToo) {
+  const Codec dark = codec("unbiased: true, refinement: dark");
+  const Record sample = dark.encode(crop(person(), "unbiased: true"), {});
+  const Record mirror =
+      dark.encode(crop(person(), "unbiased: true, flip: 1, degrees: 0, scale: 0", 0), {});
+  Record outputs{{{"maps", field(sample, "heatmaps")}}, {}};
+  const auto places = [](const Record& record) {
+    return numbers(field(record, "keypoints").slice(2, 0, 2));
+  };
+  EXPECT_THAT(places(dark.decode(sample, outputs)), Near(places(sample), 0.01));
+  outputs.set({"maps.mirrored", field(mirror, "heatmaps")});
+  EXPECT_THAT(places(dark.decode(sample, outputs)), Near(places(sample), 0.01));
+  // Flat maps, above the floor and below it, have no top to step to.
+  for (const double level : {0.5, -1.0}) {
+    const Record flat{{{"maps", field(sample, "heatmaps").mul(0).add(level)}}, {}};
+    EXPECT_TRUE(field(dark.decode(sample, flat), "keypoints").isfinite().all().item<bool>());
+  }
+}
+
 TEST_F(Poses, HalfBodyCropsTakeEachHalfEquallyOften) {
   int upper = 0;
   for (int64_t draw = 0; draw < 300; ++draw) {

@@ -29,6 +29,7 @@ class ScalingTest : public CommandTest {
         {"dfine", "--set input_size=64 --set dataset.size=64"},
         {"pranet", "--set input_size=64 --set dataset.size=64 --set train.scales=1"},
         {"unet_pipe", "--set model.n_feat=4 --set model.depth=2 --set dataset.size=16"},
+        {"vitpose", "--set input_size=64,64 --set dataset.size=64"},
         {"fastpose", "--set input_size=64,64 --set dataset.size=64"}};
     return fmt::format(
         "--plugin {} {} --set dataset.train=12 --set dataset.val=5 --threads 1 --log-every 1 "

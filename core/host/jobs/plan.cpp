@@ -79,7 +79,8 @@ std::optional<std::pair<std::string, std::string>> fetch_planned(Session& sessio
       if (key == "weights") {
         run_layout::fetch_weights(session, source);
       } else {
-        fetch_from_hub(session, source.substr(kHubPrefix.size()), read_safetensors);
+        fetch_from_hub(session, session.registry(), source.substr(kHubPrefix.size()),
+                       read_safetensors);
       }
     } catch (const InputError& error) {
       const std::string cause = error.what();

@@ -3,6 +3,7 @@
 #include "host/manifest/registry.hpp"
 #include "host/network/class_rows.hpp"
 #include "host/network/load.hpp"
+#include "host/network/patch_grid.hpp"
 #include "host/storage/hub.hpp"
 #include "host/weights/foreign.hpp"
 #include "host/weights/run_layout.hpp"
@@ -17,7 +18,8 @@ fs::path backbone_file(Session& session, const std::string& source, Json* origin
     throw InputError("{}: no such file; --backbone takes FILE, hf:ID or none", source);
   }
   try {
-    const HubFile weights = fetch_from_hub(session, source.substr(3), read_safetensors);
+    const HubFile weights =
+        fetch_from_hub(session, session.registry(), source.substr(3), read_safetensors);
     session.reporter().info(
         "{} is at {}, with the SHA-256 {}", source,
         weights.revision.empty() ? "an unknown revision" : "revision " + weights.revision,
@@ -37,15 +39,15 @@ fs::path backbone_file(Session& session, const std::string& source, Json* origin
 
 void load_backbone(Session& session, const std::string& source, Model& model, Json* origin) {
   const Json& aliases = member(model.description(), "backbone_aliases");
-  const Checkpoint file = load_any_weights(session, backbone_file(session, source, origin));
-  Tensors tensors;
-  for (const auto& [name, tensor] : file.model) {
+  Checkpoint file = load_any_weights(session, backbone_file(session, source, origin));
+  for (const auto& [name, tensor] : std::exchange(file.model, {})) {
     const size_t dot = std::min(name.rfind('.'), name.size());
     const Json& layer = member(aliases, name.substr(0, dot));
-    tensors[layer.is_string() ? to_display(layer) + name.substr(dot) : name] = tensor;
+    file.model[layer.is_string() ? to_display(layer) + name.substr(dot) : name] = tensor;
   }
-  adapt_input_channels(tensors, model, Coverage::kBackbone, session.reporter());
-  load_weights(model.state(), tensors, Coverage::kBackbone, source, session.reporter());
+  resample_patch_grid(file, model, Coverage::kBackbone, session.reporter());
+  adapt_input_channels(file.model, model, Coverage::kBackbone, session.reporter());
+  load_weights(model.state(), file.model, Coverage::kBackbone, source, session.reporter());
 }
 
 /// The names of the model's tensors that train.skip_weights stands for.
@@ -136,6 +138,7 @@ Tensors load_whole_network(Session& session, const Recipe& recipe, Model& model)
   const std::string origin =
       run_layout::weights_at(run_layout::fetch_weights(session, recipe.text("weights")));
   Checkpoint file = load_any_weights(session, origin);
+  resample_patch_grid(file, model, Coverage::kPartial, session.reporter());
   adapt_input_channels(file.model, model, Coverage::kPartial, session.reporter());
   const Strings skipped = names_to_skip(recipe, model.state());
   fit_to_model(session, recipe, model, file, skipped, origin);

@@ -41,6 +41,10 @@
   - {component: transform/rotate, key: zoom, was: 1}
   - {component: transform/rotate, key: shift, was: 0}
   - {key: like, was: null}
+  - {key: optimizer.layer_decay, was: 1}
+  - {component: transform/pose_crop, key: unbiased, was: false}
+  - {component: codec/heatmaps, key: unbiased, was: false}
+  - {component: codec/heatmaps, key: refinement, was: quarter}
   - {key: data.disk_cache, was: false}
   - {key: eval.training_overlap, was: null}
   - {key: eval.spread_windows, was: false}

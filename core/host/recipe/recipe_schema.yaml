@@ -89,6 +89,7 @@ launch.node_workers: {type: int, min: 0, help: likewise its workers}
 optimizer.name: {type: string, default: sgd, choices: [sgd, adam, adamw, rmsprop], help: the update rule}
 optimizer.lr: {type: float, default: 0.01, min: 0, traits: [resumable_inexactly, per_phase], help: the peak learning rate}
 optimizer.backbone_lr_factor: {type: float, default: 1, min: 0, help: the backbone's rate as a share of the rest's}
+optimizer.layer_decay: {type: float, default: 1, min: 0, max: 1, help: "each layer's rate as a share of the next one's, in a model that describes their order"}
 optimizer.weight_decay: {type: float, default: 0, min: 0, help: "added to the gradient, or for adamw applied to the weights"}
 optimizer.momentum: {type: float, default: 0.9, min: 0, max: 0.99999, help: for sgd}
 optimizer.nesterov: {type: bool, default: false, help: for sgd}

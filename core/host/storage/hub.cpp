@@ -10,6 +10,7 @@
 
 #include "host/base/text.hpp"
 #include "host/storage/hub_download.hpp"
+#include "host/storage/licence.hpp"
 #include "host/storage/staging.hpp"
 
 namespace toolkit {
@@ -105,6 +106,7 @@ class HubModel {
     folder_ = cache / ("models--" + boost::replace_all_copy(name_, "/", "--"));
   }
 
+  const std::string& name() const { return name_; }
   const fs::path& folder() const { return folder_; }
   std::string route() const {
     return fmt::format("/{}/resolve/{}/{}", name_, escaped_revision(), file_);
@@ -218,8 +220,24 @@ HubFile download_model(Monitor& monitor, const HubEndpoint& endpoint, const HubM
   }
 }
 
-HubFile fetch_hub_file(Monitor& monitor, const std::string& id, const HubModel& model,
-                       const std::function<void(const fs::path&)>& verify) {
+/// It is not kept. Nothing if it cannot be had, which must not stop the command.
+std::optional<std::string> model_card(Monitor& monitor, const HubEndpoint& endpoint,
+                                      const std::string& id) {
+  const HubModel card(id, "README.md");
+  std::optional<std::string> text;
+  try {
+    download_from_hub(monitor, endpoint, card.route(), card.partial());
+    text = read_bytes(card.partial());
+  } catch (const InputError& error) {
+    monitor.reporter().log(Level::kDetail, error.what());
+  }
+  discard_download(card.partial());
+  return text;
+}
+
+/// `registry` is given for weights, and null for a document.
+HubFile fetch_hub_file(Monitor& monitor, const Registry* registry, const std::string& id,
+                       const HubModel& model, const std::function<void(const fs::path&)>& verify) {
   if (const std::optional<HubFile> file = model.cached()) return *file;
   if (is_switched_on("HF_HUB_OFFLINE")) {
     throw InputError("it is not in {}, or is damaged there, and HF_HUB_OFFLINE is set",
@@ -231,9 +249,13 @@ HubFile fetch_hub_file(Monitor& monitor, const std::string& id, const HubModel& 
   if (const std::optional<HubFile> file = model.cached()) return *file;
 
   const HubEndpoint endpoint = HubEndpoint::from_environment(hub_token());
-  if (!model.route().ends_with(".json"))
-    monitor.reporter().info("Downloading {} from {}", id, endpoint.url);
-  return download_model(monitor, endpoint, model, verify);
+  if (registry == nullptr) return download_model(monitor, endpoint, model, verify);
+  monitor.reporter().info("Downloading {} from {}", id, endpoint.url);
+  HubFile weights = download_model(monitor, endpoint, model, verify);
+  const std::string notice =
+      licence_notice(*registry, model.name(), model_card(monitor, endpoint, id));
+  if (!notice.empty()) monitor.reporter().log(Level::kWarning, notice);
+  return weights;
 }
 
 void require_json(const fs::path& file) { parse_json(read_text(file), "its answer"); }
@@ -242,7 +264,7 @@ void require_json(const fs::path& file) { parse_json(read_text(file), "its answe
 fs::path fetch_optional_document(Monitor& monitor, const std::string& id, const HubModel& model) {
   if (model.is_known_absent() && !model.cached()) return {};
   try {
-    return fetch_hub_file(monitor, id, model, require_json).path.parent_path();
+    return fetch_hub_file(monitor, nullptr, id, model, require_json).path.parent_path();
   } catch (const NotOnHub&) {
     model.note_absence();
     return {};
@@ -250,15 +272,15 @@ fs::path fetch_optional_document(Monitor& monitor, const std::string& id, const 
 }
 
 /// The folder of the first of those files that the model has.
-fs::path fetch_any_of(Monitor& monitor, const std::string& id, const Strings& files,
-                      const std::function<void(const fs::path&)>& verify) {
+fs::path fetch_any_of(Monitor& monitor, const Registry& registry, const std::string& id,
+                      const Strings& files, const std::function<void(const fs::path&)>& verify) {
   for (const std::string& name : files) {
     if (const std::optional<HubFile> file = HubModel(id, name).cached())
       return file->path.parent_path();
   }
   for (const std::string& name : files) {
     try {
-      return fetch_hub_file(monitor, id, {id, name}, verify).path.parent_path();
+      return fetch_hub_file(monitor, &registry, id, {id, name}, verify).path.parent_path();
     } catch (const NotOnHub&) {
       continue;
     }
@@ -268,26 +290,28 @@ fs::path fetch_any_of(Monitor& monitor, const std::string& id, const Strings& fi
 
 }  // namespace
 
-HubFile fetch_from_hub(Monitor& monitor, const std::string& id,
+HubFile fetch_from_hub(Monitor& monitor, const Registry& registry, const std::string& id,
                        const std::function<void(const fs::path&)>& verify) {
   const HubModel model(id, kHubFile);
   if (const std::optional<HubFile> kept = model.in_toolkits_cache())
     return model.cached().value_or(*kept);
-  return fetch_hub_file(monitor, id, model, verify);
+  return fetch_hub_file(monitor, &registry, id, model, verify);
 }
 
-fs::path fetch_hub_folder(Monitor& monitor, const std::string& id, const FolderLayout& layout,
+fs::path fetch_hub_folder(Monitor& monitor, const Registry& registry, const std::string& id,
+                          const FolderLayout& layout,
                           const std::function<void(const fs::path&)>& verify) {
   // The branch may have moved on since some of the files were cached. They are then fetched anew.
   for (int attempt = 0; attempt < 3; ++attempt) {
-    fs::path folder = fetch_hub_file(monitor, id, {id, layout.documents.front()}, require_json)
-                          .path.parent_path();
+    fs::path folder =
+        fetch_hub_file(monitor, nullptr, id, {id, layout.documents.front()}, require_json)
+            .path.parent_path();
     bool is_whole = true;
     for (const std::string& document : std::span(layout.documents).subspan(1)) {
       const fs::path found = fetch_optional_document(monitor, id, {id, document});
       is_whole = is_whole && (found.empty() || found == folder);
     }
-    const fs::path found = fetch_any_of(monitor, id, layout.weights, verify);
+    const fs::path found = fetch_any_of(monitor, registry, id, layout.weights, verify);
     if (is_whole && found == folder) return folder;
   }
   throw InputError("the hub keeps sending files of different revisions");

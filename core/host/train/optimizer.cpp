@@ -104,9 +104,17 @@ void rmsprop(const OptimizerOptions& options, double lr, double weight_decay, at
   }
 }
 
+double rate_factor(const OptimizerOptions& options, const Slot& parameter) {
+  const auto layer = std::ranges::find_if(
+      options.layer_order, [&](const std::string& scope) { return is_named_by(parameter, scope); });
+  return (parameter.backbone_name ? options.backbone_lr_factor : 1) *
+         std::pow(options.layer_decay, options.layer_order.end() - layer);
+}
+
 }  // namespace
 
-OptimizerOptions OptimizerOptions::from(const Recipe& recipe) {
+OptimizerOptions OptimizerOptions::from(const Recipe& recipe, const Json& description) {
+  const Json& order = member(description, "layer_order");
   return {.name = recipe.text("optimizer.name"),
           .weight_decay = recipe.get<double>("optimizer.weight_decay"),
           .momentum = recipe.get<double>("optimizer.momentum"),
@@ -117,7 +125,9 @@ OptimizerOptions OptimizerOptions::from(const Recipe& recipe) {
           .eps = recipe.get<double>("optimizer.eps"),
           .clip_value = recipe.get<double>("train.clip_value"),
           .clip_norm = recipe.get<double>("train.clip_norm"),
-          .backbone_lr_factor = recipe.get<double>("optimizer.backbone_lr_factor")};
+          .backbone_lr_factor = recipe.get<double>("optimizer.backbone_lr_factor"),
+          .layer_decay = recipe.get<double>("optimizer.layer_decay"),
+          .layer_order = order.is_null() ? Strings() : order.get<Strings>()};
 }
 
 int64_t OptimizerOptions::copies() const {
@@ -132,6 +142,7 @@ Optimizer::Optimizer(OptimizerOptions options, std::vector<const Slot*> paramete
       chain_(std::move(chain)),
       device_(device) {
   for (const Slot* parameter : parameters_) {
+    rate_factors_.push_back(rate_factor(options_, *parameter));
     const at::Tensor value = parameter->value.detach();
     for (const std::string& quantity : quantities(options_)) {
       // The fused kernels walk raw memory, so the state must have its parameter's strides.
@@ -148,9 +159,10 @@ void Optimizer::step(double lr, const at::Tensor& skip) {
   const at::NoGradGuard no_grad;
   clip(gradients());
   std::map<std::pair<double, double>, Slots> groups;  // By rate and weight decay.
-  for (const Slot* parameter : parameters_) {
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    const Slot* parameter = parameters_[i];
     if (!parameter->value.grad().defined()) continue;
-    const double rate = parameter->backbone_name ? lr * options_.backbone_lr_factor : lr;
+    const double rate = lr * rate_factors_[i];
     groups[{rate, parameter->decays ? options_.weight_decay : 0}].push_back(parameter);
   }
   for (const auto& [settings, group] : groups) update(group, settings.first, settings.second, skip);

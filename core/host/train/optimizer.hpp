@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "host/base/json.hpp"
 #include "host/distributed/group.hpp"
 #include "host/plugin/state.hpp"
 
@@ -22,8 +23,10 @@ struct OptimizerOptions {
   double clip_value = 0;
   double clip_norm = 0;
   double backbone_lr_factor = 1;
+  double layer_decay = 1;
+  Strings layer_order{};  ///< Scopes, from the input on.
 
-  static OptimizerOptions from(const Recipe& recipe);
+  static OptimizerOptions from(const Recipe& recipe, const Json& description = {});
   /// How many tensors of its size the rule keeps for each parameter.
   int64_t copies() const;
 };
@@ -54,6 +57,7 @@ class Optimizer {
 
   OptimizerOptions options_;
   Slots parameters_;
+  std::vector<double> rate_factors_;  ///< One for each parameter.
   Group chain_;
   at::Device device_;
   Tensors state_;

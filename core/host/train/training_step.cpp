@@ -42,8 +42,8 @@ TrainingStep::TrainingStep(Model& model, World& world, const Recipe& recipe,
       buffers_(state_),
       statistics_(sync_norm_ ? world.norms() : Group(), recipe.get<bool>("parallel.deferred_norm")),
       buckets_(world.replicas(), values_of(state_.trainable())),
-      optimizer_(OptimizerOptions::from(recipe), state_.trainable(), world.chain(),
-                 state_.device()) {
+      optimizer_(OptimizerOptions::from(recipe, model.description()), state_.trainable(),
+                 world.chain(), state_.device()) {
   PipelineOptions options = pipeline_options(recipe, state_.device());
   options.segments = std::move(segments);
   if (options.needs_scheduler()) pipeline_.emplace(model, world, std::move(options), statistics_);

@@ -43,8 +43,8 @@ fs::path fetch_weights(Session& session, const std::string& place) {
   for (const ComponentInfo* importer : session.registry().components("importer")) {
     if (importer->folder.documents.empty() || !importer->folder.members.empty()) continue;
     try {
-      return fetch_hub_folder(session, place.substr(kHubPrefix.size()), importer->folder,
-                              load_checkpoint_or_weights);
+      return fetch_hub_folder(session, session.registry(), place.substr(kHubPrefix.size()),
+                              importer->folder, load_checkpoint_or_weights);
     } catch (const InputError& error) {
       cause = error.what();
     }

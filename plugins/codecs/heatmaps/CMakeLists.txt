@@ -1,1 +1,1 @@
-toolkit_add_plugin(heatmaps SOURCES heatmaps.cpp suppression.cpp LIBRARIES plugin_pose)
+toolkit_add_plugin(heatmaps SOURCES dark.cpp heatmaps.cpp suppression.cpp LIBRARIES plugin_pose)

@@ -1,5 +1,6 @@
 #include "common/poses/joint_maps.hpp"
 #include "common/poses/skeleton.hpp"
+#include "dark.hpp"
 #include "suppression.hpp"
 #include "toolkit/sdk.hpp"
 #include "toolkit/sdk/geometry.hpp"
@@ -23,15 +24,16 @@ Tensor is_inner(const Tensor& cells, int64_t count) {
 
 // These two take maps [B, J, h, w], and give [B, J, 3]: x and y in cells, and the score.
 
-/// Each peak, moved a quarter of a cell towards its higher neighbours.
-Tensor refined_peak_cells(const Tensor& maps) {
+/// Each peak, moved by DARK or else a quarter of a cell towards its higher neighbours.
+Tensor refined_peak_cells(const Tensor& maps, bool dark) {
   const int64_t width = maps.size(3);
   const Tensor rows = as_rows(maps);
   const Tensor highest = argmax(rows, 2, true);  // [B, J, 1]
   const Tensor score = gather(rows, 2, highest);
-  const Tensor cell = highest * to(score > 0, TK_INT64);
+  const Tensor cell = dark ? highest : highest * to(score > 0, TK_INT64);
   const Tensor y = floor_divide(cell, width);
   const Tensor x = cell - y * width;
+  if (dark) return tk::cat({tk::cat({x, y}, 2) + heatmaps::dark_shifts(maps, x, y), score}, 2);
   // A peak near the border is its own neighbour, and so stays.
   const Tensor inner = is_inner(x, width) * is_inner(y, maps.size(2));
   const auto shift = [&](const Tensor& step) {
@@ -56,6 +58,8 @@ class Heatmaps {
   explicit Heatmaps(const tk::Setup& setup)
       : skeleton_(common::Skeleton::from(setup.description)),
         sigma_(setup.options["sigma"].as<double>()),
+        unbiased_(setup.options["unbiased"].as<bool>()),
+        dark_(setup.options["refinement"].as<std::string>() == "dark"),
         oks_nms_(setup.options["oks_nms"].as<bool>()),
         parametric_nms_(setup.options["parametric_nms"].as<bool>()) {
     if (const auto norm = setup.options["integral"].as<std::string>(); norm != "none")
@@ -72,19 +76,22 @@ class Heatmaps {
   }
 
   void encode(tk::Record& sample) const {
-    const Joints joints = only_pose(sample).joints;
+    const tk::Size input = tk::image_size(sample);
+    const tk::Size size{input.height / kStride, input.width / kStride};
+    Joints joints = only_pose(sample).joints;
+    for (Joint& joint : joints) {
+      joint.x /= pixels_per_cell(size.width);
+      joint.y /= pixels_per_cell(size.height);
+    }
     if (integral_) {
       std::vector<double> cells;
-      for (const auto& [x, y, weight] : joints)
-        cells.insert(cells.end(), {x / kStride, y / kStride, weight});
+      for (const auto& [x, y, weight] : joints) cells.insert(cells.end(), {x, y, weight});
       sample.set("joint_cells", to(Tensor::from(cells, {skeleton_.size(), 3}), TK_FLOAT32),
                  TK_ROLE_PLAIN, TK_BATCH_STACK);
       sample.set("joint_norm", Tensor::from<uint8_t>({static_cast<uint8_t>(*integral_)}),
                  TK_ROLE_PLAIN, TK_BATCH_STACK);
       return;
     }
-    const tk::Size input = tk::image_size(sample);
-    const tk::Size size{input.height / kStride, input.width / kStride};
     const auto maps = Tensor::create<float>({skeleton_.size(), size.height, size.width});
     const auto weights = Tensor::create<float>({skeleton_.size(), 1, 1});
     for (int64_t j = 0; j < skeleton_.size(); ++j)
@@ -133,10 +140,19 @@ class Heatmaps {
       throw tk::BadInput("the model must give a map for each of the ", skeleton_.size(), " joints");
     const std::optional<tk::Field> mirrored = outputs.find(output.name + ".mirrored");
     if (mirrored && !integral_) maps = (maps + unmirrored(mirrored->tensor)) / 2;
-    Tensor joints = integral_ ? expected_cells(maps, *integral_) : refined_peak_cells(maps);
+    Tensor joints = integral_ ? expected_cells(maps, *integral_) : refined_peak_cells(maps, dark_);
     if (mirrored && integral_)
       joints = (joints + expected_cells(unmirrored(mirrored->tensor), *integral_)) / 2;
-    return joints.slice(1, 0, scored_joints()) * Tensor::from<float>({kStride, kStride, 1});
+    const auto stride = [&](int64_t axis) {
+      return static_cast<float>(pixels_per_cell(maps.size(axis)));
+    };
+    return joints.slice(1, 0, scored_joints()) * Tensor::from<float>({stride(3), stride(2), 1});
+  }
+
+  /// Along an axis of that many cells.
+  double pixels_per_cell(int64_t cells) const {
+    if (!unbiased_ || cells < 2) return kStride;
+    return static_cast<double>(kStride * cells - 1) / static_cast<double>(cells - 1);
   }
 
   /// Of joined skeletons, only the first is predicted.
@@ -152,10 +168,10 @@ class Heatmaps {
     return poses[0];
   }
 
-  /// False if the Gaussian lies wholly outside the map.
+  /// For a joint in cells. False if the Gaussian lies wholly outside the map.
   bool draw(const Joint& joint, tk::Size size, float* map) const {
     const auto cell = [](double at) {
-      return static_cast<int64_t>(std::clamp(at / kStride + 0.5, -1e9, 1e9));
+      return static_cast<int64_t>(std::clamp(at + 0.5, -1e9, 1e9));
     };
     const int64_t x = cell(joint.x);
     const int64_t y = cell(joint.y);
@@ -166,8 +182,10 @@ class Heatmaps {
          ++row) {
       for (int64_t column = std::max<int64_t>(0, x - reach);
            column <= std::min(size.width - 1, x + reach); ++column) {
-        const auto square =
-            static_cast<double>((row - y) * (row - y) + (column - x) * (column - x));
+        const double dx =
+            static_cast<double>(column) - (unbiased_ ? joint.x : static_cast<double>(x));
+        const double dy = static_cast<double>(row) - (unbiased_ ? joint.y : static_cast<double>(y));
+        const double square = dx * dx + dy * dy;
         map[row * size.width + column] =
             static_cast<float>(std::exp(-square / (2 * sigma_ * sigma_)));
       }
@@ -175,15 +193,18 @@ class Heatmaps {
     return true;
   }
 
-  /// Mirrored back, with left and right swapped, and a cell to the right: a cell stands for the
-  /// first of its four pixels, which a mirror makes the last.
+  /// Mirrored back, with left and right swapped. Unless the maps are unbiased, they also move a
+  /// cell to the right: a cell stands for the first of its four pixels, which a mirror makes the
+  /// last.
   Tensor unmirrored(const Tensor& maps) const {
     const Tensor back = index_select(flip(maps, {-1}), -3, Tensor::from(skeleton_.mirrored()));
-    return tk::cat({slice(back, -1, 0, 1), slice(back, -1, 0, -1)}, -1);
+    return unbiased_ ? back : tk::cat({slice(back, -1, 0, 1), slice(back, -1, 0, -1)}, -1);
   }
 
   common::Skeleton skeleton_;
   double sigma_;
+  bool unbiased_;
+  bool dark_;
   bool oks_nms_;
   bool parametric_nms_;
   std::optional<MapNorm> integral_;

@@ -10,8 +10,8 @@ namespace common {
 
 /// How many maps to give. Checks the input's size, and describes the option's skeleton if nothing
 /// else has described one. Data without poses is refused.
-inline int64_t describe_pose_task(const tk::Setup& setup) {
-  require_input_multiple(setup.description, 32);
+inline int64_t describe_pose_task(const tk::Setup& setup, int64_t stride = 32) {
+  require_input_multiple(setup.description, stride);
   if (!setup.description["skeleton"] && !setup.description["splits"]) {
     std::vector<Skeleton> parts;
     std::ranges::transform(setup.options["skeleton"].list<std::string>(), std::back_inserter(parts),

@@ -1,1 +1,2 @@
-toolkit_add_plugin(hugging_face SOURCES hugging_face.cpp labels.cpp networks.cpp LIBRARIES plugin_common)
+toolkit_add_plugin(hugging_face SOURCES hugging_face.cpp labels.cpp networks.cpp vitpose.cpp
+  LIBRARIES plugin_pose)

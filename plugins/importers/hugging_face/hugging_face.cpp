@@ -2,6 +2,7 @@
 
 #include "labels.hpp"
 #include "networks.hpp"
+#include "vitpose.hpp"
 
 namespace hugging_face {
 namespace {
@@ -35,9 +36,10 @@ const Architecture& architecture_of(const tk::Node& config) {
   const auto type = config["model_type"].as_or<std::string>("");
   const auto found = std::ranges::find(known, type, &Architecture::model_type);
   if (found == known.end()) {
-    throw tk::BadInput(
-        "its config.json ", type.empty() ? "has no model_type" : "is for '" + type + "'",
-        ", and the toolkit opens detr and d_fine; for a backbone's weights, use --backbone");
+    throw tk::BadInput("its config.json ",
+                       type.empty() ? "has no model_type" : "is for '" + type + "'",
+                       ", and the toolkit opens detr, d_fine and vitpose; for a backbone's "
+                       "weights, use --backbone");
   }
   const std::vector<std::string> classes = config["architectures"].list<std::string>();
   if (!classes.empty() && classes.front() != found->python_class)
@@ -78,11 +80,11 @@ tk::Shape import_resizing(const tk::Node& processor, const Architecture& archite
   return {};
 }
 
-void import_normalization(const tk::Node& processor, const Architecture& architecture,
+void import_normalization(const tk::Node& processor, bool by_default,
                           const tk::NodeWriter& normalize) {
   const double factor = processor["rescale_factor"].as_or(1.0 / 255);
   normalize.set("scale", processor["do_rescale"].as_or(true) ? std::round(1e6 / factor) / 1e6 : 1);
-  const bool normalizes = processor["do_normalize"].as_or(architecture.normalizes);
+  const bool normalizes = processor["do_normalize"].as_or(by_default);
   for (const auto& [option, neutral] : {std::pair("mean", 0.0), {"std", 1.0}}) {
     const tk::Node given = processor[std::string("image_") + option];
     if (!normalizes) {
@@ -103,6 +105,10 @@ struct HuggingFace {
                           const tk::NodeWriter& checkpoint) {
     const tk::Node config = documents["config.json"];
     const tk::Node processor = documents["preprocessor_config.json"];
+    if (config["model_type"].as_or<std::string>("") == "vitpose") {
+      import_normalization(processor, true, checkpoint["recipe"]["transforms"]["normalize"]);
+      return import_vitpose(config, processor, tensors, checkpoint);
+    }
     const Architecture& architecture = architecture_of(config);
     const Labels labels(config);
     const tk::NodeWriter recipe = checkpoint["recipe"];
@@ -111,7 +117,7 @@ struct HuggingFace {
     architecture.import(config, tensors, recipe["model"]);
     keep_labelled_rows(tensors, labels, architecture.head_names);
     recipe["codec"].set("clip", false);
-    import_normalization(processor, architecture, recipe["transforms"]["normalize"]);
+    import_normalization(processor, architecture.normalizes, recipe["transforms"]["normalize"]);
     recipe["transforms"]["resize"].set("antialias", true);
     const tk::Shape size = import_resizing(processor, architecture, recipe["transforms"]["resize"]);
     recipe.set("input_size", size);

@@ -32,6 +32,9 @@ components:
       input_size: [640, 640]
       channels: 3
       free_options: [model.queries, model.denoising, codec.clip]
+      restricted_weights:
+        - names: ["*/dfine*obj365*", "*/dfine*obj2coco*"]
+          terms: "were trained on Objects365, which is offered for academic use only"
 @coco_classes@
 demo:
   dataset: {use: synthetic_boxes}

@@ -51,6 +51,29 @@ Box jittered(const Box& box, tk::Size image, tk::Random& random) {
   return moved;
 }
 
+/// Bilinear, and black beyond the centres of the outer pixels. cv::warpAffine would round each
+/// place to a 32nd of a pixel, which changes a joint's score in its third digit.
+template <class T>
+void warp_exactly(const cv::Mat& from, const tk::Affine& to_source, cv::Mat& to) {
+  const auto [a, b, c, d, e, f] = to_source;
+  for (int row = 0; row < to.rows; ++row) {
+    T* const out = to.ptr<T>(row);
+    for (int column = 0; column < to.cols; ++column) {
+      const double x = a * column + b * row + c;
+      const double y = d * column + e * row + f;
+      if (!(x >= 0 && y >= 0 && x <= from.cols - 1 && y <= from.rows - 1)) continue;
+      const auto left = static_cast<int>(x);
+      const auto top = static_cast<int>(y);
+      const auto along = [&, right = std::min(left + 1, from.cols - 1)](const T* line) {
+        return line[left] + (x - left) * (line[right] - line[left]);
+      };
+      const double above = along(from.ptr<T>(top));
+      const double below = along(from.ptr<T>(std::min(top + 1, from.rows - 1)));
+      out[column] = cv::saturate_cast<T>(above + (y - top) * (below - above));
+    }
+  }
+}
+
 class PoseCrop {
  public:
   explicit PoseCrop(const tk::Setup& setup)
@@ -62,7 +85,8 @@ class PoseCrop {
         scale_(setup.options["scale"].as<double>()),
         half_body_(setup.options["half_body"].as<double>()),
         half_body_joints_(setup.options["half_body_joints"].as<size_t>()),
-        jitter_(setup.options["jitter"].as<bool>()) {
+        jitter_(setup.options["jitter"].as<bool>()),
+        unbiased_(setup.options["unbiased"].as<bool>()) {
     common::disable_opencv_threads();
   }
 
@@ -72,7 +96,7 @@ class PoseCrop {
     for (const Pose& person : people_in(source)) {
       // An annotated box ends with its last pixel. A detector's is taken as it is.
       Box box = person.box;
-      if (!source.has("scores")) box = {box.x0, box.y0, box.x1 - 1, box.y1 - 1};
+      if (!unbiased_ && !source.has("scores")) box = {box.x0, box.y0, box.x1 - 1, box.y1 - 1};
       const bool training = tk::context()->mode == TK_MODE_TRAIN;
       if (training && jitter_) box = jittered(box, image, random);
       const Window window{box.center_x(), box.center_y(), 1.25 * width_for(box)};
@@ -135,7 +159,8 @@ class PoseCrop {
     Matrix rotation;
     rotation.rows[0] = {std::cos(window.radians), std::sin(window.radians), 0, 0};
     rotation.rows[1] = {-std::sin(window.radians), std::cos(window.radians), 0, 0};
-    return Matrix::translation({width / 2, height / 2, 0}) * rotation *
+    const Matrix fit = unbiased_ ? Matrix::scaling({1 - 1 / width, 1 - 1 / height, 1}) : Matrix();
+    return fit * Matrix::translation({width / 2, height / 2, 0}) * rotation *
            Matrix::scaling({window.mirrored ? -zoom : zoom, zoom, 1}) *
            Matrix::translation({-window.x, -window.y, 0});
   }
@@ -144,7 +169,11 @@ class PoseCrop {
     const Matrix map = to_crop(window);
     tk::Record sample = source;
     const auto warp = [&](const cv::Mat& from, cv::Mat& to) {
-      cv::warpAffine(from, to, cv::Matx23d(to_affine(map).data()), to.size());
+      if (!unbiased_)
+        return cv::warpAffine(from, to, cv::Matx23d(to_affine(map).data()), to.size());
+      const auto sample_planes =
+          from.depth() == CV_8U ? warp_exactly<uint8_t> : warp_exactly<float>;
+      sample_planes(from, to_affine(map.inverse()), to);
     };
     sample.set("image", common::map_planes(source["image"], size_, warp), TK_ROLE_IMAGE,
                TK_BATCH_STACK);
@@ -181,6 +210,7 @@ class PoseCrop {
   double half_body_;
   size_t half_body_joints_;
   bool jitter_;
+  bool unbiased_;
 };
 
 }  // namespace

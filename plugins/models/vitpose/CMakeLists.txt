@@ -1,0 +1,1 @@
+toolkit_add_plugin(vitpose SOURCES vitpose.cpp LIBRARIES plugin_pose)
