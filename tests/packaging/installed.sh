@@ -150,7 +150,7 @@ completion() {
   completes "--trainsize" toolkit-train --plugin pranet --trains
   completes "--resume" toolkit-train --plugin absent --resu
   completes "model.n_feat=" toolkit-train --plugin unet_pipe --set model.n_
-  completes "coco_bbox coco_keypoints" toolkit-eval --metric co
+  completes "coco_bbox coco_keypoints coco_segm" toolkit-eval --metric co
   completes "preview plan pack" toolkit-data p
   completes "--budget" toolkit-data plan --bu
   completes "--no-plan --no-eval" toolkit-train --no-

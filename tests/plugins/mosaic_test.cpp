@@ -3,7 +3,7 @@
 #include <ATen/ops/zeros.h>
 
 #include "host/data/transforms.hpp"
-#include "support/host_test.hpp"
+#include "support/object_masks.hpp"
 
 namespace toolkit::test {
 namespace {
@@ -30,15 +30,6 @@ class Mosaics : public HostTest {
     return transform
         .apply(sample, {.training = true, .key = RandomKey(seed)}, others ? others : in_turn)
         .at(0);
-  }
-
-  /// The box around the true pixels of a plane; nothing if there are none.
-  static Numbers bounds_of(const at::Tensor& plane) {
-    const at::Tensor places = plane.nonzero();
-    if (places.size(0) == 0) return {};
-    const Numbers first = numbers(places.amin(0));
-    const Numbers last = numbers(places.amax(0));
-    return {first[1], first[0], last[1] + 1, last[0] + 1};
   }
 
   Json description = yaml("input_size: [60, 80]");

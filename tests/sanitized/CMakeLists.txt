@@ -33,6 +33,6 @@ toolkit_add_plugin(plain_c SOURCES ../fixtures/plain_c.c MANIFEST ../fixtures/pl
 toolkit_add_plugin(quirks SOURCES ../fixtures/quirks.cpp MANIFEST ../fixtures/quirks.yaml)
 
 add_custom_target(sanitized DEPENDS fuzz)
-foreach(plugin coco image_reader mindspore plain_c quirks shards text_boxes voc yolo)
+foreach(plugin coco image_reader labelme mindspore plain_c quirks shards text_boxes voc yolo)
   add_dependencies(sanitized ${plugin}_plugin)
 endforeach()

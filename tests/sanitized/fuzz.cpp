@@ -35,11 +35,11 @@ class Targets {
   /// libFuzzer must know of all the code before it begins.
   Targets() {
     const std::string image = "P6\n8 8\n255\n" + std::string(192, 'x');
-    for (const char* name : {"0/images", "1/images", "2", "3", "4"})
+    for (const char* name : {"0/images", "1/images", "2", "3", "4", "5"})
       write(fs::path(name) / "a.jpg", image);
     write("0/data.yaml", "train: images\nnames: [a, b]");
     write("1/labels/a.txt", "0 0.5 0.5 0.5 0.5");
-    for (const char* name : {"coco", "shards", "text_boxes", "voc", "yolo"})
+    for (const char* name : {"coco", "labelme", "shards", "text_boxes", "voc", "yolo"})
       DatasetFormat(*session_, name).info();
     const Importer importer(*session_, "mindspore");
     session_->reader_of("a.jpg");
@@ -66,7 +66,7 @@ class Targets {
   }
 
   void read_dataset(const char* format, const fs::path& path) {
-    const Dataset dataset(*session_, {{"use", format}}, path, Json::object());
+    const Dataset dataset(*session_, {{"use", format}}, path, {{"object_masks", "required"}});
     for (const std::string& split : dataset.splits()) {
       for (int64_t index = 0; index < dataset.size(split); ++index) dataset.get(split, index);
     }
@@ -113,11 +113,12 @@ class Targets {
       const char* file;
       const char* data;
     };
-    constexpr std::array<Place, 5> kPlaces{{{"yolo", "0/labels/a.txt", "0"},
+    constexpr std::array<Place, 6> kPlaces{{{"yolo", "0/labels/a.txt", "0"},
                                             {"yolo", "1/data.yaml", "1"},
                                             {"text_boxes", "2/list.txt", "2/list.txt"},
                                             {"voc", "3/a.xml", "3"},
-                                            {"coco", "4/a.json", "4/a.json"}}};
+                                            {"coco", "4/a.json", "4/a.json"},
+                                            {"labelme", "5/a.json", "5"}}};
     if (bytes.empty()) return;
     const size_t choice = static_cast<unsigned char>(bytes[0] - '0') % kPlaces.size();
     // A data.yaml may name any folder, and the fuzzer is to stay in its own.

@@ -26,7 +26,13 @@ seed_labels() {
 <object><name>a</name><difficult>0</difficult><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>5</xmax>
 <ymax>6.5</ymax></bndbox></object></annotation>' >seeds/xml
   printf '4%s' '{"images":[{"id":1,"file_name":"a.jpg","width":8,"height":8}],"categories":[{"id":"1","name":"a"}],
-"annotations":[{"id":1,"image_id":1,"category_id":1,"bbox":[1,1,4,4],"area":9,"iscrowd":0,"keypoints":[1,1,2]}]}' >seeds/json
+"annotations":[{"id":1,"image_id":1,"category_id":1,"bbox":[1,1,4,4],"area":9,"iscrowd":0,"keypoints":[1,1,2]},
+{"image_id":1,"category_id":1,"segmentation":[[1,1,6.5,2,3,7]]},
+{"image_id":1,"category_id":1,"segmentation":{"size":[8,8],"counts":"92e1"}},
+{"image_id":1,"category_id":1,"segmentation":{"size":[8,8],"counts":[9,2,53]}}]}' >seeds/json
+  printf '5%s' '{"imagePath":"a.jpg","imageWidth":8,"imageHeight":8,"shapes":[
+{"label":"a","points":[[1,1],[6.5,2],[3,7]],"group_id":1},{"label":"a","shape_type":"circle","points":[[4,4],[4,6]]},
+{"label":"a","shape_type":"mask","points":[[1,1],[2,2]],"group_id":1,"mask":"UDUKMiAyCjI1NQr/AP//"}]}' >seeds/labelme
 }
 
 seed_shards() {
