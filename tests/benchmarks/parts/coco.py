@@ -1,10 +1,11 @@
-"""coco_bbox on 5,000 images with 100 detections each, against pycocotools and faster-coco-eval"""
+"""coco_bbox and coco_segm on 5,000 images of 100 detections, against two Python scorers"""
 
 import json
 import statistics
 
 import numpy as np
 from contest import in_turn, peer, require_close, run
+from pycocotools import mask
 from report import print_head, print_row
 
 IMAGES, DETECTIONS, CLASSES = 5000, 100, 80
@@ -18,7 +19,19 @@ def random_boxes(random, count):
     return np.hstack([random.random((count, 2)) * (SIZE - sides), sides])
 
 
-def write_files(folder):
+def outline_in(box, random):
+    """A rough ellipse of 24 corners."""
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    rays = np.stack([np.cos(angles), np.sin(angles)], 1) * random.uniform(0.85, 1, (24, 1))
+    return (box[:2] + (1 + rays) / 2 * box[2:]).round(2).flatten().tolist()
+
+
+def with_mask(result, random):
+    encoded = mask.frPyObjects([outline_in(result["bbox"], random)], 480, 640)[0]
+    return result | {"segmentation": encoded | {"counts": encoded["counts"].decode()}}
+
+
+def write_files(folder, kind):
     """As in COCO's val2017: seven objects an image, of a few classes, with outlines and some
     crowds. Half of the detections lie near an object, and score higher the nearer they are."""
     random = np.random.default_rng(0)
@@ -27,11 +40,10 @@ def write_files(folder):
         boxes = random_boxes(random, random.geometric(1 / 7.3))
         labels = random.choice(random.integers(1, CLASSES + 1, 4), len(boxes))
         for box, label in zip(boxes.round(2).tolist(), labels.tolist(), strict=True):
-            outline = (box[:2] + random.random((24, 2)) * box[2:]).round(2).flatten().tolist()
             truths.append(
                 {"id": len(truths) + 1, "image_id": image, "category_id": label, "bbox": box}
                 | {"area": 0.6 * box[2] * box[3], "iscrowd": int(random.random() < 0.012)}
-                | {"segmentation": [outline]}
+                | {"segmentation": [outline_in(box, random)]}
             )
         half = DETECTIONS // 2
         near, error = random.integers(len(boxes), size=half), random.uniform(0.01, 0.4, (half, 1))
@@ -43,6 +55,8 @@ def write_files(folder):
         results += [
             {"image_id": image, "category_id": c, "bbox": b, "score": s} for c, b, s in rows
         ]
+    if kind == "segm":
+        results = [with_mask(result, random) for result in results]
     truth = {
         "images": [{"id": i, "width": 640, "height": 480} for i in range(1, IMAGES + 1)],
         "categories": [{"id": i, "name": f"class {i}"} for i in range(1, CLASSES + 1)],
@@ -55,12 +69,17 @@ def write_files(folder):
 
 
 def measure(options):
-    truth, results = write_files(options.scratch)
+    for kind, things in (("bbox", "boxes"), ("segm", "masks")):
+        measure_kind(options, kind, things)
+
+
+def measure_kind(options, kind, things):
+    truth, results = write_files(options.scratch, kind)
 
     def score(name):
         if name != "ours":
-            return json.loads(run(peer("coco_score", name, truth, results))[1])
-        flags = ["--metric", "coco_bbox", "--truth", truth, "--predictions", results, "--json"]
+            return json.loads(run(peer("coco_score", name, kind, truth, results))[1])
+        flags = ["--metric", f"coco_{kind}", "--truth", truth, "--predictions", results, "--json"]
         seconds, output = run([options.build / "bin/toolkit-eval", *flags])
         return seconds, [json.loads(output)["metrics"][figure] for figure in FIGURES.split()]
 
@@ -72,7 +91,7 @@ def measure(options):
         times.setdefault(name, []).append(seconds)
         require_close(f"our and {name}'s figures", figures["ours"], figures[name], 1e-9)
 
-    print_head("Scoring boxes, files read included", "Scorer", "Seconds", "Ratio to ours", "AP")
+    print_head(f"Scoring {things}, files read included", "Scorer", "Seconds", "Ratio to ours", "AP")
     for name, seconds in times.items():
         median = statistics.median(seconds)
         ratio = median / statistics.median(times["ours"])

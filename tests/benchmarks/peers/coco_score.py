@@ -1,4 +1,5 @@
-"""Prints [seconds, the twelve figures]. Usage: pycocotools|faster-coco-eval TRUTH RESULTS"""
+"""Prints [seconds, the twelve figures].
+Usage: pycocotools|faster-coco-eval bbox|segm TRUTH RESULTS"""
 
 import json
 import sys
@@ -6,7 +7,7 @@ import time
 from contextlib import redirect_stdout
 
 
-def main(library, truth_path, results_path):
+def main(library, kind, truth_path, results_path):
     if library == "pycocotools":
         from pycocotools.coco import COCO
         from pycocotools.cocoeval import COCOeval
@@ -17,7 +18,7 @@ def main(library, truth_path, results_path):
     start = time.perf_counter()
     with redirect_stdout(sys.stderr):
         truth = COCO(truth_path)
-        evaluation = COCOeval(truth, truth.loadRes(results_path), "bbox")
+        evaluation = COCOeval(truth, truth.loadRes(results_path), kind)
         evaluation.evaluate()
         evaluation.accumulate()
         evaluation.summarize()
