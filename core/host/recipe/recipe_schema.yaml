@@ -86,14 +86,14 @@ launch.timeout: {type: float, default: 300, min: 1, max: 1000000, help: "seconds
 launch.node_batch_size: {type: int, min: 1, help: "a batch size for the machine, which its replicas share"}
 launch.node_workers: {type: int, min: 0, help: likewise its workers}
 
-optimizer.name: {type: string, default: sgd, choices: [sgd, adam, adamw, rmsprop], help: the update rule}
+optimizer.name: {type: string, default: sgd, choices: [sgd, adam, adamw, rmsprop, muon], help: "the update rule; muon leaves the backbone, and all but matrices, to adamw"}
 optimizer.lr: {type: float, default: 0.01, min: 0, traits: [resumable_inexactly, per_phase], help: the peak learning rate}
 optimizer.backbone_lr_factor: {type: float, default: 1, min: 0, help: the backbone's rate as a share of the rest's}
 optimizer.layer_decay: {type: float, default: 1, min: 0, max: 1, help: "each layer's rate as a share of the next one's, in a model that describes their order"}
 optimizer.weight_decay: {type: float, default: 0, min: 0, help: "added to the gradient, or for adamw applied to the weights"}
 optimizer.momentum: {type: float, default: 0.9, min: 0, max: 0.99999, help: for sgd}
 optimizer.nesterov: {type: bool, default: false, help: for sgd}
-optimizer.beta1: {type: float, default: 0.9, min: 0, max: 0.99999, help: for adam and adamw}
+optimizer.beta1: {type: float, default: 0.9, min: 0, max: 0.99999, help: "for adam and adamw, and muon's momentum"}
 optimizer.beta2: {type: float, default: 0.999, min: 0, max: 0.999999, help: for adam and adamw}
 optimizer.alpha: {type: float, default: 0.99, min: 0, max: 1, help: "for rmsprop, the smoothing of squared gradients"}
 optimizer.eps: {type: float, default: 1e-8, min: 0, help: "for adam, adamw and rmsprop"}

@@ -20,6 +20,7 @@
 #include "host/kernels/layout.hpp"
 #include "host/kernels/rmsprop.hpp"
 #include "host/recipe/recipe.hpp"
+#include "host/train/muon.hpp"
 
 namespace toolkit {
 namespace {
@@ -32,6 +33,10 @@ Strings quantities(const OptimizerOptions& options) {
   if (options.name == "sgd") return options.momentum > 0 ? Strings{"momentum_buffer"} : Strings{};
   if (options.name == "rmsprop") return {"square_avg"};
   return {"exp_avg", "exp_avg_sq", "step"};
+}
+
+bool is_for_muon(const OptimizerOptions& options, const Slot& parameter) {
+  return options.name == "muon" && suits_muon(parameter);
 }
 
 std::vector<at::Tensor> gradients_of(const std::vector<const Slot*>& parameters) {
@@ -144,7 +149,8 @@ Optimizer::Optimizer(OptimizerOptions options, std::vector<const Slot*> paramete
   for (const Slot* parameter : parameters_) {
     rate_factors_.push_back(rate_factor(options_, *parameter));
     const at::Tensor value = parameter->value.detach();
-    for (const std::string& quantity : quantities(options_)) {
+    for (const std::string& quantity :
+         is_for_muon(options_, *parameter) ? Strings{"momentum_buffer"} : quantities(options_)) {
       // The fused kernels walk raw memory, so the state must have its parameter's strides.
       state_[state_name(quantity, *parameter)] =
           quantity == "step" ? value.new_zeros({}) : value.clone().zero_();
@@ -163,6 +169,11 @@ void Optimizer::step(double lr, const at::Tensor& skip) {
     const Slot* parameter = parameters_[i];
     if (!parameter->value.grad().defined()) continue;
     const double rate = lr * rate_factors_[i];
+    if (is_for_muon(options_, *parameter)) {
+      muon_step({.lr = rate, .momentum = options_.beta1, .weight_decay = options_.weight_decay},
+                parameter->value, state_.at(state_name("momentum_buffer", *parameter)), skip);
+      continue;
+    }
     groups[{rate, parameter->decays ? options_.weight_decay : 0}].push_back(parameter);
   }
   for (const auto& [settings, group] : groups) update(group, settings.first, settings.second, skip);

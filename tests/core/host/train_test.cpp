@@ -3,6 +3,7 @@
 #include "host/pack/open_dataset.hpp"
 #include "host/recipe/phases.hpp"
 #include "host/train/average.hpp"
+#include "host/train/muon.hpp"
 #include "host/train/optimizer.hpp"
 #include "host/train/pace.hpp"
 #include "host/train/schedule.hpp"
@@ -184,6 +185,62 @@ TEST_F(Optimizers, AdamAddsDecayToTheGradient) {
   expect_rule(
       {.name = "adam", .weight_decay = 0.3, .beta1 = 0.8, .beta2 = 0.9, .eps = 0.01},
       [](Scalar& s, double g, double decay, int t) { adam_step(s, g + decay * s.weight, t); });
+}
+
+TEST_F(Optimizers, MuonLeavesSmallTensorsAndTheBackboneToAdamW) {
+  const OptimizerOptions options{
+      .name = "muon", .weight_decay = 0.3, .beta1 = 0.8, .beta2 = 0.9, .eps = 0.01};
+  expect_rule(options, [](Scalar& s, double g, double decay, int t) {
+    s.weight *= 1 - 0.1 * decay;
+    adam_step(s, g, t);
+  });
+  Slot matrix = state.slots()[0];
+  matrix.shape = {16, 4, 2, 2};
+  EXPECT_TRUE(suits_muon(matrix));
+  matrix.backbone_name = "matrix";
+  EXPECT_FALSE(suits_muon(matrix));
+}
+
+TEST(Muon, StepsAlongEachSingularDirectionByTheIterationsPolynomialUnlessSkipped) {
+  // Tall, with one gradient in each column: those are its singular values, but for their signs.
+  const std::vector<int64_t> shape{25, 4, 2, 2};
+  tk_declaration declaration{};
+  declaration.struct_size = sizeof(declaration);
+  declaration.name = "filters";
+  declaration.shape = shape.data();
+  declaration.rank = 4;
+  declaration.dtype = TK_FLOAT32;
+  declaration.a = 1;
+  ModelState state;
+  state.declare(declaration);
+  state.initialize(0);
+  const at::Tensor& value = state.slots()[0].value;
+  Optimizer optimizer({.name = "muon", .weight_decay = 0.3, .beta1 = 0.8}, state.trainable());
+
+  Numbers expected(400, 1);
+  Numbers momenta(400);
+  for (int t = 1; t <= 2; ++t) {
+    Numbers slopes(400);
+    Numbers ahead(400);
+    for (size_t i = 0; i < 16; ++i)
+      slopes[(i + 3) * 16 + i] = std::sin(t * static_cast<double>(i + 1));
+    for (size_t i = 0; i < slopes.size(); ++i) {
+      momenta[i] = 0.8 * momenta[i] + 0.2 * slopes[i];
+      ahead[i] = 0.8 * momenta[i] + 0.2 * slopes[i];
+    }
+    const auto norm = tensor(ahead, {400}).norm().item<double>();
+    for (size_t i = 0; i < slopes.size(); ++i) {
+      double x = ahead[i] / norm;
+      for (int step = 0; step < 5; ++step)
+        x = 3.4445 * x - 4.775 * std::pow(x, 3) + 2.0315 * std::pow(x, 5);
+      expected[i] -= 0.1 * (0.3 * expected[i] + 0.2 * 5 * x);
+    }
+    value.mul(tensor(slopes, shape)).sum().backward();
+    optimizer.step(0.1, tensor({0}, {}));
+    value.mul(NAN).sum().backward();
+    optimizer.step(0.1, tensor({1}, {}));
+  }
+  EXPECT_THAT(numbers(value), Near(expected));
 }
 
 TEST_F(Optimizers, AdamWDecaysTheWeights) {
