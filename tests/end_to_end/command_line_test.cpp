@@ -50,11 +50,12 @@ TEST_F(CommandLine, BadUsageExitsWithTwoAndOneErrorLine) {
   EXPECT_THAT(why_not("--max-time soon"), HasSubstr("30m"));
   EXPECT_THAT(why_not("--config absent.yaml"), HasSubstr("absent.yaml: cannot open"));
   EXPECT_THAT(why_not("--data absent"), HasSubstr("absent: no such file or folder"));
-  EXPECT_THAT(error_of("train", {}),
-              HasSubstr("--plugin NAME: blocks, fickle, fusions, quirks, scripted, tiny, "
-                        "detr, dfine, fastpose, fastpose_duc, hrnet, nnunet, pranet, simplepose, "
-                        "ssd_mobilenet_v1_fpn, ssd_mobilenet_v2, ssd_resnet34, "
-                        "ssd_resnet50_fpn, ssd_vgg16, unet_pipe, vitpose"));
+  EXPECT_THAT(
+      error_of("train", {}),
+      HasSubstr("--plugin NAME: blocks, fickle, fusions, quirks, scripted, tiny, "
+                "detr, dfine, fastpose, fastpose_duc, hrnet, nnunet, pranet, rfdetr, simplepose, "
+                "ssd_mobilenet_v1_fpn, ssd_mobilenet_v2, ssd_resnet34, "
+                "ssd_resnet50_fpn, ssd_vgg16, unet_pipe, vitpose"));
   EXPECT_THAT(error_of("eval", {}), HasSubstr("--checkpoint FILE"));
   EXPECT_THAT(error_of("eval", {"--metric", "coco_bbox"}), HasSubstr("go together"));
   EXPECT_THAT(error_of("predict", {"--checkpoint", "c"}), HasSubstr("name the files"));

@@ -129,8 +129,11 @@ TEST_P(BundledPlugin, PassesEveryCheck) {
   // Its gradient is AlphaPose's, which is not the true one.
   EXPECT_EQ(skipped.erase("loss integral_l1: gradients"), GetParam() == "integral_l1" ? 1 : 0);
   // As upstream, these detach boxes and targets that depend on the weights.
-  EXPECT_EQ(skipped.erase("model dfine: gradients"), GetParam() == "dfine" ? 1 : 0);
-  EXPECT_EQ(skipped.erase("loss dfine_loss: gradients"), GetParam() == "dfine_loss" ? 1 : 0);
+  for (const std::string name : {"dfine", "rfdetr"}) {
+    EXPECT_EQ(skipped.erase("model " + name + ": gradients"), GetParam() == name ? 1 : 0);
+    EXPECT_EQ(skipped.erase("loss " + name + "_loss: gradients"),
+              GetParam() == name + "_loss" ? 1 : 0);
+  }
   EXPECT_THAT(skipped, IsEmpty());
   EXPECT_THAT(with_status(outcome, "failed"), IsEmpty());
   EXPECT_GE(with_status(outcome, "passed").size(), 7);

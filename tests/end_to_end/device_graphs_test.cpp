@@ -100,6 +100,15 @@ TEST_F(DeviceGraphs, DfineIsReplayedAroundItsMatchingWhateverItsObjects) {
   expect_one_wait_for_matching(small_run("dfine") + "--batch-size 2");
 }
 
+TEST_F(DeviceGraphs, RfdetrIsReplayedAndItsMasksAndMuonGiveTheEagerWeights) {
+  for (const std::string points : {"uncertain", "boxes"}) {
+    const std::string said =
+        expect_as_eager(small_run("rfdetr") + "--batch-size 2 --no-eval --max-steps 4 " +
+                        "--set optimizer.name=muon --set loss.mask_points=" + points);
+    EXPECT_EQ(occurrences(said, "mock: replay"), 6);
+  }
+}
+
 TEST_F(DeviceGraphs, DfinesPaddedDenoisingTrainsAsTheCpusDoes) {
   // No number of objects but 1 divides 7. The second scale has the CPU count objects in an image
   // that it does not hold.

@@ -32,8 +32,8 @@ class DevicePrediction : public ScalingTest {
 class DeviceFamilies : public DevicePrediction, public testing::WithParamInterface<std::string> {};
 
 INSTANTIATE_TEST_SUITE_P(Each, DeviceFamilies,
-                         testing::Values("ssd_resnet34", "detr", "dfine", "pranet", "unet_pipe",
-                                         "fastpose", "vitpose"),
+                         testing::Values("ssd_resnet34", "detr", "dfine", "rfdetr", "pranet",
+                                         "unet_pipe", "fastpose", "vitpose"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(DeviceFamilies, IsReplayedWithTheCpusScoresAndNearlySoInFloat16) {

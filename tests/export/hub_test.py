@@ -1,13 +1,26 @@
-"""A Hugging Face folder gives the same boxes in toolkit-predict and in ONNX Runtime."""
+"""A Hugging Face folder gives the same boxes and masks in toolkit-predict and in ONNX Runtime."""
 
 import json
 
+import cv2
 import numpy as np
 import onnx
 from harness import SOURCE
 from predictions_test import PredictionTest, pixels
 
 CLASSES = ["ant", "bee", "cow"]
+
+
+def decoded(run_lengths):
+    """A mask from COCO's compressed text."""
+    counts, value, shift = [], 0, 0
+    for byte in run_lengths["counts"].encode():
+        value, shift = value | (byte - 48 & 31) << shift, shift + 5
+        if not byte - 48 & 32:
+            value -= (byte - 48 & 16) << shift - 4
+            counts.append(value + (counts[-2] if len(counts) > 2 else 0))
+            value = shift = 0
+    return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(run_lengths["size"][::-1]).T
 
 
 class HubFolders(PredictionTest):
@@ -32,6 +45,12 @@ class HubFolders(PredictionTest):
         names = [CLASSES[label] for label in fields["labels"]]
         found = zip(names, fields["scores"], fields["boxes"], strict=True)
         self.assert_same_boxes(list(found), expected)
+        if "segmentation" not in expected[0]:
+            return
+        masks = [decoded(each["segmentation"]) for each in expected]
+        self.assertTrue(0.05 < np.mean(masks) < 0.95)
+        for mask, logits in zip(masks, fields["masks"], strict=True):
+            self.assertLessEqual((mask != (cv2.resize(logits, mask.shape[::-1]) > 0)).sum(), 1)
 
     def check(self, name, queries, *shapes):
         """The processor leaves images of those shapes at their size."""
@@ -56,6 +75,9 @@ class HubFolders(PredictionTest):
 
     def test_dfine(self):
         self.check("dfine", 12, (3, 3, 64, 96))
+
+    def test_rfdetr_with_masks(self):
+        self.check("rfdetr_seg", 9, (3, 3, 48, 48))
 
     def test_detr_at_any_size(self):
         self.check("detr", 9, (2, 3, 48, 70), (1, 3, 99, 48))

@@ -1,4 +1,4 @@
-// The figures are transformers' for DETR, and those of its authors' code for D-FINE.
+// The figures are transformers' for DETR, and those of its authors' code for D-FINE and RF-DETR.
 #include <numeric>
 
 #include "common/boxes/assignment.hpp"
@@ -59,11 +59,15 @@ class QueryLosses : public QueryTest, public ::testing::WithParamInterface<std::
     return outputs;
   }
 
-  void expect_figures(const std::string& loss, const Record& outputs, const Json& figures) {
-    expect_terms(loss, outputs, batch_of(figures["targets"]), figures["terms"]).backward();
-    for (const auto& [name, expected] : figures["gradients"].items())
-      expect_gradient(name, field(outputs, name).grad(), expected,
-                      1e-4 * expected[0].get<double>());
+  void expect_figures(const std::string& loss, const Record& outputs, const Json& figures,
+                      const Json& description = Json::object()) {
+    expect_terms(loss, outputs, batch_of(figures["targets"]), figures["terms"], description)
+        .backward();
+    for (const auto& [name, expected] : figures["gradients"].items()) {
+      const at::Tensor gradient = field(outputs, name).grad();
+      if (!gradient.defined() && expected[0] == 0) continue;
+      expect_gradient(name, gradient, expected, 1e-4 * expected[0].get<double>());
+    }
   }
 
   const Json golden = figures_of("query_losses");
@@ -86,6 +90,57 @@ TEST_P(QueryLosses, DfinesTermsAndGradientsAreThoseOfItsAuthors) {
   const int64_t images = std::ssize(figures["targets"]);
   outputs.set({"bin_shifts", tensor(golden["bin_shifts"], {1, -1}).expand({images, -1})});
   expect_figures("dfine_loss", outputs, figures);
+}
+
+TEST_P(QueryLosses, RfdetrsTermsAndGradientsAreThoseOfItsAuthorsWithAndWithoutMasks) {
+  for (const char* kind : {"boxes", "masks"}) {
+    SCOPED_TRACE(kind);
+    const Json figures = figures_of("rfdetr_loss")[kind][GetParam()];
+    Record outputs = outputs_of(figures);
+    // Of this one, training reads only the size of a group.
+    outputs.set({"logits", field(outputs, "layer_logits").select(1, 0).chunk(2, 1)[0].detach()});
+    expect_figures("rfdetr_loss", outputs, figures, {{"query_groups", 2}});
+  }
+}
+
+class MaskLoss : public QueryTest {
+ protected:
+  /// The terms for one query with those logits [32, 32], and an object with those runs.
+  Record terms(const std::string& points, const at::Tensor& logits, const Json& runs) {
+    Record outputs;
+    outputs.set({"logits", tensor({0}, {1, 1, 1})});
+    outputs.set({"pred_boxes", tensor({0.5, 0.5, 0.1, 0.1}, {1, 1, 4})});
+    outputs.set({"mask_queries", tensor({1}, {1, 1, 1})});
+    outputs.set({"mask_features", logits.reshape({1, 1, 32, 32})});
+    Json targets = yaml("[{boxes: [[0.5, 0.5, 0.1, 0.1]], labels: [0], mask_size: [32, 32]}]");
+    targets[0]["masks"] = runs;
+    const Loss loss(session, {{"use", "rfdetr_loss"}, {"mask_points", points}}, Json::object());
+    return loss.sum(outputs, batch_of(targets).record, {});
+  }
+  static at::Tensor nothing() { return tensor(Numbers(1024, -100), {32, 32}); }
+};
+
+TEST_F(MaskLoss, AnObjectWithoutAnOutlineAddsNothing) {
+  for (const char* points : {"uncertain", "boxes"}) {
+    const Record sums = terms(points, nothing().neg(), Json::array());
+    EXPECT_EQ(field(sums, "mask").item<double>(), 0);
+    EXPECT_EQ(field(sums, "dice").item<double>(), 0);
+    EXPECT_GT(field(sums, "class").item<double>(), 0);
+  }
+}
+
+TEST_F(MaskLoss, AroundBoxesItIsTheDiceOfTheAreasHoweverSmallTheObject) {
+  const Json square = yaml("[0, 8, 20, 23, 0, 9, 20, 23, 0, 10, 20, 23]");
+  const at::Tensor logits = nothing();
+  const auto dice = [&] {
+    return 1 - field(terms("boxes", logits, square), "dice").item<double>() / 5;
+  };
+  EXPECT_NEAR(dice(), 0, 0.01);
+  // Interpolation rounds its corners off.
+  logits.slice(0, 8, 11).slice(1, 20, 23).fill_(100);
+  EXPECT_NEAR(dice(), 1, 0.03);
+  logits.slice(0, 25, 28).slice(1, 2, 8).fill_(100);
+  EXPECT_NEAR(dice(), 2.0 * 9 / (9 + 27), 0.03);
 }
 
 using MatchabilityLoss = QueryTest;

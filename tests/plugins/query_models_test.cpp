@@ -1,4 +1,4 @@
-// DETR and D-FINE, from small folders as transformers saves them.
+// DETR, D-FINE and RF-DETR, from small folders as transformers saves them.
 #include "host/network/network.hpp"
 #include "support/query_test.hpp"
 
@@ -28,7 +28,14 @@ class QueryModels : public QueryTest {
   void expect_prediction(const Network& network) {
     const Record prepared = network.prepare(boxes_sample(101, 75, {}, {}), {}, false).at(0);
     expect_outputs({{*prepared.image()}, {}}, golden["prepared"], 1e-5);
-    expect_outputs(network.model().forward({{input_of(golden)}, {}}, {}), golden["eval"], 1e-4);
+    Record outputs = network.model().forward({{input_of(golden)}, {}}, {});
+    if (outputs.find("mask_queries") != nullptr) {
+      const at::Tensor features = field(outputs, "mask_features");
+      const at::Tensor masks = field(outputs, "mask_queries").matmul(features.flatten(2));
+      outputs.fields.resize(2);
+      outputs.set({"masks", masks.unflatten(2, features.sizes().slice(2))});
+    }
+    expect_outputs(outputs, golden["eval"], 1e-4);
   }
 
   void expect_step(const Model& model, const std::string& loss) {
@@ -37,7 +44,7 @@ class QueryModels : public QueryTest {
     batch.record.set(input_of(step));
     batch.record = model.prepare(batch.record, {.training = true});
     const Record outputs = model.forward(batch.record, {.training = true});
-    expect_terms(loss, outputs, batch, step["terms"]).backward();
+    expect_terms(loss, outputs, batch, step["terms"], model.description()).backward();
     EXPECT_EQ(model.state().trainable().size(), step["gradients"].size());
     for (const Slot* slot : model.state().trainable()) {
       // Rounding may take a ReLU across its kink, and leaves a little of a gradient that cancels.
@@ -86,6 +93,35 @@ TEST_F(QueryModels, DfinesSizesHaveThePublishedNumbersOfParameters) {
         count -= slot.shape.at(0);
     }
     EXPECT_EQ(count, published) << size;
+  }
+}
+
+TEST_F(QueryModels, RfdetrPreparesAndPredictsAsTransformersDoesWithCocos91Rows) {
+  expect_prediction(open("rfdetr"));
+}
+
+TEST_F(QueryModels, RfdetrsMasksAreThoseOfTransformers) { expect_prediction(open("rfdetr_seg")); }
+
+TEST_F(QueryModels, RfdetrsTrainingStepHasItsAuthorsLossInEveryGroup) {
+  expect_step(open("rfdetr_seg").model(), "rfdetr_loss");
+}
+
+TEST_F(QueryModels, RfdetrsSizesHaveThePublishedNumbersOfParameters) {
+  Json description = registry.component("model", "rfdetr").description;
+  while (description["classes"].size() < 91)
+    description["classes"].push_back(std::to_string(description["classes"].size()));
+  for (const auto& [size, millions] : {std::pair("nano", 30.5),
+                                       {"small", 32.1},
+                                       {"medium", 33.7},
+                                       {"large", 33.9},
+                                       {"seg-nano", 33.6},
+                                       {"seg-small", 33.7},
+                                       {"seg-medium", 35.7},
+                                       {"seg-large", 36.2},
+                                       {"seg-xlarge", 38.1},
+                                       {"seg-xxlarge", 38.6}}) {
+    const Model model(session, {{"use", "rfdetr"}, {"size", size}}, description);
+    EXPECT_NEAR(static_cast<double>(model.state().parameter_count()) / 1e6, millions, 0.05) << size;
   }
 }
 

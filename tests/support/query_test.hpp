@@ -33,7 +33,7 @@ class QueryTest : public HostTest {
     return load_any_checkpoint(session, scratch / "hub");
   }
 
-  /// From a list of images, each with "boxes" and "labels".
+  /// From a list of images, each with "boxes" and "labels", and optionally "masks" and "mask_size".
   static Batch batch_of(const Json& targets) {
     std::vector<Record> samples;
     for (const Json& image : targets) {
@@ -45,14 +45,20 @@ class QueryTest : public HostTest {
             {"target_labels", tensor(image["labels"], {count}, at::kLong), TK_ROLE_PLAIN,
              TK_BATCH_RAGGED}},
            {}});
+      if (!image.contains("masks")) continue;
+      samples.back().set({"target_masks",
+                          tensor(image["masks"], {std::ssize(image["masks"]) / 4, 4}, at::kInt),
+                          TK_ROLE_PLAIN, TK_BATCH_RAGGED});
+      samples.back().set({"target_mask_size", tensor(image["mask_size"], {2}, at::kLong),
+                          TK_ROLE_PLAIN, TK_BATCH_STACK});
     }
     return collate(samples);
   }
 
   /// Holds each term, divided as in training, to 1e-4 of the expected one. Returns their sum.
   at::Tensor expect_terms(const std::string& name, const Record& outputs, const Batch& batch,
-                          const Json& expected) {
-    const Loss loss(session, {{"use", name}}, Json::object());
+                          const Json& expected, const Json& description = Json::object()) {
+    const Loss loss(session, {{"use", name}}, description);
     LossTotals totals;
     totals.add_counts(loss, batch, {});
     const Record sums = loss.sum(outputs, batch.record, {.training = true});

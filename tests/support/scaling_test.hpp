@@ -27,6 +27,7 @@ class ScalingTest : public CommandTest {
         {"ssd_resnet34", "--set input_size=64 --set dataset.size=64"},
         {"detr", "--set input_size=64 --set dataset.size=64"},
         {"dfine", "--set input_size=64 --set dataset.size=64"},
+        {"rfdetr", "--set input_size=64 --set dataset.size=64"},
         {"pranet", "--set input_size=64 --set dataset.size=64 --set train.scales=1"},
         {"unet_pipe", "--set model.n_feat=4 --set model.depth=2 --set dataset.size=16"},
         {"vitpose", "--set input_size=64,64 --set dataset.size=64"},

@@ -28,6 +28,7 @@
   - {key: filters, was: {}}
   - {key: detector.filter, was: detector_boxes}
   - {component: transform/resize, key: draft, was: false}
+  - {component: transform/resize, key: floats, was: false}
   - {component: transform/resize, key: letterbox, was: false}
   - {component: transform/resize, key: sides, was: []}
   - {key: plan, was: null}

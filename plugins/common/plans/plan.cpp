@@ -109,8 +109,11 @@ std::vector<tk::Size> image_sizes(const std::vector<tk::Record>& samples) {
   return sizes;
 }
 
-tk::Size size_of_area(double pixels, double aspect) {
-  const auto side = [](double square) { return 32 * rounded(std::sqrt(square) / 32, 2, 128); };
+tk::Size size_of_area(double pixels, double aspect, int64_t multiple) {
+  const auto side = [&](double square) {
+    return multiple * rounded(std::sqrt(square) / static_cast<double>(multiple), 2,
+                              std::max<int64_t>(4096 / multiple, 2));
+  };
   return {side(pixels / aspect), side(pixels * aspect)};
 }
 
@@ -128,15 +131,16 @@ double affordable_pixels(const Situation& situation, double cost, double samples
   return 1e6 * affordable_work(situation) / (cost * samples);
 }
 
-int64_t plan_batch(const Situation& situation, const Plan& plan, tk::Size input) {
+int64_t plan_batch(const Situation& situation, const Plan& plan, tk::Size input, int64_t least) {
   if (situation.is_given("train.batch_size"))
     return situation.value("train.batch_size").as<int64_t>();
   constexpr double kBytesForAPixel = 3000;
   const double fitting = situation["machine.memory"].as<double>() * 0.7 /
                          (kBytesForAPixel * static_cast<double>(input.height * input.width));
-  const int64_t busy = situation.has_gpu()
-                           ? 16
-                           : std::clamp<int64_t>(situation["machine.threads"].as<int64_t>(), 4, 8);
+  const int64_t busy =
+      situation.has_gpu()
+          ? 16
+          : std::clamp<int64_t>(situation["machine.threads"].as<int64_t>(), least, 8);
   const int64_t batch = rounded(std::floor(fitting), 2, busy);
   plan.set("train.batch_size", batch);
   plan.because("train.batch_size",
@@ -158,9 +162,10 @@ void plan_precision(const Situation& situation, const Plan& plan) {
 void plan_optimizer(const Situation& situation, const Plan& plan, const Rates& rates,
                     int64_t batch) {
   if (situation.is_given("optimizer.lr") || situation.is_given("optimizer.name")) return;
-  plan.set("optimizer.name", "adamw");
+  plan.set("optimizer.name", rates.optimizer);
   plan.set("optimizer.lr", to_two_digits(rates.peak * std::sqrt(static_cast<double>(batch) / 4)));
   plan.set("optimizer.backbone_lr_factor", rates.backbone_factor);
+  if (rates.layer_decay < 1) plan.set("optimizer.layer_decay", rates.layer_decay);
   plan.set("optimizer.weight_decay", rates.weight_decay);
   plan.because("optimizer", "The rate goes with the root of the batch",
                rates.backbone_factor < 1 ? ", and a trained backbone needs less." : ".");

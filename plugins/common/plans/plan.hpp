@@ -62,8 +62,8 @@ double quantile(std::vector<double> values, double share);
 /// The sizes of the samples' images; empty unless all are two-dimensional.
 std::vector<tk::Size> image_sizes(const std::vector<tk::Record>& samples);
 
-/// The size of about that many pixels and that width over height, in multiples of 32.
-tk::Size size_of_area(double pixels, double aspect);
+/// The size of about that many pixels and that width over height, in those multiples.
+tk::Size size_of_area(double pixels, double aspect, int64_t multiple = 32);
 
 /// How many samples a run is to see if nothing else says.
 double usual_length(const Situation& situation);
@@ -75,8 +75,8 @@ double affordable_pixels(const Situation& situation, double cost, double samples
 /// The GFLOP that the run can spend: in its budget, or without one in a time that most would wait.
 double affordable_work(const Situation& situation);
 
-/// Plans the batch, and returns its size.
-int64_t plan_batch(const Situation& situation, const Plan& plan, tk::Size input);
+/// Plans the batch, and returns its size. A CPU gets `least` if its memory allows.
+int64_t plan_batch(const Situation& situation, const Plan& plan, tk::Size input, int64_t least = 4);
 
 /// Mixed precision on a GPU, unless the user has set a precision.
 void plan_precision(const Situation& situation, const Plan& plan);
@@ -86,9 +86,11 @@ struct Rates {
   double backbone_factor;
   double weight_decay;
   double clip_norm;
+  const char* optimizer = "adamw";
+  double layer_decay = 1;
 };
 
-/// AdamW, unless the user has set a rate or an optimiser, which then go with the plugin's own.
+/// Those, unless the user has set a rate or an optimiser, which then go with the plugin's own.
 void plan_optimizer(const Situation& situation, const Plan& plan, const Rates& rates,
                     int64_t batch);
 

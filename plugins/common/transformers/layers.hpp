@@ -1,6 +1,8 @@
 // The layers that detection transformers share, under the names of Hugging Face's files.
 #pragma once
 
+#include <numbers>
+
 #include "toolkit/sdk.hpp"
 
 namespace common {
@@ -17,6 +19,28 @@ inline tk::nn::LinearOptions zeros() {
   return {.weight_init = tk::Init::constant(0), .bias_init = tk::Init::constant(0)};
 }
 
+/// A class's score starts at 0.01.
+inline tk::nn::Linear score_head(const tk::Scope& s, int64_t width, int64_t classes) {
+  return {s, width, classes, {.bias_init = tk::Init::constant(std::log(0.01 / 0.99))}};
+}
+
+/// For the offsets of deformable attention: at first each head looks its own way, with a map's
+/// points ever further out.
+inline tk::nn::LinearOptions fanned_offsets(int64_t heads, const tk::Shape& points) {
+  std::vector<double> offsets;
+  for (int head = 0; head < heads; ++head) {
+    const double angle = 2 * std::numbers::pi * head / static_cast<double>(heads);
+    const double x = std::cos(angle);
+    const double y = std::sin(angle);
+    const double unit = std::max(std::abs(x), std::abs(y));
+    for (const int64_t count : points) {
+      for (int step = 1; step <= count; ++step)
+        offsets.insert(offsets.end(), {step * x / unit, step * y / unit});
+    }
+  }
+  return {.weight_init = tk::Init::constant(0), .bias_init = tk::Init::pattern(offsets)};
+}
+
 /// Linear layers from each width to the next, with ReLUs between them.
 inline tk::nn::Sequential mlp(const tk::Scope& s, const tk::Shape& widths,
                               const tk::nn::LinearOptions& last = {}) {
@@ -31,6 +55,11 @@ inline tk::nn::Sequential mlp(const tk::Scope& s, const tk::Shape& widths,
 
 /// [B, C, H, W] to [B, H * W, C].
 inline tk::Tensor as_tokens(const tk::Tensor& map) { return map.flatten(2).transpose(1, 2); }
+
+/// Rows [B, K] of x [B, S, C].
+inline tk::Tensor rows_of(const tk::Tensor& x, const tk::Tensor& rows) {
+  return x.gather(1, rows.unsqueeze(2).expand({-1, -1, x.size(2)}));
+}
 
 struct LayerShape {
   int64_t width;

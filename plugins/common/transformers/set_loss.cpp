@@ -7,6 +7,7 @@
 namespace common {
 namespace {
 
+constexpr double kClassCost = 2;
 constexpr double kL1Weight = 5;
 constexpr double kGiouWeight = 2;
 
@@ -36,8 +37,14 @@ tk::Tensor generalized_iou(const tk::Tensor& first, const tk::Tensor& second) {
 
 }  // namespace
 
+double focal_cost(float logit) {
+  const double p = chance_of(logit);
+  return kClassCost *
+         (0.75 * p * p * std::log(1 - p + 1e-8) - 0.25 * (1 - p) * (1 - p) * std::log(p + 1e-8));
+}
+
 std::vector<int64_t> match_queries(std::span<const float> boxes, const std::vector<Target>& targets,
-                                   const std::function<double(int64_t, int64_t)>& class_cost) {
+                                   const Cost& class_cost, const Cost& pair_cost) {
   const int64_t queries = std::ssize(boxes) / 4;
   std::map<int64_t, std::vector<double>> class_costs;
   std::vector<double> costs;
@@ -51,6 +58,7 @@ std::vector<int64_t> match_queries(std::span<const float> boxes, const std::vect
       const CenterBox box = center_box_at(boxes, query);
       double cost = of_class[query] - kGiouWeight * generalized_iou(corners_of(box), wanted);
       for (size_t i = 0; i < box.size(); ++i) cost += kL1Weight * std::abs(box[i] - target.box[i]);
+      if (pair_cost) cost += pair_cost(query, &target - targets.data());
       // The loss will not be finite either, and the host then names the samples.
       costs.push_back(std::isfinite(cost) ? cost : 1);
     }

@@ -7,10 +7,18 @@
 
 namespace common {
 
+inline double chance_of(float logit) { return 1 / (1 + std::exp(-double{logit})); }
+
+/// What it costs to match a query that has this logit for the object's class.
+double focal_cost(float logit);
+
+using Cost = std::function<double(int64_t, int64_t)>;
+
 /// For each target its query, or kUnassigned: the pairing of the least cost, which is
-/// `class_cost(query, label)` and the two box terms. `boxes` are the queries'.
+/// `class_cost(query, label)`, the two box terms, and any `pair_cost(query, target)`. `boxes` are
+/// the queries'.
 std::vector<int64_t> match_queries(std::span<const float> boxes, const std::vector<Target>& targets,
-                                   const std::function<double(int64_t, int64_t)>& class_cost);
+                                   const Cost& class_cost, const Cost& pair_cost = {});
 
 /// Predicted boxes, each with the box that it is to be and its weight in the loss.
 class BoxPairs {

@@ -2,6 +2,7 @@
 
 #include "labels.hpp"
 #include "networks.hpp"
+#include "rfdetr.hpp"
 #include "vitpose.hpp"
 
 namespace hugging_face {
@@ -10,41 +11,53 @@ namespace {
 /// What differs between the networks, besides their layers.
 struct Architecture {
   const char* model_type;
-  const char* python_class;
+  const char* python_classes;
   const char* plugin;
   void (*import)(const tk::Node& config, tk::Record& tensors, const tk::NodeWriter& model);
   bool normalizes;         ///< These two are its image processor's defaults.
   tk::Shape sides;         ///< Empty for a stretch to 640 by 640.
   const char* head_names;  ///< Tensors with a row for each class have one of these in their name.
+  void (*finish)(const tk::Record& tensors, const tk::NodeWriter& recipe) = nullptr;
 };
 
 const Architecture& architecture_of(const tk::Node& config) {
-  static const std::array<Architecture, 2> known{{{"detr",
-                                                   "DetrForObjectDetection",
-                                                   "detr",
-                                                   import_detr,
-                                                   true,
-                                                   {800, 1333},
-                                                   "class_labels_classifier"},
-                                                  {"d_fine",
-                                                   "DFineForObjectDetection",
-                                                   "dfine",
-                                                   import_dfine,
-                                                   false,
-                                                   {},
-                                                   "class_embed|enc_score_head"}}};
+  static const std::array<Architecture, 3> known{
+      {{"detr",
+        "DetrForObjectDetection",
+        "detr",
+        import_detr,
+        true,
+        {800, 1333},
+        "class_labels_classifier"},
+       {"d_fine",
+        "DFineForObjectDetection",
+        "dfine",
+        import_dfine,
+        false,
+        {},
+        "class_embed|enc_score_head"},
+       {"rf_detr",
+        "RfDetrForObjectDetection or RfDetrForInstanceSegmentation",
+        "rfdetr",
+        import_rfdetr,
+        true,
+        {800, 1333},
+        "class_embed",
+        finish_rfdetr}}};
   const auto type = config["model_type"].as_or<std::string>("");
   const auto found = std::ranges::find(known, type, &Architecture::model_type);
   if (found == known.end()) {
-    throw tk::BadInput("its config.json ",
-                       type.empty() ? "has no model_type" : "is for '" + type + "'",
-                       ", and the toolkit opens detr, d_fine and vitpose; for a backbone's "
-                       "weights, use --backbone");
+    throw tk::BadInput(
+        "its config.json ", type.empty() ? "has no model_type" : "is for '" + type + "'",
+        ", and the toolkit opens detr, d_fine, rf_detr and vitpose; for a backbone's "
+        "weights, use --backbone");
   }
   const std::vector<std::string> classes = config["architectures"].list<std::string>();
-  if (!classes.empty() && classes.front() != found->python_class)
+  if (!classes.empty() &&
+      tk::concat(" ", found->python_classes, " ").find(" " + classes.front() + " ") ==
+          std::string::npos)
     throw tk::BadInput("it is a ", classes.front(), ", and the toolkit opens ",
-                       found->python_class);
+                       found->python_classes);
   return *found;
 }
 
@@ -121,6 +134,7 @@ struct HuggingFace {
     recipe["transforms"]["resize"].set("antialias", true);
     const tk::Shape size = import_resizing(processor, architecture, recipe["transforms"]["resize"]);
     recipe.set("input_size", size);
+    if (architecture.finish != nullptr) architecture.finish(tensors, recipe);
 
     const tk::NodeWriter description = checkpoint["description"];
     if (!size.empty()) description.set("input_size", size);

@@ -1,7 +1,7 @@
 name: hugging_face
 version: 0.1.0
 abi: "1.1"
-summary: opens the folders of Hugging Face's transformers, for DETR, D-FINE and ViTPose
+summary: opens the folders of Hugging Face's transformers, for DETR, D-FINE, RF-DETR and ViTPose
 
 components:
   - kind: importer

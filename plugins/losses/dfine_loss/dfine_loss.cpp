@@ -9,16 +9,14 @@
 
 namespace {
 
+using common::chance_of;
 using common::Target;
 using tk::Tensor;
 
-constexpr double kClassCost = 2;
 constexpr double kNegativeWeight = 0.75;
 constexpr double kBinWeight = 0.15;
 constexpr double kDistillationWeight = 1.5;
 constexpr double kTemperature = 5;
-
-double chance_of(float logit) { return 1 / (1 + std::exp(-double{logit})); }
 
 /// Every query of every output, as rows. An image has `sets` of `length` rows, each of denoising
 /// queries and then of ordinary ones; after all images' come the encoder's proposals. Outside
@@ -126,9 +124,7 @@ void match_image(const Rows& rows, int64_t image, const std::vector<Target>& tar
     const std::vector<int64_t> matches = common::match_queries(
         rows.box_values.subspan(4 * start, 4 * rows.queries), targets,
         [&](int64_t query, int64_t label) {
-          const double p = chance_of(rows.logit_values[(start + query) * rows.classes + label]);
-          return kClassCost * (0.75 * p * p * std::log(1 - p + 1e-8) -
-                               0.25 * (1 - p) * (1 - p) * std::log(p + 1e-8));
+          return common::focal_cost(rows.logit_values[(start + query) * rows.classes + label]);
         });
     for (size_t i = 0; i < targets.size(); ++i) {
       if (matches[i] == common::kUnassigned) continue;

@@ -1,6 +1,5 @@
 #include "decoder.hpp"
 
-#include <numbers>
 #include <numeric>
 
 namespace dfine {
@@ -14,21 +13,6 @@ constexpr int64_t kBins = 33;
 constexpr int64_t kTellingBins = 4;
 
 int64_t total_of(const tk::Shape& points) { return std::reduce(points.begin(), points.end()); }
-
-/// At first each head looks its own way, with a map's points ever further out.
-tk::Init first_offsets(const tk::Shape& points) {
-  std::vector<double> offsets;
-  for (int head = 0; head < kHeads; ++head) {
-    const double x = std::cos(2 * std::numbers::pi * head / kHeads);
-    const double y = std::sin(2 * std::numbers::pi * head / kHeads);
-    const double unit = std::max(std::abs(x), std::abs(y));
-    for (const int64_t count : points) {
-      for (int step = 1; step <= count; ++step)
-        offsets.insert(offsets.end(), {step * x / unit, step * y / unit});
-    }
-  }
-  return tk::Init::pattern(offsets);
-}
 
 tk::Init point_scales(const tk::Shape& points) {
   std::vector<double> scales;
@@ -55,14 +39,10 @@ Tensor sharpness(const Tensor& chances) {
 
 }  // namespace
 
-tk::nn::Linear score_head(const Scope& s, int64_t width, int64_t classes) {
-  return {s, width, classes, {.bias_init = tk::Init::constant(std::log(0.01 / 0.99))}};
-}
-
 DeformableAttention::DeformableAttention(const Scope& s, int64_t width, const tk::Shape& points)
     : points_(points),
       offsets_(s / "sampling_offsets", width, 2 * kHeads * total_of(points),
-               {.weight_init = tk::Init::constant(0), .bias_init = first_offsets(points)}),
+               common::fanned_offsets(kHeads, points)),
       weights_(s / "attention_weights", width, kHeads * total_of(points), common::zeros()),
       point_scales_(s.declare("num_points_scale", {total_of(points)}, point_scales(points),
                               TK_STATE_BUFFER)) {}
@@ -95,7 +75,7 @@ Decoder::Decoder(const Scope& s, const common::DfineShape& shape, int64_t classe
                        .gate = {layer / "gateway.gate", 2 * width, 2 * width, common::zeros()},
                        .gate_norm = {layer / "gateway.norm", width},
                        .feed_forward = common::feed_forward_block(layer, sizes),
-                       .classify = score_head(s / "class_embed" / i, width, classes),
+                       .classify = common::score_head(s / "class_embed" / i, width, classes),
                        .correct_bins = common::mlp(
                            s / "bbox_embed" / i, {width, width, width, 4 * kBins}, common::zeros()),
                        .quality = common::mlp(s / "lqe_layers" / i / "reg_conf",

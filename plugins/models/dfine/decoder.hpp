@@ -23,9 +23,6 @@ struct Findings {
   tk::Tensor first_logits, first_boxes;
 };
 
-/// A class's score starts at 0.01.
-tk::nn::Linear score_head(const tk::Scope& s, int64_t width, int64_t classes);
-
 /// Each head of a query reads a few points, which lie around the query's box.
 class DeformableAttention {
  public:

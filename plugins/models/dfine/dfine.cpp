@@ -73,11 +73,6 @@ struct Anchors {
   }
 };
 
-/// Rows [B, K] of x [B, S, C].
-Tensor rows_of(const Tensor& x, const Tensor& rows) {
-  return x.gather(1, rows.unsqueeze(2).expand({-1, -1, x.size(2)}));
-}
-
 class Dfine {
  public:
   explicit Dfine(const tk::Setup& setup)
@@ -88,7 +83,7 @@ class Dfine {
         encoder_(root_, {backbone_.channels.end() - levels_, backbone_.channels.end()}, shape_),
         describe_cell_{common::xavier_linear(root_ / "enc_output.0", width_, width_),
                        tk::nn::LayerNorm(root_ / "enc_output.1", width_)},
-        score_cell_(score_head(root_ / "enc_score_head", width_, classes_)),
+        score_cell_(common::score_head(root_ / "enc_score_head", width_, classes_)),
         propose_box_(
             common::mlp(root_ / "enc_bbox_head", {width_, width_, width_, 4}, common::zeros())),
         denoising_(root_ / "denoising_class_embed", classes_, width_,
@@ -120,7 +115,7 @@ class Dfine {
     const Tensor scores = score_cell_(cells);  // [B, S, classes]
     const int64_t count = std::min(queries_, cells.size(1));
     const Tensor best = amax(scores.detach(), {2}).topk(count, 1)[1];
-    const Tensor content = rows_of(cells, best);  // [B, Q, C]
+    const Tensor content = common::rows_of(cells, best);  // [B, Q, C]
     const Tensor proposals =
         sigmoid(propose_box_(content) +
                 index_select(anchors.logits, 0, best.flatten()).reshape({-1, count, 4}));
@@ -140,7 +135,7 @@ class Dfine {
     outputs.set("layer_boxes", stack(found.boxes, 1));
     outputs.set("layer_bins", stack(found.bins, 1));
     outputs.set("bin_shifts", decoder_.bin_shifts().unsqueeze(0).expand({cells.size(0), -1}));
-    outputs.set("proposal_logits", rows_of(scores, best));
+    outputs.set("proposal_logits", common::rows_of(scores, best));
     outputs.set("proposal_boxes", proposals);
   }
 

@@ -32,7 +32,7 @@ tk::Size plan_input(const Situation& situation, const Plan& plan, const Survey& 
   const double affordable = std::max(
       std::sqrt(common::affordable_pixels(situation, start.cost, samples)), kLeastSide * 0.75);
   const double side = std::min({wanted, own, affordable});
-  const tk::Size size = common::size_of_area(side * side, survey.aspect);
+  const tk::Size size = common::size_of_area(side * side, survey.aspect, start.multiple);
   plan.set("input_size", tk::Shape{size.height, size.width});
   plan.because("input_size", "The small objects are then ", std::floor(small * side_of(size)),
                " pixels across",
@@ -42,13 +42,14 @@ tk::Size plan_input(const Situation& situation, const Plan& plan, const Survey& 
   return size;
 }
 
-void plan_queries(const Situation& situation, const Plan& plan, const Survey& survey) {
+void plan_queries(const Situation& situation, const Plan& plan, const Survey& survey,
+                  bool denoises) {
   // A mosaic holds more objects than one image.
   const double most = quantile(survey.counts, 1);
   const double wanted = std::max(situation.has_gpu() ? 300 : 100.0, 2 * most);
   const auto queries = std::min<int64_t>(50 * std::llround(std::ceil(wanted / 50)), 3000);
   plan.set("model.queries", queries);
-  plan.set("model.denoising", std::min<int64_t>(queries / 3, 100));
+  if (denoises) plan.set("model.denoising", std::min<int64_t>(queries / 3, 100));
   plan.because("model", "Each object needs a query, and the fullest image has ", most, ".");
 }
 
@@ -77,8 +78,17 @@ void plan_anchors(const Situation& situation, const Plan& plan, const Survey& su
   plan.because("codec", "The anchors begin at the size of the smallest objects.");
 }
 
+/// Roughly, if each takes `cost` GFLOP.
+double samples_seen(const Situation& situation, double cost) {
+  if (situation.budget()) return affordable_work(situation) / cost;
+  return situation.is_given("train.epochs")
+             ? situation.value("train.epochs").as<double>() * situation.samples()
+             : usual_length(situation);
+}
+
+/// At least `plain_share` of the run is to see images just as prediction will.
 void plan_augmentation(const Situation& situation, const Plan& plan, const Survey& survey,
-                       int64_t epochs) {
+                       int64_t epochs, double plain_share) {
   const bool letterbox =
       situation.is_given("transforms.resize.letterbox") || situation.is_given("weights")
           ? situation.value("transforms.resize.letterbox").as_or(false)
@@ -102,14 +112,22 @@ void plan_augmentation(const Situation& situation, const Plan& plan, const Surve
   plan.because("transforms.crop", "The mosaic crops.");
   plan.set("transforms.mosaic.when", "train");
   plan.set("transforms.mosaic.before", "resize");
-  plan.set("transforms.mosaic.chance", 0.5);
   plan.set("transforms.mosaic.letterbox", letterbox);
+  const std::vector<double> plain_zoom = plain_share > 0 ? std::vector{1.0} : std::vector{0.9, 1.1};
+  const auto after =
+      static_cast<int64_t>(std::min(0.85, 1 - plain_share) * static_cast<double>(epochs));
+  if (after < 1 && plain_share > 0) {
+    plan.set("transforms.mosaic.chance", 0);
+    plan.set("transforms.mosaic.zoom", plain_zoom);
+    plan.because("transforms.mosaic", "The run is too short to learn other scales as well.");
+    return;
+  }
+  plan.set("transforms.mosaic.chance", 0.5);
   plan.because("transforms.mosaic", "Other scales and neighbours make the most of few images.");
-  const auto after = static_cast<int64_t>(0.85 * static_cast<double>(epochs));
   if (after < 1) return;
   plan.set("phases.plain.after", after);
   plan.set("phases.plain.transforms.mosaic.chance", 0);
-  plan.set("phases.plain.transforms.mosaic.zoom", std::vector{0.9, 1.1});
+  plan.set("phases.plain.transforms.mosaic.zoom", plain_zoom);
   plan.because("phases.plain", "The last epochs see images as prediction will.");
 }
 
@@ -120,7 +138,7 @@ struct BoxPlanner {
     if (survey.sides.empty()) return;
     const Situation situation(node);
     const Plan plan(writer);
-    const Start start = plan_start(situation, plan);
+    const Start start = plan_start(situation, plan, survey.has_outlines);
     const bool has_anchors = static_cast<bool>(situation["description.anchor_grids"]);
     // An SSD's weights have learnt its anchors, and the input that those are laid over.
     const bool keeps_anchors = has_anchors && situation.is_given("weights");
@@ -128,14 +146,15 @@ struct BoxPlanner {
                                ? tk::parse_size(situation.value("input_size"), "input_size")
                                : plan_input(situation, plan, survey, start);
     if (has_anchors && !keeps_anchors) plan_anchors(situation, plan, survey, input);
-    if (situation["plugin"].as_or<std::string>("dfine") == "dfine")
-      plan_queries(situation, plan, survey);
+    if (start.takes_queries) plan_queries(situation, plan, survey, start.denoises);
     if (!has_anchors) plan.set("codec.clip", true);
 
     plan_precision(situation, plan);
-    plan_optimizer(situation, plan, start.rates, plan_batch(situation, plan, input));
+    plan_optimizer(situation, plan, start.rates,
+                   plan_batch(situation, plan, input, start.least_batch));
     const double cost = start.cost * side_of(input) * side_of(input) / 1e6;
-    plan_augmentation(situation, plan, survey, plan_length(situation, plan, cost));
+    plan_augmentation(situation, plan, survey, plan_length(situation, plan, cost),
+                      start.plain_samples / samples_seen(situation, cost));
     if (situation.is_given("predict.score_threshold")) return;
     plan.set("eval.choose_threshold", true);
     plan.because("eval.choose_threshold", "Prediction takes the threshold with the best F1.");

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "rfdetr.hpp"
+
 namespace box_planner {
 namespace {
 
@@ -119,11 +121,21 @@ Start plan_dfine(const Situation& situation, const Plan& plan) {
 
 }  // namespace
 
-Start plan_start(const Situation& situation, const Plan& plan) {
-  const std::string plugin = situation["plugin"].as_or<std::string>("dfine");
+Start plan_start(const Situation& situation, const Plan& plan, bool has_outlines) {
+  const bool wants_resnet =
+      situation.is_given("model.trunk") ||
+      !trunk_named_in(situation["given.backbone"].as_or<std::string>("")).empty();
+  const auto plugin =
+      situation["plugin"].as_or<std::string>(has_outlines && !wants_resnet ? "rfdetr" : "dfine");
   plan.choose_plugin(plugin);
-  plan.because("plugin", "The labels are boxes.");
-  if (plugin == "dfine") return plan_dfine(situation, plan);
+  plan.because("plugin", has_outlines && plugin == "rfdetr" ? "The labels outline each object."
+                                                            : "The labels are boxes.");
+  if (plugin == "rfdetr") return plan_rfdetr(situation, plan, has_outlines);
+  if (plugin == "dfine") {
+    Start start = plan_dfine(situation, plan);
+    start.takes_queries = start.denoises = true;
+    return start;
+  }
   return plugin == "detr" ? plan_detr(situation, plan) : plan_ssd(situation, plugin);
 }
 

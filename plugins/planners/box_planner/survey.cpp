@@ -11,11 +11,17 @@ Survey::Survey(const std::vector<tk::Record>& samples) {
   std::vector<double> areas;
   std::vector<double> aspects;
   std::map<int64_t, std::vector<double>> sides_by_class;
+  int64_t outlined = 0;
   for (size_t i = 0; i < sizes.size(); ++i) {
     if (!samples[i].has("boxes") || samples[i].has("keypoints")) continue;
     areas.push_back(static_cast<double>(sizes[i].height * sizes[i].width));
     aspects.push_back(static_cast<double>(sizes[i].width) / static_cast<double>(sizes[i].height));
     counts.push_back(0);
+    for (const tk::Field& field : samples[i].fields()) {
+      if (field.role != TK_ROLE_OBJECT_MASKS) continue;
+      for (const tk::ObjectMask& mask : tk::to_object_masks(field.tensor))
+        outlined += mask.empty() ? 0 : 1;
+    }
     for (const common::Object& object : common::read_objects(samples[i])) {
       if (object.ignored() || object.box.empty()) continue;
       sides.push_back(std::sqrt(object.box.area() / areas.back()));
@@ -24,6 +30,7 @@ Survey::Survey(const std::vector<tk::Record>& samples) {
     }
   }
   if (sides.empty()) return;
+  has_outlines = 2 * outlined >= std::ssize(sides);
   constexpr size_t kEnoughToJudge = 10;
   small_side = common::quantile(sides, 0.1);
   for (const auto& [label, own] : sides_by_class) {

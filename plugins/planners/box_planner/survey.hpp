@@ -18,6 +18,7 @@ struct Survey {
   double aspect = 1;           ///< Its width over its height.
   /// The factor by which stretching to that shape distorts the images, but for the oddest tenth.
   double distortion = 1;
+  bool has_outlines = false;  ///< Whether most objects have masks.
 };
 
 }  // namespace box_planner

@@ -31,6 +31,7 @@ class Resize {
  public:
   explicit Resize(const tk::Setup& setup)
       : antialias_(setup.options["antialias"].as<bool>()),
+        floats_(setup.options["floats"].as<bool>()),
         soft_masks_(setup.options["soft_masks"].as<bool>()),
         draft_(setup.options["draft"].as<bool>()),
         letterbox_(setup.options["letterbox"].as<bool>()) {
@@ -67,8 +68,11 @@ class Resize {
 
  private:
   tk::Tensor resized(const tk::Field& field, tk::Size size) const {
-    if (draft_ && field.role == TK_ROLE_IMAGE)
-      return blended(draft(field.tensor, {2 * size.height, 2 * size.width}), size);
+    if (field.role == TK_ROLE_IMAGE) {
+      const tk::Tensor image =
+          draft_ ? draft(field.tensor, {2 * size.height, 2 * size.width}) : field.tensor;
+      return blended(floats_ ? to(image, TK_FLOAT32) : image, size);
+    }
     if (!tk::holds_classes(field)) return blended(field.tensor, size);
     if (!soft_masks_) return common::map_planes(field.tensor, size, resize_nearest);
     return blended(to(field.tensor > 0, TK_UINT8) * 255, size) / 255;
@@ -88,6 +92,7 @@ class Resize {
   tk::Size frame_;
   tk::Shape sides_;  ///< Empty if there is a frame.
   bool antialias_;
+  bool floats_;
   bool soft_masks_;
   bool draft_;
   bool letterbox_;
