@@ -106,7 +106,7 @@ TEST_F(Hub, ALaterCommandResumesADownloadOnlyIfTheFileIsTheSame) {
     });
     ASSERT_EQ(train(hub.url()).status, 2);
     ASSERT_EQ(train(hub.url()).status, 0);
-    EXPECT_EQ(hub.requests().at(2).header("range"), same ? "bytes=5000-" : "");
+    EXPECT_EQ(hub.requests().rbegin()[1].header("range"), same ? "bytes=5000-" : "");
     EXPECT_TRUE(read(snapshot) == weights);
   }
 }

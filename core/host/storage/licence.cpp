@@ -46,7 +46,7 @@ Json front_matter(const std::string& card) {
   // Only white space or a byte order mark may come first.
   if (end > kLongest || card.find_first_not_of(" \t\r\n\xEF\xBB\xBF") != start) return nullptr;
   try {
-    return parse_yaml(card.substr(start, end - start), "the model card");
+    return parse_yaml(card.substr(start, end + 1 - start), "the model card");
   } catch (const InputError&) {
     return nullptr;
   }

@@ -61,7 +61,9 @@ Tensor dark_shifts(const Tensor& maps, const Tensor& x, const Tensor& y) {
   const Tensor dyy = along + kEpsilon;
   const Tensor determinant = dxx * dyy - dxy * dxy;
   const Tensor scaled = tk::cat({dxy * dy - dyy * dx, dxy * dx - dxx * dy}, 2);
-  return where(abs(determinant) > 0, scaled / determinant, 0 * scaled);
+  const auto reach = static_cast<double>(std::max(height, width));
+  const Tensor room = reach * abs(determinant) - amax(abs(scaled), {2}).unsqueeze(2);
+  return where(room > 0, scaled / determinant, 0 * scaled);
 }
 
 }  // namespace heatmaps
