@@ -203,6 +203,9 @@ TEST_F(HubLicences, PluginsTellWhatACardHides) {
   EXPECT_THAT(warnings("ustc-community/dfine-small-obj2coco", HttpServer::response(403, "")),
               ElementsAre(HasSubstr("Objects365")));
   EXPECT_THAT(warnings("ustc-community/dfine-small-coco", apache), IsEmpty());
+  EXPECT_THAT(warnings("Roboflow/rf-detr-xlarge", apache),
+              ElementsAre(HasSubstr("Platform Model License")));
+  EXPECT_THAT(warnings("Roboflow/rf-detr-seg-xlarge", apache), IsEmpty());
 }
 
 class HubFolders : public HubModelTest {

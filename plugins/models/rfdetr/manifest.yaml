@@ -35,6 +35,9 @@ components:
       input_size: [384, 384]
       channels: 3
       free_options: [model.size, model.active_groups, model.spare_classes, codec.clip]
+      restricted_weights:
+        - names: ["*/rf-detr-xl*", "*/rf-detr-xxl*", "*/rf-detr-2xl*"]
+          terms: "are under Roboflow's Platform Model License 1.0"
 @coco_classes@
 demo:
   dataset: {use: synthetic_instances}
