@@ -103,8 +103,8 @@ TEST_F(DeviceGraphs, DfineIsReplayedAroundItsMatchingWhateverItsObjects) {
 TEST_F(DeviceGraphs, RfdetrIsReplayedAndItsMasksAndMuonGiveTheEagerWeights) {
   for (const std::string points : {"uncertain", "boxes"}) {
     const std::string said =
-        expect_as_eager(small_run("rfdetr") + "--batch-size 2 --no-eval --max-steps 4 " +
-                        "--set optimizer.name=muon --set loss.mask_points=" + points);
+        expect_as_eager(small_run("rfdetr", "muon") + "--batch-size 2 --no-eval --max-steps 4 " +
+                        "--set loss.mask_points=" + points);
     EXPECT_EQ(occurrences(said, "mock: replay"), 6);
   }
 }

@@ -43,8 +43,8 @@ TEST_F(RfdetrRuns, OutlinesChooseItWithMasksAndBoxesTrainItWithout) {
   EXPECT_THAT(train("--data outlines" + shallow, "masks").err, HasSubstr("segm_AP"));
   EXPECT_THAT(train("--plugin rfdetr --data boxes" + shallow, "plain").err, Not(HasSubstr("segm")));
   // Weights of either kind are fine-tuned for what the labels have.
-  expect_masks(planned("boxes --weights masks"), false);
-  expect_masks(planned("outlines --weights plain"), true);
+  expect_masks(planned("boxes --set weights=masks"), false);
+  expect_masks(planned("outlines --set weights=plain"), true);
   train("--data outlines --weights plain --max-steps 1", "tuned");
 }
 
@@ -72,8 +72,7 @@ TEST_F(RfdetrRuns, ThePlanTakesTheBestWeightsThatCanBeHadAndFreezesOnlyThoseOnAC
 
 TEST_F(RfdetrRuns, ResumingIsExactWithEitherKindOfPoints) {
   for (const std::string points : {"uncertain", "boxes"}) {
-    expect_exact_resume(small_run("rfdetr") +
-                            "--set optimizer.name=muon --epochs 2 --set loss.mask_points=" + points,
+    expect_exact_resume(small_run("rfdetr", "muon") + "--epochs 2 --set loss.mask_points=" + points,
                         2);
   }
 }

@@ -38,6 +38,7 @@ class HubFolders(PredictionTest):
             else:
                 values = values / 10 + (0.8 if key.endswith(("weight", "running_var")) else 0)
             values += sum(add for end, add in golden["offsets"].items() if key.endswith(end))
+            values += 2 * (key == "segmentation_head.bias")  # The masks would be all but empty.
             tensors[key] = values.astype(np.float32)
         self.write_weights(tensors, "hub/model.safetensors")
 

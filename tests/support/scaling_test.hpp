@@ -22,7 +22,7 @@ class ScalingTest : public CommandTest {
   }
 
   /// A small run of each family with momentum SGD: an epoch has 12 samples, and 5 are validated.
-  static std::string small_run(const std::string& plugin) {
+  static std::string small_run(const std::string& plugin, const std::string& rule = "sgd") {
     const std::map<std::string, std::string> own{
         {"ssd_resnet34", "--set input_size=64 --set dataset.size=64"},
         {"detr", "--set input_size=64 --set dataset.size=64"},
@@ -34,8 +34,8 @@ class ScalingTest : public CommandTest {
         {"fastpose", "--set input_size=64,64 --set dataset.size=64"}};
     return fmt::format(
         "--plugin {} {} --set dataset.train=12 --set dataset.val=5 --threads 1 --log-every 1 "
-        "--set optimizer.name=sgd --set optimizer.momentum=0.9 ",
-        plugin, own.at(plugin));
+        "--set optimizer.name={} --set optimizer.momentum=0.9 ",
+        plugin, own.at(plugin), rule);
   }
 
   /// From random weights a deep ResNet is chaotic: a change of rounding alone moves PraNet's first

@@ -7,6 +7,7 @@ components:
   - kind: model
     name: rfdetr
     summary: DINOv2 in windows, a decoder over its best cells, and optionally a mask for each query
+    roles: [object_masks]
     # The decoder takes the proposals' boxes as they are given.
     exact_gradient: false
     options:
@@ -34,7 +35,7 @@ components:
     description:
       input_size: [384, 384]
       channels: 3
-      free_options: [model.size, model.active_groups, model.spare_classes, codec.clip]
+      free_options: [model.size, model.masks, model.active_groups, model.spare_classes, codec.clip]
       restricted_weights:
         - names: ["*/rf-detr-xl*", "*/rf-detr-xxl*", "*/rf-detr-2xl*"]
           terms: "are under Roboflow's Platform Model License 1.0"
