@@ -19,7 +19,10 @@ from device_checks import Checks
 from report import print_head, print_machine, print_row
 from works import WORKS, Work
 
-FAMILIES = WORKS | {"detr": Work("detr", "640x640, 80 classes", 2)}
+FAMILIES = {
+    name: WORKS[name] for name in ("ssd_resnet34", "unet_pipe", "pranet", "fastpose", "dfine")
+}
+FAMILIES["detr"] = Work("detr", "640x640, 80 classes", 2)
 CHECKS = {
     "First loss, to the CPU's": Checks.first_loss,
     "Graphs, to eager steps": Checks.graphs,

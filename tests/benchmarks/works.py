@@ -19,6 +19,11 @@ class Work:
     flags: tuple = ()
     needs_people: bool = False  # The synthetic figures have only four joints.
     same_loss: bool = True  # If not, only the part "predict" shows that the twin is the same.
+    variant: str = ""  # Tells a second work of one plugin from the first.
+
+    @property
+    def name(self):
+        return self.plugin + self.variant
 
     def command(self, options, batch):
         """step_benchmark's."""
@@ -29,14 +34,20 @@ class Work:
 
     def save(self, options, batch):
         """A folder with first weights and a batch, which every contestant starts from."""
-        folder = options.scratch / f"{self.plugin}-{batch}"
+        folder = options.scratch / f"{self.name}-{batch}"
         if not folder.exists():
             run([*self.command(options, batch), "--steps", 0, "--save", folder])
         return folder
 
 
+def settings(*changes):
+    return tuple(word for change in changes for word in ("--set", change))
+
+
+# Neither side of a training step averages its weights, accumulates, or varies the rate by layer.
+PLAIN_STEP = settings("ema.enabled=false", "train.accumulate=1", "optimizer.layer_decay=1")
 WORKS = {
-    work.plugin: work
+    work.name: work
     for work in [
         Work("ssd_resnet34", "300x300, 81 classes", 4),
         Work("unet_pipe", "64^3, `n_feat` 32", 2, ("--set", "dataset.size=64")),
@@ -45,8 +56,30 @@ WORKS = {
         Work(
             "dfine", "nano, 640x640, 80 classes", 4, ("--set", "ema.enabled=false"), same_loss=False
         ),
+        Work(
+            "vitpose",
+            "small, 256x192",
+            8,
+            PLAIN_STEP
+            + settings("model.trunk=vitpose", "model.drop_path=0", "schedule.warmup_epochs=0"),
+            needs_people=True,
+        ),
+        Work("rfdetr", "nano, 384x384, 80 classes", 2, PLAIN_STEP, same_loss=False),
+        Work(
+            "rfdetr",
+            "seg-nano, 312x312, 80 classes",
+            2,
+            PLAIN_STEP + settings("model.size=seg-nano", "input_size=312", "codec.use=query_masks"),
+            same_loss=False,
+            variant="-seg",
+        ),
     ]
 }
+
+
+def works_in(table, options):
+    """The chosen works that a part has settings for."""
+    return [work for work in options.works if work.name in table]
 
 
 def write_picture(path, seed=0):

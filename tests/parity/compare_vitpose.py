@@ -34,7 +34,9 @@ def write_seeded_folder(shape, folder):
     """No tensor is left neutral, and the maps' peaks are about 1, as trained ones are."""
     torch.manual_seed(0)
     simple, *trunk = SHAPES[shape]
-    network = VitPoseForPoseEstimation(vitpose_config(simple, **dict(zip(KEYS, trunk, strict=True))))
+    network = VitPoseForPoseEstimation(
+        vitpose_config(simple, **dict(zip(KEYS, trunk, strict=True)))
+    )
     for name, tensor in network.named_parameters():
         if tensor.dim() > 1:
             tensor.normal_(0, 0.5 if "position" in name else tensor[0].numel() ** -0.5)

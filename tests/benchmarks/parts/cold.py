@@ -31,4 +31,4 @@ def measure(options):
         for name in in_turn(commands, options.rounds):
             times[name].append(run(commands[name])[0])
         ours, theirs = map(statistics.median, times.values())
-        print_row(f"`{work.plugin}`", f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")
+        print_row(f"`{work.name}`", f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from contest import BenchError
 from report import print_head, print_row
+from works import works_in
 
 STEPS = 2000
 # An epoch has 50 steps.
@@ -41,7 +42,7 @@ def watch(command, log):
 def measure(options):
     spans = [(200, 400), (1000, 1200), (STEPS - 200, STEPS)]
     print_head("Resident MiB", "Work", *(f"Steps {a} to {b}" for a, b in spans), "Growth")
-    for work in options.works:
+    for work in works_in(SMALL, options):
         out = options.scratch / f"memory-{work.plugin}"
         command = [options.build / "bin/toolkit-train", "--plugin", work.plugin, "--out", out]
         command += [word for key in COMMON + SMALL[work.plugin] for word in ("--set", key)]

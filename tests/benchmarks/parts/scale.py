@@ -7,6 +7,7 @@ import statistics
 
 from contest import in_turn, run
 from report import print_head, print_row
+from works import works_in
 
 WARM_UP, STEPS = 2, 3
 # What takes each plugin's small run on synthetic data to the size of its work.
@@ -55,7 +56,7 @@ def idle_mib(options):
 
 def measure_replicas(options):
     print_head("Two ranks, one thread each", "Work", "One, samples/s", "Two", "Ratio")
-    for work in options.works:
+    for work in works_in(FULL_SIZE, options):
         variants = {count: ["--batch-size", work.batch, "--nproc", count] for count in (1, 2)}
         (one, _), (two, _) = compare(options, work.plugin, variants).values()
         name = f"`{work.plugin}`, batch {work.batch} a rank"

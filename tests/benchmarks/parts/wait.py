@@ -4,6 +4,7 @@ import json
 
 from contest import run
 from report import print_head, print_row
+from works import works_in
 
 STEPS = 6
 # For each plugin, its dataset's folder and what more toolkit-train is told.
@@ -18,7 +19,7 @@ DATASETS = {
 
 def measure(options):
     print_head("Waiting for data", "Work", "Data", "Step, ms", "Wait, ms", "Share")
-    for work in options.works:
+    for work in works_in(DATASETS, options):
         dataset, flags = DATASETS[work.plugin]
         out = options.scratch / f"wait-{work.plugin}"
         command = [options.build / "bin/toolkit-train", "--plugin", work.plugin, "--out", out]

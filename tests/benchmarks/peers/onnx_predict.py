@@ -21,7 +21,7 @@ def main(folder, threads):
     serve(
         {},
         lambda: session.run(None, inputs),
-        lambda outputs: [output.std(dtype=float) for output in outputs],
+        lambda outputs: [output.std(dtype=float, ddof=1) for output in outputs],
     )
 
 
