@@ -77,6 +77,11 @@ Json score_network(const Invocation& invocation, const Arguments& arguments,
                    const Destination& out) {
   NetworkSource source =
       network_source(invocation, arguments, further_checkpoints(invocation, arguments));
+  if (arguments.has("track")) {
+    if (arguments.has("nproc"))
+      throw InputError("--track takes the frames in order; leave out --nproc");
+    source.user["metrics"]["mot"]["use"] = "mot";
+  }
   // A recipe that --config names may have the processes of its training.
   const Launch launch = arguments.has("nproc")
                             ? evaluation_launch(source.user, invocation.session.registry())

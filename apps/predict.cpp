@@ -30,8 +30,8 @@ void run(const Invocation& invocation) try {
   const NetworkSource source = network_source(invocation, arguments, further);
   if (inputs.empty()) throw InputError("name the files or folders to predict for");
 
-  arguments.forbid_with("raw",
-                        {"overlay", "score-threshold", "classes", "detector", "save", "tta"});
+  arguments.forbid_with(
+      "raw", {"overlay", "score-threshold", "classes", "detector", "save", "track", "tta"});
 
   const std::string place = arguments.value("out").empty() ? RunFolder::unused("predict").string()
                                                            : arguments.value("out");

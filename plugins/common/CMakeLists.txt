@@ -35,6 +35,9 @@ target_link_libraries(plugin_dicom PUBLIC plugin_common GDCM::GDCM PRIVATE ZLIB:
 add_library(plugin_set_loss STATIC boxes/assignment.cpp transformers/set_loss.cpp)
 target_link_libraries(plugin_set_loss PUBLIC plugin_common)
 
+add_library(plugin_tracks STATIC tracks/mot_text.cpp)
+target_link_libraries(plugin_tracks PUBLIC plugin_set_loss)
+
 add_library(plugin_plan STATIC plans/plan.cpp)
 target_link_libraries(plugin_plan PUBLIC plugin_common)
 
@@ -77,7 +80,7 @@ add_library(plugin_pose STATIC poses/joint_names.cpp poses/pose_kind.cpp poses/p
 target_include_directories(plugin_pose PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(plugin_pose PUBLIC plugin_common PRIVATE plugin_yaml)
 
-foreach(part common coco_file dicom plan set_loss synthetic overlay yaml yolo pose)
+foreach(part common coco_file dicom plan set_loss synthetic tracks overlay yaml yolo pose)
   toolkit_unify(plugin_${part})
   toolkit_use_headers(plugin_pch plugin_${part})
 endforeach()

@@ -102,6 +102,16 @@ TRAIN: {BATCH_SIZE: 3, END_EPOCH: 6, OPTIMIZER: adam, LR: 0.001, LR_FACTOR: 0.5,
            "<annotation><filename>a.jpg</filename><size><width>8</width><height>8</height></"
            "size><object><name>a</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>5</xmax><ymax>6</"
            "ymax></bndbox></object></annotation>"}}}};
+    if (plugin == "mot" || plugin == "mot_scores" || plugin == "mot_results" ||
+        plugin == "byte_track") {
+      scratch.write_image("walk/img1/1.ppm");
+      scratch.write("walk/gt/gt.txt", "1,1,20,10,50,60,1,1,1\n");
+      return plugin == "mot"
+                 ? data("walk")
+                 : data("walk") + Strings{"--plugin", "ssd_resnet34",
+                                          "--set",    "input_size=64",
+                                          "--set",    "filters.byte_track.use=byte_track"};
+    }
     if (!layouts.contains(plugin)) return {};
     for (const auto& [name, contents] : layouts.at(plugin)) scratch.write("data/" + name, contents);
     return data("data");

@@ -17,6 +17,18 @@ bool is_users_option(const Recipe& recipe, const Json& user, const std::string& 
   return entry[name] != find_option(options, name)->default_value;
 }
 
+/// A filter that applies the threshold itself may want to see what scores a share of it.
+double lowered_for_filters(const Recipe& recipe, double threshold) {
+  double least = threshold;
+  for (const Json& entry : recipe.entries("filters")) {
+    if (!entry.contains("score_threshold") || !member(entry, "least_share").is_number()) continue;
+    const Json& own = entry["score_threshold"];
+    least = std::min(least, entry["least_share"].get<double>() *
+                                (own.is_null() ? threshold : own.get<double>()));
+  }
+  return least;
+}
+
 }  // namespace
 
 Recipe with_prediction_options(const Recipe& recipe, const Json& user, const Registry& registry) {
@@ -31,7 +43,8 @@ Recipe with_prediction_options(const Recipe& recipe, const Json& user, const Reg
       // Whoever asks for a filter means the results, and not only their drawing.
       taken = taken || !asked || section != "overlay" || tree["writer"].is_null();
       if (asked || !is_users_option(recipe, user, section, name, registry))
-        tree[section][name] = value;
+        tree[section][name] =
+            name == "score_threshold" ? Json(lowered_for_filters(recipe, value)) : value;
     }
     if (!taken) {
       throw InputError(

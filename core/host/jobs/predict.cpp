@@ -23,6 +23,15 @@ std::string failure_of_video(const Sources& sources, int64_t index,
   return error.what();
 }
 
+/// As the frames of a video: folder by folder, and frame_2 before frame_10.
+void sort_as_frames(std::vector<InputFile>& files) {
+  std::ranges::stable_sort(files, [](const InputFile& a, const InputFile& b) {
+    return a.name.parent_path() != b.name.parent_path()
+               ? a.name.parent_path() < b.name.parent_path()
+               : strverscmp(a.name.c_str(), b.name.c_str()) < 0;
+  });
+}
+
 }  // namespace
 
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
@@ -32,6 +41,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   std::vector<InputFile> files = find_inputs(
       inputs, guard, Sources::readable(session, trained.description()), session.reporter());
   const Recipe recipe = with_prediction_options(trained.recipe(), source.user, session.registry());
+  if (!recipe.entries("filters").empty()) sort_as_frames(files);
   Network network(session, recipe, trained.description());
   trained.move_into(network);
   const Companions companions(session, trained);

@@ -9,8 +9,11 @@ Network::Network(Session& session, const Recipe& recipe, const Json& description
       flip_test_(recipe.at("codec.flip_test") == true) {
   if (!recipe.at("codec").is_null())
     codec_.emplace(session, recipe.at("codec"), model_.description());
-  for (const Json& entry : recipe.entries("filters"))
+  for (Json entry : recipe.entries("filters")) {
+    if (entry.contains("score_threshold") && entry["score_threshold"].is_null())
+      entry["score_threshold"] = recipe.at("predict.score_threshold");
     filters_.emplace_back(session, entry, model_.description());
+  }
 }
 
 Model& Network::add_member(Session& session, const Recipe& recipe) {

@@ -6,7 +6,9 @@
 #include "common/boxes/objects.hpp"
 #include "common/images/overlay_files.hpp"
 #include "common/images/picture.hpp"
+#include "common/images/tags.hpp"
 #include "common/instances/object_masks.hpp"
+#include "common/tracks/sequences.hpp"
 #include "mask_drawing.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -14,6 +16,9 @@ namespace {
 
 struct Object : common::Object {
   tk::ObjectMask mask;  ///< If there is one, it is drawn in the place of the box.
+  std::optional<int64_t> track{};
+
+  cv::Scalar color() const { return common::color_of(track.value_or(label)); }
 };
 
 std::vector<Object> objects_of(const tk::Record& record, size_t classes) {
@@ -23,17 +28,9 @@ std::vector<Object> objects_of(const tk::Record& record, size_t classes) {
   std::vector<Object> objects;
   objects.reserve(plain.size());
   for (size_t i = 0; i < plain.size(); ++i) objects.push_back({plain[i], std::move(masks[i])});
+  const std::vector<int64_t> tracks = common::track_ids_of(record);
+  for (size_t i = 0; i < tracks.size(); ++i) objects.at(i).track = tracks[i];
   return objects;
-}
-
-constexpr int kFont = cv::FONT_HERSHEY_SIMPLEX;
-
-/// Bright, with hues a golden angle apart, so that neighbouring labels differ most.
-cv::Scalar class_color(int64_t label) {
-  const double hue = std::fmod(static_cast<double>(label) * 137.5 + 50, 360);
-  cv::Mat pixel(1, 1, CV_8UC3, cv::Scalar(hue / 2, 170, 255));
-  cv::cvtColor(pixel, pixel, cv::COLOR_HSV2BGR);
-  return cv::mean(pixel);
 }
 
 cv::Rect to_rect(const tk::Box& box) {
@@ -46,20 +43,6 @@ void draw_shape(cv::Mat& picture, const Object& object, const cv::Scalar& color,
   } else {
     box_overlays::draw_outline(picture, object.mask, color, std::max(1, cvRound(thickness / 2)));
   }
-}
-
-/// A tag above the box's corner, moved as far as it must be to stay in the picture.
-void draw_tag(cv::Mat& picture, const Object& object, const std::string& text, double zoom) {
-  const double font_scale = 0.4 * zoom;
-  const int stroke = std::max(1, cvRound(zoom * 0.8));
-  int descent = 0;
-  const cv::Size letters = cv::getTextSize(text, kFont, font_scale, stroke, &descent);
-  cv::Rect tag(to_rect(object.box).tl(), letters + cv::Size(4, descent + 2));
-  tag.x = std::max(0, std::min(tag.x, picture.cols - tag.width));
-  tag.y = std::max(0, tag.y - tag.height);
-  cv::rectangle(picture, tag, class_color(object.label), cv::FILLED);
-  cv::putText(picture, text, tag.tl() + cv::Point(2, letters.height + 2), kFont, font_scale,
-              cv::Scalar::all(0), stroke, cv::LINE_AA);
 }
 
 /// Cuts the picture down to the surroundings of `focus`, enlarged, and moves the objects with it.
@@ -109,8 +92,9 @@ class BoxOverlays {
     std::erase_if(truths, [](const Object& truth) { return truth.crowd; });
     // A report also shows what a network finds that is not yet sure of itself.
     const size_t least = source.text("purpose") == "report" ? truths.size() : 0;
-    const size_t sure = std::ranges::count_if(
-        objects, [&](const Object& object) { return !scored || object.score > score_threshold_; });
+    const size_t sure = std::ranges::count_if(objects, [&](const Object& object) {
+      return !scored || object.track || object.score > score_threshold_;
+    });
     objects.erase(objects.begin(), objects.end() - static_cast<int64_t>(std::min(
                                                        objects.size(), std::max(sure, least))));
 
@@ -121,21 +105,26 @@ class BoxOverlays {
       focus = {corners[0], corners[1], corners[2], corners[3]};
       close_in(picture, *focus, objects);
     }
-    const double zoom = std::max(1.0, std::max(picture.cols, picture.rows) / 800.0);
+    const double zoom = common::zoom_of(picture);
     const tk::Box whole{0, 0, static_cast<double>(picture.cols), static_cast<double>(picture.rows)};
     for (const Object& object : objects) {
       if (!object.ignored())
-        box_overlays::tint(picture, object.mask.clipped(whole), class_color(object.label));
+        box_overlays::tint(picture, object.mask.clipped(whole), object.color());
     }
     for (const Object& truth : truths) draw_shape(picture, truth, cv::Scalar::all(255), 2 * zoom);
     for (const Object& object : objects)
-      draw_shape(picture, object, class_color(object.label), object.ignored() ? zoom : 2 * zoom);
+      draw_shape(picture, object, object.color(), object.ignored() ? zoom : 2 * zoom);
     for (const Object& object : objects) {
       const std::string note = scored             ? cv::format(" %.2f", object.score)
                                : object.crowd     ? " (crowd)"
                                : object.difficult ? " (difficult)"
                                                   : "";
-      draw_tag(picture, object, names_[object.label] + note, zoom);
+      const std::string id = object.track ? tk::concat("#", *object.track, " ") : "";
+      // A box's corner may be far from a mask, so that is tagged at its top.
+      const cv::Point corner = object.mask.empty()
+                                   ? to_rect(object.box).tl()
+                                   : cv::Point(object.mask.runs[0].x0, object.mask.runs[0].y);
+      common::draw_tag(picture, corner, tk::concat(id, names_[object.label], note), object.color());
     }
     if (focus) {
       // Around the place, so that a label's own box stays in sight, and on black for pale images.

@@ -8,6 +8,7 @@
 #include "common/files/json_list.hpp"
 #include "common/instances/object_masks.hpp"
 #include "common/instances/run_lengths.hpp"
+#include "common/tracks/sequences.hpp"
 #include "toolkit/sdk.hpp"
 #include "toolkit/sdk/geometry.hpp"
 
@@ -64,6 +65,7 @@ class CocoResults {
     std::vector<std::string> lines;
     const std::vector<common::Object> found = common::read_objects(prediction);
     const std::vector<tk::ObjectMask> masks = common::masks_of(prediction, std::ssize(found));
+    const std::vector<int64_t> tracks = common::track_ids_of(prediction);
     for (const common::Object& object : found) {
       Json result{{"image_id", image_id},
                   {"file_name", file_name},
@@ -71,6 +73,7 @@ class CocoResults {
                   {"category_name", names_.at(object.label)},
                   {"bbox", to_bbox(object.box)},
                   {"score", std::round(object.score * 1e8) / 1e8}};
+      if (!tracks.empty()) result["track_id"] = tracks.at(lines.size());
       if (prediction.has("masks"))
         result["segmentation"] = to_segmentation(masks[lines.size()], tk::image_size(source));
       lines.push_back(line_of(result));

@@ -2,8 +2,10 @@
 
 #include "common/images/overlay_files.hpp"
 #include "common/images/picture.hpp"
+#include "common/images/tags.hpp"
 #include "common/poses/poses.hpp"
 #include "common/poses/skeleton.hpp"
+#include "common/tracks/sequences.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -31,7 +33,13 @@ class PoseOverlays {
     if (common::has_own(source, prediction, "keypoints")) {
       for (const common::Pose& pose : common::read_poses(source)) draw_truth(picture, pose);
     }
-    for (const common::Pose& pose : common::read_poses(prediction)) draw(picture, pose);
+    const std::vector<common::Pose> poses = common::read_poses(prediction);
+    for (const common::Pose& pose : poses) draw(picture, pose);
+    const std::vector<int64_t> tracks = common::track_ids_of(prediction);
+    for (size_t i = 0; i < tracks.size(); ++i) {
+      common::draw_tag(picture, pixel_at(poses.at(i).box.x0, poses[i].box.y0),
+                       tk::concat("#", tracks[i]), common::color_of(tracks[i]));
+    }
     files_.write(source, picture);
   }
 

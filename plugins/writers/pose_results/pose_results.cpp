@@ -2,6 +2,7 @@
 
 #include "common/files/json_list.hpp"
 #include "common/poses/poses.hpp"
+#include "common/tracks/sequences.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
@@ -22,6 +23,7 @@ class PoseResults {
     const std::optional<int64_t> number = common::parse_id(id);
     const Json image = number ? Json(*number) : Json(id.empty() ? source.text("name") : id);
     std::vector<std::string> lines;
+    const std::vector<int64_t> tracks = common::track_ids_of(prediction);
     for (const common::Pose& pose : common::read_poses(prediction)) {
       Json item{{"image_id", image},
                 {"category_id", 1},
@@ -33,7 +35,8 @@ class PoseResults {
       const tk::Box& box = pose.box;
       item[id.empty() ? "box" : "bbox"] = {rounded(box.x0), rounded(box.y0), rounded(box.width()),
                                            rounded(box.height())};
-      if (id.empty()) item["idx"] = 0;  // Nothing is tracked.
+      if (id.empty()) item["idx"] = tracks.empty() ? 0 : tracks.at(lines.size());
+      if (!tracks.empty()) item["track_id"] = tracks.at(lines.size());
       if (!id.empty()) item["file_name"] = source.text("name");
       // Once is enough to say the order of all.
       if (joints_.size() > pose.joints.size()) joints_.resize(pose.joints.size());

@@ -1,0 +1,1 @@
+toolkit_add_plugin(mot SOURCES mot.cpp LIBRARIES plugin_tracks)

@@ -1,0 +1,1 @@
+toolkit_add_plugin(mot_results SOURCES mot_results.cpp LIBRARIES plugin_common)
