@@ -2,7 +2,10 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "common/boxes/objects.hpp"
 #include "common/files/files.hpp"
+#include "common/instances/object_masks.hpp"
+#include "common/tracks/sequences.hpp"
 #include "common/volumes/grid.hpp"
 #include "toolkit/sdk.hpp"
 
@@ -20,11 +23,15 @@ std::string cell(std::string text) {
 class CsvResults {
  public:
   explicit CsvResults(const tk::Setup& setup)
-      : folder_(setup.path), classes_(setup.description["classes"].list<std::string>()) {}
+      : folder_(setup.path),
+        classes_(setup.description["classes"].list<std::string>()),
+        least_score_(setup.options["score_threshold"].as<double>()) {}
 
   void write(const tk::Record& source, const tk::Record& prediction) {
+    if (prediction.has("boxes") && prediction.has("labels")) return add_objects(source, prediction);
     if (!prediction.has("mask") || prediction["mask"].dtype() != TK_UINT8)
-      throw tk::BadInput("it measures masks of classes, and this network predicts none");
+      throw tk::BadInput(
+          "it lists objects, or measures masks of classes, and this network predicts none");
     std::array<int64_t, 256> voxels{};
     for (const uint8_t id : prediction["mask"].values<uint8_t>()) {
       if (id != 0) ++voxels[id];
@@ -42,12 +49,39 @@ class CsvResults {
     }
   }
 
-  void finish() const { common::write_file(folder_ / "volumes.csv", text_); }
+  void finish() const {
+    if (has_objects_) {
+      common::write_file(folder_ / "objects.csv",
+                         "image,class,score,x0,y0,x1,y1,area,track_id\n" + text_);
+    } else {
+      common::write_file(folder_ / "volumes.csv", "case,class,voxels,millilitres\n" + text_);
+    }
+  }
 
  private:
+  void add_objects(const tk::Record& source, const tk::Record& prediction) {
+    has_objects_ = true;
+    const std::vector<common::Object> objects = common::read_objects(prediction);
+    const std::vector<tk::ObjectMask> masks = common::masks_of(prediction, std::ssize(objects));
+    const std::vector<int64_t> tracks = common::track_ids_of(prediction);
+    for (size_t i = 0; i < objects.size(); ++i) {
+      const common::Object& object = objects[i];
+      if (object.score <= least_score_) continue;
+      const tk::Box& box = object.box;
+      text_ +=
+          tk::concat(cell(source.text("name")), ",", cell(classes_.at(object.label)), ",",
+                     std::fixed, std::setprecision(4), object.score, std::setprecision(2), ",",
+                     box.x0, ",", box.y0, ",", box.x1, ",", box.y1, ",",
+                     prediction.has("masks") ? static_cast<double>(masks[i].area()) : box.area(),
+                     ",", tracks.empty() ? "" : std::to_string(tracks[i]), "\n");
+    }
+  }
+
   common::fs::path folder_;
   std::vector<std::string> classes_;
-  std::string text_ = "case,class,voxels,millilitres\n";
+  double least_score_;
+  bool has_objects_ = false;
+  std::string text_;
 };
 
 }  // namespace

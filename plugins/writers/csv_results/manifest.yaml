@@ -7,4 +7,6 @@ components:
   - kind: writer
     name: csv
     other_names: [volumes]
-    summary: volumes.csv, with the voxels and the millilitres of each class in each case
+    summary: objects.csv, with a row for each object; or volumes.csv, with the voxels and the millilitres of each class in each case
+    options:
+      score_threshold: {type: float, default: 0, min: 0, max: 1, help: only the objects that score higher are listed}
