@@ -7,7 +7,7 @@ declare -A groups=(
   [build]="ca-certificates ccache cmake g++ ninja-build
     libboost-dev libboost-filesystem-dev libboost-program-options-dev libcurl4-openssl-dev
     libfmt-dev libopencv-core-dev libopencv-imgcodecs-dev libopencv-imgproc-dev
-    libavcodec-dev libavformat-dev libavutil-dev libnifti2-dev libswscale-dev
+    libavcodec-dev libavformat-dev libavutil-dev libnifti2-dev libswresample-dev libswscale-dev
     libprotozero-dev libpugixml-dev libsimdjson-dev libxxhash-dev libyaml-cpp-dev
     libarchive-dev libgdcm-dev libgloo-dev libhwy-dev libinsighttoolkit5-dev libjpeg-dev
     libexif-dev libjs-chart.js libssl-dev libtiff-dev libutf8proc-dev libwebp-dev

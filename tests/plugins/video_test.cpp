@@ -99,6 +99,27 @@ TEST_F(Videos, AVaryingFrameRateIsJudgedAndWrittenByTheFramesTimes) {
               Near(probe("slows.mkv", "format=duration")));
 }
 
+TEST_F(Videos, AnAnnotatedCopyIsH264AndHasTheSoundInStep) {
+  // The tone begins 0.5 s into the picture: after silence, or as a track that starts late.
+  for (const auto& [name, delay] : {std::pair{"a.mp4", "-af adelay=500"},
+                                    {"a.avi", "-af adelay=500 -c:a pcm_s16le"},
+                                    {"a.webm", "-af asetpts=PTS+0.5/TB"}}) {
+    ffmpeg(fmt::format("{}:duration=1 -f lavfi -i sine=duration=2 {} {}", pattern, delay, name));
+    std::vector<Record> frames = frames_of(name);
+    for (Record& frame : frames) frame.texts["path"] = scratch / name;
+    annotate(frames);
+    EXPECT_EQ(
+        scratch.shell(
+            "ffprobe -v error -show_entries stream=codec_name -of csv=p=0 out/overlays/clip.mp4"),
+        "h264\naac\n");
+    ffmpeg("-i out/overlays/clip.mp4 -ac 1 -ar 8000 -f s8 sound");
+    const std::string sound = read_bytes(scratch / "sound");
+    const auto loud = std::ranges::find_if(sound, [](signed char level) { return level > 6; });
+    EXPECT_NEAR(static_cast<double>(loud - sound.begin()) / 8000, 0.5, 0.045) << name;
+    EXPECT_NEAR(static_cast<double>(sound.size()) / 8000, 1, 0.05) << name;
+  }
+}
+
 TEST_F(Videos, OneThatIsCutShortIsNamed) {
   ffmpeg(pattern +
          ":duration=2 -c:v mjpeg a.mkv -c:v mjpeg a.avi -c:v mjpeg -movflags faststart a.mov");

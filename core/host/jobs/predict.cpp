@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "host/data/open.hpp"
 #include "host/infer/companions.hpp"
 #include "host/infer/first_stage.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
 #include <memory>
 #include <new>
 #include <string>
@@ -18,6 +19,7 @@ extern "C" {
 namespace common::ffmpeg {
 
 struct Free {
+  void operator()(AVFormatContext* input) const { avformat_close_input(&input); }
   void operator()(AVCodecContext* codec) const { avcodec_free_context(&codec); }
   void operator()(AVFrame* frame) const { av_frame_free(&frame); }
   void operator()(AVPacket* packet) const { av_packet_free(&packet); }
@@ -37,6 +39,24 @@ inline std::string reason_of(int status) {
   std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
   av_strerror(status, text.data(), text.size());
   return text.data();
+}
+
+/// FFmpeg goes by a file's contents, and would follow a playlist or a script under any name.
+constexpr const char* kPlainContainers =
+    "mov,m4v,avi,matroska,mpeg,mpegts,mpegvideo,asf,yuv4mpegpipe";
+
+/// Returns FFmpeg's status.
+inline int open_file(const std::filesystem::path& path, Owned<AVFormatContext>& opened) {
+  AVDictionary* options = nullptr;
+  av_dict_set(&options, "format_whitelist", kPlainContainers, 0);
+  av_dict_set(&options, "protocol_whitelist", "file", 0);
+  AVFormatContext* input = nullptr;
+  // Absolute, so that FFmpeg cannot take the name for a URL.
+  const int status =
+      avformat_open_input(&input, std::filesystem::absolute(path).c_str(), nullptr, &options);
+  av_dict_free(&options);
+  opened.reset(input);
+  return status < 0 ? status : avformat_find_stream_info(input, nullptr);
 }
 
 /// With rows that are padded as FFmpeg's vector code needs.

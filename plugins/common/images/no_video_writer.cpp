@@ -5,7 +5,8 @@
 namespace common {
 
 std::unique_ptr<VideoWriter> VideoWriter::open(const fs::path& file, cv::Size /*size*/,
-                                               double /*pixel_aspect*/) {
+                                               double /*pixel_aspect*/,
+                                               const fs::path& /*sound_source*/) {
   throw tk::BadInput(file.filename().string(),
                      ": this build writes no videos; leave out --overlay");
 }

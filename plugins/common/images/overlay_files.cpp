@@ -33,7 +33,8 @@ void OverlayFiles::write(const tk::Record& source, const cv::Mat& picture) {
     finish();
     const fs::path file =
         fs::absolute(folder_ / (lowercase(name).ends_with(".mp4") ? name : name + ".mp4"));
-    video_ = VideoWriter::open(file, picture.size(), number("pixel_aspect", 1));
+    video_ =
+        VideoWriter::open(file, picture.size(), number("pixel_aspect", 1), source.text("path"));
     end_ = 0;
   }
   // A video that lacks a frame is dropped, and never completed.

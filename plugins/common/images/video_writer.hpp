@@ -8,12 +8,13 @@
 
 namespace common {
 
-/// An MPEG-4 video. It replaces the file in `finish`, and leaves nothing if it ends without that.
+/// An MP4 file. It replaces the file in `finish`, and leaves nothing if it ends without that.
 class VideoWriter {
  public:
-  /// `pixel_aspect` is a pixel's width over its height. Throws in a build without FFmpeg.
-  static std::unique_ptr<VideoWriter> open(const fs::path& file, cv::Size size,
-                                           double pixel_aspect);
+  /// `pixel_aspect` is a pixel's width over its height. The sound is that of the video
+  /// `sound_source`, if it is one and has any. Throws in a build without FFmpeg.
+  static std::unique_ptr<VideoWriter> open(const fs::path& file, cv::Size size, double pixel_aspect,
+                                           const fs::path& sound_source);
   virtual ~VideoWriter() = default;
 
   /// A BGR picture, which is scaled if it has another size. Both times are in seconds.

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "common/boxes/objects.hpp"
 #include "common/files/names.hpp"
 #include "common/images/image_files.hpp"

@@ -1,3 +1,3 @@
 toolkit_add_plugin(video_reader
-  SOURCES video_file.cpp video_reader.cpp
-  LIBRARIES plugin_common FFmpeg::FFmpeg OpenCV::OpenCV)
+  SOURCES stream.cpp video_file.cpp video_reader.cpp
+  LIBRARIES plugin_common FFmpeg::FFmpeg OpenCV::OpenCV ${CMAKE_DL_LIBS})

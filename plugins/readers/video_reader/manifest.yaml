@@ -9,3 +9,7 @@ components:
     summary: each frame as 8-bit RGB, upright and with its time
     frames: true
     suffixes: [.mp4, .m4v, .mov, .avi, .mkv, .webm, .mpg, .mpeg, .wmv, .y4m]
+  - kind: reader
+    name: stream
+    summary: the same from a camera, or an RTSP or HTTP address
+    frames: true

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
-#include <filesystem>
 
 #include "toolkit/sdk/context.hpp"
 
@@ -13,8 +12,6 @@ namespace {
 
 namespace ffmpeg = common::ffmpeg;
 
-/// FFmpeg goes by a file's contents, and would follow a playlist or a script under any name.
-constexpr const char* kContainers = "mov,m4v,avi,matroska,mpeg,mpegts,mpegvideo,asf,yuv4mpegpipe";
 /// In a broadcast's stream, a longer step is a new clock, as for the ffmpeg command.
 constexpr double kLongestBroadcastStep = 10;
 
@@ -31,19 +28,20 @@ double seconds(int64_t ticks, AVRational unit) { return static_cast<double>(tick
 
 VideoFile::VideoFile(std::string path) : path_(std::move(path)), earlier_errors_(logged_errors) {
   av_log_set_callback(count_error);
-  AVDictionary* options = nullptr;
-  av_dict_set(&options, "format_whitelist", kContainers, 0);
-  av_dict_set(&options, "protocol_whitelist", "file", 0);
-  AVFormatContext* input = nullptr;
-  // Absolute, so that FFmpeg cannot take the name for a URL.
-  const int status =
-      avformat_open_input(&input, std::filesystem::absolute(path_).c_str(), nullptr, &options);
-  av_dict_free(&options);
-  input_.reset(input);
+  const int status = ffmpeg::open_file(path_, input_);
   if (status == AVERROR(ENOENT) || status == AVERROR(EACCES))
     throw tk::BadInput(path_, ": cannot read it: ", ffmpeg::reason_of(status));
-  require(status >= 0 && avformat_find_stream_info(input, nullptr) >= 0);
+  require(status >= 0);
+  open_decoder();
+}
 
+VideoFile::VideoFile(std::string name, ffmpeg::Owned<AVFormatContext> input)
+    : path_(std::move(name)), earlier_errors_(logged_errors), input_(std::move(input)) {
+  open_decoder();
+}
+
+void VideoFile::open_decoder() {
+  AVFormatContext* const input = input_.get();
   const AVCodec* codec = nullptr;
   const int index = av_find_best_stream(input, AVMEDIA_TYPE_VIDEO, -1, -1, &codec, 0);
   require(index >= 0);
@@ -52,6 +50,9 @@ VideoFile::VideoFile(std::string path) : path_(std::move(path)), earlier_errors_
   require(avcodec_parameters_to_context(decoder_.get(), stream_->codecpar) >= 0);
   decoder_->pkt_timebase = stream_->time_base;
   decoder_->thread_count = 0;
+  // Each further thread would hold back a frame.
+  if (stated_length() == 0 && (input->pb == nullptr || input->pb->seekable == 0))
+    decoder_->thread_type = FF_THREAD_SLICE;
   require(avcodec_open2(decoder_.get(), codec, nullptr) >= 0);
 
   for (const AVRational rate : {stream_->r_frame_rate, stream_->avg_frame_rate}) {

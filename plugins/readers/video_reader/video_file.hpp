@@ -12,6 +12,8 @@ class VideoFile {
   /// Throws unless the file is of one of the manual's containers, none of which opens another file
   /// or an address.
   explicit VideoFile(std::string path);
+  /// Of an input that is open. `name` is for messages.
+  VideoFile(std::string name, common::ffmpeg::Owned<AVFormatContext> input);
 
   /// Null after the last. It lasts until the next call.
   const AVFrame* next_frame();
@@ -27,23 +29,21 @@ class VideoFile {
   /// An estimate, where the container does not count its frames.
   int64_t frame_count() const;
 
+  /// As the header states it; 0 if it does not.
+  double stated_length() const;
+
   /// After the last frame: throws if there was none, and warns if the file is cut short or damaged.
   void report_faults() const;
 
  private:
-  struct Close {
-    void operator()(AVFormatContext* input) const { avformat_close_input(&input); }
-  };
-
+  void open_decoder();
   void require(bool is_video) const;
   void send_packet();
   void follow_frame();
-  /// As the header states it; 0 if it does not.
-  double stated_length() const;
 
   std::string path_;
   int64_t earlier_errors_;
-  std::unique_ptr<AVFormatContext, Close> input_;
+  common::ffmpeg::Owned<AVFormatContext> input_;
   AVStream* stream_ = nullptr;
   common::ffmpeg::Owned<AVCodecContext> decoder_;
   common::ffmpeg::Owned<AVFrame> frame_ = common::ffmpeg::own(av_frame_alloc());

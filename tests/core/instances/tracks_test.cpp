@@ -92,7 +92,6 @@ TEST_F(Tracks, OnRealDetectionsTheTrackerIsWithinAPointOfAPublishedByteTrack) {
   for (const std::string name : {"TUD-Campus", "TUD-Stadtmitte"})
     track(name, read_text(real_data("tracking/" + name + "/det/det.txt")), 50);
   const Json results = metric.score_files(real_data("tracking"), scratch / "out/tracks");
-  std::cout << results << "\n";
   for (const char* name : {"MOTA", "IDF1"})
     EXPECT_NEAR(results[name], golden["real"]["tracked"][name], 0.01) << name;
 }
