@@ -1,5 +1,7 @@
 #include "common/command.hpp"
 #include "common/settings.hpp"
+#include "host/infer/stream.hpp"
+#include "host/jobs/predict_stream.hpp"
 #include "host/run/run_folder.hpp"
 #include "host/storage/staging.hpp"
 
@@ -19,6 +21,30 @@ Flags predict_flags() {
          recipe_flags() + compute_flags();
 }
 
+std::string place_of_results(const Arguments& arguments) {
+  return arguments.value("out").empty() ? RunFolder::unused("predict").string()
+                                        : arguments.value("out");
+}
+
+/// A stream may never end, so files are written only if a flag asks for some.
+void run_on_stream(const Invocation& invocation, const Arguments& arguments,
+                   const NetworkSource& source, const Strings& inputs) {
+  if (inputs.size() > 1 || arguments.has("raw"))
+    throw InputError("a camera or a stream must be the only input, and cannot be read with --raw");
+  std::optional<Destination> out;
+  OutputRequest output;
+  if (arguments.has("out") || arguments.has("overlay") || arguments.has("save")) {
+    const std::string place = place_of_results(arguments);
+    out.emplace(invocation.session, place);
+    output = {out->local(), arguments.has("overlay"), out->address(),
+              formats_of(arguments, invocation.session.registry())};
+    invocation.console.info("Writing to {}", public_form(place));
+  }
+  predict_stream(invocation.session, source, inputs[0], output,
+                 [&](const Json& result) { invocation.console.print(to_text(result) + "\n"); });
+  if (out) out->deliver();
+}
+
 void run(const Invocation& invocation) try {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
   Strings inputs = arguments.positional();
@@ -31,10 +57,12 @@ void run(const Invocation& invocation) try {
   if (inputs.empty()) throw InputError("name the files or folders to predict for");
 
   arguments.forbid_with(
-      "raw", {"overlay", "score-threshold", "classes", "detector", "save", "track", "tta"});
+      "raw", {"overlay", "score-threshold", "classes", "detector", "save", "tile", "track", "tta"});
 
-  const std::string place = arguments.value("out").empty() ? RunFolder::unused("predict").string()
-                                                           : arguments.value("out");
+  if (std::ranges::any_of(inputs, is_stream))
+    return run_on_stream(invocation, arguments, source, inputs);
+
+  const std::string place = place_of_results(arguments);
   const Destination out(invocation.session, place);
   const std::string shown = public_form(place);
   const Json result = (arguments.has("raw") ? predict_raw : predict)(
@@ -61,7 +89,8 @@ Command this_command() {
   return {
       "Usage: toolkit-predict --checkpoint FILE... INPUT... [--out DIR] [FLAG...]\n"
       "       toolkit-predict --plugin NAME --weights FILE INPUT... [--out DIR] [FLAG...]\n\n"
-      "Runs a trained network on files, and on the files below folders.",
+      "Runs a trained network on files, on the files below folders, or on a camera or an RTSP or\n"
+      "HTTP stream, whose results it prints as lines of JSON.",
       predict_flags(), run};
 }
 

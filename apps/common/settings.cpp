@@ -118,6 +118,8 @@ Flags network_flags() {
           {"tta", "", "also predict for mirror images, and average", "eval.tta", "true"},
           {"largest-component", "", "keep only the largest connected part of each class in a mask",
            "filters.largest_component.use", "largest_component"},
+          {"tile", "SIZE", "also find objects in tiles of this many pixels; 0 turns that off",
+           "filters.merge_tiles.tile_size"},
           {"track", "", "follow objects through a video, or a folder of its frames",
            "filters.byte_track.use", "byte_track"},
           detector_flag()};

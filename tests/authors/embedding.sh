@@ -26,5 +26,9 @@ for program in build/detect ./detect; do
       far($5, $9 + $11, 0.02) || far($6, $10 + $12, 0.02) { print "differs: " $0; bad = 1 }
     END { exit bad }'
 done
+
+for _ in 1 2; do tail -c 24000 a.ppm; done | build/track run 100 80 >tracks
+[[ $(sed -n 's/^1 //p' tracks) == "$(sed -n 's/^2 //p' tracks)" && -s tracks ]] ||
+  fail "what stands still did not keep its id and its box"
 if build/detect absent a.ppm 2>error; then fail "it took a checkpoint that is not there"; fi
 grep absent error

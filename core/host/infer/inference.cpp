@@ -7,6 +7,7 @@
 #include "host/infer/logit_resampler.hpp"
 #include "host/infer/map_back.hpp"
 #include "host/infer/passes.hpp"
+#include "host/infer/tiles.hpp"
 #include "host/infer/windows.hpp"
 #include "host/ops/device.hpp"
 
@@ -52,34 +53,39 @@ Record row_of(Record outputs, int64_t row, int64_t rows) {
   return outputs;
 }
 
-/// Adds the objects that were found in another sample of the same source.
-void append_objects(Record& prediction, const Record& more) {
-  const Field* const boxes = prediction.with_role(TK_ROLE_BOXES);
-  const int64_t earlier = boxes == nullptr ? 0 : boxes->tensor.size(0);
+/// The objects that were found in the several samples of one source.
+Record joined_objects(const std::vector<Record>& parts) {
+  Record prediction = parts.front();
+  if (parts.size() == 1) return prediction;
   for (Field& field : prediction.fields) {
-    const Field* other = more.find(field.name);
-    if (other != nullptr && boxes != nullptr && field.role == TK_ROLE_OBJECT_MASKS) {
-      const int64_t runs = field.tensor.size(0);
-      field.tensor = at::cat({field.tensor, other->tensor});
-      field.tensor.slice(0, runs).select(1, 0).add_(earlier);
-      continue;
+    std::vector<at::Tensor> tensors;
+    int64_t earlier = 0;
+    for (const Record& part : parts) {
+      const Field* const own = part.find(field.name);
+      const Field* const boxes = part.with_role(TK_ROLE_BOXES);
+      if (own == nullptr || field.role == TK_ROLE_PLAIN || is_dense(field) ||
+          (field.role == TK_ROLE_OBJECT_MASKS && boxes == nullptr)) {
+        throw Failure(
+            "cannot join '{}' over the several samples of one source: it has no row for each "
+            "object",
+            field.name);
+      }
+      tensors.push_back(own->tensor);
+      if (field.role != TK_ROLE_OBJECT_MASKS) continue;
+      tensors.back() = own->tensor.clone();
+      tensors.back().select(1, 0).add_(std::exchange(earlier, earlier + boxes->tensor.size(0)));
     }
-    if (other == nullptr || (field.role != TK_ROLE_BOXES && field.role != TK_ROLE_KEYPOINTS &&
-                             field.role != TK_ROLE_PER_OBJECT)) {
-      throw Failure(
-          "cannot join '{}' over the several samples of one source: it has no row for each "
-          "object",
-          field.name);
-    }
-    field.tensor = at::cat({field.tensor, other->tensor});
+    field.tensor = at::cat(tensors);
   }
+  return prediction;
 }
 
 /// The way from prepared samples to their source's prediction.
 class SamplePredictor {
  public:
   SamplePredictor(const FrozenGraph& frozen, const Recipe& recipe, const Inference& inference)
-      : network_(frozen.network),
+      : tiling_(recipe),
+        network_(frozen.network),
         inference_(inference),
         passes_(frozen.predictors, recipe, inference.forward),
         resamples_logits_(recipe.get<bool>("eval.resample_logits")) {}
@@ -127,29 +133,48 @@ class SamplePredictor {
   /// a sample's outputs, which has that many planes unless that is 0.
   template <class Predict>
   void deliver(const Item& item, const Predict& predict) const {
-    std::optional<Record> prediction;
+    std::vector<Record> parts;
     for (const Record& sample : item.samples) {
       const Decode decode = [&](const Record& outputs) { return network_.decode(sample, outputs); };
       auto resampler =
           resamples_logits_ ? LogitResampler::between(sample, item.source) : std::nullopt;
       const Decode resample = [&](const Record& slab) { return resampler->decode(slab, decode); };
-      Record found =
+      parts.push_back(
           resampler
               ? resampler->to_source(predict(sample, resample, resampler->planes()))
-              : map_back(to_device(predict(sample, decode, 0), at::kCPU), sample, item.source);
-      if (prediction) {
-        append_objects(*prediction, found);
-      } else {
-        prediction = std::move(found);
-      }
+              : map_back(to_device(predict(sample, decode, 0), at::kCPU), sample, item.source));
     }
+    add_tiles(item.source, parts);
+    std::optional<Record> prediction;
+    if (!parts.empty()) prediction = joined_objects(parts);
     if (prediction && inference_.combine)
       prediction = inference_.combine(item.source, std::move(*prediction));
     inference_.on_prediction(item.source, network_.refine(item.source, std::move(prediction)));
   }
 
-  Record mean_of_passes(const std::vector<Record>& samples) const {
-    Record outputs = forward_samples(samples, 0);
+  /// One at a time, so that memory does not grow with the source.
+  void add_tiles(const Record& source, std::vector<Record>& parts) const {
+    const std::vector<Tiling::Window> windows = tiling_.windows_of(source);
+    if (windows.empty()) return;
+    for (Record& whole : parts) Tiling::mark(whole, {0, 0, windows.back()[2], windows.back()[3]});
+    Session& session = network_.model().session();
+    for (int64_t i = 0; i < std::ssize(windows); ++i) {
+      session.throw_if_stopped();
+      if (inference_.count == 1 && !inference_.label.empty())
+        session.reporter().progress(
+            {"Tiles of " + source.text("name"), i + 1, std::ssize(windows)});
+      for (const Record& sample :
+           network_.prepare(Tiling::cut(source, windows[i]), StepContext() / i, false)) {
+        const Record outputs = row_of(mean_of_passes({sample}, /*has_targets=*/false), 0, 1);
+        parts.push_back(
+            map_back(to_device(network_.decode(sample, outputs), at::kCPU), sample, source));
+        Tiling::mark(parts.back(), windows[i]);
+      }
+    }
+  }
+
+  Record mean_of_passes(const std::vector<Record>& samples, bool has_targets = true) const {
+    Record outputs = forward_samples(samples, 0, has_targets);
     if (passes_.count() == 1) return outputs;
     for (int64_t pass = 1; pass < passes_.count(); ++pass)
       add_dense(outputs, forward_samples(samples, pass));
@@ -157,7 +182,8 @@ class SamplePredictor {
     return outputs;
   }
 
-  Record forward_samples(const std::vector<Record>& samples, int64_t pass) const {
+  Record forward_samples(const std::vector<Record>& samples, int64_t pass,
+                         bool has_targets = true) const {
     Batch batch = collate(samples);
     if (const at::Device device = network_.model().state().device();
         !device.is_cpu() && !inference_.forward) {
@@ -165,7 +191,7 @@ class SamplePredictor {
     }
     const Record& given = batch.on_device ? *batch.on_device : batch.record;
     Record outputs = passes_.run(pass, given);
-    if (inference_.on_batch && pass == 0) inference_.on_batch(batch, outputs);
+    if (inference_.on_batch && pass == 0 && has_targets) inference_.on_batch(batch, outputs);
     if (!network_.flip_test()) return outputs;
     Record mirrored = given;
     for (Field& field : mirrored.fields) {
@@ -176,6 +202,7 @@ class SamplePredictor {
     return outputs;
   }
 
+  Tiling tiling_;
   const Network& network_;
   const Inference& inference_;
   ForwardPasses passes_;
@@ -360,6 +387,7 @@ void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& fr
                      "use a smaller --window (eval.window)");
       }
     } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&
+               Tiling(recipe).windows_of(item.source).empty() &&
                std::ssize(item.samples) <= batch_size) {
       run_batch_within_memory(FrozenGraph(network, {.replays = false}), recipe, {item}, batch_size,
                               inference);

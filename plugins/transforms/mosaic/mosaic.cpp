@@ -1,17 +1,12 @@
 #include <opencv2/imgproc.hpp>
 
+#include "common/boxes/cutting.hpp"
 #include "common/images/letterbox.hpp"
 #include "common/images/opencv.hpp"
 #include "common/instances/object_masks.hpp"
 #include "toolkit/sdk.hpp"
 
 namespace {
-
-using tk::Box;
-
-/// An object that has been cut is kept while this much of its area shows, and this many pixels.
-constexpr double kLeastShown = 0.25;
-constexpr double kLeastPixels = 2;
 
 /// Where an image goes along one axis of its tile.
 struct Span {
@@ -50,30 +45,6 @@ tk::Tensor fill_tile(const tk::Field& field, const Span& x, const Span& y, tk::S
   return pad(
       part, {x.before, tile.width - x.before - x.count, y.before, tile.height - y.before - y.count},
       common::blank_of(field));
-}
-
-/// Cuts the sample's objects to the window, and drops the objects of which too little is left.
-void cut_objects(tk::Record& sample, const Box& window) {
-  std::optional<std::vector<int64_t>> kept;
-  for (tk::Field& field : sample.fields()) {
-    if (field.role != TK_ROLE_BOXES) continue;
-    const std::vector<Box> former = tk::to_boxes(field.tensor);
-    const std::vector<Box> boxes = common::boxes_within(sample, former, window);
-    std::vector<int64_t> rows;
-    for (int64_t i = 0; i < std::ssize(boxes); ++i) {
-      const double whole = former[i].area();
-      const Box& cut = boxes[i];
-      const bool is_whole = cut.area() > 0.99 * whole;
-      if (is_whole || (cut.area() >= kLeastShown * whole &&
-                       std::min(cut.width(), cut.height()) >= kLeastPixels))
-        rows.push_back(i);
-    }
-    if (!kept) kept = rows;
-    field.tensor = tk::to_tensor(boxes);
-    sample.set(field);
-  }
-  common::clip_object_masks(sample, window);
-  if (kept) tk::keep_objects(sample, *kept);
 }
 
 tk::Tensor joined_masks(const std::vector<tk::Record>& tiles) {
@@ -157,8 +128,8 @@ class Mosaic {
     tk::move_geometry(sample, {x.scale(), y.scale(), x.shift(tile.left), y.shift(tile.top)});
     const auto left = static_cast<double>(tile.left + x.before);
     const auto top = static_cast<double>(tile.top + y.before);
-    cut_objects(sample, {left, top, left + static_cast<double>(x.count),
-                         top + static_cast<double>(y.count)});
+    common::cut_objects(sample, {left, top, left + static_cast<double>(x.count),
+                                 top + static_cast<double>(y.count)});
     return sample;
   }
 

@@ -101,7 +101,9 @@ struct NetworkOptions {
   std::vector<std::string> settings{};
   std::vector<std::string> plugin_path{};
   std::function<void(tk_severity, const std::string&)>
-      log{};  ///< It must not throw, or use a Network.
+      log{};           ///< It must not throw, or use a Network.
+  int64_t tile = 0;    ///< Unless 0, objects are also sought in tiles of this side.
+  bool track = false;  ///< The inputs are a video's frames, in order, and objects get "track_ids".
 };
 
 /// Failures are thrown as tk::Error. Any number of threads may predict at once.
@@ -112,6 +114,9 @@ class Network {
   explicit Network(const Path& checkpoint) : Network(NetworkOptions{checkpoint}) {}
   explicit Network(NetworkOptions options)
       : options_(std::make_unique<NetworkOptions>(std::move(options))) {
+    if (options_->tile != 0)
+      options_->settings.push_back(concat("filters.merge_tiles.tile_size=", options_->tile));
+    if (options_->track) options_->settings.emplace_back("filters.byte_track.use=byte_track");
     const std::vector<const char*> settings = null_terminated(options_->settings);
     const std::vector<const char*> folders = null_terminated(options_->plugin_path);
     tk_network_options plain{};

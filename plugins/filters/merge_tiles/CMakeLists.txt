@@ -1,0 +1,1 @@
+toolkit_add_plugin(merge_tiles SOURCES merge_tiles.cpp LIBRARIES plugin_common)

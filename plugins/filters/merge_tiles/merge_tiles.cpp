@@ -1,0 +1,153 @@
+#include <numeric>
+
+#include "common/boxes/objects.hpp"
+#include "common/instances/object_masks.hpp"
+#include "toolkit/sdk.hpp"
+
+namespace {
+
+using common::Object;
+using tk::Box;
+
+constexpr double kSameOverlap = 0.5;
+/// A box is cut if it ends within this share of its tile's side from an inner edge.
+constexpr double kEdgeShare = 0.01;
+/// A detection gives an object its shape only if it scores this share of the object's best.
+constexpr double kTrustedShare = 0.5;
+/// An object that no view shows whole is more likely a part of something else.
+constexpr double kFragmentDiscount = 0.5;
+
+/// A tile, or the whole image.
+struct View {
+  Box window;
+  std::vector<size_t> rows{};
+  std::vector<size_t> neighbours{};
+};
+
+/// The detections of one image, grouped by the object that they show.
+class Merger {
+ public:
+  Merger(const tk::Record& prediction, const Box& image)
+      : image_(image), objects_(common::read_objects(prediction)), taken_(objects_.size()) {
+    for (const Box& window : to_boxes(prediction["tiles"])) {
+      if (views_.empty() || views_.back().window != window) views_.push_back({window});
+      views_.back().rows.push_back(view_of_.size());
+      view_of_.push_back(views_.size() - 1);
+    }
+    for (size_t a = 0; a < views_.size(); ++a) {
+      for (size_t b = 0; b < views_.size(); ++b) {
+        if (a != b && !intersection(views_[a].window, views_[b].window).empty())
+          views_[a].neighbours.push_back(b);
+      }
+    }
+  }
+
+  void merge(tk::Record& prediction) {
+    const std::vector<tk::ObjectMask> masks = common::masks_of(prediction, std::ssize(objects_));
+    std::vector<size_t> order(objects_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](size_t row) { return objects_[row].score; });
+    std::vector<int64_t> kept;
+    std::vector<Object> merged;
+    std::vector<tk::ObjectMask> merged_masks;
+    for (const size_t best : order) {
+      if (taken_[best]) continue;
+      const std::vector<size_t> parts = parts_of(group_around(best));
+      Object& object = merged.emplace_back(objects_[parts[0]]);
+      object.score = objects_[best].score * (is_cut(parts[0]) ? kFragmentDiscount : 1);
+      std::vector<tk::Run> runs;
+      for (const size_t part : parts) {
+        const Box& box = objects_[part].box;
+        object.box = {std::min(object.box.x0, box.x0), std::min(object.box.y0, box.y0),
+                      std::max(object.box.x1, box.x1), std::max(object.box.y1, box.y1)};
+        runs.insert(runs.end(), masks[part].runs.begin(), masks[part].runs.end());
+      }
+      merged_masks.push_back(tk::ObjectMask::united(std::move(runs)));
+      kept.push_back(static_cast<int64_t>(parts[0]));
+    }
+    tk::keep_objects(prediction, kept);
+    common::write_detections(prediction, merged);
+    if (prediction.has("masks")) common::write_masks(prediction, merged_masks);
+  }
+
+ private:
+  bool is_cut(size_t row) const {
+    const Box& window = views_[view_of_[row]].window;
+    const Box& box = objects_[row].box;
+    const double margin = kEdgeShare * std::max(window.width(), window.height());
+    return (window.x0 > image_.x0 && box.x0 < window.x0 + margin) ||
+           (window.y0 > image_.y0 && box.y0 < window.y0 + margin) ||
+           (window.x1 < image_.x1 && box.x1 > window.x1 - margin) ||
+           (window.y1 < image_.y1 && box.y1 > window.y1 - margin);
+  }
+
+  /// The free detection of another view that agrees best with this one, where both views show the
+  /// image. So a part matches its whole, and a small object does not match one that it lies in.
+  std::optional<size_t> partner_in(const View& view, size_t row) const {
+    const Box shared = intersection(view.window, views_[view_of_[row]].window);
+    const Box own = intersection(objects_[row].box, shared);
+    std::optional<size_t> partner;
+    if (own.empty()) return partner;
+    for (const size_t other : view.rows) {
+      if (taken_[other] || objects_[other].label != objects_[row].label) continue;
+      if (iou(own, intersection(objects_[other].box, shared)) > kSameOverlap &&
+          (!partner || objects_[other].score > objects_[*partner].score))
+        partner = other;
+    }
+    return partner;
+  }
+
+  bool is_trusted(size_t row, size_t best) const {
+    return objects_[row].score >= kTrustedShare * objects_[best].score;
+  }
+
+  /// With at most one detection of each view, since a view finds each object once.
+  std::vector<size_t> group_around(size_t best) {
+    std::vector<size_t> group{best};
+    std::set<size_t> used{view_of_[best]};
+    taken_[best] = true;
+    for (size_t i = 0; i < group.size(); ++i) {
+      if (!is_trusted(group[i], best)) continue;
+      for (const size_t view : views_[view_of_[group[i]]].neighbours) {
+        const std::optional<size_t> partner =
+            used.contains(view) ? std::nullopt : partner_in(views_[view], group[i]);
+        if (!partner) continue;
+        group.push_back(*partner);
+        used.insert(view);
+        taken_[*partner] = true;
+      }
+    }
+    return group;
+  }
+
+  /// The best detection that shows all of the object; or else all that show parts.
+  std::vector<size_t> parts_of(std::vector<size_t> group) const {
+    std::erase_if(group, [&, best = group[0]](size_t row) { return !is_trusted(row, best); });
+    std::ranges::stable_sort(group, std::greater(),
+                             [&](size_t row) { return objects_[row].score; });
+    const auto whole = std::ranges::find_if(group, [&](size_t row) { return !is_cut(row); });
+    return whole == group.end() ? group : std::vector{*whole};
+  }
+
+  Box image_;
+  std::vector<Object> objects_;
+  std::vector<bool> taken_;
+  std::vector<View> views_;
+  std::vector<size_t> view_of_;
+};
+
+struct MergeTiles {
+  void apply(const tk::Record& source, tk::Record& prediction) const {
+    if (!prediction.has("tiles")) return;
+    const tk::Size size = tk::image_size(source);
+    Merger merger(prediction,
+                  {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)});
+    prediction.erase("tiles");
+    merger.merge(prediction);
+  }
+};
+
+}  // namespace
+
+TK_PLUGIN(tk::filter<MergeTiles>("merge_tiles"))

@@ -1,0 +1,47 @@
+"""Writes two COCO datasets for measuring tiles: OUT/photos has the first 64 photos of a split that
+are 640 pixels wide and at most 480 high, and OUT/sheets has the same ones in sheets of 4 x 4.
+
+Usage: python sheets.py COCO_FOLDER OUT
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from PIL import Image
+
+WIDTH, HEIGHT, ACROSS, PHOTOS = 640, 480, 4, 64
+
+
+def write(folder, source, truth, photos, across):
+    (folder / "val").mkdir(parents=True)
+    images, annotations = [], []
+    for number, first in enumerate(range(0, len(photos), across**2), 1):
+        sheet = Image.new("RGB", (across * WIDTH, across * HEIGHT), (114, 114, 114))
+        for place, photo in enumerate(photos[first : first + across**2]):
+            left, top = place % across * WIDTH, place // across * HEIGHT
+            picture = Image.open(source / photo["file_name"]).convert("RGB")
+            sheet.paste(picture, (left, top))
+            for item in truth["annotations"]:
+                if item["image_id"] == photo["id"]:
+                    x, y, width, height = item["bbox"]
+                    box = [x + left, y + top, width, height]
+                    annotations.append(item | {"image_id": number, "bbox": box, "segmentation": []})
+        sheet = picture if across == 1 else sheet
+        sheet.save(folder / f"val/{number}.png")
+        size = {"width": sheet.width, "height": sheet.height}
+        images.append({"id": number, "file_name": f"{number}.png"} | size)
+    labels = truth | {"images": images, "annotations": annotations}
+    (folder / "val/_annotations.coco.json").write_text(json.dumps(labels))
+
+
+def main(coco, out):
+    truth = json.loads((coco / "annotations/instances_val2017.json").read_text())
+    photos = sorted(truth["images"], key=lambda photo: photo["id"])
+    photos = [p for p in photos if p["width"] == WIDTH and p["height"] <= HEIGHT][:PHOTOS]
+    for name, across in (("photos", 1), ("sheets", ACROSS)):
+        write(out / name, coco / "val2017", truth, photos, across)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
