@@ -29,6 +29,8 @@ Flags train_flags() {
               "data.path"},
              budget_flag(),
              like_flag(),
+             {"tile", "SIZE", "plan to train on tiles of this many pixels, or with 0 on none",
+              "filters.merge_tiles.tile_size"},
              {"no-plan", "", "keep the plugin's own recipe, whatever the data", "plan", "false"},
              {"shards", "DIR", "pack the dataset there, unless it is already, and train from that",
               "data.shards"},

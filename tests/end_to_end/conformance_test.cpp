@@ -40,6 +40,8 @@ class Conformance : public HubModelTest {
     const auto data = [](const std::string& path) { return Strings{"--data", path}; };
     if (plugin == "integral_l1")
       return {"--plugin", "simplepose", "--set", "codec.integral=sigmoid"};
+    if (plugin == "merge_tiles")
+      return {"--plugin", "dfine", "--set", "filters.merge_tiles.tile_size=200"};
     if (plugin == "image_reader") return data(scratch.write_image("a.ppm"));
     if (plugin == "video_reader")
       return data(scratch.write(

@@ -223,6 +223,28 @@ TEST_F(Planning, SmallerObjectsAndALongerBudgetGetALargerInput) {
   EXPECT_LT(side("small --budget 1s"), unhurried);
 }
 
+TEST_F(Planning, TinyObjectsInLargeImagesAreTrainedOnAndSoughtInTiles) {
+  write_boxes("tiny", 1100, 12);
+  write_boxes("large", 1100, 300);
+  const auto tile_of = [](const Json& recipe) {
+    return member(member(member(recipe, "filters"), "merge_tiles"), "tile_size");
+  };
+  EXPECT_EQ(tile_of(plan("large --budget 1m")["recipe"]), nullptr);
+  EXPECT_EQ(tile_of(config("--data large --tile 500")), 500);
+  EXPECT_FALSE(config("--data tiny --budget 1m --tile 0")["transforms"].contains("tile_crop"));
+  for (const char* plugin : {"dfine", "ssd_resnet34"}) {
+    const Json recipe = plan(fmt::format("tiny --budget 1m --plugin {}", plugin))["recipe"];
+    EXPECT_GE(12 * recipe["input_size"][0].get<double>() / tile_of(recipe).get<double>(), 8);
+    EXPECT_EQ(recipe["transforms"]["tile_crop"]["size"], tile_of(recipe));
+    Strings order = names_of(recipe["transforms"]);
+    std::erase(order, "crop");
+    EXPECT_THAT(Strings(order.begin(), order.begin() + 3),
+                ElementsAre("tile_crop", "mosaic", "resize"));
+  }
+  train("--data tiny --tile 500 --set input_size=64 --max-steps 1", "run");
+  EXPECT_EQ(tile_of(stored_recipe("run/best.safetensors")), 500);
+}
+
 TEST_F(Planning, ARecipeAScriptsFlagAndNoPlanKeepThePluginsOwnSettings) {
   write_boxes();
   scratch.write("seed.yaml", "plugin: ssd_resnet34");

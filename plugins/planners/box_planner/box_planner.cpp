@@ -1,6 +1,7 @@
 // docs/planning.md gives these rules in words.
 #include "start.hpp"
 #include "survey.hpp"
+#include "tiles.hpp"
 
 namespace box_planner {
 namespace {
@@ -134,7 +135,7 @@ void plan_augmentation(const Situation& situation, const Plan& plan, const Surve
 struct BoxPlanner {
   static void plan(const tk::Node& node, const std::vector<tk::Record>& samples,
                    const tk::NodeWriter& writer) {
-    const Survey survey(samples);
+    Survey survey(samples);
     if (survey.sides.empty()) return;
     const Situation situation(node);
     const Plan plan(writer);
@@ -142,9 +143,13 @@ struct BoxPlanner {
     const bool has_anchors = static_cast<bool>(situation["description.anchor_grids"]);
     // An SSD's weights have learnt its anchors, and the input that those are laid over.
     const bool keeps_anchors = has_anchors && situation.is_given("weights");
-    const tk::Size input = keeps_anchors || situation.is_given("input_size")
-                               ? tk::parse_size(situation.value("input_size"), "input_size")
-                               : plan_input(situation, plan, survey, start);
+    const auto planned_input = [&] {
+      return keeps_anchors || situation.is_given("input_size")
+                 ? tk::parse_size(situation.value("input_size"), "input_size")
+                 : plan_input(situation, plan, survey, start);
+    };
+    const Tiles tiles = plan_tiles(situation, plan, survey, side_of(planned_input()));
+    const tk::Size input = planned_input();
     if (has_anchors && !keeps_anchors) plan_anchors(situation, plan, survey, input);
     if (start.takes_queries) plan_queries(situation, plan, survey, start.denoises);
     if (!has_anchors) plan.set("codec.clip", true);
@@ -153,8 +158,9 @@ struct BoxPlanner {
     plan_optimizer(situation, plan, start.rates,
                    plan_batch(situation, plan, input, start.least_batch));
     const double cost = start.cost * side_of(input) * side_of(input) / 1e6;
-    plan_augmentation(situation, plan, survey, plan_length(situation, plan, cost),
+    plan_augmentation(situation, plan, survey, plan_length(situation, plan, cost, tiles.views),
                       start.plain_samples / samples_seen(situation, cost));
+    plan_tile_crop(situation, plan, tiles);
     if (situation.is_given("predict.score_threshold")) return;
     plan.set("eval.choose_threshold", true);
     plan.because("eval.choose_threshold", "Prediction takes the threshold with the best F1.");
