@@ -48,9 +48,8 @@ class ByteTrack {
  private:
   /// ByteTrack's limits suit a detector whose threshold is a half, so scores are stretched to that.
   double stretched(double score) const {
-    return score <= threshold_
-               ? kConfident * score / threshold_
-               : kConfident + (1 - kConfident) * (score - threshold_) / (1 - threshold_);
+    const double room = score <= threshold_ ? threshold_ : std::min(threshold_, 1 - threshold_);
+    return std::min(kConfident * (1 + (score - threshold_) / room), 1.0);
   }
 
   std::vector<Detection> detections_in(const tk::Record& prediction) const {

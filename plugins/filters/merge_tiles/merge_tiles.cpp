@@ -16,12 +16,16 @@ constexpr double kEdgeShare = 0.01;
 constexpr double kTrustedShare = 0.5;
 /// An object that no view shows whole is more likely a part of something else.
 constexpr double kFragmentDiscount = 0.5;
+/// It is dropped if this share of it lies in a larger one.
+constexpr double kContainedShare = 0.9;
 
 /// A tile, or the whole image.
 struct View {
   Box window;
   std::vector<size_t> rows{};
   std::vector<size_t> neighbours{};
+  std::vector<size_t>
+      shaped{};  ///< The merged objects that it gave their shapes, or parts of them.
 };
 
 /// The detections of one image, grouped by the object that they show.
@@ -48,7 +52,7 @@ class Merger {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(),
                              [&](size_t row) { return objects_[row].score; });
-    std::vector<int64_t> kept;
+    std::vector<int64_t> rows;
     std::vector<Object> merged;
     std::vector<tk::ObjectMask> merged_masks;
     for (const size_t best : order) {
@@ -61,14 +65,21 @@ class Merger {
         const Box& box = objects_[part].box;
         object.box = {std::min(object.box.x0, box.x0), std::min(object.box.y0, box.y0),
                       std::max(object.box.x1, box.x1), std::max(object.box.y1, box.y1)};
+        views_[view_of_[part]].shaped.push_back(rows.size());
         runs.insert(runs.end(), masks[part].runs.begin(), masks[part].runs.end());
       }
       merged_masks.push_back(tk::ObjectMask::united(std::move(runs)));
-      kept.push_back(static_cast<int64_t>(parts[0]));
+      rows.push_back(static_cast<int64_t>(parts[0]));
     }
-    tk::keep_objects(prediction, kept);
+    tk::keep_objects(prediction, rows);
     common::write_detections(prediction, merged);
     if (prediction.has("masks")) common::write_masks(prediction, merged_masks);
+    std::vector<int64_t> kept;
+    for (int64_t i = 0; i < std::ssize(merged); ++i) {
+      if (!is_cut(rows[i]) || !lies_in_another(merged[i], views_[view_of_[rows[i]]], merged))
+        kept.push_back(i);
+    }
+    tk::keep_objects(prediction, kept);
   }
 
  private:
@@ -96,6 +107,20 @@ class Merger {
         partner = other;
     }
     return partner;
+  }
+
+  /// What a tile shows of a round or slanted object need not fill that part of its box.
+  bool lies_in_another(const Object& fragment, const View& view,
+                       const std::vector<Object>& merged) const {
+    return std::ranges::any_of(view.neighbours, [&](size_t neighbour) {
+      return std::ranges::any_of(views_[neighbour].shaped, [&](size_t index) {
+        const Object& other = merged[index];
+        return other.label == fragment.label && other.score >= fragment.score &&
+               other.box.area() > fragment.box.area() &&
+               intersection(other.box, fragment.box).area() >=
+                   kContainedShare * fragment.box.area();
+      });
+    });
   }
 
   bool is_trusted(size_t row, size_t best) const {

@@ -35,7 +35,8 @@ class Tiles : public HostTest {
                                     "query_masks, score_threshold: 0.1}},"
                                     " filters: {{merge_tiles: {{tile_size: {}}}}}}}",
                                     tile));
-    const Network network(session, tiled, yaml("{input_size: [64], classes: [r, g, b]}"));
+    const Network network(session, tiled,
+                          yaml("{input_size: [64], channels: 3, classes: [r, g, b]}"));
     Record found;
     const Record source{{image_field(planes.to(at::kByte).mul(255))}, {}};
     run_inference(
