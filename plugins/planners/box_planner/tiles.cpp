@@ -18,7 +18,7 @@ Tiles plan_tiles(const common::Situation& situation, const common::Plan& plan, S
                  double side) {
   const double own = std::sqrt(survey.pixels);
   const double shown = survey.small_side * side;
-  double tile = situation["given." + kTileSize].as_or(0.0);
+  double tile = situation.value(kTileSize).as_or(0.0);
   if (!situation.is_given("filters.merge_tiles")) {
     tile =
         32 * std::ceil(std::max({own * shown / (2 * kTooFewPixels), side, own / kMostAcross}) / 32);

@@ -55,7 +55,9 @@ struct StreamReader {
   StreamReader() { common::disable_opencv_threads(); }
 
   void read(const tk::Source& source, const tk::Sink& emit) const {
-    if (source.bytes.data() != nullptr) throw tk::BadInput("streams are not read from memory");
+    if (std::error_code absent;
+        source.bytes.data() != nullptr || std::filesystem::is_regular_file(source.path, absent))
+      return VideoReader().read(source, emit);
     VideoFile video("the stream", open_stream(source.path));
     const bool is_live = video.stated_length() == 0;
     emit_frames(video, emit, is_live);
