@@ -86,10 +86,14 @@ TEST_F(DeviceGraphs, TheUNetsStepsAreSteady) { expect_steady_steps("unet_pipe");
 TEST_F(DeviceGraphs, FastPosesStepsAreSteady) { expect_steady_steps("fastpose"); }
 TEST_F(DeviceGraphs, PraNetsStepsAreSteadyAtEachScale) { expect_steady_steps("pranet"); }
 
-TEST_F(DeviceGraphs, VitPoseIsReplayedWithItsDropPath) {
+TEST_F(DeviceGraphs, VitPosesReplayedDropPathIsThatOfTheEagerStepsAfterResuming) {
   const std::string flags =
-      small_run("vitpose") + "--batch-size 2 --no-eval --max-steps 4 --set model.drop_path=0.5";
-  EXPECT_THAT(expect_as_eager(flags), HasSubstr("mock: replay"));
+      small_run("vitpose") + "--batch-size 2 --no-eval --set model.drop_path=0.5 ";
+  EXPECT_EQ(occurrences(train(flags + "--max-steps 4", "graphed", with_mock).err, "mock: replay"),
+            6);
+  train(flags + "--max-steps 2", "resumed", with_mock);
+  succeed("train", words("--resume resumed --max-steps 4"), with_mock);
+  expect_same_bits("resumed", "graphed");
 }
 
 TEST_F(DeviceGraphs, DetrIsReplayedAroundItsMatching) {
