@@ -1,6 +1,8 @@
 """Holds the published shapes of ViTPose, with seeded weights, against transformers.
 
 From the same folder, photo and boxes, toolkit-predict must give transformers' joints.
+A random map may be nearly flat at its peak. DARK then steps far, by an amount that a crop's
+rounding changes, so those joints are counted and measured apart.
 """
 
 import json
@@ -12,6 +14,7 @@ import torch
 from detections import command_line, run
 from PIL import Image
 from transformers import VitPoseForPoseEstimation, VitPoseImageProcessor
+from transformers.models.vitpose import image_processing_vitpose as decoding
 from vitpose import find_poses, vitpose_config
 
 # Whether the decoder is simple; the width, layers and heads; the experts and their channels.
@@ -26,7 +29,8 @@ SHAPES = {
 KEYS = ["hidden_size", "num_hidden_layers", "num_attention_heads", "num_experts", "part_features"]
 # In shares of the photo: all of it, a tall box, and a wide one at its corner.
 BOXES = [[0, 0, 1, 1], [0.3, 0.11, 0.23, 0.8], [0.58, 0.7, 0.42, 0.3]]
-LIMITS = {"pixels": 0.5, "score": 1e-3}
+LIMITS = {"pixels": 0.5, "score": 1e-3, "flat peaks": 2}
+FAR_CELLS = 5
 
 
 @torch.no_grad()
@@ -51,8 +55,13 @@ def compare(options, folder):
     photo = Image.open(options.photo).convert("RGB")
     boxes = (torch.tensor(BOXES) * torch.tensor(2 * photo.size)).tolist()
     network = VitPoseForPoseEstimation.from_pretrained(folder).eval()
-    *_, theirs = find_poses(network, VitPoseImageProcessor.from_pretrained(folder), photo, boxes)
+    _, maps, theirs = find_poses(
+        network, VitPoseImageProcessor.from_pretrained(folder), photo, boxes
+    )
     del network
+    peaks, _ = decoding.get_keypoint_predictions(maps.numpy())
+    steps = decoding.post_dark_unbiased_data_processing(peaks.copy(), maps.numpy(), 11) - peaks
+    flat = torch.from_numpy(steps).abs().amax(2) > FAR_CELLS
 
     entry = {"image_id": 1, "file_name": options.photo.name, "score": 1}
     (folder / "boxes.json").write_text(json.dumps([entry | {"bbox": box} for box in boxes]))
@@ -61,7 +70,13 @@ def compare(options, folder):
     poses = json.loads((folder / "found/alphapose-results.json").read_text())
     poses.sort(key=lambda pose: pose["box"][0])
     apart = (torch.tensor([pose["keypoints"] for pose in poses]).view_as(theirs) - theirs).abs()
-    return {"pixels": apart[..., :2].max().item(), "score": apart[..., 2].max().item()}
+    pixels = apart[..., :2].amax(2)
+    return {
+        "pixels": pixels[~flat].max().item(),
+        "score": apart[..., 2].max().item(),
+        "flat peaks": flat.sum().item(),
+        "pixels there": (pixels * flat).max().item(),
+    }
 
 
 def main():
@@ -75,8 +90,8 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             write_seeded_folder(shape, Path(scratch))
             errors = compare(options, Path(scratch))
-        print(f"{shape}:", ", ".join(f"{k} {v:.1e}" for k, v in errors.items()), flush=True)
-        faults += [f"{shape}'s {key}" for key, error in errors.items() if not error <= LIMITS[key]]
+        print(f"{shape}:", ", ".join(f"{k} {v:.2g}" for k, v in errors.items()), flush=True)
+        faults += [f"{shape}'s {key}" for key, limit in LIMITS.items() if not errors[key] <= limit]
     if faults:
         sys.exit(f"error: too far apart: {', '.join(faults)}")
 
