@@ -31,6 +31,7 @@ END
 }
 
 draw ssd 4
+draw rfdetr 4
 draw pranet 4
 draw unet 1
 draw pose 4

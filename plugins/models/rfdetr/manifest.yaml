@@ -48,8 +48,8 @@ demo:
   codec: {use: query_masks}
   loss: {mask_points: boxes}
   metrics: {coco_segm: {}}
-  eval: {select: segm_AP}
-  train: {epochs: 4, batch_size: 4, accumulate: 1}
+  eval: {select: segm_AP, every: 4, choose_threshold: true}
+  train: {epochs: 8, batch_size: 4, accumulate: 1}
   optimizer: {name: muon, lr: 3e-3, backbone_lr_factor: 0.3}
   schedule: {name: cosine, warmup_epochs: 0.5}
 
