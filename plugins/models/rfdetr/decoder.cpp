@@ -64,8 +64,8 @@ std::vector<Tensor> Decoder::operator()(Tensor x, const Tensor& boxes, const Ten
   const Tensor places = place_(box_code(boxes, width_));
 
   // A box for each point, as x and y in turn: one short axis at the end would be slow to broadcast.
-  std::vector<int64_t> axes;
-  for (int64_t i = 0; i < 2 * heads_ * points_; ++i) axes.push_back(i % 2);
+  std::vector<int64_t> axes(2 * heads_ * points_);
+  for (int64_t i = 0; i < std::ssize(axes); ++i) axes[i] = i % 2;
   const std::vector<Tensor> box = boxes.chunk(2, 2);
   const Tensor centres = index_select(box[0], 2, Tensor::from(axes));
   const Tensor spreads = index_select(box[1] / (2 * points_), 2, Tensor::from(axes));

@@ -21,6 +21,7 @@ tk::nn::Layer projector(const tk::Scope& s, int64_t in, int64_t width, int64_t b
   const int64_t half = width / 2;
   const tk::nn::Sequential enter = conv_unit(s / "0.cv1", in, width, 1);
   std::vector<tk::nn::Sequential> chain;
+  chain.reserve(blocks);
   for (int64_t i = 0; i < blocks; ++i) {
     chain.push_back({conv_unit(s / "0.m" / i / "cv1", half, half, 3),
                      conv_unit(s / "0.m" / i / "cv2", half, half, 3)});

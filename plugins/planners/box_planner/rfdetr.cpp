@@ -21,7 +21,7 @@ RfdetrShape light_shape() {
 double rfdetr_cost(const RfdetrShape& shape, bool masks, bool frozen) {
   const auto of = [&](const char* key) { return static_cast<double>(shape.at(key).back()); };
   const double trunk = 36e-3 * of("stages") * std::pow(of("trunk_width") / of("patch"), 2);
-  const double mask_block = 0.03 * of("width") * (1 + of("width") / 128) * 4;
+  const double mask_block = 0.12 * of("width") * (1 + of("width") / 128);
   return trunk * (frozen ? 1 : 3) +
          of("decoder_layers") * (of("width") / 8 + (masks ? mask_block : 0));
 }
@@ -71,6 +71,22 @@ bool plan_new_decoder(const common::Situation& situation, const common::Plan& pl
   return !is_new;
 }
 
+/// Changes `shape` if it `is_open`.
+void plan_for_cpu(const common::Situation& situation, const common::Plan& plan, bool is_open,
+                  RfdetrShape& shape) {
+  if (!is_open) {
+    plan.set("model.active_groups", 1);
+    plan.because("model.active_groups", "On a CPU, more samples teach more than more groups.");
+    return;
+  }
+  for (const auto& [option, value] : light_shape()) {
+    if (situation.is_given("model." + option)) continue;
+    plan.set("model." + option, value[0]);
+    shape[option] = value;
+  }
+  plan.because("model.width", "A narrow, shallow decoder leaves a CPU time for more samples.");
+}
+
 }  // namespace
 
 Start plan_rfdetr(const common::Situation& situation, const common::Plan& plan, bool has_outlines) {
@@ -86,16 +102,7 @@ Start plan_rfdetr(const common::Situation& situation, const common::Plan& plan, 
   RfdetrShape shape = common::rfdetr_shape(common::rfdetr_size(size), situation.value("model"));
   if (tunes) plan.set("model.spare_classes", 0);
   if (!tunes) plan.set("model.size", size);
-  if (!tunes && !has_size && !situation.has_gpu()) {
-    for (const auto& [option, value] : light_shape()) {
-      if (situation.is_given("model." + option)) continue;
-      plan.set("model." + option, value[0]);
-      shape[option] = value;
-    }
-  } else if (!situation.has_gpu()) {
-    plan.set("model.active_groups", 1);
-    plan.because("model.active_groups", "On a CPU, more samples teach more than more groups.");
-  }
+  if (!situation.has_gpu()) plan_for_cpu(situation, plan, !tunes && !has_size, shape);
   const bool freezes =
       has_trained_trunk && !situation.has_gpu() && !situation.is_given("train.freeze");
   if (freezes) {

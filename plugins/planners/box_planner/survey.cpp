@@ -5,6 +5,17 @@
 #include "common/boxes/objects.hpp"
 
 namespace box_planner {
+namespace {
+
+int64_t outlines_in(const tk::Record& sample) {
+  for (const tk::Field& field : sample.fields()) {
+    if (field.role != TK_ROLE_OBJECT_MASKS) continue;
+    return std::ranges::count(tk::to_object_masks(field.tensor), false, &tk::ObjectMask::empty);
+  }
+  return 0;
+}
+
+}  // namespace
 
 Survey::Survey(const std::vector<tk::Record>& samples) {
   const std::vector<tk::Size> sizes = common::image_sizes(samples);
@@ -17,11 +28,7 @@ Survey::Survey(const std::vector<tk::Record>& samples) {
     areas.push_back(static_cast<double>(sizes[i].height * sizes[i].width));
     aspects.push_back(static_cast<double>(sizes[i].width) / static_cast<double>(sizes[i].height));
     counts.push_back(0);
-    for (const tk::Field& field : samples[i].fields()) {
-      if (field.role != TK_ROLE_OBJECT_MASKS) continue;
-      for (const tk::ObjectMask& mask : tk::to_object_masks(field.tensor))
-        outlined += mask.empty() ? 0 : 1;
-    }
+    outlined += outlines_in(samples[i]);
     for (const common::Object& object : common::read_objects(samples[i])) {
       if (object.ignored() || object.box.empty()) continue;
       sides.push_back(std::sqrt(object.box.area() / areas.back()));
