@@ -18,6 +18,9 @@ constexpr double kTrustedShare = 0.5;
 constexpr double kFragmentDiscount = 0.5;
 /// It is dropped if this share of it lies in a larger one.
 constexpr double kContainedShare = 0.9;
+/// The whole image is a poor view of what takes less than this share of a tile's side, so such a
+/// detection counts like a fragment.
+constexpr double kSmallShare = 0.8;
 
 /// A tile, or the whole image.
 struct View {
@@ -31,13 +34,17 @@ struct View {
 /// The detections of one image, grouped by the object that they show.
 class Merger {
  public:
-  Merger(const tk::Record& prediction, const Box& image)
-      : image_(image), objects_(common::read_objects(prediction)), taken_(objects_.size()) {
+  Merger(const tk::Record& prediction, const Box& image, double tile_size)
+      : image_(image),
+        tile_size_(tile_size),
+        objects_(common::read_objects(prediction)),
+        taken_(objects_.size()) {
     for (const Box& window : to_boxes(prediction["tiles"])) {
       if (views_.empty() || views_.back().window != window) views_.push_back({window});
       views_.back().rows.push_back(view_of_.size());
       view_of_.push_back(views_.size() - 1);
     }
+    discount_small_objects();
     for (size_t a = 0; a < views_.size(); ++a) {
       for (size_t b = 0; b < views_.size(); ++b) {
         if (a != b && !intersection(views_[a].window, views_[b].window).empty())
@@ -83,6 +90,15 @@ class Merger {
   }
 
  private:
+  void discount_small_objects() {
+    const auto side_of = [](const Box& box) { return std::max(box.width(), box.height()); };
+    for (size_t row = 0; row < objects_.size(); ++row) {
+      if (views_[view_of_[row]].window == image_ &&
+          side_of(objects_[row].box) < kSmallShare * tile_size_)
+        objects_[row].score *= kFragmentDiscount;
+    }
+  }
+
   bool is_cut(size_t row) const {
     const Box& window = views_[view_of_[row]].window;
     const Box& box = objects_[row].box;
@@ -156,21 +172,30 @@ class Merger {
   }
 
   Box image_;
+  double tile_size_;
   std::vector<Object> objects_;
   std::vector<bool> taken_;
   std::vector<View> views_;
   std::vector<size_t> view_of_;
 };
 
-struct MergeTiles {
+class MergeTiles {
+ public:
+  explicit MergeTiles(const tk::Setup& setup)
+      : tile_size_(setup.options["tile_size"].as<double>()) {}
+
   void apply(const tk::Record& source, tk::Record& prediction) const {
     if (!prediction.has("tiles")) return;
     const tk::Size size = tk::image_size(source);
     Merger merger(prediction,
-                  {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)});
+                  {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)},
+                  tile_size_);
     prediction.erase("tiles");
     merger.merge(prediction);
   }
+
+ private:
+  double tile_size_;
 };
 
 }  // namespace

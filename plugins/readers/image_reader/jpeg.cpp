@@ -17,7 +17,6 @@ namespace {
 
 constexpr int kExifMarker = JPEG_APP0 + 1;
 constexpr std::string_view kExif = "Exif";
-constexpr size_t kMostPixels = size_t{1} << 28;
 /// A block of 64 pixels takes a bit at least, so a file that claims more is cut short.
 constexpr size_t kMostPixelsAByte = 512;
 
@@ -74,7 +73,7 @@ Header read_header(Decoder& decoder, std::span<const unsigned char> bytes) {
   jpeg_read_header(&decoder, TRUE);
   if ((decoder.num_components != 1 && decoder.num_components != 3) ||
       size_t{decoder.image_width} * decoder.image_height >
-          std::min(kMostPixels, kMostPixelsAByte * bytes.size()))
+          std::min<size_t>(kMostImagePixels, kMostPixelsAByte * bytes.size()))
     throw Fault();
   Header header;
   for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker != nullptr;

@@ -58,7 +58,7 @@ class Tiles : public HostTest {
     Record prediction = boxes_sample(1, 1, numbers(table.slice(1, 4, 8)), Numbers(rows.size(), 0));
     prediction.set({"tiles", table.slice(1, 0, 4), TK_ROLE_PER_OBJECT});
     prediction.set({"scores", table.select(1, 8), TK_ROLE_PER_OBJECT});
-    return Filter(session, yaml("use: merge_tiles"), Json::object())
+    return Filter(session, yaml("{use: merge_tiles, tile_size: 120}"), Json::object())
         .apply(boxes_sample(200, 100, {}, {}), prediction);
   }
 };
@@ -97,6 +97,12 @@ TEST_F(Tiles, APartTakesTheShapeOfItsWholeAndCountsHalfWithoutOne) {
                                {80, 0, 200, 100, 110, 10, 160, 30, 0.7}});
   EXPECT_THAT(numbers(found, "boxes"), Near({110, 10, 160, 30, 105, 60, 120, 80}));
   EXPECT_THAT(numbers(found, "scores"), Near({0.9, 0.4}));
+}
+
+TEST_F(Tiles, TheWholeImageIsTrustedOnlyWithLargeObjects) {
+  const Record found =
+      merged({{0, 0, 200, 100, 20, 50, 180, 90, 0.8}, {0, 0, 200, 100, 10, 10, 20, 20, 0.8}});
+  EXPECT_THAT(numbers(found, "scores"), Near({0.8, 0.4}));
 }
 
 TEST_F(Tiles, SizesThatMakeNoSenseAreRefused) {
