@@ -48,8 +48,10 @@ class Labelme : public common::DetectionIndex {
     if (!fs::is_directory(root_))
       throw tk::BadInput(setup.path, ": name the folder that holds labelme's files");
     any_folder(root_, "train", 0, [&](const fs::path& folder, const std::string& split) {
-      for (const fs::path& file : common::files_in(folder, ".json"))
-        common::report_fault([&] { return file.string(); }, [&] { add_file(file, split); });
+      for (const fs::path& file : common::files_in(folder, ".json")) {
+        if (!common::report_fault([&] { return file.string(); }, [&] { add_file(file, split); }))
+          add_to_split("train", nullptr);
+      }
       return false;
     });
     if (splits().empty()) throw tk::BadInput(setup.path, ": it has no JSON file with 'shapes'");

@@ -152,6 +152,12 @@ TEST_F(OutlineLabels, LabelmesImagesAreFoundAfterTheyWereMovedOrRenamed) {
                                                  HasSubstr("gone.ppm does not exist")}));
 }
 
+TEST_F(OutlineLabels, LabelmesOnlyFileIsNamedIfItIsDamaged) {
+  scratch.write("a.json", R"({"imagePath": "a.ppm", "shapes": [],})");
+  open();
+  EXPECT_THAT(problems(), ElementsAre(HasSubstr("error a.json: not valid JSON")));
+}
+
 TEST_F(OutlineLabels, LabelmesFilesYieldToTheDatasetThatWasMadeOfThem) {
   write_coco("[{bbox: [1, 1, 5, 5]}]");
   write_labelme("train/a.json", "[]");
