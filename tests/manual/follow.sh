@@ -38,7 +38,7 @@ toolkit-train() {
   case $(value_of --plugin "$@") in
     unet_pipe) flags+=(--set model.n_feat=2) ;;
     pranet) flags+=(--set input_size=32 --set train.scales=1) ;;
-    *) [[ $* == *my_scans* || $* == *my_pictures* ]] || flags+=(--set input_size=64) ;;
+    *) [[ $* == *my_scans* || $* == *my_outlines* || $* == *my_pictures* ]] || flags+=(--set input_size=64) ;;
   esac
   [[ -n $(value_of --data "$@") ]] || flags+=(--set dataset.val=2 --set dataset.test=2)
   run toolkit-train "$@" "${flags[@]}"

@@ -67,6 +67,8 @@ done
 for n in {1..4}; do
   picture "my_pictures/images/$n.pgm" "$n" $((n % 2 ? 200 : 120)) 40
   picture "my_pictures/masks/$n.pgm" "$n" $((n % 2 ? 1 : 2)) 0
+  picture "my_outlines/images/$n.pgm" "$n" 200 40
+  picture "my_outlines/instances/$n.pgm" "$n" 1 0
   split=$( ((n <= 3)) && echo Tr || echo Ts)
   volume "my_scans/images$split/case_$n.nrrd" "$n" 200 40
   volume "my_scans/labels$split/case_$n.nrrd" "$n" 1 0
