@@ -1,6 +1,7 @@
 #include "common/command.hpp"
 #include "common/help.hpp"
 #include "common/settings.hpp"
+#include "host/jobs/detector_run.hpp"
 #include "host/jobs/inspect.hpp"
 #include "host/jobs/plan.hpp"
 #include "host/pack/pack.hpp"
@@ -99,6 +100,15 @@ void pack(const Invocation& invocation, const Arguments& arguments, const Recipe
                         result["bytes"].get<double>() / 1e6));
 }
 
+Json plan_as_json(const TrainingPlan& plan, const Recipe& recipe) {
+  Json shown{{"plugin", recipe.at("plugin")},
+             {"batch_size", recipe.at("train.batch_size")},
+             {"input_size", recipe.at("input_size")}};
+  shown.update(plan.summary);
+  shown.update({{"reasons", plan.reasons}, {"recipe", recipe.to_store()}});
+  return shown;
+}
+
 void plan(const Invocation& invocation, const Arguments& arguments, const Json& user) {
   if (const std::string path = to_display(user["data"]["path"]);
       !is_remote(path) && !is_present(path))
@@ -108,19 +118,23 @@ void plan(const Invocation& invocation, const Arguments& arguments, const Json& 
       is_to_be_planned(user, config_file(invocation.session, arguments).contains("plugin"))
           ? plan_training(invocation.session, user, budget)
           : TrainingPlan{user};
-  const Recipe recipe = recipe_of(invocation.session, made);
+  Session& session = invocation.session;
+  const Recipe recipe =
+      with_budget_shared(recipe_of(session, made), user, budget, session.registry());
+  const TrainingPlan detector =
+      recipe.get<bool>("detector.train") ? plan_detector(session, recipe) : TrainingPlan{};
+  const bool has_detector = detector.keys.contains("plugin");
   if (arguments.has("json")) {
-    Json shown{{"plugin", recipe.at("plugin")},
-               {"batch_size", recipe.at("train.batch_size")},
-               {"input_size", recipe.at("input_size")}};
-    shown.update(made.summary);
-    shown.update({{"reasons", made.reasons}, {"recipe", recipe.to_store()}});
+    Json shown = plan_as_json(made, recipe);
+    if (has_detector) shown["detector"] = plan_as_json(detector, recipe_of(session, detector));
     invocation.console.print(to_text(shown) + "\n");
   } else if (made.lines.empty()) {
     invocation.console.print(fmt::format("Nothing is planned, so {} trains with its own recipe.\n",
                                          recipe.text("plugin")));
   } else {
     invocation.console.print(join(made.lines, "\n") + "\n");
+    if (has_detector)
+      invocation.console.print("\nFor its detector:\n" + join(detector.lines, "\n") + "\n");
   }
 }
 

@@ -7,7 +7,9 @@
 #include "common/ranks.hpp"
 #include "common/settings.hpp"
 #include "host/base/yaml.hpp"
+#include "host/infer/detector_choice.hpp"
 #include "host/jobs/cross_validation.hpp"
+#include "host/jobs/detector_run.hpp"
 #include "host/jobs/plan.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
@@ -128,6 +130,7 @@ Json cross_validate(const Invocation& invocation, const Arguments& arguments, Js
   // Later folds take the first one's plan, so that their outputs can be averaged. If an earlier
   // command began that one, they also take its length.
   user["data"]["fold"] = fmt::format("1/{}", folds);
+  user["detector"]["train"] = false;
   const bool continues = is_begun(1);
   const auto each = budget ? std::optional(*budget / static_cast<double>(folds)) : std::nullopt;
   const TrainingPlan plan =
@@ -167,6 +170,39 @@ void warn_of_unused_precision(const Invocation& invocation, const Arguments& arg
     invocation.console.warn(
         "without --amp, training is in float32 whatever --opt-level or --amp-type says");
   }
+}
+
+/// Before the first network trains, so that what would stop its detector shows at once. If nothing
+/// can plan one, the recipe is changed to do without.
+std::optional<TrainingPlan> prepare_detector(Session& session, Recipe& recipe,
+                                             const fs::path& folder) {
+  if (!folder.empty()) {
+    RunFolder::require_free(folder);
+    RunFolder::require_free(folder / kOwnDetector);
+  }
+  TrainingPlan plan = plan_detector(session, recipe);
+  if (plan.keys.contains("plugin")) return plan;
+  session.reporter().warn("no detector is trained, since no installed plugin plans one");
+  recipe = {overlay(recipe.tree(), {{"detector", {{"train", false}}}}), session.registry()};
+  return std::nullopt;
+}
+
+/// Trains as a rank of the run. The first rank then trains the run's detector, if it has one.
+Json train_networks(Session& session, TrainRequest request, const Json& user) {
+  const bool trains_detector = request.recipe.get<bool>("detector.train") && !request.profile;
+  if (!trains_detector) return train(session, std::move(request));
+  DetectorRequest detector{.recipe = request.recipe,
+                           .result = {},
+                           .user = user,
+                           .resumed = request.resume ? request.resume->given() : fs::path(),
+                           .limits = request.limits,
+                           .budget = request.budget,
+                           .clock = request.clock};
+  if (!request.resume) detector.plan = prepare_detector(session, request.recipe, request.out);
+  if (!request.resume && !detector.plan) return train(session, std::move(request));
+  if (request.budget) *request.budget -= request.recipe.get<double>("detector.budget");
+  detector.result = train(session, std::move(request));
+  return detector.result.is_null() ? Json() : train_detector(session, detector);
 }
 
 void run(const Invocation& invocation) {
@@ -209,7 +245,8 @@ void run(const Invocation& invocation) {
   const TrainingPlan plan =
       plans ? plan_training(invocation.session, user, budget) : TrainingPlan{user};
   const Recipe recipe =
-      resume ? resume->recipe(user, invocation.session) : recipe_of(invocation.session, plan);
+      resume ? resume->recipe(user, invocation.session)
+             : with_budget_shared(recipe_of(invocation.session, plan), user, budget, registry);
   if (arguments.has("print-config")) {
     invocation.console.print(to_yaml(recipe.tree()));
     return;
@@ -231,20 +268,19 @@ void run(const Invocation& invocation) {
     return;
   }
   if (launch.rank == 0) warn_of_unused_precision(invocation, arguments, recipe);
-  const Json result = train(invocation.session, {.recipe = recipe,
-                                                 .out = folder,
-                                                 .resume = std::move(resume),
-                                                 .limits = limits,
-                                                 .plan = plan.lines,
-                                                 .budget = budget,
-                                                 .clock = clock,
-                                                 .profile = arguments.has("prof"),
-                                                 .remote = is_remote(out) ? out : "",
-                                                 .launch = launch,
-                                                 .abandon = [&](const Error& error) {
-                                                   _exit(report_failure(invocation.console, error));
-                                                 }});
-  print_result(invocation, arguments, result);
+  TrainRequest request{
+      .recipe = recipe,
+      .out = folder,
+      .resume = std::move(resume),
+      .limits = limits,
+      .plan = plan.lines,
+      .budget = budget,
+      .clock = clock,
+      .profile = arguments.has("prof"),
+      .remote = is_remote(out) ? out : "",
+      .launch = launch,
+      .abandon = [&](const Error& error) { _exit(report_failure(invocation.console, error)); }};
+  print_result(invocation, arguments, train_networks(invocation.session, std::move(request), user));
 }
 
 std::string plugin_help(const Invocation& invocation) {

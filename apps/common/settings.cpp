@@ -2,10 +2,13 @@
 
 #include "host/base/address.hpp"
 #include "host/base/yaml.hpp"
+#include "host/infer/detector_choice.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/recipe/migration.hpp"
 #include "host/recipe/places.hpp"
 #include "host/run/trained.hpp"
+#include "host/storage/hub.hpp"
+#include "host/weights/foreign.hpp"
 #include "host/weights/run_layout.hpp"
 
 namespace toolkit::app {
@@ -36,6 +39,10 @@ Json trusted_config(Session& session, const Arguments& arguments, const Json& ty
     if ((is_stored || key == "out") && member(file, key).is_string() && !typed.contains(key))
       require_given(key, file[key], origin, "--" + key);
   }
+  if (is_stored && !member(typed, "detector").contains("source")) {
+    require_given("detector.source", to_display(member(member(file, "detector"), "source")), origin,
+                  "--detector");
+  }
   Json trusted = without_foreign_caches(
       file, typed, is_stored ? RecipeSource::kStored : RecipeSource::kHandWritten);
   if (member(member(trusted, "data"), "shards") != member(member(file, "data"), "shards") &&
@@ -44,6 +51,17 @@ Json trusted_config(Session& session, const Arguments& arguments, const Json& ty
                             origin);
   }
   return trusted;
+}
+
+/// The address of the detector that was trained with a remote network, or "".
+std::string remote_detector(Session& session, const std::string& place, const fs::path& fetched) {
+  if (!is_remote(place) || place.starts_with(kHubPrefix) || fetched.extension() != ".safetensors" ||
+      member(member(load_any_weights(session, fetched).recipe, "detector"), "train") != true)
+    return "";
+  Address run(place);
+  if (fs::path(run.filename()).extension() == ".safetensors") run = run.parent();
+  if (run.filename() == run_layout::kCheckpoints) run = run.parent();
+  return (run / kOwnDetector).text();
 }
 
 }  // namespace
@@ -61,8 +79,10 @@ Flags dataset_flags() {
 }
 
 Flag detector_flag() {
-  return {"detector", "FILE", "for poses: a detector's checkpoint, or a JSON file of boxes",
-          "detector.source"};
+  return {
+      "detector", "FILE|hf:ID",
+      "for poses: a detector's checkpoint, a JSON file of boxes, auto, or none for whole images",
+      "detector.source"};
 }
 
 Flag like_flag() {
@@ -221,6 +241,10 @@ NetworkSource network_source(const Invocation& invocation, const Arguments& argu
   }
   const fs::path checkpoint = others.empty() ? fs::path() : others.front();
   std::erase(others, checkpoint);
+  if (!checkpoint.empty() && !member(user, "detector").contains("source")) {
+    const std::string detector = remote_detector(invocation.session, places.front(), checkpoint);
+    if (!detector.empty()) user["detector"]["source"] = detector;
+  }
   if (checkpoint.empty() && member(user, "weights").is_string())
     user["weights"] = run_layout::fetch_weights(invocation.session, user["weights"]);
   if (arguments.has("cfg")) {

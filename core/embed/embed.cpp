@@ -3,6 +3,7 @@
 #include "host/base/threads.hpp"
 #include "host/data/open.hpp"
 #include "host/infer/companions.hpp"
+#include "host/infer/detector_choice.hpp"
 #include "host/infer/first_stage.hpp"
 #include "host/infer/prediction_options.hpp"
 #include "host/infer/sources.hpp"
@@ -108,7 +109,8 @@ class OpenNetwork {
         reporter_(options),
         session_(registry_, reporter_, never_),
         trained_(session_, fetch_if_on_hub(session_, source)),
-        recipe_(with_prediction_options(trained_.recipe(), source.user, registry_)),
+        recipe_(with_prediction_options(with_detector(session_, trained_, DetectorFallback::kOwn),
+                                        source.user, registry_)),
         network_(session_, recipe_, trained_.description()),
         companions_(session_, trained_) {
     require_usable(recipe_, source.user);

@@ -1,4 +1,4 @@
-# MPII's joints. It has no sigmas, so it serves for training only.
+# MPII's joints. It has no sigmas of its own.
 names: [right_ankle, right_knee, right_hip, left_hip, left_knee, left_ankle, pelvis, thorax, neck,
   head, right_wrist, right_elbow, right_shoulder, left_shoulder, left_elbow, left_wrist]
 flip_pairs: [[0, 5], [1, 4], [2, 3], [10, 15], [11, 14], [12, 13]]

@@ -1,6 +1,7 @@
 // What the commands make of label files that are empty, huge, or numbered in their own way.
 #include "support/command_test.hpp"
 #include "support/label_cases.hpp"
+#include "support/pose_data.hpp"
 
 namespace toolkit::test {
 namespace {
@@ -9,12 +10,7 @@ class LabelRuns : public CommandTest {
  protected:
   static Strings words(const std::string& text) { return split(text, ' '); }
   static Strings tiny_poses() {
-    return words(
-        "--plugin hrnet --threads 1 --backbone none --set input_size=32,32 --set "
-        "model.modules=1,1,1 "
-        "--set model.blocks2=1,1 --set model.blocks3=1,1,1 --set model.blocks4=1,1,1,1 --set "
-        "model.channels2=4,4 --set model.channels3=4,4,4 --set model.channels4=4,4,4,4 --epochs 1 "
-        "--out run");
+    return words(std::string(kTinyPoseNetwork) + "--no-plan --epochs 1 --out run");
   }
 };
 

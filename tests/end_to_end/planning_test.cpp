@@ -270,7 +270,7 @@ TEST_F(Planning, ARecipeAScriptsFlagAndNoPlanKeepThePluginsOwnSettings) {
   EXPECT_THAT(error_of("train", words("--data boxes --no-plan")), HasSubstr("--plugin NAME"));
 }
 
-TEST_F(Planning, PosesAreNotPlannedAndTheUserIsAskedForAModel) {
+TEST_F(Planning, KeypointsInAnyLayoutArePlannedAsPoses) {
   for (const std::string name : {"a", "b", "c"}) {
     scratch.write_image("yolo/images/" + name + ".jpg");
     scratch.write("yolo/labels/" + name + ".txt", "0 .5 .5 .2 .2 .5 .5 2\n");
@@ -280,17 +280,27 @@ TEST_F(Planning, PosesAreNotPlannedAndTheUserIsAskedForAModel) {
   scratch.write("roboflow/train/_annotations.coco.json",
                 read("coco/annotations/person_keypoints_train.json"));
   fs::copy(scratch / "coco/train", scratch / "roboflow/train");
-  for (const std::string data : {"coco", "yolo", "roboflow"}) {
-    const auto asks = AllOf(HasSubstr("no model was planned for " + data),
-                            HasSubstr("choose a model with --plugin NAME: "));
-    EXPECT_THAT(error_of("train", {"--data", data, "--max-steps", "0"}), asks);
-    EXPECT_THAT(error_of("data", {"plan", data}), asks);
+  scratch.write("mixed/annotations/instances_train.json",
+                read("coco/annotations/person_keypoints_train.json"));
+  fs::copy(scratch / "coco/train", scratch / "mixed/train");
+  for (const std::string data : {"coco", "yolo", "roboflow", "mixed"}) {
+    const Json shown = plan(data);
+    EXPECT_EQ(shown["recipe"]["codec"]["use"], "heatmaps") << data;
+    EXPECT_EQ(shown["recipe"]["dataset"]["use"], "coco_poses") << data;
+  }
+  scratch.write("nose.yaml", "names: [nose]");
+  train("--data yolo --set dataset.skeleton=nose.yaml --max-steps 1 --set input_size=32", "run");
+  EXPECT_EQ(losses("run").size(), 1);
+  EXPECT_EQ(losses("run/detector").size(), 1);
+  for (const std::string plugin : {"fastpose", "fastpose_duc", "hrnet", "simplepose", "vitpose"}) {
+    const Json shown = plan("coco --plugin " + plugin);
+    EXPECT_EQ(shown["plugin"], plugin);
+    EXPECT_TRUE(shown["reasons"].contains("input_size")) << plugin;
+    EXPECT_TRUE(member(shown["recipe"]["phases"], "dpg").is_null()) << plugin;
   }
   // Their boxes still train a detector that is asked for.
-  EXPECT_THAT(error_of("data", words("plan yolo")), HasSubstr("has keypoints too"));
+  EXPECT_THAT(error_of("data", words("plan yolo --dataset yolo")), HasSubstr("has keypoints too"));
   EXPECT_TRUE(plan("yolo --plugin dfine")["reasons"].contains("input_size"));
-  EXPECT_THAT(succeed("data", words("plan coco --plugin fastpose")).out,
-              HasSubstr("Nothing is planned, so fastpose"));
   EXPECT_FALSE(exists("runs"));
 }
 

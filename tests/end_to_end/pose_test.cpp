@@ -128,7 +128,7 @@ TEST_F(PoseRuns, IntegralRegressionGoesThroughTheDpgPhaseAndResumesExactly) {
 TEST_F(PoseRuns, ASkeletonOfOnesOwnLearnsAndAMismatchIsReportedBeforeTheFirstStep) {
   write_split("train", 3);
   write_split("val", 3);
-  const std::string flags = "--plugin hrnet --data data --out run " + tiny_network();
+  const std::string flags = "--plugin hrnet --no-plan --data data --out run " + tiny_network();
   EXPECT_THAT(error_of("train", args(flags + "--set dataset.skeleton=coco17")),
               HasSubstr("it has 3 joints, but the skeleton has 17"));
   EXPECT_FALSE(exists("run"));
@@ -205,7 +205,7 @@ TEST_F(PoseRuns, AFileOfBoxesIsScoredApartAndBothKindsOfNmsRemoveItsDuplicates) 
   EXPECT_THAT(error_of("eval", args("--checkpoint run --detector other.json --skip-bad")),
               HasSubstr("is it for another dataset?"));
   EXPECT_THAT(error_of("eval", args("--checkpoint run --detector yolo")),
-              HasSubstr("--detector yolo: no such file. No detector is built in"));
+              HasSubstr("--detector yolo: no such file. Names such as yolo do not work"));
 }
 
 TEST_F(PoseRuns, ADetectorAndAPoseNetworkAnnotateAVideoAndFillAMissingFileOfBoxes) {

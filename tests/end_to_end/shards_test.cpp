@@ -10,7 +10,8 @@ namespace {
 constexpr const char* kShardsSsd = "--plugin ssd_resnet34 --no-plan --set input_size=32 ";
 constexpr const char* kShardsUNet = "--plugin unet_pipe --n_feat 8 --set model.depth=1 ";
 constexpr const char* kShardsHrNet =
-    "--plugin hrnet --set input_size=32,32 --set model.modules=1,1,1 --set model.blocks2=1,1 "
+    "--plugin hrnet --no-plan --set input_size=32,32 --set model.modules=1,1,1 --set "
+    "model.blocks2=1,1 "
     "--set model.blocks3=1,1,1 --set model.blocks4=1,1,1,1 --set model.channels2=4,4 "
     "--set model.channels3=4,4,4 --set model.channels4=4,4,4,4 ";
 

@@ -6,6 +6,8 @@
 
 #include <fcntl.h>
 
+#include "support/pose_data.hpp"
+
 namespace toolkit::test {
 namespace {
 
@@ -41,6 +43,21 @@ TEST_F(Storage, AKilledRunResumesFromTheBucketAloneToAnUnbrokenRunsWeights) {
   };
   EXPECT_EQ(losses("unbroken").size(), step + 3);
   EXPECT_EQ(losses("server/bucket/run"), losses("unbroken"));
+}
+
+TEST_F(Storage, ARunsOwnDetectorIsUploadedResumedAndFoundThere) {
+  write_fish(scratch, "fish");
+  succeed_with("train", std::string(kTinyPoseNetwork) +
+                            "--data fish --epochs 2 "
+                            "--out @/run --max-steps 1");
+  ASSERT_GT(fs::remove_all(scratch / "runs"), 0);
+  succeed_with("train", "--resume @/run --max-steps 2");
+  std::vector<int64_t> steps;
+  for (const Json& line : events("server/bucket/run/detector", "step"))
+    steps.push_back(line["step"]);
+  EXPECT_THAT(steps, ElementsAre(1, 2));
+  succeed_with("predict", "--checkpoint @/run fish/images/1.ppm --score-threshold 0 --out found");
+  EXPECT_GT(Json::parse(read("found/alphapose-results.json")).size(), 1);
 }
 
 TEST_F(Storage, RanksFetchAndPackOnceAndOneUploads) {

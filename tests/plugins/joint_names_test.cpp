@@ -115,6 +115,36 @@ TEST_F(JointNames, CocosJointsKeepTheirSigmasInAnotherOrder) {
   EXPECT_EQ(skeleton("sigmas"), yaml("[0.107, 0.026, 0.107]"));
 }
 
+TEST_F(JointNames, JointsWithoutSigmasAreScoredWithTheUsualOnes) {
+  write("train", {"head", "tail"});
+  open("dataset: {skeleton: " + scratch.write("own.yaml", "names: [head, tail]") + "}");
+  EXPECT_EQ(skeleton("sigmas"), yaml("[0.067, 0.067]"));
+
+  // Both joints are 5 pixels off in a box of 2500, so the OKS is exp(-25 / (2 * 0.134^2 * 2500)),
+  // or 0.757, which passes six of the ten thresholds.
+  const std::string results = scratch.write(
+      "results.json",
+      R"([{"image_id": 1, "category_id": 1, "score": 1, "keypoints": [10, 25, 1, 11, 25, 1]}])");
+  const Json scores =
+      Metric(session, yaml("use: coco_keypoints"), Json::object())
+          .score_files(scratch / "annotations/person_keypoints_train.json", results);
+  EXPECT_NEAR(scores["AP"].get<double>(), 0.6, 1e-6);
+}
+
+TEST_F(JointNames, ADetectorGetsWholeImagesWithEveryObjectOfTheKind) {
+  write("train", {"head", "tail"});
+  const std::string name = "annotations/person_keypoints_train.json";
+  Json file = Json::parse(read_text(scratch / name));
+  file["categories"].push_back(yaml("{id: 2, name: boat}"));
+  for (const char* more : {"{image_id: 1, category_id: 1, bbox: [90, 0, 20, 10]}",
+                           "{image_id: 1, category_id: 2, bbox: [1, 1, 9, 9]}"})
+    file["annotations"].push_back(yaml(more));
+  scratch.write(name, to_text(file));
+  open("dataset: {use: coco_poses, boxes: true}");
+  EXPECT_FALSE(dataset->description().contains("skeleton"));
+  EXPECT_THAT(numbers(get(0), "boxes"), Near({5, 5, 55, 55, 90, 0, 100, 10}));
+}
+
 class YoloPoses : public JointNames {
  protected:
   void open_with(const std::string& keys, const std::string& lines) {

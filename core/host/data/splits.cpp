@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "host/data/name_ties.hpp"
 #include "host/data/sample_groups.hpp"
 
 namespace toolkit {
@@ -22,6 +23,16 @@ Subset filled_split(const Dataset& dataset, const std::string& split) {
   return subset;
 }
 
+/// The files that the run of this split.json validated on.
+std::set<std::string> held_out_files(const std::string& path) {
+  const Json names = member(parse_json(read_text(path), path), "val");
+  if (!names.is_array() || !std::ranges::all_of(names, &Json::is_string))
+    throw InputError("{}: data.split_like takes a run's split.json, with a list 'val'", path);
+  std::set<std::string> files;
+  for (const Json& name : names) files.insert(source_name(name));
+  return files;
+}
+
 class SplitPlanner {
  public:
   SplitPlanner(const Dataset& dataset, const Recipe& recipe, Reporter& reporter)
@@ -31,6 +42,7 @@ class SplitPlanner {
         finds_groups_(recipe.get<bool>("data.find_groups")),
         val_split_(recipe.text("data.val_split")),
         fold_(recipe.text("data.fold")),
+        split_like_(recipe.text("data.split_like")),
         pool_(training_split()),
         val_(given_val()),
         sides_(pool_.size(), Side::kTrain) {}
@@ -69,6 +81,11 @@ class SplitPlanner {
 
   /// Empty if the validation samples are to come from the training split, or there are to be none.
   Subset given_val() const {
+    if (!split_like_.empty()) {
+      if (val_split_ == "auto" && fold_.empty()) return {};
+      throw InputError(
+          "data.split_like chooses the validation samples; leave out --fold and data.val_split");
+    }
     if (fold_.empty()) {
       if (val_split_ == "auto") return has_split("val") ? whole_split(dataset_, "val") : Subset{};
       return val_split_ == "none" ? Subset{} : filled_split(dataset_, val_split_);
@@ -148,12 +165,31 @@ class SplitPlanner {
     return kept;
   }
 
+  /// For each sample that is not left out, whether the other run validated on its group.
+  std::vector<bool> held_out_by_other_run(const SampleGroups& groups) const {
+    const std::set<std::string> files = held_out_files(split_like_);
+    const Strings all = groups.all().train;
+    std::set<std::string> chosen;
+    for (int64_t i = 0; i < pool_.size(); ++i) {
+      if (files.contains(source_name(pool_.names[i]))) chosen.insert(all[i]);
+    }
+    std::vector<bool> marked;
+    for (const std::string& group : remaining(groups)) marked.push_back(chosen.contains(group));
+    const auto count = std::count(marked.begin(), marked.end(), true);
+    if (count == 0 || count == std::ssize(marked)) {
+      throw InputError("{}: it holds out {} of the split '{}'; is it of another dataset?",
+                       split_like_, count == 0 ? "nothing" : "all", pool_.split);
+    }
+    return marked;
+  }
+
   void divide(SampleGroups& groups) {
     groups.loosen_to(fold_.empty() ? 2 : parse_fold(fold_).count);
     const auto seed = recipe_.get<int64_t>("seed");
     const auto by_fraction = finds_groups_ ? hold_out_closely : hold_out;
     const std::vector<bool> marked =
-        fold_.empty()
+        !split_like_.empty() ? held_out_by_other_run(groups)
+        : fold_.empty()
             ? by_fraction(remaining(groups), recipe_.get<double>("data.val_fraction"), seed)
             : take_fold(remaining(groups), fold_, seed);
     size_t next = 0;
@@ -168,6 +204,7 @@ class SplitPlanner {
   bool finds_groups_;
   std::string val_split_;
   std::string fold_;
+  std::string split_like_;
   Subset pool_;
   Subset val_;
   std::vector<Side> sides_;  ///< Of the samples of `pool_`.

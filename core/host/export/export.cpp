@@ -4,10 +4,12 @@
 #include "host/export/probes.hpp"
 #include "host/export/translation.hpp"
 #include "host/graph/shapes.hpp"
+#include "host/infer/detector_choice.hpp"
 #include "host/infer/prediction_options.hpp"
 #include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
 #include "host/recipe/training_crop.hpp"
+#include "host/weights/run_layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -146,6 +148,13 @@ Json export_onnx(Session& session, const NetworkSource& source, const ExportRequ
         "the network was trained on crops of {}; for toolkit-predict's results, run the graph on "
         "windows of that size",
         to_text(crop));
+  }
+  if (recipe.get<bool>("detector.train")) {
+    const fs::path run = run_layout::of_checkpoint(trained.origin()).value_or("RUN");
+    session.reporter().info(
+        "This graph looks into one box at a time. The run's detector, which finds the boxes, is a "
+        "graph of its own: toolkit-export --checkpoint {} --out detector.onnx",
+        shell_word(run / kOwnDetector));
   }
   for (const Json& entry : preprocessing) summary["preprocessing"].push_back(entry["use"]);
   if (request.out.has_parent_path()) fs::create_directories(request.out.parent_path());

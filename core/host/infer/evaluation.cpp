@@ -37,8 +37,9 @@ Json Evaluation::score(const Subset& subset, const Extras& extras) const {
   if (scores["samples"] == 0)
     throw InputError("the split '{}' has no sample to score", subset.split);
   if (first_stage == nullptr) return scores;
+  const Subset& images = first_stage->images();
   const Json second =
-      run(subset, subset.size(), "Evaluating in the detector's boxes", {outputs, first_stage});
+      run(images, images.size(), "Evaluating in the detector's boxes", {outputs, first_stage});
   for (const auto& [name, value] : second["metrics"].items())
     scores["metrics"]["det_" + name] = value;
   scores["note"] =

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "host/data/whole_images.hpp"
+#include "host/infer/detector_choice.hpp"
 #include "host/infer/prediction_options.hpp"
 #include "host/record/pixels.hpp"
 #include "host/run/trained.hpp"
@@ -14,6 +16,14 @@ constexpr double kScoringThreshold = 0.1;
 constexpr double kPredictingThreshold = 0.3;
 
 bool lists_objects(const fs::path& path) { return lowercase(path.extension()) == ".json"; }
+
+/// A detector keeps the threshold that was chosen for it, in its validation or by its importer.
+double predicting_threshold(const TrainedNetwork& detector) {
+  const Json& own = detector.recipe().at("predict.score_threshold");
+  const bool was_chosen = detector.recipe().get<bool>("eval.choose_threshold") ||
+                          !detector.checkpoint().progress.contains("step");
+  return was_chosen && own.is_number() ? own.get<double>() : kPredictingThreshold;
+}
 
 /// Hands on each sample that can be read.
 void for_each_image(Session& session, const Recipe& recipe, const Dataset& dataset,
@@ -38,47 +48,53 @@ void for_each_image(Session& session, const Recipe& recipe, const Dataset& datas
 }  // namespace
 
 FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
-                       const fs::path& source, std::optional<double> threshold)
+                       const fs::path& source, Purpose purpose)
     : source_(source) {
   if (!fs::exists(source)) {
     throw InputError(
-        "--detector {}: no such file. No detector is built in, so names such as yolo do not work; "
-        "give the checkpoint of any detection plugin, or a JSON file of boxes",
+        "--detector {}: no such file. Names such as yolo do not work; give auto, none, hf:ID, the "
+        "checkpoint of any detection plugin, or a JSON file of boxes",
         source.has_extension() ? source.string() : source.filename().string());
   }
   Json entry{{"use", recipe.at("detector.filter")},
              {"source", source.string()},
              {"class", recipe.at("detector.class")},
              {"skip_bad", recipe.at("data.skip_bad")}};
-  if (threshold) entry["score_threshold"] = *threshold;
-  if (!lists_objects(source)) {
+  Json threshold = purpose == Purpose::kPredicting ? recipe.at("predict.score_threshold") : Json();
+  if (lists_objects(source)) {
+    if (threshold.is_null() && purpose == Purpose::kPredicting) threshold = kPredictingThreshold;
+  } else {
     Json compute = Json::object();
     for (const std::string& key : keys_with(Trait::kCompute))
       compute[pointer_to(key)] = recipe.at(key);
     TrainedNetwork trained(session, {source, "", compute});
-    const Recipe all =
-        with_detector_options(trained.recipe(), threshold.value_or(0), session.registry());
+    if (threshold.is_null()) threshold = predicting_threshold(trained);
+    // Scoring takes all that prediction would, and more.
+    if (purpose == Purpose::kScoring)
+      threshold = std::min(threshold.get<double>(), kScoringThreshold);
+    const Recipe all = with_detector_options(trained.recipe(), threshold, session.registry());
     Model& model = detector_.emplace(session, all, trained.description()).network.model();
     trained.move_into(model);
     description["detector"] = model.description();
   }
+  entry["score_threshold"] = threshold;
   filter_.emplace(session, entry, description);
 }
 
 std::unique_ptr<FirstStage> FirstStage::for_inputs(Session& session, const Recipe& recipe,
                                                    const Json& description) {
   if (recipe.text("detector.source").empty()) return nullptr;
-  const Json& threshold = recipe.at("predict.score_threshold");
-  return std::make_unique<FirstStage>(
-      session, recipe, description, recipe.text("detector.source"),
-      threshold.is_null() ? kPredictingThreshold : threshold.get<double>());
+  return std::make_unique<FirstStage>(session, recipe, description, recipe.text("detector.source"),
+                                      Purpose::kPredicting);
 }
 
 std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recipe& recipe,
-                                                   const Dataset& dataset, const Subset& subset,
+                                                   const Dataset& dataset, const Subset& samples,
                                                    bool is_validation) {
   const fs::path file = is_validation ? recipe.text("data.boxes") : "";
-  fs::path source = recipe.text("detector.source");
+  Json description = dataset.description();
+  fs::path source = with_detector(session, recipe, description, {}, DetectorFallback::kNone)
+                        .text("detector.source");
   if (source.empty() && fs::exists(file)) source = file;
   if (source.empty()) {
     if (!file.empty()) {
@@ -89,21 +105,26 @@ std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recip
     }
     return nullptr;
   }
-  Json description = dataset.description();
+  const Subset subset = whole_images_of(dataset, samples).value_or(samples);
+  const auto make = [&] {
+    auto stage =
+        std::make_unique<FirstStage>(session, recipe, description, source, Purpose::kScoring);
+    stage->images_ = subset;
+    return stage;
+  };
   if (lists_objects(source)) {
     Json& split = description["split"] = {{"name", subset.split}, {"sources", Json::array()}};
     for_each_image(session, recipe, dataset, subset,
                    [&](const Record& sample) { split["sources"].push_back(sample.texts); });
     try {
-      return std::make_unique<FirstStage>(session, recipe, description, source, std::nullopt);
+      return make();
     } catch (const InputError& error) {
       if (source != file) throw;
       throw InputError("{} To do without it, add --set data.boxes=null", error.what());
     }
   }
 
-  auto stage =
-      std::make_unique<FirstStage>(session, recipe, description, source, kScoringThreshold);
+  auto stage = make();
   std::optional<Writer> writer;
   if (!file.empty() && !fs::exists(file)) {
     writer.emplace(session,

@@ -16,7 +16,8 @@ namespace toolkit {
 /// a detector's prediction, or reads them from a file. docs/plugins.md has its contract.
 class FirstStage {
  public:
-  /// From the recipe's `detector.source`; null without one. `description` is the second stage's.
+  /// From `detector.source`, as `with_detector` leaves it; null without one. `description` is the
+  /// second stage's.
   static std::unique_ptr<FirstStage> for_inputs(Session& session, const Recipe& recipe,
                                                 const Json& description);
 
@@ -27,13 +28,16 @@ class FirstStage {
                                                 const Dataset& dataset, const Subset& subset,
                                                 bool is_validation);
 
+  /// After `for_subset`, the samples to score with these objects: the subset's whole images.
+  const Subset& images() const { return images_; }
   /// The source with these objects in place of its own. Thread-safe.
   Record attach(Record source) const;
   /// Throws if a file had no objects for any source so far.
   void require_matched() const;
 
+  enum class Purpose : uint8_t { kScoring, kPredicting };
   FirstStage(Session& session, const Recipe& recipe, Json description, const fs::path& source,
-             std::optional<double> threshold);
+             Purpose purpose);
 
  private:
   struct Detector {
@@ -49,6 +53,7 @@ class FirstStage {
   Record find(const Record& source) const;
 
   fs::path source_;
+  Subset images_;
   std::optional<Detector> detector_;
   std::optional<Filter> filter_;
   std::map<std::string, Record> found_;  ///< For a subset, by the samples' names.

@@ -1,4 +1,6 @@
+#include "host/data/whole_images.hpp"
 #include "host/infer/companions.hpp"
+#include "host/infer/detector_choice.hpp"
 #include "host/infer/evaluation.hpp"
 #include "host/infer/results.hpp"
 #include "host/jobs/jobs.hpp"
@@ -81,12 +83,17 @@ struct Scoring {
     subset = choose_subset(*dataset, recipe, trained, request.split, session.reporter());
     network = std::make_unique<Network>(session, recipe, dataset->description());
     trained.move_into(*network);
+    const bool is_validation =
+        subset.split == "val" || subset.split == recipe.text("data.val_split");
+    const bool has_boxes = is_validation && !recipe.text("data.boxes").empty();
+    const bool may_detect =
+        recipe.get<bool>("detector.train") && !has_boxes && whole_images_of(*dataset, subset);
+    recipe = with_detector(session, recipe, dataset->description(), trained.origin(),
+                           may_detect ? DetectorFallback::kOwn : DetectorFallback::kNone);
     if (!request.output.folder.empty()) open_outputs(session, request.output);
     session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
                             is_held_out() ? "that training held out of" : "of", subset.split);
-    first_stage = FirstStage::for_subset(
-        session, recipe, *dataset, subset,
-        subset.split == "val" || subset.split == recipe.text("data.val_split"));
+    first_stage = FirstStage::for_subset(session, recipe, *dataset, subset, is_validation);
   }
 
   void open_outputs(Session& session, const OutputRequest& output) {

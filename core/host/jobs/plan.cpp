@@ -4,6 +4,7 @@
 #include "host/data/label_survey.hpp"
 #include "host/data/open.hpp"
 #include "host/data/roles.hpp"
+#include "host/jobs/detector_run.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
 #include "host/pack/open_dataset.hpp"
@@ -103,10 +104,12 @@ std::vector<const ComponentInfo*> planners_like(std::vector<const ComponentInfo*
   return planners;
 }
 
-std::optional<TrainingPlan> plan_with(Session& session, const Planner& planner, Json situation,
-                                      const std::vector<Record>& samples, const Json& user) {
+/// `ask` gives a planner's plan without the weights that are unavailable.
+std::optional<TrainingPlan> plan_with(Session& session, const std::function<Json(const Json&)>& ask,
+                                      const Json& user) {
+  Json unavailable = Json::array();
   for (Strings causes;;) {
-    const Json made = planner.plan(situation, samples);
+    const Json made = ask(unavailable);
     if (made.empty()) return std::nullopt;
     TrainingPlan plan = under_users_keys(made, user);
     const auto missing = fetch_planned(session, plan.keys, user);
@@ -115,11 +118,34 @@ std::optional<TrainingPlan> plan_with(Session& session, const Planner& planner, 
         plan.lines.insert(plan.lines.begin(), "Planning for other weights: " + join(causes, "; "));
       return plan;
     }
-    Json& unavailable = situation["unavailable"];
     if (std::ranges::count(unavailable, Json(missing->first)) != 0)
       throw InputError("{}", missing->second);
     unavailable.push_back(missing->first);
     causes.push_back(missing->second);
+  }
+}
+
+/// The format that reads the labels which this one passes over, or "".
+std::string format_for_unread(const Registry& registry, const Dataset& dataset) {
+  const Json& unread = member(dataset.description(), "unread_labels");
+  for (const ComponentInfo* format : registry.components("dataset")) {
+    if (unread.is_string() && member(format->description, "reads_labels") == unread)
+      return format->name;
+  }
+  return "";
+}
+
+/// The same for the format that the data is taken for, opened without the user's options, which
+/// may be the other's.
+std::string format_for_unread(Session& session, Json user) {
+  user.erase("dataset");
+  try {
+    const auto dataset =
+        open_dataset(session, with_dataset(session, recipe_before_plan(session, user)));
+    session.take_problems();
+    return format_for_unread(session.registry(), *dataset);
+  } catch (const InputError&) {
+    return "";  // It needs those options.
   }
 }
 
@@ -177,6 +203,7 @@ Json planning_situation(Session& session, const Recipe& recipe, const Dataset& d
             {"threads", recipe.at("threads") == 0 ? Json(available_cores()) : recipe.at("threads")},
             {"bfloat16", is_quick_in_bfloat16(device_of(recipe))},
             {"memory", total_bytes(device_of(recipe))}}},
+          {"can_train_detector", can_train_detector(session, recipe)},
           {"unavailable", Json::array()}};
 }
 
@@ -203,11 +230,25 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
     if (planners.empty() || !(is_remote(path) || is_present(path))) return {user};
   }
 
+  const bool may_choose_format =
+      !user.contains("plugin") && !member(user, "dataset").contains("use");
+  const auto plan_as = [&](const std::string& format) {
+    session.take_problems();
+    return plan_training(parent, overlay(given, {{"dataset", {{"use", format}}}}), budget);
+  };
+  if (may_choose_format && user.contains("dataset")) {
+    if (const std::string format = format_for_unread(session, user); !format.empty())
+      return plan_as(format);
+  }
   const Recipe recipe = with_dataset(session, recipe_before_plan(session, user));
   const auto dataset = open_dataset(session, recipe,
                                     may_take_object_masks(recipe, session.registry())
                                         ? Json{{"object_masks", "optional"}}
                                         : Json());
+  if (const std::string format = format_for_unread(session.registry(), *dataset);
+      may_choose_format && !format.empty()) {
+    return plan_as(format);
+  }
   // A model for the rest of the labels would pass over those without a word.
   if (const Json& unread = member(dataset->description(), "unread_labels");
       unread.is_string() && !user.contains("plugin")) {
@@ -227,16 +268,20 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
        {"budget", budget ? Json(*budget) : Json()}});
   for (const ComponentInfo* info : planners) {
     const Planner planner(session, info->name);
-    Json own = situation;
-    if (!user.contains("plugin")) {
+    const auto ask = [&](const Json& unavailable) {
+      Json own = situation;
+      own["unavailable"] = unavailable;
+      if (user.contains("plugin")) return planner.plan(own, samples);
       // What the user has set for a component is known only under the plugin's recipe.
-      const Json chosen = member(planner.plan(situation, samples), "plugin");
-      if (chosen.is_null()) continue;
+      const Json chosen = member(planner.plan(own, samples), "plugin");
+      if (chosen.is_null()) return Json();
       const Json keys = overlay(user, {{"plugin", chosen}});
       own.update(planning_situation(
           session, with_dataset(session, recipe_before_plan(session, keys)), *dataset, user));
-    }
-    if (auto plan = plan_with(session, planner, own, samples, user)) return std::move(*plan);
+      own["unavailable"] = unavailable;
+      return planner.plan(own, samples);
+    };
+    if (auto plan = plan_with(session, ask, user)) return std::move(*plan);
   }
   return {user};
 }

@@ -2,6 +2,7 @@
 
 #include "host/data/open.hpp"
 #include "host/infer/companions.hpp"
+#include "host/infer/detector_choice.hpp"
 #include "host/infer/first_stage.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/prediction_options.hpp"
@@ -34,6 +35,11 @@ void sort_as_frames(std::vector<InputFile>& files) {
   });
 }
 
+bool is_image_without_boxes(const Record& source) {
+  const Field* boxes = source.find("boxes");
+  return !source.texts.contains("video") && boxes != nullptr && boxes->tensor.numel() == 0;
+}
+
 }  // namespace
 
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
@@ -42,7 +48,8 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   Guard guard(session, {output.folder, output.address});
   std::vector<InputFile> files = find_inputs(
       inputs, guard, Sources::readable(session, trained.description()), session.reporter());
-  const Recipe recipe = with_prediction_options(trained.recipe(), source.user, session.registry());
+  const Recipe recipe = with_prediction_options(
+      with_detector(session, trained, DetectorFallback::kAny), source.user, session.registry());
   if (!recipe.entries("filters").empty()) sort_as_frames(files);
   Network network(session, recipe, trained.description());
   trained.move_into(network);
@@ -57,8 +64,12 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   const Sources sources(session, std::move(files), description);
   const FrozenGraph frozen(network, PredictorOptions::from(recipe));
   Strings failures(sources.size());
+  std::atomic<int64_t> without_boxes = 0;
   const auto attach = [&](std::optional<Record> record) {
-    if (record && first_stage) record = first_stage->attach(*record);
+    if (record && first_stage) {
+      record = first_stage->attach(*record);
+      if (is_image_without_boxes(*record)) ++without_boxes;
+    }
     return record ? std::optional(companions.attach(std::move(*record))) : record;
   };
   const auto run = [&](bool are_frames, int64_t count, const auto& read,
@@ -96,6 +107,12 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   });
   if (!results.empty() && first_stage) first_stage->require_matched();
   results.finish();
+  if (without_boxes > 0 && trained.recipe().text("detector.source").empty()) {
+    session.reporter().info(
+        "The detector found nothing in {} of the images; if they are cropped to one object "
+        "already, add --detector none",
+        without_boxes.load());
+  }
   report_problems(session, true);
   std::erase(failures, "");
   return {{"predicted", sources.size() - std::ssize(failures)}, {"failed", failures}};

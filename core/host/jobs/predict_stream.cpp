@@ -1,6 +1,7 @@
 #include "host/jobs/predict_stream.hpp"
 
 #include "host/infer/companions.hpp"
+#include "host/infer/detector_choice.hpp"
 #include "host/infer/first_stage.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/prediction_options.hpp"
@@ -42,7 +43,8 @@ Json result_of(const Record& frame, const Record& prediction, int64_t dropped,
 void predict_stream(Session& session, const NetworkSource& source, const std::string& address,
                     const OutputRequest& output, const std::function<void(const Json&)>& take) {
   TrainedNetwork trained(session, source);
-  const Recipe recipe = with_prediction_options(trained.recipe(), source.user, session.registry());
+  const Recipe recipe = with_prediction_options(
+      with_detector(session, trained, DetectorFallback::kAny), source.user, session.registry());
   Network network(session, recipe, trained.description());
   trained.move_into(network);
   const Companions companions(session, trained);

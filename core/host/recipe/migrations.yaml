@@ -70,3 +70,10 @@
   - {component: transform/patches, key: millimetres, was: false}
   - {component: transform/patches, key: in_plane, was: false}
   - {component: metric/label_scores, key: cases, was: false}
+  - {key: data.split_like, was: null}
+  - {key: detector.by_default, was: false}
+  - {key: detector.train, was: false}
+  - {key: detector.plugin, was: null}
+  - {key: detector.epochs, was: null}
+  - {key: detector.budget, was: 0}
+  - {component: dataset/coco_poses, key: boxes, was: false}

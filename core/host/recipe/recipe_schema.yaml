@@ -25,6 +25,7 @@ data.train_split: {type: string, default: train, help: the split to train on}
 data.val_split: {type: string, default: auto, help: "the split to validate on, or none; auto takes val, or else holds samples out"}
 data.val_fraction: {type: float, default: 0.1, min: 0.001, max: 0.9, help: the share of the training split that is held out}
 data.fold: {type: string, help: "K/N: validate on fold K (from 1) of the dataset's N folds, or else of N parts of the training split"}
+data.split_like: {type: path, traits: [resumable], help: "another run's split.json; hold out the same images as that run"}
 data.find_groups: {type: bool, default: true, help: "keep the samples of one photo, video or patient on one side, as the dataset, names and files show them"}
 data.group_pattern: {type: string, help: "a regular expression; file names with the same match, or first capture, stay on one side"}
 data.group_csv: {type: path, traits: [resumable], help: "a CSV file of file name and group; a group stays on one side"}
@@ -140,10 +141,15 @@ log.pictures: {type: int, default: 0, min: 0, help: "steps between pictures of a
 log.report: {type: bool, default: true, help: "write report.html, and refresh it at each validation"}
 log.tensorboard: {type: bool, default: true, help: write TensorBoard events}
 
-detector: {traits: [resumable, per_command]}
-detector.source: {type: path, help: "what finds the boxes that the network looks into: a detector's checkpoint, or a JSON file of boxes"}
-detector.class: {type: string, help: "the detector's class to take; by default the one named like the network's own"}
-detector.filter: {type: string, default: detector_boxes, help: "the filter that picks or reads those boxes, and the writer of data.boxes"}
+detector: {traits: [resumable]}
+detector.source: {type: path, traits: [per_command, address], help: "what finds the boxes that the network looks into: a detector's checkpoint, hf:ID, a JSON file of boxes, auto or none"}
+detector.class: {type: string, traits: [per_command], help: "the detector's class to take; by default the one named like the network's own"}
+detector.filter: {type: string, default: detector_boxes, traits: [per_command], help: "the filter that picks or reads those boxes, and the writer of data.boxes"}
+detector.by_default: {type: bool, default: true, help: "without detector.source, toolkit-predict takes a pretrained detector if the filter knows one for these objects"}
+detector.train: {type: bool, default: false, help: "then train a detector on the same images, in the run's folder detector, and score and predict with it"}
+detector.plugin: {type: string, help: that detector's model; by default a planner chooses it}
+detector.epochs: {type: int, min: 1, max: 100000000, help: its epochs; by default they are planned}
+detector.budget: {type: float, default: 0, min: 0, help: "the seconds that its training takes, or 0 for no such limit; --budget sets it to half"}
 
 predict: {traits: [resumable]}
 predict.score_threshold: {type: float, min: 0, max: 1, help: toolkit-predict reports only what scores higher}

@@ -66,6 +66,11 @@ void ResumePoint::reload_if_replaced() {
 Recipe ResumePoint::recipe(const Json& user, const Session& session) const {
   const Registry& registry = session.registry();
   require_own_data(checkpoint_.recipe, user, given_);
+  if (!member(user, "detector").contains("source")) {
+    require_given("detector.source",
+                  to_display(member(member(checkpoint_.recipe, "detector"), "source")), given_,
+                  "--detector");
+  }
   const Recipe as_stored(without_foreign_caches(checkpoint_.recipe, user, RecipeSource::kStored),
                          registry);
   const Json& stored = as_stored.tree();

@@ -23,6 +23,9 @@ void set_aside(const fs::path& file, const fs::path& copy) {
   fs::last_write_time(copy, time);
 }
 
+/// As the run of a detector within another's folder does.
+bool uploads_itself(const fs::path& folder) { return is_present(folder / UploadState::kFile); }
+
 }  // namespace
 
 Uploader::Uploader(Session& session, fs::path folder, Address address)
@@ -220,7 +223,7 @@ Uploader::Versions Uploader::set_aside_changes(const fs::path& outbox) const {
     const fs::path name = entry->path().lexically_relative(folder_);
     if (name.filename().string().starts_with('.') || name.extension() == ".tmp" ||
         name == UploadState::kFile || name == run_layout::kLast || name == run_layout::kPrevious ||
-        Lease::is_lease_file(name)) {
+        Lease::is_lease_file(name) || uploads_itself(entry->path())) {
       entry.disable_recursion_pending();
     } else {
       add(name);

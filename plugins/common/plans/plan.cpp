@@ -84,7 +84,14 @@ bool Situation::can_fetch(const std::string& weights) const {
 }
 
 std::optional<double> Situation::budget() const {
-  return node_["budget"] ? std::optional(node_["budget"].as<double>()) : std::nullopt;
+  if (!node_["budget"]) return std::nullopt;
+  return share_of_budget_ * node_["budget"].as<double>();
+}
+
+Situation Situation::with_half_the_budget() const {
+  Situation half = *this;
+  half.share_of_budget_ /= 2;
+  return half;
 }
 
 double Situation::gigaflops() const {

@@ -24,11 +24,14 @@ class Situation {
   bool has_gpu() const { return (*this)["machine.device"].as<std::string>() == "gpu"; }
   double samples() const { return (*this)["samples"].as<double>(); }
   std::optional<double> budget() const;
+  /// For a network that shares its command with a detector.
+  Situation with_half_the_budget() const;
   /// A rough figure that does not depend on timing, so that a plan is the same each time.
   double gigaflops() const;
 
  private:
   tk::Node node_;
+  double share_of_budget_ = 1;
 };
 
 class Plan {

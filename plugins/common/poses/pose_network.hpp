@@ -72,10 +72,12 @@ inline Layer spatial_conv(const tk::Scope& s, int64_t planes, int64_t stride,
 inline Layer pose_bottleneck(const tk::Scope& s, const BlockShape& shape, const UnitStyle& unit,
                              const PoseTrunkOptions& options) {
   const int64_t out = shape.out;
+  UnitStyle last = unit;
+  if (unit.zero_init_residual) last.norm.first_scale = 0;
   const Sequential body{unit(s / "conv1", s / "bn1", shape.in, out / 4, {}),
                         spatial_conv(s, out / 4, shape.stride, options),
                         tk::nn::BatchNorm(s / "bn2", out / 4), tk::relu,
-                        unit(s / "conv3", s / "bn3", out / 4, out, {}, nullptr)};
+                        last(s / "conv3", s / "bn3", out / 4, out, {}, nullptr)};
   if (!options.gated || shape.in == out) return residual(s, shape, unit, body);
 
   const tk::Scope down = s / "downsample";
@@ -107,7 +109,8 @@ inline Layer pose_trunk(const tk::Setup& setup, const PoseTrunkOptions& options)
                                                      : 36,
                                       3};
   const Trunk trunk(s, resnet_stem(s, input_channels(setup)), blocks,
-                    [&](const auto&... place) { return pose_bottleneck(place..., options); });
+                    [&](const auto&... place) { return pose_bottleneck(place..., options); },
+                    {.zero_init_residual = true});
   return [trunk](const tk::Tensor& image) { return trunk(image).back(); };
 }
 

@@ -122,6 +122,7 @@ Skeleton Skeleton::load(const std::string& source) {
 
 Skeleton Skeleton::join(const std::vector<Skeleton>& parts) {
   Skeleton whole = parts.at(0);
+  if (whole.sigmas.empty()) whole.sigmas = of_names(whole.names).sigmas;
   for (size_t i = 1; i < parts.size(); ++i) {
     const int64_t first = whole.size();
     whole.mirrors = whole.mirrors && parts[i].mirrors;

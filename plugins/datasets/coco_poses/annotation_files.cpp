@@ -11,8 +11,11 @@ std::vector<CocoSource> choose_sources(const tk::Setup& setup) {
   const fs::path root = common::coco_root(setup.path);
   const auto files = setup.options["train_annotations"].list<std::string>();
   const auto folders = setup.options["train_images"].list<std::string>();
-  if (files.empty() && !setup.options["val_annotations"])
-    return common::find_coco_sources(setup.path, kPrefix);
+  if (files.empty() && !setup.options["val_annotations"]) {
+    std::vector<CocoSource> own = common::find_coco_sources(setup.path, kPrefix);
+    // Some tools put the keypoints among the boxes.
+    return own.empty() ? common::find_coco_sources(setup.path, "instances_") : own;
+  }
   if (files.size() != folders.size())
     throw tk::BadInput("dataset.train_images needs a folder for each of dataset.train_annotations");
   std::vector<CocoSource> sources;

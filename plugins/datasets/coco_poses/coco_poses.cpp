@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "annotation_files.hpp"
+#include "common/boxes/objects.hpp"
 #include "common/files/locate.hpp"
 #include "common/files/sources.hpp"
 #include "common/images/image_files.hpp"
@@ -21,7 +22,7 @@ using common::Pose;
 using common::PoseKind;
 using common::Skeleton;
 
-/// The images of a lone file, which is "train" too.
+/// The images of "train", where validation has to be held out of that.
 constexpr const char* kWholeImages = "images";
 
 struct Entry {
@@ -36,10 +37,8 @@ Skeleton skeleton_of(const PoseKind& kind, const fs::path& path) {
   const CocoFile::Category& category = kind.category;
   const int64_t joints = kind.joints;
   if (const auto known = Skeleton::built_in(category.keypoints, joints)) return *known;
-  if (category.keypoints.empty())
-    throw tk::BadInput(path.string(), ": it does not name its ", joints,
-                       " joints; add --set dataset.skeleton=FILE");
-  Skeleton skeleton = Skeleton::of_names(category.keypoints);
+  Skeleton skeleton =
+      Skeleton::of_names(category.keypoints.empty() ? numbered_joints(joints) : category.keypoints);
   for (size_t i = 0; i + 1 < category.limbs.size(); i += 2) {
     const std::array<int64_t, 2> limb{std::llround(category.limbs[i]) - 1,
                                       std::llround(category.limbs[i + 1]) - 1};
@@ -67,6 +66,23 @@ std::vector<Pose> in_pixels(std::vector<Pose> poses, tk::Size size) {
   return poses;
 }
 
+bool is_readable(const Entry& entry) {
+  std::error_code absent;
+  return fs::is_regular_file(entry.path, absent);
+}
+
+std::vector<common::Object> boxes_of(const std::vector<Pose>& poses, tk::Size size) {
+  const tk::Box image{0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+  std::vector<common::Object> objects;
+  for (const Pose& pose : poses) {
+    const tk::Box box = intersection(pose.box, image);
+    if (box.empty()) continue;
+    objects.push_back(
+        {.box = box, .area = pose.area > 0 ? pose.area : box.area(), .crowd = pose.crowd});
+  }
+  return objects;
+}
+
 class CocoPoses {
  public:
   /// A folder that has boxes too is taken for those, unless this format is asked for.
@@ -78,6 +94,7 @@ class CocoPoses {
   explicit CocoPoses(const tk::Setup& setup)
       : root_(common::coco_root(common::data_path(setup.path))),
         by_name_(setup.options["by_name"].as<bool>()),
+        only_boxes_(setup.options["boxes"].as<bool>()),
         skeleton_given_(setup.options["skeleton"].size() > 0) {
     std::vector<CocoSource> sources = present_sources(setup);
     const auto exists = [](const CocoSource& source) { return fs::exists(source.annotations); };
@@ -85,8 +102,11 @@ class CocoPoses {
     if (std::ranges::none_of(sources, exists) && yolo::is_dataset(setup.path))
       sources = yolo.emplace(setup).sources();
     in_shares_ = yolo.has_value();
-    is_lone_file_ = sources.size() == 1 && sources[0].split == "train";
-    if (is_lone_file_) setup.describe.set("scoring_split", kWholeImages);
+    const auto count = [&](const char* split) {
+      return std::ranges::count(sources, split, &CocoSource::split);
+    };
+    lists_images_ = !only_boxes_ && count("train") == 1 && count("val") + count(kWholeImages) == 0;
+    if (lists_images_ && sources.size() == 1) setup.describe.set("scoring_split", kWholeImages);
     if (sources.empty() && !yolo) {
       throw tk::BadInput(setup.path,
                          ": it has no annotations/person_keypoints_SPLIT.json, no "
@@ -110,7 +130,7 @@ class CocoPoses {
       joints_ = Skeleton::join(parts_).size();
       add_file(source, file, kind, first, listed);
     }
-    if (!Skeleton::join(parts_).mirrors) {
+    if (!only_boxes_ && !Skeleton::join(parts_).mirrors) {
       tk::log(TK_INFO,
               tk::concat(
                   "Crops are not mirrored, as it is not known which joints that would swap; ",
@@ -118,7 +138,7 @@ class CocoPoses {
                   " can say"));
     }
     common::warn_of_unlisted({listed.begin(), listed.end()});
-    Skeleton::join(parts_).describe(setup.describe);
+    if (!only_boxes_) Skeleton::join(parts_).describe(setup.describe);
     setup.describe.set("channels", 3);
     describe_splits(setup);
   }
@@ -136,7 +156,11 @@ class CocoPoses {
     const auto placed = [&, size = tk::image_size(sample)](const std::vector<Pose>& poses) {
       return in_shares_ ? in_pixels(poses, size) : poses;
     };
-    write_pose_sample(sample, placed(entry.usable), placed(entry.truths), joints_);
+    if (only_boxes_) {
+      write_truth(sample, boxes_of(placed(entry.truths), {height, width}));
+    } else {
+      write_pose_sample(sample, placed(entry.usable), placed(entry.truths), joints_);
+    }
     sample.set_text("image_id", image.id);
   }
 
@@ -218,6 +242,20 @@ class CocoPoses {
     return true;
   }
 
+  /// A detector is to find that object too.
+  void add_box_without_joints(std::unordered_map<std::string, Entry>& entries,
+                              const CocoFile::Annotation& item, const PoseKind& kind) const {
+    const bool is_of_kind =
+        item.category_id == kind.category.id || kind.members.contains(item.category_id);
+    if (!is_of_kind || !item.bbox || !entries.contains(item.image_id)) return;
+    const tk::Box box = common::box_of(*item.bbox);
+    if (box.empty()) return;
+    entries[item.image_id].truths.push_back({.joints = common::Joints(joints_),
+                                             .box = box,
+                                             .area = item.area.value_or(box.area()),
+                                             .crowd = item.crowd});
+  }
+
   void add_file(const CocoSource& source, const CocoFile& file, const PoseKind& kind,
                 int64_t first_joint, std::vector<fs::path>& listed) {
     const std::vector<fs::path> paths = find_images(source, file);
@@ -229,7 +267,11 @@ class CocoPoses {
     for (size_t i = 0; i < file.annotations.size(); ++i) {
       const CocoFile::Annotation& item = file.annotations[i];
       const auto place = [&] { return annotation_place(source.annotations, file, i); };
-      if (item.keypoints.empty() || kind.others.contains(item.category_id)) continue;
+      if (kind.others.contains(item.category_id)) continue;
+      if (item.keypoints.empty()) {
+        if (only_boxes_) add_box_without_joints(entries, item, kind);
+        continue;
+      }
       const JointOrder* const order = orders.of(item);
       if (order == nullptr) {
         throw tk::BadInput(place(), ": it has ", static_cast<double>(item.keypoints.size()) / 3,
@@ -255,12 +297,16 @@ class CocoPoses {
   void add_entry(const CocoSource& source, const Entry& entry) {
     tk::throw_if_cancelled();
     std::vector<Entry>& split = splits_[source.split];
-    if (is_lone_file_ && fs::exists(entry.path)) splits_[kWholeImages].push_back(entry);
-    if (source.split == "train" && entry.usable.empty()) return;
-    if (std::error_code absent; !fs::is_regular_file(entry.path, absent)) {
+    const bool by_person = source.split == "train" && !only_boxes_;
+    if (by_person && lists_images_ && fs::exists(entry.path))
+      splits_[kWholeImages].push_back(entry);
+    // An image that the pose network does not need must not stop its detector either.
+    if (source.split == "train" && entry.usable.empty() && (by_person || !is_readable(entry)))
+      return;
+    if (!is_readable(entry)) {
       tk::report_problem(TK_ERROR, source.annotations,
                          "the image " + entry.path.string() + " does not exist");
-    } else if (source.split != "train") {
+    } else if (!by_person) {
       split.push_back(entry);
     } else {
       for (size_t i = 0; i < entry.usable.size(); ++i)
@@ -274,11 +320,12 @@ class CocoPoses {
 
   fs::path root_;
   bool by_name_;
+  bool only_boxes_;
   bool skeleton_given_;
   bool in_shares_ = false;
   std::vector<Skeleton> parts_;
   int64_t joints_ = 0;
-  bool is_lone_file_ = false;
+  bool lists_images_ = false;
   std::map<std::string, std::vector<Entry>> splits_;
 };
 

@@ -74,6 +74,12 @@ std::vector<double> with_visibility(std::span<const double> numbers, size_t each
 
 }  // namespace
 
+std::vector<std::string> numbered_joints(int64_t count) {
+  std::vector<std::string> names;
+  while (std::ssize(names) < count) names.push_back(tk::concat("joint_", names.size()));
+  return names;
+}
+
 YoloPoses::YoloPoses(const tk::Setup& setup) : files_(setup) {
   const yolo::Keypoints& keypoints = files_.layout().keypoints;
   if (keypoints.joints == 0) {
@@ -141,9 +147,8 @@ Skeleton YoloPoses::skeleton(const CocoFile::Category& category) const {
   const std::optional<Skeleton> known = Skeleton::built_in(category.keypoints, keypoints.joints);
   if (known && (known->mirrored() == mirrored_ || (named && mirrored_.empty()))) return *known;
 
-  std::vector<std::string> names = category.keypoints;
-  while (std::ssize(names) < keypoints.joints) names.push_back(tk::concat("joint_", names.size()));
-  Skeleton skeleton = Skeleton::of_names(names);
+  Skeleton skeleton =
+      Skeleton::of_names(named ? category.keypoints : numbered_joints(keypoints.joints));
   if (mirrored_.empty()) return skeleton;
   skeleton.mirrors = true;
   skeleton.flip_pairs.clear();

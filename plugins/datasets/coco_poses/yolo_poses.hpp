@@ -6,6 +6,9 @@
 #include "common/boxes/yolo_files.hpp"
 #include "common/poses/skeleton.hpp"
 
+/// "joint_0" and so on, for labels that name none.
+std::vector<std::string> numbered_joints(int64_t count);
+
 /// A YOLO dataset with a kpt_shape, as the files that COCO would have for it. Their boxes and
 /// joints are in shares of each image, whose size is not known before it is read.
 class YoloPoses {

@@ -2,6 +2,7 @@
 
 #include "box_file.hpp"
 #include "common/files/names.hpp"
+#include "common/poses/people.hpp"
 
 namespace {
 
@@ -17,7 +18,11 @@ class DetectorBoxes {
           "--detector and data.boxes are for networks that look into boxes, as those for poses "
           "do.");
     }
-    if (!setup.options["source"]) return;
+    if (!setup.options["source"]) {
+      if (setup.options["class"] || common::is_of_people(setup.description))
+        setup.describe.set("detectors", setup.options["pretrained"].list<std::string>());
+      return;
+    }
     const auto source = setup.options["source"].as<std::string>();
     const std::string wanted = setup.options["class"]
                                    ? setup.options["class"].as<std::string>()
@@ -25,6 +30,8 @@ class DetectorBoxes {
     if (const tk::Node detector = setup.description["detector"]) {
       const auto classes = detector["classes"].list<std::string>();
       label_ = std::ranges::find(classes, plain_class(wanted), plain_class) - classes.begin();
+      if (label_ == std::ssize(classes) && common::names_people(wanted))
+        label_ = std::ranges::find_if(classes, common::names_people) - classes.begin();
       if (label_ < std::ssize(classes)) return;
       throw tk::BadInput(source, ": it has no class '", wanted, "'; choose one of ",
                          common::some_of(classes), " with --set detector.class=NAME");

@@ -11,6 +11,7 @@ components:
       source: {type: path, help: "the detector's checkpoint, or a JSON list of image_id, bbox and score"}
       class: {type: string, help: "the class to keep; by default the one named like the network's own"}
       score_threshold: {type: float, min: 0, max: 1, help: keep only what scores higher}
+      pretrained: {type: string_list, default: ["hf:ustc-community/dfine-small-coco", "hf:facebook/detr-resnet-50"], help: "without a source, the first of these that can be had finds people, or the class that is named"}
       skip_bad: {type: bool, default: false, help: only warn of boxes for images that the split lacks}
   - kind: writer
     name: detector_boxes

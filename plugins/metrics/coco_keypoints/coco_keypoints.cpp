@@ -11,11 +11,9 @@ using coco::Instance;
 using common::Pose;
 using common::Skeleton;
 
-Skeleton with_sigmas(const Skeleton& skeleton) {
-  if (!skeleton.sigmas.empty()) return skeleton;
-  throw tk::BadInput(
-      "the skeleton has no sigmas; add them, or train with --set metrics.coco_keypoints=off --set "
-      "eval.select=loss");
+Skeleton with_sigmas(Skeleton skeleton) {
+  if (skeleton.sigmas.empty()) skeleton.sigmas = Skeleton::of_names(skeleton.names).sigmas;
+  return skeleton;
 }
 
 class CocoKeypoints {

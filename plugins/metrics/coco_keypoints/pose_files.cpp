@@ -18,8 +18,7 @@ using common::PoseKind;
 using common::Skeleton;
 
 /// Its names are those of the joints that are scored.
-Skeleton scored_skeleton(const PoseKind& kind, const std::string& path,
-                         const std::optional<Skeleton>& given) {
+Skeleton scored_skeleton(const PoseKind& kind, const std::optional<Skeleton>& given) {
   const JointNames& names = kind.category.keypoints;
   std::optional<Skeleton> skeleton = given ? given : Skeleton::built_in({}, kind.joints);
   const bool named = std::ssize(names) == kind.joints;
@@ -30,9 +29,12 @@ Skeleton scored_skeleton(const PoseKind& kind, const std::string& path,
     skeleton->names = names;
   }
   if (!skeleton || skeleton->sigmas.empty()) {
-    throw tk::BadInput(
-        path,
-        ": no sigmas are known for its joints; add --set metrics.coco_keypoints.skeleton=FILE");
+    JointNames own = named ? names : JointNames();
+    while (std::ssize(own) < kind.joints) own.push_back(std::to_string(own.size()));
+    tk::log(TK_INFO,
+            "The joints have no sigmas, so the usual ones are taken; --set "
+            "metrics.coco_keypoints.skeleton=FILE gives others");
+    return Skeleton::of_names(own);
   }
   skeleton->names.resize(skeleton->sigmas.size());
   return *skeleton;
@@ -120,7 +122,7 @@ coco::Figures score_pose_files(const std::string& truth_path, const std::string&
   const PoseKind kind =
       PoseKind::choose(truth, truth_path, "", predicted.empty() ? wanted : predicted);
   if (!kind.others.empty()) tk::log(TK_WARNING, truth_path + ": " + kind.omission());
-  const Skeleton skeleton = scored_skeleton(kind, truth_path, given);
+  const Skeleton skeleton = scored_skeleton(kind, given);
   const JointOrder positions = common::find_joints(skeleton.names, skeleton.names);
   common::JointOrders orders(kind, skeleton, true, truth_path);
   const OrderOf in_truth = [&](const CocoFile::Annotation& item) -> const JointOrder* {

@@ -18,7 +18,7 @@ class SimplePose : public common::PoseNetwork {
                                .stride = 2,
                                .padding = 1,
                                .transposed = true,
-                               .weight_init = tk::Init::normal(0.001)}));
+                               .weight_init = tk::Init::normal(0.02)}));
     }
     add(common::map_head(s / "final_layer", widths[2], joints, 1));
   }

@@ -43,8 +43,8 @@ typedef struct tk_input {
   size_t rank;
   /* For a volume: 4 x 4, row-major, as the field of that name in docs/records.md. May be null. */
   const double* to_world;
-  /* For poses: x0 y0 x1 y1 of each person. If null, the setting "detector.source" finds them, and
-   * without that the whole picture is one person. */
+  /* For poses: x0 y0 x1 y1 of each person. If null, the setting "detector.source" finds them, or
+   * else the run's own detector. Without either, the whole picture is one person. */
   const float* boxes;
   size_t box_count;
   tk_dtype dtype;
