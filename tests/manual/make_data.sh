@@ -57,6 +57,8 @@ joints() { seq $(($1 + 1)) $(($1 + 17)) | sed 's/.*/&,&,2/' | paste -sd,; }
 coco train {1..8}
 coco val 9 10
 cp -r my_coco my_data
+cp -r my_coco my_poses
+rm my_poses/annotations/instances_*.json
 
 for n in {1..20}; do
   split=$( ((n <= 18)) && echo train || echo test)

@@ -12,7 +12,7 @@ DATASETS = {
     "ssd_resnet34": ("bccd", []),
     "unet_pipe": ("hippocampus", ["--set", "transforms.patches.size=64"]),
     "pranet": ("polyp", ["--set", "train.scales=1"]),
-    "fastpose": ("coco", []),
+    "fastpose": ("coco", ["--no-plan"]),
     "dfine": ("bccd", ["--set", "input_size=640"]),
 }
 
