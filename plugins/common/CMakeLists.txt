@@ -100,7 +100,9 @@ function(toolkit_add_family_model name shared library)
     MANIFEST "${CMAKE_CURRENT_BINARY_DIR}/whole_manifest.yaml")
 endfunction()
 
+# toolkit_add_pose_model(<name> [<the options of the model in its demo>])
 function(toolkit_add_pose_model name)
+  set(demo_model "${ARGN}")
   toolkit_add_family_model(${name} poses/pose_recipe.yaml plugin_pose)
 endfunction()
 

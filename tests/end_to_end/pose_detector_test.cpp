@@ -33,6 +33,14 @@ class PoseDetectors : public HubModelTest {
     scratch.write("model/config.json", to_text(config));
   }
 
+  /// Leaves tiny weights in the cache, as those that the detector's planner asks for.
+  void write_fish_and_weights() const {
+    write_fish(scratch, "fish");
+    write_hub_model();
+    const HttpServer hub([&](const HttpRequest& request) { return hub_answer(request); });
+    succeed("data", words("plan fish --plugin dfine"), online(hub));
+  }
+
   Outcome predict(const std::string& flags, const Strings& variables = {}) const {
     return succeed("predict", words("photo.jpg --out found --threads 1 --checkpoint " + flags),
                    variables);
@@ -138,7 +146,7 @@ TEST_F(PoseDetectors, NothingIsFetchedForOtherObjectsOrBecauseAStoredRecipeNames
 }
 
 TEST_F(PoseDetectors, OneCommandTrainsBothNetworksOnTheSameImagesAndTheRunIsUsedWhole) {
-  write_fish(scratch, "fish");
+  write_fish_and_weights();
   const Json result = train(fish + "--set data.val_fraction=0.3 --json", "run").json();
   EXPECT_EQ(result["finished"], true);
   EXPECT_EQ(result["detector"]["best"], "run/detector/best.safetensors");
@@ -174,7 +182,7 @@ TEST_F(PoseDetectors, OneCommandTrainsBothNetworksOnTheSameImagesAndTheRunIsUsed
 }
 
 TEST_F(PoseDetectors, BothNetworksResumeExactlyWhereverTheRunWasStopped) {
-  write_fish(scratch, "fish");
+  write_fish_and_weights();
   train(fish, "unbroken");
   EXPECT_EQ(train(fish + "--max-steps 1 --json", "broken").json()["finished"], false);
   EXPECT_EQ(losses("broken/detector").size(), 1);
@@ -190,7 +198,7 @@ TEST_F(PoseDetectors, BothNetworksResumeExactlyWhereverTheRunWasStopped) {
 }
 
 TEST_F(PoseDetectors, TheBudgetIsSharedAndTheDetectorsPartOutlastsTheCommand) {
-  write_fish(scratch, "fish");
+  write_fish_and_weights();
   const Json plan = succeed("data", words("plan fish --budget 40m --json")).json();
   EXPECT_EQ(plan["recipe"]["detector"]["budget"], 1200);
   EXPECT_EQ(plan["recipe"]["train"]["epochs"], 20);  // One for each of its minutes.
@@ -206,7 +214,7 @@ TEST_F(PoseDetectors, TheBudgetIsSharedAndTheDetectorsPartOutlastsTheCommand) {
 }
 
 TEST_F(PoseDetectors, TheFirstOfSeveralRanksTrainsTheDetector) {
-  write_fish(scratch, "fish");
+  write_fish_and_weights();
   train(fish + "--nproc 2 --max-steps 1", "run");
   EXPECT_EQ(losses("run/detector").size(), 1);
 }

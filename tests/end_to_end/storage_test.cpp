@@ -45,11 +45,14 @@ TEST_F(Storage, AKilledRunResumesFromTheBucketAloneToAnUnbrokenRunsWeights) {
   EXPECT_EQ(losses("server/bucket/run"), losses("unbroken"));
 }
 
-TEST_F(Storage, ARunsOwnDetectorIsUploadedResumedAndFoundThere) {
+TEST_F(Storage, ARunsOwnDetectorIsResumedAndFoundThere) {
   write_fish(scratch, "fish");
-  succeed_with("train", std::string(kTinyPoseNetwork) +
-                            "--data fish --epochs 2 "
-                            "--out @/run --max-steps 1");
+  succeed_with("train",
+               std::string(kTinyPoseNetwork) + "--data fish --out @/run --max-time 0.001s");
+  // The planned one would be slow to upload.
+  succeed_with("train",
+               "--plugin ssd_mobilenet_v2 --backbone none --data fish --dataset coco_poses --set "
+               "dataset.boxes=true --threads 1 --out @/run/detector --max-steps 1");
   ASSERT_GT(fs::remove_all(scratch / "runs"), 0);
   succeed_with("train", "--resume @/run --max-steps 2");
   std::vector<int64_t> steps;

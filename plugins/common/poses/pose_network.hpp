@@ -73,7 +73,9 @@ inline Layer pose_bottleneck(const tk::Scope& s, const BlockShape& shape, const 
                              const PoseTrunkOptions& options) {
   const int64_t out = shape.out;
   UnitStyle last = unit;
-  if (unit.zero_init_residual) last.norm.first_scale = 0;
+  // Sixteen random blocks at full strength scramble where things are. So a block starts out near
+  // its shortcut, unless that has a stride and passes over pixels.
+  if (shape.in == out) last.norm.first_scale = 0.1;
   const Sequential body{unit(s / "conv1", s / "bn1", shape.in, out / 4, {}),
                         spatial_conv(s, out / 4, shape.stride, options),
                         tk::nn::BatchNorm(s / "bn2", out / 4), tk::relu,
@@ -109,8 +111,7 @@ inline Layer pose_trunk(const tk::Setup& setup, const PoseTrunkOptions& options)
                                                      : 36,
                                       3};
   const Trunk trunk(s, resnet_stem(s, input_channels(setup)), blocks,
-                    [&](const auto&... place) { return pose_bottleneck(place..., options); },
-                    {.zero_init_residual = true});
+                    [&](const auto&... place) { return pose_bottleneck(place..., options); });
   return [trunk](const tk::Tensor& image) { return trunk(image).back(); };
 }
 

@@ -26,11 +26,13 @@ recipe:
     dpg: {after: 141, transforms: {crop: {jitter: true}}, schedule: {milestones: [160, 190]}}
   eval: {select: AP, every: 10, batch_size: 20}
 
+# A ResNet's last map has a cell for 32 pixels, and all that it knows of a place goes through those.
 demo:
-  dataset: {use: synthetic_poses}
-  input_size: [64, 64]
+  dataset: {use: synthetic_poses, train: 480}
+  input_size: [96, 96]
   backbone: none
-  codec: {sigma: 1}
+  transforms: {crop: {flip: 0, degrees: 0}}
+  model: {@demo_model@}
   train: {epochs: 3, batch_size: 8}
   schedule: {name: cosine}
   phases: {dpg: null}

@@ -1,1 +1,1 @@
-toolkit_add_pose_model(fastpose_duc)
+toolkit_add_pose_model(fastpose_duc "convolutions: [1, 1, 1]")

@@ -11,6 +11,7 @@ class SimplePose : public common::PoseNetwork {
     const auto widths = setup.options["widths"].list<int64_t>();
     if (widths.size() != 3) throw tk::BadInput("widths must be three numbers");
     add(common::pose_trunk(setup, {}));
+    // The published deviation, 0.001, is no larger than Adam's first step, which would erase it.
     for (int64_t i = 0; i < 3; ++i) {  // To H/16, H/8 and H/4.
       add(tk::nn::ConvNormAct(s / "deconv_layers" / (3 * i), s / "deconv_layers" / (3 * i + 1),
                               i == 0 ? 2048 : widths[i - 1], widths[i],
