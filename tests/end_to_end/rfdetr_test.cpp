@@ -45,6 +45,8 @@ TEST_F(RfdetrRuns, OutlinesChooseItWithMasksAndBoxesTrainItWithout) {
   // Weights of either kind are fine-tuned for what the labels have.
   expect_masks(planned("boxes --set weights=masks"), false);
   expect_masks(planned("outlines --set weights=plain"), true);
+  EXPECT_EQ(planned("outlines --set weights=plain")["loss"]["mask_points"], "boxes");
+  EXPECT_EQ(planned("outlines --set weights=masks")["loss"]["mask_points"], "uncertain");
   train("--data outlines --weights plain --max-steps 1", "tuned");
 }
 

@@ -56,7 +56,7 @@ bool plan_published(const common::Situation& situation, const common::Plan& plan
 }
 
 /// Returns whether the trunk is trained already.
-bool plan_new_decoder(const common::Situation& situation, const common::Plan& plan, bool masks) {
+bool plan_new_decoder(const common::Situation& situation, const common::Plan& plan) {
   const bool is_new = situation.is_given("backbone")
                           ? situation.value("backbone").as<std::string>() == "none"
                           : !situation.can_fetch(kDinov2);
@@ -64,10 +64,6 @@ bool plan_new_decoder(const common::Situation& situation, const common::Plan& pl
   plan.because("backbone", is_new
                                ? "No weights can be had, so the run needs far more time and data."
                                : "Of what can be had, DINOv2's features give the best start.");
-  if (masks) {
-    plan.set("loss.mask_points", "boxes");
-    plan.because("loss", "New masks of small objects are learnt sooner from points around them.");
-  }
   return !is_new;
 }
 
@@ -97,7 +93,13 @@ Start plan_rfdetr(const common::Situation& situation, const common::Plan& plan, 
       has_size ? situation.value("model.size").as_or<std::string>("nano")
                : std::string(masks ? "seg-" : "") + (situation.has_gpu() ? "small" : "nano");
   const bool tunes = has_weights || plan_published(situation, plan, size);
-  const bool has_trained_trunk = tunes || plan_new_decoder(situation, plan, masks);
+  const bool has_trained_trunk = tunes || plan_new_decoder(situation, plan);
+  const bool seg = common::rfdetr_size(size).has_masks();
+  const bool had_masks = tunes && (has_weights ? situation.value("model.masks").as_or(seg) : seg);
+  if (masks && !had_masks) {
+    plan.set("loss.mask_points", "boxes");
+    plan.because("loss", "New masks of small objects are learnt sooner from points around them.");
+  }
 
   RfdetrShape shape = common::rfdetr_shape(common::rfdetr_size(size), situation.value("model"));
   if (tunes) plan.set("model.spare_classes", 0);

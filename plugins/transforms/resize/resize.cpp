@@ -79,6 +79,9 @@ class Resize {
   }
 
   tk::Tensor blended(const tk::Tensor& dense, tk::Size size) const {
+    // OpenCV's weights differ from PyTorch's in their last digits.
+    if (floats_ && !antialias_ && dense.dtype() == TK_FLOAT32)
+      return upsample_bilinear2d(dense.unsqueeze(0), {size.height, size.width}, false).squeeze(0);
     const bool stays = dense.size(1) == size.height && dense.size(2) == size.width;
     if (!antialias_ || (stays && dense.dtype() == TK_UINT8))
       return common::map_planes(dense, size, resize_bilinear);
