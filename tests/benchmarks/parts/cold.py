@@ -23,6 +23,7 @@ def measure(options):
         weights = work.save(options, 1) / "weights.safetensors"
         source = write_input(work, options.scratch)
         ours = [options.build / "bin/toolkit-predict", "--checkpoint", weights, source]
+        ours += ["--detector", "none"]
         commands = {
             "ours": [*ours, "--out", weights.parent / "predicted", *options.our_flags],
             "theirs": peer("torch_cold", weights, source, options.threads),
