@@ -90,7 +90,7 @@ class Labelme : public common::DetectionIndex {
   fs::path image_of(const fs::path& file, const std::string& stated, const std::string& split) {
     const fs::path folder = file.parent_path();
     const fs::path named = common::portable_path(stated);
-    const fs::path as_stated = (folder / named).lexically_normal();
+    fs::path as_stated = (folder / named).lexically_normal();
     if (std::error_code absent;
         named.stem() == file.stem() && fs::is_regular_file(as_stated, absent))
       return as_stated;

@@ -75,7 +75,7 @@ void add_bitmap(common::Outline& outline, const std::string& text, const Polygon
 }
 
 /// False if the shape is a point or a line.
-bool add_shape(common::Outline& outline, Element shape, const Document& document) {
+bool add_shape(common::Outline& outline, simdjson::dom::element shape, const Document& document) {
   const std::string type = text_of(shape["shape_type"]);
   if (type == "point" || type == "points" || type == "line" || type == "linestrip") return false;
   const Polygon points = points_of(shape["points"]);
@@ -99,8 +99,7 @@ bool add_shape(common::Outline& outline, Element shape, const Document& document
 void add_shapes(Document& document, simdjson::dom::array shapes, const fs::path& file) {
   std::map<std::pair<std::string, std::string>, size_t> groups;
   size_t index = 0;
-  for (simdjson::dom::element item : shapes) {
-    const Element shape(std::move(item));
+  for (const simdjson::dom::element shape : shapes) {
     const common::Place place = [&] { return place_of_shape(file, index); };
     common::report_fault(place, [&] {
       const std::string label(common::trim(text_of(shape["label"])));

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <set>
 
 #include "common/boxes/objects.hpp"
 #include "common/instances/object_masks.hpp"

@@ -114,18 +114,7 @@ class BoxOverlays {
     for (const Object& truth : truths) draw_shape(picture, truth, cv::Scalar::all(255), 2 * zoom);
     for (const Object& object : objects)
       draw_shape(picture, object, object.color(), object.ignored() ? zoom : 2 * zoom);
-    for (const Object& object : objects) {
-      const std::string note = scored             ? cv::format(" %.2f", object.score)
-                               : object.crowd     ? " (crowd)"
-                               : object.difficult ? " (difficult)"
-                                                  : "";
-      const std::string id = object.track ? tk::concat("#", *object.track, " ") : "";
-      // A box's corner may be far from a mask, so that is tagged at its top.
-      const cv::Point corner = object.mask.empty()
-                                   ? to_rect(object.box).tl()
-                                   : cv::Point(object.mask.runs[0].x0, object.mask.runs[0].y);
-      common::draw_tag(picture, corner, tk::concat(id, names_[object.label], note), object.color());
-    }
+    for (const Object& object : objects) draw_name(picture, object, scored);
     if (focus) {
       // Around the place, so that a label's own box stays in sight, and on black for pale images.
       const cv::Rect frame = to_rect(*focus) - cv::Point(4, 4) + cv::Size(8, 8);
@@ -139,6 +128,19 @@ class BoxOverlays {
   void finish() { files_.finish(); }
 
  private:
+  void draw_name(cv::Mat& picture, const Object& object, bool scored) const {
+    const std::string note = scored             ? cv::format(" %.2f", object.score)
+                             : object.crowd     ? " (crowd)"
+                             : object.difficult ? " (difficult)"
+                                                : "";
+    const std::string id = object.track ? tk::concat("#", *object.track, " ") : "";
+    // A box's corner may be far from a mask, so that is tagged at its top.
+    const cv::Point corner = object.mask.empty()
+                                 ? to_rect(object.box).tl()
+                                 : cv::Point(object.mask.runs[0].x0, object.mask.runs[0].y);
+    common::draw_tag(picture, corner, tk::concat(id, names_[object.label], note), object.color());
+  }
+
   common::OverlayFiles files_;
   std::vector<std::string> names_;
   double score_threshold_;

@@ -42,7 +42,9 @@ void CocoDatasetWriter::write(const tk::Record& source, const tk::Record& predic
                    {"file_name", name},
                    {"width", size.width},
                    {"height", size.height}});
-  for (const auto& [object, mask, track] : found) {
+  for (const Found& one : found) {
+    const common::Object& object = one.object;
+    const tk::ObjectMask& mask = one.mask;
     const tk::Box& box = object.box;
     Json item{{"id", ++annotation_count_},
               {"image_id", image_count_},
@@ -57,7 +59,7 @@ void CocoDatasetWriter::write(const tk::Record& source, const tk::Record& predic
     for (const cv::Point2d& point : polygon_of(mask)) {
       for (const double value : {point.x, point.y}) item["segmentation"][0].push_back(value);
     }
-    if (track) item["attributes"]["track_id"] = *track;
+    if (one.track) item["attributes"]["track_id"] = *one.track;
     append(annotations_, item);
   }
 }

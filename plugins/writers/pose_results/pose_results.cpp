@@ -11,6 +11,14 @@ using Json = nlohmann::ordered_json;
 
 double rounded(double value) { return std::round(value * 1e6) / 1e6; }
 
+Json to_list(const common::Joints& joints) {
+  Json list = Json::array();
+  for (const auto& [x, y, score] : joints) {
+    for (const double value : {x, y, score}) list.push_back(rounded(value));
+  }
+  return list;
+}
+
 class PoseResults {
  public:
   explicit PoseResults(const tk::Setup& setup)
@@ -27,11 +35,8 @@ class PoseResults {
     for (const common::Pose& pose : common::read_poses(prediction)) {
       Json item{{"image_id", image},
                 {"category_id", 1},
-                {"keypoints", Json::array()},
+                {"keypoints", to_list(pose.joints)},
                 {"score", rounded(pose.score)}};
-      for (const auto& [x, y, score] : pose.joints) {
-        for (const double value : {x, y, score}) item["keypoints"].push_back(rounded(value));
-      }
       const tk::Box& box = pose.box;
       item[id.empty() ? "box" : "bbox"] = {rounded(box.x0), rounded(box.y0), rounded(box.width()),
                                            rounded(box.height())};
