@@ -89,7 +89,7 @@ std::unique_ptr<FirstStage> FirstStage::for_inputs(Session& session, const Recip
 }
 
 std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recipe& recipe,
-                                                   const Dataset& dataset, const Subset& samples,
+                                                   const Dataset& dataset, const Subset& subset,
                                                    bool is_validation) {
   const fs::path file = is_validation ? recipe.text("data.boxes") : "";
   Json description = dataset.description();
@@ -105,16 +105,16 @@ std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recip
     }
     return nullptr;
   }
-  const Subset subset = whole_images_of(dataset, samples).value_or(samples);
+  const Subset images = whole_images_of(dataset, subset).value_or(subset);
   const auto make = [&] {
     auto stage =
         std::make_unique<FirstStage>(session, recipe, description, source, Purpose::kScoring);
-    stage->images_ = subset;
+    stage->images_ = images;
     return stage;
   };
   if (lists_objects(source)) {
-    Json& split = description["split"] = {{"name", subset.split}, {"sources", Json::array()}};
-    for_each_image(session, recipe, dataset, subset,
+    Json& split = description["split"] = {{"name", images.split}, {"sources", Json::array()}};
+    for_each_image(session, recipe, dataset, images,
                    [&](const Record& sample) { split["sources"].push_back(sample.texts); });
     try {
       return make();
@@ -131,7 +131,7 @@ std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recip
                    Json{{"use", recipe.at("detector.filter")}, {"file", file.filename().string()}},
                    description, fs::absolute(file).parent_path());
   }
-  for_each_image(session, recipe, dataset, subset, [&](const Record& sample) {
+  for_each_image(session, recipe, dataset, images, [&](const Record& sample) {
     const Record& found = stage->found_[sample.text("name")] = stage->find(sample);
     if (writer) writer->write(sample, found);
   });

@@ -28,7 +28,8 @@ Json picked_keys(const Json& tree, const Strings& keys) {
 Json keys_for_same_split(const fs::path& run) {
   const Json split = load_checkpoint(run / run_layout::kLast).progress.at("split");
   if (!split.at("held_out").empty()) return {{"split_like", (run / run_layout::kSplit).string()}};
-  return {{"val_split", split.at("val_split") == "" ? Json("none") : split.at("val_split")}};
+  const std::string name = split.at("val_split");
+  return {{"val_split", name.empty() ? "none" : name}};
 }
 
 bool has_begun(const fs::path& folder) { return is_present(folder / run_layout::kLast); }

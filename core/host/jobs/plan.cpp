@@ -104,6 +104,37 @@ std::vector<const ComponentInfo*> planners_like(std::vector<const ComponentInfo*
   return planners;
 }
 
+/// Those that can plan the user's plugin, and as the program that they name, if they name either.
+std::vector<const ComponentInfo*> planners_for(const Registry& registry, const Json& user) {
+  const bool imitates = member(user, "like").is_string();
+  std::vector<const ComponentInfo*> planners = registry.components("planner");
+  if (imitates) planners = planners_like(planners, user["like"]);
+  if (!user.contains("plugin")) return planners;
+  const std::string plugin = to_display(user["plugin"]);
+  std::erase_if(planners, [&](const ComponentInfo* planner) {
+    return std::ranges::count(planner->plans, plugin) == 0;
+  });
+  if (imitates && planners.empty())
+    throw InputError("--like {} cannot plan {}", to_display(user["like"]), plugin);
+  return planners;
+}
+
+/// Asks twice if the planner is to choose the plugin, since what the user has set for a component
+/// is known only under that plugin's recipe.
+Json ask_planner(Session& session, const Planner& planner, Json situation,
+                 const std::vector<Record>& samples, const Dataset& dataset) {
+  const Json user = situation["given"];
+  if (user.contains("plugin")) return planner.plan(situation, samples);
+  const Json chosen = member(planner.plan(situation, samples), "plugin");
+  if (chosen.is_null()) return {};
+  const Json keys = overlay(user, {{"plugin", chosen}});
+  Json known = planning_situation(session, with_dataset(session, recipe_before_plan(session, keys)),
+                                  dataset, user);
+  known.erase("unavailable");
+  situation.update(known);
+  return planner.plan(situation, samples);
+}
+
 /// `ask` gives a planner's plan without the weights that are unavailable.
 std::optional<TrainingPlan> plan_with(Session& session, const std::function<Json(const Json&)>& ask,
                                       const Json& user) {
@@ -215,16 +246,10 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
   if (!user.contains("plugin") && trained.contains("plugin")) user["plugin"] = trained["plugin"];
 
   const bool imitates = member(user, "like").is_string();
-  std::vector<const ComponentInfo*> planners = session.registry().components("planner");
-  if (imitates) planners = planners_like(planners, user["like"]);
-  if (user.contains("plugin")) {
+  if (user.contains("plugin"))
     user["plugin"] = session.registry().plugin(to_display(user["plugin"])).manifest.name;
-    std::erase_if(planners, [&](const ComponentInfo* planner) {
-      return std::ranges::count(planner->plans, to_display(user["plugin"])) == 0;
-    });
-    if (imitates && planners.empty())
-      throw InputError("--like {} cannot plan {}", to_display(user["like"]),
-                       to_display(user["plugin"]));
+  const std::vector<const ComponentInfo*> planners = planners_for(session.registry(), user);
+  if (user.contains("plugin")) {
     // Training says so, and a recipe can be shown without its data.
     const std::string path = to_display(member(member(user, "data"), "path"));
     if (planners.empty() || !(is_remote(path) || is_present(path))) return {user};
@@ -271,15 +296,7 @@ TrainingPlan plan_training(Session& parent, const Json& given, std::optional<dou
     const auto ask = [&](const Json& unavailable) {
       Json own = situation;
       own["unavailable"] = unavailable;
-      if (user.contains("plugin")) return planner.plan(own, samples);
-      // What the user has set for a component is known only under the plugin's recipe.
-      const Json chosen = member(planner.plan(own, samples), "plugin");
-      if (chosen.is_null()) return Json();
-      const Json keys = overlay(user, {{"plugin", chosen}});
-      own.update(planning_situation(
-          session, with_dataset(session, recipe_before_plan(session, keys)), *dataset, user));
-      own["unavailable"] = unavailable;
-      return planner.plan(own, samples);
+      return ask_planner(session, planner, std::move(own), samples, *dataset);
     };
     if (auto plan = plan_with(session, ask, user)) return std::move(*plan);
   }

@@ -40,6 +40,15 @@ bool is_image_without_boxes(const Record& source) {
   return !source.texts.contains("video") && boxes != nullptr && boxes->tensor.numel() == 0;
 }
 
+/// For a user who has not asked for a detector, and may not expect one.
+void mention_cropped_images(Reporter& reporter, const Recipe& given, int64_t without_boxes) {
+  if (without_boxes == 0 || !given.text("detector.source").empty()) return;
+  reporter.info(
+      "The detector found nothing in {} of the images; if they are cropped to one object already, "
+      "add --detector none",
+      without_boxes);
+}
+
 }  // namespace
 
 Json predict(Session& session, const NetworkSource& source, const std::vector<fs::path>& inputs,
@@ -68,7 +77,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   const auto attach = [&](std::optional<Record> record) {
     if (record && first_stage) {
       record = first_stage->attach(*record);
-      if (is_image_without_boxes(*record)) ++without_boxes;
+      without_boxes += static_cast<int64_t>(is_image_without_boxes(*record));
     }
     return record ? std::optional(companions.attach(std::move(*record))) : record;
   };
@@ -107,12 +116,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   });
   if (!results.empty() && first_stage) first_stage->require_matched();
   results.finish();
-  if (without_boxes > 0 && trained.recipe().text("detector.source").empty()) {
-    session.reporter().info(
-        "The detector found nothing in {} of the images; if they are cropped to one object "
-        "already, add --detector none",
-        without_boxes.load());
-  }
+  mention_cropped_images(session.reporter(), trained.recipe(), without_boxes);
   report_problems(session, true);
   std::erase(failures, "");
   return {{"predicted", sources.size() - std::ssize(failures)}, {"failed", failures}};
