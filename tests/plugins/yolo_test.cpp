@@ -108,7 +108,7 @@ TEST_F(Yolo, AnEmptyOrAbsentLabelFileMeansAnImageWithoutObjects) {
 TEST_F(Yolo, OutlinesAndPosesGiveTheirBoxesAndLabelsMayLieBesideTheImages) {
   add("all/a.jpg", "1 0.2 0.375 0.4 0.5 0.3 0.625\n");
   scratch.write("data.yaml", "train: all\nnames: [cat, dog]\n");
-  open();
+  open("model: {use: dfine}");
   expect_the_dog("train", "all/a.jpg");
   add("all/a.jpg", "1.0 0.3 0.5 0.2 0.25 0.9 0.9\n");
   scratch.write("data.yaml", "train: all\nnames: [cat, dog]\nkpt_shape: [1, 2]\n");
