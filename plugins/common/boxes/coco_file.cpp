@@ -166,6 +166,12 @@ void read_outline(json::value value, CocoFile& file) try {
   file.outline_faults[file.outlines.size() - 1] = error.what();
 }
 
+std::optional<std::array<double, 4>> bbox_of(json::value list) {
+  const std::vector<double> numbers = numbers_of(list);
+  if (numbers.size() != 4) return std::nullopt;
+  return std::array{numbers[0], numbers[1], numbers[2], numbers[3]};
+}
+
 void read_annotation(json::object object, Outlines outlines, CocoFile& file, Rotations& rotations) {
   if (outlines == Outlines::kRead) file.outlines.emplace_back();
   CocoFile::Annotation& annotation = file.annotations.emplace_back();
@@ -182,10 +188,7 @@ void read_annotation(json::object object, Outlines outlines, CocoFile& file, Rot
     if (key == "attributes") degrees = rotation_among(value);
     if (key == "segmentation" && outlines == Outlines::kRead) read_outline(value, file);
     read_result_name(key, value, names, file);
-    if (key == "bbox") {
-      const std::vector<double> numbers = numbers_of(value);
-      if (numbers.size() == 4) annotation.bbox = {numbers[0], numbers[1], numbers[2], numbers[3]};
-    }
+    if (key == "bbox") annotation.bbox = bbox_of(value);
   });
   if (degrees != 0) rotations[file.annotations.size() - 1] = degrees;
   if (file.is_results) file.result_names.push_back(std::move(names));

@@ -42,7 +42,7 @@ int64_t height_at(FinePoint a, FinePoint b, int64_t x) {
   const auto past = std::ranges::partition_point(steps, [&](int64_t along) {
     return (step_across(a.x, across / down, along) > x) == (a.x > x);
   });
-  return a.y + (past - steps.begin());
+  return a.y + static_cast<int64_t>(past - steps.begin());
 }
 
 /// By the even-odd rule.

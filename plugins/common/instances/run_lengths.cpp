@@ -1,6 +1,7 @@
 #include "common/instances/run_lengths.hpp"
 
 #include <numeric>
+#include <optional>
 
 namespace common {
 namespace {
@@ -13,6 +14,20 @@ constexpr int kMostNumberBits = 50;
 
 /// From the fourth on, a length is stored as its difference from the last of its kind.
 bool is_difference(size_t index) { return index > 2; }
+
+/// Takes the first number off the text; nothing if that does not begin with one.
+std::optional<int64_t> take_number(std::string_view& text) {
+  int64_t number = 0;
+  for (int bits = 0; bits <= kMostNumberBits && !text.empty(); bits += kLetterBits) {
+    const int letter = text.front() - '0';
+    text.remove_prefix(1);
+    if (letter < 0 || letter >= 2 * kMoreFollow) break;
+    const bool is_negative = letter < kMoreFollow && letter >= kSignBit;
+    number += (letter % kMoreFollow - (is_negative ? kMoreFollow : 0)) * (int64_t{1} << bits);
+    if (letter < kMoreFollow) return number;
+  }
+  return std::nullopt;
+}
 
 /// Calls `visit(x, y)` for each pixel that differs from the one above it, row by row.
 template <class Visit>
@@ -91,15 +106,10 @@ tk::ObjectMask decode_columns(std::string_view counts, tk::Size size) {
   int64_t left = size.height * size.width;
   int64_t column = 0;
   int64_t row = 0;
-  for (size_t at = 0, index = 0; at < counts.size(); ++index) {
-    int64_t length = 0;
-    for (int bits = 0, letter = kMoreFollow; letter >= kMoreFollow; bits += kLetterBits) {
-      letter = at < counts.size() ? counts[at++] - '0' : -1;
-      if (letter < 0 || letter >= 2 * kMoreFollow || bits > kMostNumberBits) throw mismatch();
-      const bool is_negative = letter < kMoreFollow && letter >= kSignBit;
-      length += (letter % kMoreFollow - (is_negative ? kMoreFollow : 0)) * (int64_t{1} << bits);
-    }
-    length = latest[index % 2] = length + (is_difference(index) ? latest[index % 2] : 0);
+  for (size_t index = 0; !counts.empty(); ++index) {
+    const std::optional<int64_t> number = take_number(counts);
+    if (!number) throw mismatch();
+    int64_t length = latest[index % 2] = *number + (is_difference(index) ? latest[index % 2] : 0);
     if (length < 0 || length > left) throw mismatch();
     left -= length;
     while (length > 0) {

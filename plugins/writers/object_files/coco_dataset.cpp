@@ -59,7 +59,8 @@ void CocoDatasetWriter::write(const tk::Record& source, const tk::Record& predic
     for (const cv::Point2d& point : polygon_of(mask)) {
       for (const double value : {point.x, point.y}) item["segmentation"][0].push_back(value);
     }
-    if (one.track) item["attributes"]["track_id"] = *one.track;
+    if (const int64_t track = one.track.value_or(-1); track >= 0)
+      item["attributes"]["track_id"] = track;
     append(annotations_, item);
   }
 }

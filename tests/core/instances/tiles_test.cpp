@@ -38,7 +38,7 @@ class Tiles : public HostTest {
     const Network network(session, tiled,
                           yaml("{input_size: [64], channels: 3, classes: [r, g, b]}"));
     Record found;
-    const Record source{{image_field(planes.to(at::kByte).mul(255))}, {}};
+    Record source{{image_field(planes.to(at::kByte).mul(255))}, {}};
     run_inference(
         session, tiled, FrozenGraph(network, {}),
         {.label = "",
