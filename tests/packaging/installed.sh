@@ -182,7 +182,7 @@ families() {
   "$source/tests/manual/make_data.sh"
   while read -r family; do
     install_family "$family"
-    for model in $("$family/bin/toolkit-plugins" list | awk '/^[^ ]/ { on = $0 == "model:" } on && /^ / { print $1 }'); do
+    for model in $("$family/bin/toolkit-plugins" list | awk '/^[^ ]/ { on = $0 == "model:" } on && /^  [^ ]/ { print $1 }'); do
       models=$((models + 1))
       # Resolving a recipe looks up each of its components. Without --data it is the small run's.
       "$family/bin/toolkit-train" --plugin "$model" --print-config >/dev/null
