@@ -63,6 +63,20 @@ TEST_F(Instances, ADetectorOfBoxesTrainsOnShardsWithMasksThroughATransformThatKn
   EXPECT_EQ(losses("packed_run"), losses("plain_run"));
 }
 
+TEST_F(Instances, ScoringDrawsByTheThresholdThatWasChosenUnlessAnotherIsGiven) {
+  train(small_run("rfdetr") +
+            "--max-steps 1 --no-eval --set eval.choose_threshold=true --set "
+            "predict.score_threshold=0.001",
+        "run");
+  const auto drawn = [&](const std::string& out, const std::string& flags) {
+    succeed("eval", words(fmt::format("--checkpoint run --overlay --out {} {}", out, flags)));
+    return read(out + "/overlays/val-1.jpg");
+  };
+  const std::string usual = drawn("usual", "");
+  EXPECT_TRUE(usual == drawn("low", "--set overlay.score_threshold=0.001"));
+  EXPECT_FALSE(usual == drawn("high", "--set overlay.score_threshold=0.5"));
+}
+
 TEST_F(Instances, TheLibraryGivesTheRunsOfWhatTheCommandSaves) {
   train_tiny();
   std::string pixels(size_t{3} * 100 * 80, '\x50');

@@ -66,11 +66,22 @@ void write_report(const fs::path& file, const TrainedNetwork& trained, Report re
   reporter.info("Wrote {} and {}", file.string(), table.string());
 }
 
+/// Overlays show what prediction would report, by the threshold that validation chose.
+Recipe with_chosen_threshold(const Recipe& recipe, const Json& user, const Registry& registry) {
+  const Json& chosen = recipe.at("predict.score_threshold");
+  if (!recipe.get<bool>("eval.choose_threshold") || !chosen.is_number() ||
+      !recipe.at("overlay").contains("score_threshold") ||
+      member(user, "overlay").contains("score_threshold"))
+    return recipe;
+  return {overlay(recipe.tree(), {{"overlay", {{"score_threshold", chosen}}}}), registry};
+}
+
 /// All that a rank has read before it scores.
 struct Scoring {
   Scoring(Session& session, const EvaluationRequest& request)
       : trained(session, request.source, TrainedNetwork::Use::kScoring),
-        recipe(recipe_for_data(session, trained, request.source.user)),
+        recipe(with_chosen_threshold(recipe_for_data(session, trained, request.source.user),
+                                     request.source.user, session.registry())),
         companions(session, trained) {
     const Json& user = request.source.user;
     if (member(user, "predict").is_object())
