@@ -1,12 +1,11 @@
 #include "host/infer/inference.hpp"
 
 #include <ATen/core/grad_mode.h>
-#include <ATen/ops/cat.h>
 
-#include "host/data/prefetcher.hpp"
 #include "host/infer/logit_resampler.hpp"
 #include "host/infer/map_back.hpp"
 #include "host/infer/passes.hpp"
+#include "host/infer/source_loader.hpp"
 #include "host/infer/tiles.hpp"
 #include "host/infer/windows.hpp"
 #include "host/ops/device.hpp"
@@ -14,32 +13,8 @@
 namespace toolkit {
 namespace {
 
-/// How much may be loaded ahead of the batch in hand.
-constexpr int64_t kPrefetchBytes = int64_t{192} << 20;
 /// A batch is run once its sources, which are kept at full size for their results, take this much.
 constexpr int64_t kBatchSourceBytes = int64_t{64} << 20;
-
-struct Item {
-  Record source;
-  std::vector<Record> samples;
-  bool skipped = false;
-  int64_t index = 0;
-  bool lacked_memory = false;  ///< To be loaded, perhaps because of what others took just then.
-
-  int64_t bytes() const {
-    int64_t total = source.bytes();
-    for (const Record& sample : samples) total += sample.bytes();
-    return total;
-  }
-  bool needs_windows(const WindowPolicy& policy) const {
-    return !samples.empty() && !policy.window_for(samples.front()).empty();
-  }
-  /// Of the first sample's image; empty without one.
-  Sizes shape() const {
-    const Field* image = samples.empty() ? nullptr : samples.front().image();
-    return image == nullptr ? Sizes() : image->tensor.sizes().vec();
-  }
-};
 
 Record row_of(Record outputs, int64_t row, int64_t rows) {
   for (Field& field : outputs.fields) {
@@ -53,33 +28,6 @@ Record row_of(Record outputs, int64_t row, int64_t rows) {
   return outputs;
 }
 
-/// The objects that were found in the several samples of one source.
-Record joined_objects(const std::vector<Record>& parts) {
-  Record prediction = parts.front();
-  if (parts.size() == 1) return prediction;
-  for (Field& field : prediction.fields) {
-    std::vector<at::Tensor> tensors;
-    int64_t earlier = 0;
-    for (const Record& part : parts) {
-      const Field* const own = part.find(field.name);
-      const Field* const boxes = part.with_role(TK_ROLE_BOXES);
-      if (own == nullptr || field.role == TK_ROLE_PLAIN || is_dense(field) ||
-          (field.role == TK_ROLE_OBJECT_MASKS && boxes == nullptr)) {
-        throw Failure(
-            "cannot join '{}' over the several samples of one source: it has no row for each "
-            "object",
-            field.name);
-      }
-      tensors.push_back(own->tensor);
-      if (field.role != TK_ROLE_OBJECT_MASKS) continue;
-      tensors.back() = own->tensor.clone();
-      tensors.back().select(1, 0).add_(std::exchange(earlier, earlier + boxes->tensor.size(0)));
-    }
-    field.tensor = at::cat(tensors);
-  }
-  return prediction;
-}
-
 /// The way from prepared samples to their source's prediction.
 class SamplePredictor {
  public:
@@ -91,13 +39,13 @@ class SamplePredictor {
         resamples_logits_(recipe.get<bool>("eval.resample_logits")) {}
 
   /// One source may make any number of samples, so they are passed on `batch_size` at a time.
-  void run_batch(const std::vector<Item>& items, int64_t batch_size) const {
+  void run_batch(const std::vector<LoadedSource>& items, int64_t batch_size) const {
     std::vector<Record> samples;
-    for (const Item& item : items)
+    for (const LoadedSource& item : items)
       samples.insert(samples.end(), item.samples.begin(), item.samples.end());
     Record outputs;
     int64_t index = 0;
-    for (const Item& item : items) {
+    for (const LoadedSource& item : items) {
       deliver(item, [&](const Record& /*sample*/, const Decode& decode, int64_t /*planes*/) {
         const int64_t row = index % batch_size;
         const auto first = samples.begin() + (index++ - row);
@@ -108,7 +56,7 @@ class SamplePredictor {
     }
   }
 
-  void run_windows(Session& session, const WindowPolicy& policy, const Item& item) const {
+  void run_windows(Session& session, const WindowPolicy& policy, const LoadedSource& item) const {
     deliver(item, [&](const Record& sample, const Decode& decode, int64_t planes) {
       const auto forward = [&](const Record& window, int64_t index, int64_t count) {
         session.throw_if_stopped();
@@ -132,7 +80,7 @@ class SamplePredictor {
   /// Hands on an item's prediction. `predict(sample, decode, planes)` gives what `decode` makes of
   /// a sample's outputs, which has that many planes unless that is 0.
   template <class Predict>
-  void deliver(const Item& item, const Predict& predict) const {
+  void deliver(const LoadedSource& item, const Predict& predict) const {
     std::vector<Record> parts;
     for (const Record& sample : item.samples) {
       const Decode decode = [&](const Record& outputs) { return network_.decode(sample, outputs); };
@@ -209,61 +157,6 @@ class SamplePredictor {
   bool resamples_logits_;
 };
 
-/// Loads sources ahead of their use, within kPrefetchBytes and what each worker has in hand.
-class SourceLoader {
- public:
-  SourceLoader(const Network& network, const Inference& inference, int64_t workers,
-               int64_t most_ahead)
-      : network_(network),
-        inference_(inference),
-        most_ahead_(most_ahead),
-        prefetcher_([this](int64_t index) { return load_ahead(index); },
-                    {.end = inference.count, .workers = workers, .capacity = 0}) {}
-
-  Item next() {
-    Item item = prefetcher_.next();
-    account(-item.bytes(), item.bytes());
-    return item;
-  }
-
-  Item load(int64_t index) const try {
-    std::optional<Record> source = inference_.load(index);
-    if (!source) return {{}, {}, true, index};
-    auto samples = network_.prepare(*source, StepContext() / index, inference_.on_batch != nullptr);
-    return {std::move(*source), std::move(samples), false, index};
-  } catch (const InputError& error) {
-    if (!inference_.on_bad_input) throw;
-    inference_.on_bad_input(index, error.what());
-    return {{}, {}, true, index};
-  }
-
- private:
-  Item load_ahead(int64_t index) try {
-    Item item = load(index);
-    account(item.bytes(), item.bytes());
-    return item;
-  } catch (...) {
-    if (!is_out_of_memory(current_error())) throw;
-    return {{}, {}, true, index, true};
-  }
-
-  /// The next sources are taken to be as large as the `latest`.
-  void account(int64_t change, int64_t latest) {
-    const std::lock_guard lock(mutex_);
-    waiting_bytes_ += change;
-    prefetcher_.set_capacity(waiting_bytes_ >= kPrefetchBytes
-                                 ? 0
-                                 : std::min(most_ahead_, kPrefetchBytes / (latest + 1)));
-  }
-
-  const Network& network_;
-  const Inference& inference_;
-  int64_t most_ahead_;
-  std::mutex mutex_;
-  int64_t waiting_bytes_ = 0;
-  Prefetcher<Item> prefetcher_;  // Last, so that its workers end first.
-};
-
 /// Handles an exception in the work on one source: if memory ran out, that is the source's failure.
 void blame_source(const Inference& inference, int64_t index, const char* work, const char* cure) {
   if (!is_out_of_memory(current_error())) throw;
@@ -278,7 +171,7 @@ constexpr const char* kCureForOneSource =
 
 /// Where sources may fail alone, those of a batch that is too large for memory are run one by one.
 void run_batch_within_memory(const FrozenGraph& frozen, const Recipe& recipe,
-                             const std::vector<Item>& items, int64_t batch_size,
+                             const std::vector<LoadedSource>& items, int64_t batch_size,
                              const Inference& inference) {
   size_t done = 0;
   Inference counting = inference;
@@ -313,7 +206,7 @@ void run_batch_within_memory(const FrozenGraph& frozen, const Recipe& recipe,
 }
 
 /// For an item that found no memory while others were in hand.
-void reload(SourceLoader& loader, Item& item, const Inference& inference) try {
+void reload(SourceLoader& loader, LoadedSource& item, const Inference& inference) try {
   item = loader.load(item.index);
 } catch (...) {
   blame_source(inference, item.index, "reading", "use a smaller input, or fewer --workers");
@@ -329,7 +222,8 @@ int64_t inference_batch_size(const Recipe& recipe) {
 Record predict_one(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
                    const Record& source, const Combine& combine) {
   const at::NoGradGuard no_grad;
-  const Item item{source, frozen.network.prepare(source, StepContext() / int64_t{0}, false)};
+  const LoadedSource item{source,
+                          frozen.network.prepare(source, StepContext() / int64_t{0}, false)};
   Record result;
   const Inference inference{
       .label = "",
@@ -355,7 +249,7 @@ void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& fr
   const WindowPolicy policy(recipe, network.model().description());
   SourceLoader loader(network, inference, workers, batch_size + workers);
 
-  std::vector<Item> batch;
+  std::vector<LoadedSource> batch;
   // Counts on where large sources cut a batch short, so that replicas' shares begin with a batch.
   int64_t batched = 0;
   int64_t source_bytes = 0;
@@ -371,7 +265,7 @@ void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& fr
   };
   for (int64_t done = 1; done <= inference.count; ++done) {
     session.throw_if_stopped();
-    Item item = loader.next();
+    LoadedSource item = loader.next();
     if (item.lacked_memory) {
       run_pending();
       reload(loader, item, inference);

@@ -114,4 +114,30 @@ Record map_back(Record prediction, const Record& sample, const Record& source) {
   return prediction;
 }
 
+Record joined_objects(const std::vector<Record>& parts) {
+  Record prediction = parts.front();
+  if (parts.size() == 1) return prediction;
+  for (Field& field : prediction.fields) {
+    std::vector<at::Tensor> tensors;
+    int64_t earlier = 0;
+    for (const Record& part : parts) {
+      const Field* const own = part.find(field.name);
+      const Field* const boxes = part.with_role(TK_ROLE_BOXES);
+      if (own == nullptr || field.role == TK_ROLE_PLAIN || is_dense(field) ||
+          (field.role == TK_ROLE_OBJECT_MASKS && boxes == nullptr)) {
+        throw Failure(
+            "cannot join '{}' over the several samples of one source: it has no row for each "
+            "object",
+            field.name);
+      }
+      tensors.push_back(own->tensor);
+      if (field.role != TK_ROLE_OBJECT_MASKS) continue;
+      tensors.back() = own->tensor.clone();
+      tensors.back().select(1, 0).add_(std::exchange(earlier, earlier + boxes->tensor.size(0)));
+    }
+    field.tensor = at::cat(tensors);
+  }
+  return prediction;
+}
+
 }  // namespace toolkit

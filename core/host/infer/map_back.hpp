@@ -9,4 +9,7 @@ namespace toolkit {
 /// source's image: linearly, or if it holds classes, by a vote of the neighbouring pixels.
 Record map_back(Record prediction, const Record& sample, const Record& source);
 
+/// The objects that were found in the several samples of one source, each mapped back.
+Record joined_objects(const std::vector<Record>& parts);
+
 }  // namespace toolkit
