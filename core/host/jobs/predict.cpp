@@ -1,14 +1,10 @@
 #include <cstring>
 
 #include "host/data/open.hpp"
-#include "host/infer/companions.hpp"
-#include "host/infer/detector_choice.hpp"
-#include "host/infer/first_stage.hpp"
 #include "host/infer/inference.hpp"
-#include "host/infer/prediction_options.hpp"
-#include "host/infer/results.hpp"
 #include "host/infer/sources.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/predicting.hpp"
 
 namespace toolkit {
 namespace {
@@ -57,21 +53,15 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   Guard guard(session, {output.folder, output.address});
   std::vector<InputFile> files = find_inputs(
       inputs, guard, Sources::readable(session, trained.description()), session.reporter());
-  const Recipe recipe = with_prediction_options(
-      with_detector(session, trained, DetectorFallback::kAny), source.user, session.registry());
+  const Predicting predicting(session, trained, source.user);
+  const Recipe& recipe = predicting.recipe;
+  const Companions& companions = *predicting.companions;
+  const auto& first_stage = predicting.first_stage;
   if (!recipe.entries("filters").empty()) sort_as_frames(files);
-  Network network(session, recipe, trained.description());
-  trained.move_into(network);
-  const Companions companions(session, trained);
-  const Json& description = network.model().description();
-  const auto first_stage = FirstStage::for_inputs(session, recipe, description);
-  guard.protect_file(trained.origin());
-  guard.protect_file(recipe.text("detector.source"));
-  Results results(session, std::move(guard),
-                  TrainedNetwork::writers(recipe, output, session.registry()), description);
+  const auto results = predicting.open_results(session, std::move(guard), output);
 
-  const Sources sources(session, std::move(files), description);
-  const FrozenGraph frozen(network, PredictorOptions::from(recipe));
+  const Sources sources(session, std::move(files), predicting.description());
+  const FrozenGraph frozen(predicting.network, PredictorOptions::from(recipe));
   Strings failures(sources.size());
   std::atomic<int64_t> without_boxes = 0;
   const auto attach = [&](std::optional<Record> record) {
@@ -89,7 +79,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
          .count = count,
          .load = [&](int64_t index) { return attach(read(index)); },
          .on_prediction = [&](const Record& record,
-                              const Record& prediction) { results.write(record, prediction); },
+                              const Record& prediction) { results->write(record, prediction); },
          .on_bad_input = on_bad_input,
          .may_skip_recording = !are_frames,
          .name_of = [&](int64_t index) { return are_frames ? "" : sources.path(index).string(); },
@@ -99,7 +89,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
     run(/*are_frames=*/true, std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});
   };
 
-  results.keep_on_failure([&] {
+  results->keep_on_failure([&] {
     run(
         /*are_frames=*/false, sources.size(),
         [&](int64_t index) {
@@ -110,12 +100,12 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
     bool draws = output.overlay || recipe.at("overlay").is_null();
     for (int64_t index = 0; index < sources.size(); ++index) {
       if (!sources.is_video(index)) continue;
-      if (!std::exchange(draws, true)) results.add_writer(recipe.at("overlay"));
+      if (!std::exchange(draws, true)) results->add_writer(recipe.at("overlay"));
       failures[index] = failure_of_video(sources, index, run_frames);
     }
   });
-  if (!results.empty() && first_stage) first_stage->require_matched();
-  results.finish();
+  if (!results->empty() && first_stage) first_stage->require_matched();
+  results->finish();
   mention_cropped_images(session.reporter(), trained.recipe(), without_boxes);
   report_problems(session, true);
   std::erase(failures, "");

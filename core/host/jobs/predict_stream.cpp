@@ -1,13 +1,9 @@
 #include "host/jobs/predict_stream.hpp"
 
-#include "host/infer/companions.hpp"
-#include "host/infer/detector_choice.hpp"
-#include "host/infer/first_stage.hpp"
 #include "host/infer/inference.hpp"
-#include "host/infer/prediction_options.hpp"
-#include "host/infer/results.hpp"
 #include "host/infer/sources.hpp"
 #include "host/infer/stream.hpp"
+#include "host/jobs/predicting.hpp"
 #include "host/record/pixels.hpp"
 
 namespace toolkit {
@@ -43,22 +39,16 @@ Json result_of(const Record& frame, const Record& prediction, int64_t dropped,
 void predict_stream(Session& session, const NetworkSource& source, const std::string& address,
                     const OutputRequest& output, const std::function<void(const Json&)>& take) {
   TrainedNetwork trained(session, source);
-  const Recipe recipe = with_prediction_options(
-      with_detector(session, trained, DetectorFallback::kAny), source.user, session.registry());
-  Network network(session, recipe, trained.description());
-  trained.move_into(network);
-  const Companions companions(session, trained);
-  const Json& description = network.model().description();
-  const auto first_stage = FirstStage::for_inputs(session, recipe, description);
-  std::optional<Results> results;
-  if (!output.folder.empty()) {
-    Guard guard(session, {output.folder, output.address});
-    guard.protect_file(trained.origin());
-    guard.protect_file(recipe.text("detector.source"));
-    results.emplace(session, std::move(guard),
-                    TrainedNetwork::writers(recipe, output, session.registry()), description);
-  }
-  const FrozenGraph frozen(network, PredictorOptions::from(recipe));
+  const Predicting predicting(session, trained, source.user);
+  const Recipe& recipe = predicting.recipe;
+  const Json& description = predicting.description();
+  const Companions& companions = *predicting.companions;
+  const auto& first_stage = predicting.first_stage;
+  std::unique_ptr<Results> results;
+  if (!output.folder.empty())
+    results =
+        predicting.open_results(session, Guard(session, {output.folder, output.address}), output);
+  const FrozenGraph frozen(predicting.network, PredictorOptions::from(recipe));
 
   Stream stream(session, address);
   int64_t predicted = 0;
