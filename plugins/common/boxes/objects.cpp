@@ -66,7 +66,7 @@ tk::Box visible_area(const tk::Record& sample) {
     const auto sides = sample["unpadded_size"].values<int64_t>();
     size = {sides[0], sides[1]};
   }
-  return {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+  return whole_image(size);
 }
 
 std::vector<std::string> class_names(const tk::Node& description) {

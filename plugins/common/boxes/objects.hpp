@@ -29,6 +29,10 @@ void write_truth(tk::Record& record, const std::vector<Object>& objects);
 /// Sets "boxes", "labels" and "scores".
 void write_detections(tk::Record& record, const std::vector<Object>& objects);
 
+inline tk::Box whole_image(tk::Size size) {
+  return {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+}
+
 /// The part of a sample that shows its source: all of it, unless it was letterboxed.
 tk::Box visible_area(const tk::Record& sample);
 

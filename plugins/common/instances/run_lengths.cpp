@@ -3,6 +3,8 @@
 #include <numeric>
 #include <optional>
 
+#include "common/boxes/objects.hpp"
+
 namespace common {
 namespace {
 
@@ -82,7 +84,7 @@ std::string compress_counts(const std::vector<int64_t>& counts) {
 }
 
 std::string encode_run_lengths(const tk::ObjectMask& mask, tk::Size size) {
-  const tk::Box image{0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+  const tk::Box image = whole_image(size);
   std::vector<int64_t> counts;
   int64_t done = 0;
   for (const tk::Run& run : transposed(mask.clipped(image)).runs) {

@@ -72,7 +72,7 @@ bool is_readable(const Entry& entry) {
 }
 
 std::vector<common::Object> boxes_of(const std::vector<Pose>& poses, tk::Size size) {
-  const tk::Box image{0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+  const tk::Box image = common::whole_image(size);
   std::vector<common::Object> objects;
   for (const Pose& pose : poses) {
     const tk::Box box = intersection(pose.box, image);

@@ -45,8 +45,7 @@ class MotDataset {
     std::vector<int64_t> ids;
     for (auto [id, object] : frame.objects) {
       // Someone who walks out of the picture keeps a whole box.
-      object.box = intersection(
-          object.box, {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)});
+      object.box = intersection(object.box, common::whole_image(size));
       object.area = object.box.area();
       if (object.box.empty()) continue;
       objects.push_back(object);

@@ -31,8 +31,7 @@ class ByteTrack {
     std::vector<tk::Box> boxes;
     const tk::Size size = tk::image_size(source);
     for (const Sighting& sighting : sightings) {
-      const tk::Box box = intersection(
-          sighting.box, {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)});
+      const tk::Box box = intersection(sighting.box, common::whole_image(size));
       if (box.empty()) continue;
       rows.push_back(sighting.row);
       ids.push_back(sighting.id);

@@ -188,9 +188,7 @@ class MergeTiles {
   void apply(const tk::Record& source, tk::Record& prediction) const {
     if (!prediction.has("tiles")) return;
     const tk::Size size = tk::image_size(source);
-    Merger merger(prediction,
-                  {0, 0, static_cast<double>(size.width), static_cast<double>(size.height)},
-                  tile_size_);
+    Merger merger(prediction, common::whole_image(size), tile_size_);
     prediction.erase("tiles");
     merger.merge(prediction);
   }

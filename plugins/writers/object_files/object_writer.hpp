@@ -31,7 +31,7 @@ class ObjectWriter {
     if (!prediction.has("boxes") || !prediction.has("labels"))
       throw tk::BadInput("it writes objects' boxes or outlines, and this network predicts none");
     const tk::Size size = tk::image_size(source);
-    const tk::Box image{0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+    const tk::Box image = common::whole_image(size);
     std::vector<common::Object> objects = common::read_objects(prediction);
     common::require_labels_below(objects, names_.size());
     const std::vector<tk::ObjectMask> masks = common::masks_of(prediction, std::ssize(objects));
