@@ -2,7 +2,7 @@
 
 From the same folder, photo and boxes, toolkit-predict must give transformers' joints.
 A random map may be nearly flat at its peak. DARK then steps far, by an amount that a crop's
-rounding changes, so those joints are counted and measured apart.
+rounding changes, so those joints are counted and reported apart, under the same limit.
 """
 
 import json
@@ -29,7 +29,7 @@ SHAPES = {
 KEYS = ["hidden_size", "num_hidden_layers", "num_attention_heads", "num_experts", "part_features"]
 # In shares of the photo: all of it, a tall box, and a wide one at its corner.
 BOXES = [[0, 0, 1, 1], [0.3, 0.11, 0.23, 0.8], [0.58, 0.7, 0.42, 0.3]]
-LIMITS = {"pixels": 0.5, "score": 1e-3, "flat peaks": 2}
+LIMITS = {"pixels": 0.5, "score": 1e-3, "flat peaks": 2, "pixels there": 0.5}
 FAR_CELLS = 5
 
 
