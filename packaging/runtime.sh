@@ -18,6 +18,7 @@ is_entry() {
   case $1 in
     libtorch.so | libtorch_cpu.so | libtorch_cuda.so) ;;
     libtorch_cuda_linalg.so | libcaffe2_nvrtc.so | libcudnn_*.so.* | libnvrtc-builtins.so.*) ;;
+    libdnnl.so.3) ;;
     # MKL opens the kernels for the processor that it finds, and aborts if they are missing.
     libmkl_def.so.* | libmkl_mc*.so.* | libmkl_avx*.so.* | libmkl_vml_*.so.*) ;;
     *) return 1 ;;

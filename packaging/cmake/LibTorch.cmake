@@ -21,7 +21,7 @@ string(SHA1 root_hash "${LIBTORCH_ROOT}")
 string(SUBSTRING "${root_hash}" 0 8 root_hash)
 set(private_include "${PROJECT_BINARY_DIR}/libtorch-${root_hash}")
 file(MAKE_DIRECTORY "${private_include}")
-foreach(folder ATen c10 caffe2 torch)
+foreach(folder ATen c10 caffe2 oneapi torch)
   file(CREATE_LINK "${LIBTORCH_ROOT}/include/${folder}" "${private_include}/${folder}" SYMBOLIC)
 endforeach()
 

@@ -18,7 +18,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-ENVIRONMENT = os.environ | {"PYTHONPATH": f"{HERE}:{HERE.parent / 'parity'}"}
+# With CI set, OpenVINO sends no telemetry.
+ENVIRONMENT = os.environ | {"PYTHONPATH": f"{HERE}:{HERE.parent / 'parity'}", "CI": "true"}
 # Long enough for the previous contestant's threads to stop spinning.
 PAUSE = 0.05
 

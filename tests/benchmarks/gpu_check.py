@@ -17,12 +17,12 @@ from pathlib import Path
 from contest import HERE, BenchError, Contestant, in_turn, peer, run
 from device_checks import Checks
 from report import print_head, print_machine, print_row
-from works import WORKS, Work
+from works import WORKS
 
 FAMILIES = {
-    name: WORKS[name] for name in ("ssd_resnet34", "unet_pipe", "pranet", "fastpose", "dfine")
+    name: WORKS[name]
+    for name in ("ssd_resnet34", "unet_pipe", "pranet", "fastpose", "dfine", "detr")
 }
-FAMILIES["detr"] = Work("detr", "640x640, 80 classes", 2)
 CHECKS = {
     "First loss, to the CPU's": Checks.first_loss,
     "Graphs, to eager steps": Checks.graphs,

@@ -19,6 +19,8 @@ class Work:
     flags: tuple = ()
     needs_people: bool = False  # The synthetic figures have only four joints.
     same_loss: bool = True  # If not, only the part "predict" shows that the twin is the same.
+    attends: bool = False  # Has transformer layers.
+    only_predicts: bool = False  # Its twin does not train as it does.
     variant: str = ""  # Tells a second work of one plugin from the first.
 
     @property
@@ -53,8 +55,15 @@ WORKS = {
         Work("unet_pipe", "64^3, `n_feat` 32", 2, ("--set", "dataset.size=64")),
         Work("pranet", "352x352", 4),
         Work("fastpose", "256x192", 8, needs_people=True),
+        Work("nnunet", "five stages, 64^3", 2, settings("dataset.size=64"), only_predicts=True),
+        Work("detr", "640x640, 80 classes", 2, attends=True, only_predicts=True),
         Work(
-            "dfine", "nano, 640x640, 80 classes", 4, ("--set", "ema.enabled=false"), same_loss=False
+            "dfine",
+            "nano, 640x640, 80 classes",
+            4,
+            settings("ema.enabled=false"),
+            same_loss=False,
+            attends=True,
         ),
         Work(
             "vitpose",
@@ -63,14 +72,16 @@ WORKS = {
             PLAIN_STEP
             + settings("model.trunk=vitpose", "model.drop_path=0", "schedule.warmup_epochs=0"),
             needs_people=True,
+            attends=True,
         ),
-        Work("rfdetr", "nano, 384x384, 80 classes", 2, PLAIN_STEP, same_loss=False),
+        Work("rfdetr", "nano, 384x384, 80 classes", 2, PLAIN_STEP, same_loss=False, attends=True),
         Work(
             "rfdetr",
             "seg-nano, 312x312, 80 classes",
             2,
             PLAIN_STEP + settings("model.size=seg-nano", "input_size=312", "codec.use=query_masks"),
             same_loss=False,
+            attends=True,
             variant="-seg",
         ),
     ]

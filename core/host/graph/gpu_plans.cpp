@@ -97,7 +97,8 @@ GpuPlans::Entry* GpuPlans::entry_for(const Record& batch) {
   }
   if (precision_ != at::kFloat) {
     model_.session().log_once(Level::kInfo,
-                              "Predicting in float16; --set eval.precision=fp32 keeps float32");
+                              fmt::format("Predicting in {}; --precision fp32 keeps float32",
+                                          precision_ == at::kHalf ? "float16" : "bfloat16"));
   }
   return &entries_.front();
 }

@@ -130,6 +130,20 @@ Plan::Plan(Recording recording, FoldedConvolutions& convolutions)
   schedule_drops();
 }
 
+Plan::Plan(Recording recording, FoldedConvolutions& convolutions, Calibration& calibration)
+    : Plan(std::move(recording), convolutions) {
+  for (const Step& step : recording_.steps) {
+    if (!Calibration::watches(recording_, step)) continue;
+    const int input = step.operands[0].values[0];
+    const auto reads_it = [&](const Action& one) { return std::ranges::count(one.reads, input); };
+    Action& action = *std::ranges::find_if(actions_, reads_it);
+    action.run = [&calibration, step, input, run = action.run](Values& values) {
+      calibration.observe(step, values[input]);
+      run(values);
+    };
+  }
+}
+
 void Plan::schedule_drops() {
   std::vector<bool> needed_later(recording_.values.size());
   for (const Port& port : recording_.outputs) needed_later[port.value] = true;

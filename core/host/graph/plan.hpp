@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "host/graph/calibration.hpp"
 #include "host/graph/destination.hpp"
 #include "host/graph/fused.hpp"
 #include "host/graph/recording.hpp"
@@ -16,6 +17,8 @@ class Plan {
   explicit Plan(Recording recording);
   /// With chains fused in the host's own kernels, for the CPU.
   Plan(Recording recording, FoldedConvolutions& convolutions);
+  /// The same, and each run tells `calibration` of the inputs of its layers.
+  Plan(Recording recording, FoldedConvolutions& convolutions, Calibration& calibration);
 
   bool fits(const Record& batch) const { return recording_.fits(batch); }
   const std::vector<Port>& inputs() const { return recording_.inputs; }

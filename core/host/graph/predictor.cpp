@@ -13,18 +13,30 @@ namespace {
 
 constexpr size_t kKeptPlans = 16;
 
+at::ScalarType type_on_gpu(ComputePrecision precision) {
+  if (precision == ComputePrecision::kFloat32) return at::kFloat;
+  return precision == ComputePrecision::kBFloat16 ? at::kBFloat16 : at::kHalf;
+}
+
 }  // namespace
 
 PredictorOptions PredictorOptions::from(const Recipe& recipe) {
+  using enum ComputePrecision;
+  static const std::map<std::string, ComputePrecision> kNamed{{"auto", kAuto},
+                                                              {"fp32", kFloat32},
+                                                              {"bf16", kBFloat16},
+                                                              {"fp16", kFloat16},
+                                                              {"int8", kInt8}};
   return {.replays = recipe.text("kernels") == "fast",
-          .gpu_precision = recipe.text("eval.precision") == "fp32" ? at::kFloat : at::kHalf};
+          .precision = kNamed.at(recipe.text("eval.precision"))};
 }
 
 Predictor::Predictor(const Model& model, const PredictorOptions& options)
     : model_(model),
+      options_(options),
       replays_(options.replays && kernels::own_kernels_in_use()),
       convolutions_(std::make_unique<FoldedConvolutions>()),
-      gpu_plans_(options.replays ? std::make_unique<GpuPlans>(model, options.gpu_precision)
+      gpu_plans_(options.replays ? std::make_unique<GpuPlans>(model, type_on_gpu(options.precision))
                                  : nullptr) {}
 
 Predictor::~Predictor() = default;
@@ -52,7 +64,10 @@ std::shared_ptr<const Plan> Predictor::plan_for(const Record& batch) const {
     return plans_.front();
   }
   try {
-    plans_.push_front(std::make_shared<Plan>(record(model_, batch), *convolutions_));
+    plans_.push_front(
+        options_.calibrating != nullptr
+            ? std::make_shared<Plan>(record(model_, batch), *convolutions_, *options_.calibrating)
+            : std::make_shared<Plan>(record(model_, batch), *convolutions_));
   } catch (const Unrecordable&) {
     replays_ = false;
     return nullptr;

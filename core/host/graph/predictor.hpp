@@ -8,17 +8,25 @@
 
 namespace toolkit {
 
+class Calibration;
 class FoldedConvolutions;
 class GpuPlans;
 class Model;
 class Plan;
 class Recipe;
 
+/// Of convolutions and linear layers. kAuto is float32 on a CPU and float16 on a GPU.
+enum class ComputePrecision : uint8_t { kAuto, kFloat32, kBFloat16, kFloat16, kInt8 };
+
 struct PredictorOptions {
   static PredictorOptions from(const Recipe& recipe);
 
   bool replays = true;  ///< If not, nothing is recorded, which is quicker for a single pass.
-  at::ScalarType gpu_precision = at::kFloat;  ///< Of what is recorded.
+  /// Of what is recorded. The caller sees to it that the device has that precision.
+  ComputePrecision precision = ComputePrecision::kFloat32;
+  std::shared_ptr<const Calibration> calibration{};  ///< Without one, int8 is refused.
+  /// If set, passes are in float32, and this takes note of them. For a model on the CPU.
+  Calibration* calibrating = nullptr;
 };
 
 /// A model's forward pass in eval mode, recorded once for each shape of input and then replayed.
@@ -38,6 +46,7 @@ class Predictor {
 
  private:
   const Model& model_;
+  PredictorOptions options_;
   mutable std::mutex mutex_;
   mutable bool replays_;
   mutable std::list<std::shared_ptr<const Plan>> plans_;  ///< The latest used comes first.

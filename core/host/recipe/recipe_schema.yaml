@@ -113,7 +113,7 @@ schedule.factor: {type: float, default: 0.1, min: 0, help: "for step, what each 
 eval.enabled: {type: bool, default: true, traits: [resumable], help: validate while training}
 eval.every: {type: int, default: 1, min: 0, traits: [resumable], help: epochs between validations; 0 validates only at the end}
 eval.batch_size: {type: int, default: 0, min: 0, max: 1000000, traits: [resumable], help: samples in each forward pass; 0 is train.batch_size}
-eval.precision: {type: string, default: auto, choices: [auto, fp32], traits: [resumable, per_command, compute], help: "of scoring and predicting; auto is float16 on a GPU, except in the validation of a run that trains in float32"}
+eval.precision: {type: string, default: auto, choices: [auto, fp32, bf16, fp16, int8], traits: [resumable, per_command, compute], help: "of scoring and predicting; auto is float16 on a GPU, except in the validation of a run that trains in float32"}
 eval.select: {type: string, default: loss, help: the score that chooses best.safetensors}
 eval.better: {type: string, default: auto, choices: [auto, higher, lower], help: "which way that score improves; auto is lower for losses, errors and distances"}
 eval.choose_threshold: {type: bool, default: false, traits: [resumable], help: "store the score threshold that suits the validation samples, as best.safetensors' predict.score_threshold"}

@@ -20,6 +20,8 @@ def measure(options):
         "From a new process to one prediction, in seconds", "Work", "Ours", "PyTorch", "Share"
     )
     for work in options.works:
+        if work.only_predicts:
+            continue
         weights = work.save(options, 1) / "weights.safetensors"
         source = write_input(work, options.scratch)
         ours = [options.build / "bin/toolkit-predict", "--checkpoint", weights, source]

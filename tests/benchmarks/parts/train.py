@@ -18,6 +18,8 @@ def measure(options):
         *["Ratio to the fastest", "Peak MiB, ours", "Peak MiB, the fastest"],
     )
     for work in options.works:
+        if work.only_predicts:
+            continue
         folder = work.save(options, work.batch)
         commands = {"ours": work.command(options, work.batch)}
         commands |= {mode: peer("torch_train", folder, options.threads, mode) for mode in modes}

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import onnxruntime
-from peers.serve import serve
+from peers.serve import deviations, serve
 from safetensors.numpy import load_file
 
 
@@ -18,11 +18,7 @@ def main(folder, threads):
         Path(folder, "twin.onnx"), options, providers=["CPUExecutionProvider"]
     )
     inputs = {"image": load_file(Path(folder, "batch.safetensors"))["image"]}
-    serve(
-        {},
-        lambda: session.run(None, inputs),
-        lambda outputs: [output.std(dtype=float, ddof=1) for output in outputs],
-    )
+    serve({}, lambda: session.run(None, inputs), deviations)
 
 
 if __name__ == "__main__":

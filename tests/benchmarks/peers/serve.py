@@ -5,6 +5,11 @@ import sys
 import time
 
 
+def deviations(outputs):
+    """The check of a prediction, from NumPy's arrays."""
+    return [output.std(dtype=float, ddof=1) for output in outputs]
+
+
 def serve(summary, step, check=lambda result: None, counts=sys.stdin):
     """Times `step()` whenever asked to. `check(its result)` is not timed."""
     print(json.dumps(summary), flush=True)

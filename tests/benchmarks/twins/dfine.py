@@ -1,11 +1,11 @@
 """The plugin dfine as transformers has it. Its loss is transformers' own, which matches fewer
 outputs than dfine_loss does and so has another value."""
 
-import re
-
 from dfine_configs import dfine_config
 from torch import nn
 from transformers import DFineForObjectDetection
+
+from twins.layers import renamed
 
 # From the names in files to those of the classes.
 RENAMINGS = [
@@ -25,9 +25,7 @@ class Dfine(nn.Module):
         del self.detector.class_embed, self.detector.bbox_embed
 
     def load_state_dict(self, state, **options):
-        for pattern, replacement in RENAMINGS:
-            state = {re.sub(pattern, replacement, name): value for name, value in state.items()}
-        return super().load_state_dict(state, **options)
+        return super().load_state_dict(renamed(state, RENAMINGS), **options)
 
     def forward(self, image):
         outputs = self.detector(image)

@@ -1,5 +1,7 @@
 """What the twins share."""
 
+import re
+
 from torch import nn
 
 
@@ -39,3 +41,10 @@ class Trunk(nn.Module):
         for stage in (self.layer1, self.layer2, self.layer3, self.layer4):
             maps.append(stage(maps[-1]))
         return maps[1:]
+
+
+def renamed(state, renamings):
+    """Applies each pair of a pattern and its replacement to the tensors' names, in turn."""
+    for pattern, replacement in renamings:
+        state = {re.sub(pattern, replacement, name): value for name, value in state.items()}
+    return state

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace toolkit::kernels {
+
+/// The type in which a convolution or a linear layer multiplies. Sums always have 32 bits.
+enum class Arithmetic : uint8_t { kFloat32, kBFloat16, kInt8 };
+
+/// Whether this processor has instructions for it: AVX-512 BF16 or AMX, or VNNI; and whether
+/// oneDNN, whose kernels use them, is installed.
+bool serves(Arithmetic arithmetic);
+
+}  // namespace toolkit::kernels
