@@ -40,6 +40,8 @@ Flags train_flags() {
              {"epochs", "N", "passes over the training split", "train.epochs"},
              {"batch-size", "N", "samples in each forward pass", "train.batch_size"},
              {"lr", "X", "the peak learning rate", "optimizer.lr"},
+             {"precision", "NAME",
+              "fp32, or mixed with bf16 or fp16 (default: as planned, or fp32)"},
              {"seed", "N", "governs all that is random", "seed"},
              {"backbone", "none|FILE|hf:ID", "the backbone's pretrained weights", "backbone"},
              {"weights", "FILE|hf:ID", "pretrained weights for the whole network", "weights"},
@@ -71,6 +73,22 @@ std::string chosen_plugin(const Invocation& invocation, std::optional<ResumePoin
   if (!arguments.has("resume")) return "";
   resume.emplace(fetch_run(invocation.session, arguments.value("resume")));
   return to_display(member(resume->checkpoint().recipe, "plugin"));
+}
+
+/// The keys of mixed precision that --precision stands for.
+std::vector<Setting> precision_settings(const Arguments& arguments) {
+  if (!arguments.has("precision")) return {};
+  const std::string name = arguments.value("precision");
+  const std::string origin = "--precision " + name;
+  if (name == "fp32") return {{"precision.amp", "false", origin}};
+  if (name != "bf16" && name != "fp16") {
+    throw InputError("--precision must be fp32, bf16 or fp16 in training, not '{}'{}", name,
+                     name == "int8" ? "; toolkit-eval calibrates a trained network for int8" : "");
+  }
+  if (arguments.value("opt-level") == "O0")
+    throw InputError("--opt-level O0 is float32, and cannot go with {}", origin);
+  return {{"precision.amp", "true", origin},
+          {"precision.type", name == "bf16" ? "bfloat16" : "float16", origin}};
 }
 
 Limits parse_limits(const Arguments& arguments) {
@@ -224,7 +242,8 @@ void run(const Invocation& invocation) {
   const Limits limits = parse_limits(arguments);
   const std::optional<double> budget = budget_of(arguments);
 
-  Json user = user_recipe(invocation.session, arguments, invocation.flags, aliases);
+  Json user = user_recipe(invocation.session, arguments, invocation.flags, aliases,
+                          precision_settings(arguments));
   if (!plugin.empty()) user["plugin"] = plugin;
   // Aliases and --config can name the folder too, but it is no part of the recipe.
   const std::string out = member(user, "out").is_null() ? "" : to_display(user["out"]);

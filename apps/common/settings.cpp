@@ -133,6 +133,8 @@ Flags network_flags() {
           {"weights", "FILE", "with --plugin: a safetensors or PyTorch file", "weights"},
           {"ema", "", "take the checkpoint's moving average of the weights"},
           {"batch-size", "N", "samples in each forward pass", "eval.batch_size"},
+          {"precision", "NAME", "fp32, bf16, fp16 or int8; auto is fp32 on a CPU and fp16 on a GPU",
+           "eval.precision"},
           {"window", "N[,N,N]", "predict by sliding windows of this size", "eval.window"},
           {"overlap", "X", "the share by which windows overlap", "eval.overlap"},
           {"tta", "", "also predict for mirror images, and average", "eval.tta", "true"},

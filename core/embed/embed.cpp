@@ -2,11 +2,8 @@
 
 #include "host/base/threads.hpp"
 #include "host/data/open.hpp"
-#include "host/infer/companions.hpp"
-#include "host/infer/detector_choice.hpp"
-#include "host/infer/first_stage.hpp"
-#include "host/infer/prediction_options.hpp"
 #include "host/infer/sources.hpp"
+#include "host/jobs/predicting.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/plugin/sized.hpp"
 #include "host/plugin/tensors.hpp"
@@ -15,6 +12,10 @@
 #include "host/storage/hub.hpp"
 #include "host/weights/run_layout.hpp"
 #include "input.hpp"
+
+template <>
+inline constexpr size_t toolkit::kFirstSize<tk_network_options> =
+    offsetof(tk_network_options, precision);
 
 namespace toolkit::embed {
 namespace {
@@ -56,6 +57,11 @@ NetworkSource source_of(const tk_network_options& options) {
     } else {
       settings.push_back(parse_setting(text));
     }
+  }
+  for (const auto& [key, value] :
+       {std::pair{"eval.precision", options.precision}, {"device", options.device}}) {
+    if (value != nullptr && *value != '\0')
+      settings.push_back(parse_setting(fmt::format("{}={}", key, value)));
   }
   NetworkSource source{options.checkpoint != nullptr ? options.checkpoint : "",
                        options.plugin != nullptr ? options.plugin : "", to_tree(settings)};
@@ -109,20 +115,54 @@ class OpenNetwork {
         reporter_(options),
         session_(registry_, reporter_, never_),
         trained_(session_, fetch_if_on_hub(session_, source)),
-        recipe_(with_prediction_options(with_detector(session_, trained_, DetectorFallback::kOwn),
-                                        source.user, registry_)),
-        network_(session_, recipe_, trained_.description()),
-        companions_(session_, trained_) {
-    require_usable(recipe_, source.user);
-    trained_.move_into(network_);
-    frozen_ = std::make_unique<FrozenGraph>(network_, PredictorOptions::from(recipe_));
-    first_stage_ = FirstStage::for_inputs(session_, recipe_, description());
+        predicting_(session_, trained_, source.user,
+                    {.detector = DetectorFallback::kOwn, .stores_calibration = false}),
+        frozen_(predicting_.network, PredictorOptions::from(predicting_.recipe)) {
+    require_usable(predicting_.recipe, source.user);
   }
 
-  const Json& description() const { return network_.model().description(); }
+  const Json& description() const { return predicting_.description(); }
 
   Record predict(const tk_input& input) const {
-    set_own_compute_threads(recipe_.get<int64_t>("threads"));
+    set_own_compute_threads(predicting_.recipe.get<int64_t>("threads"));
+    return with_plain_arrays(predict_one(session_, predicting_.recipe, frozen_,
+                                         attach(checked_source(input), input),
+                                         predicting_.companions->combine()));
+  }
+
+  std::vector<Record> predict(const std::vector<tk_input>& inputs) const {
+    set_own_compute_threads(predicting_.recipe.get<int64_t>("threads"));
+    // All are checked first, so that a tracker takes none of the frames of a batch that is refused.
+    std::vector<Record> sources;
+    for (const tk_input& input : inputs) {
+      try {
+        sources.push_back(checked_source(input));
+      } catch (const InputError& error) {
+        throw InputError("input {} of the batch, from 0: {}", sources.size(), error.what());
+      }
+    }
+    for (size_t i = 0; i < inputs.size(); ++i)
+      sources[i] = attach(std::move(sources[i]), inputs[i]);
+    std::vector<Record> predictions;
+    run_inference(session_, predicting_.recipe, frozen_,
+                  {.label = "",
+                   .count = std::ssize(sources),
+                   .load = [&](int64_t index) { return sources[index]; },
+                   .on_prediction =
+                       [&](const Record& /*source*/, const Record& prediction) {
+                         predictions.push_back(with_plain_arrays(prediction));
+                       },
+                   .combine = predicting_.companions->combine()});
+    return predictions;
+  }
+
+ private:
+  static Record with_plain_arrays(Record prediction) {
+    for (Field& field : prediction.fields) field.tensor = field.tensor.contiguous();
+    return prediction;
+  }
+
+  Record checked_source(const tk_input& input) const {
     Record source = source_from(input, description());
     require_fit(source, description());
     Session own(session_, session_.reporter());  // Its warnings are of this call alone.
@@ -130,24 +170,23 @@ class OpenNetwork {
     report_problems(own, /*skip_bad=*/true);
     if (input.boxes != nullptr && !description().contains("skeleton"))
       throw InputError("boxes are for networks that look into them, as those for poses do");
-    if (input.boxes == nullptr && first_stage_) source = first_stage_->attach(source);
-    Record prediction =
-        predict_one(session_, recipe_, *frozen_, companions_.attach(source), companions_.combine());
-    for (Field& field : prediction.fields) field.tensor = field.tensor.contiguous();
-    return prediction;
+    return source;
   }
 
- private:
+  /// With what the networks before this one find.
+  Record attach(Record source, const tk_input& input) const {
+    if (input.boxes == nullptr && predicting_.first_stage)
+      source = predicting_.first_stage->attach(source);
+    return predicting_.companions->attach(std::move(source));
+  }
+
   Registry registry_;
   CallbackReporter reporter_;
   std::atomic<bool> never_ = false;
   mutable Session session_;
   TrainedNetwork trained_;
-  Recipe recipe_;
-  Network network_;
-  Companions companions_;
-  std::unique_ptr<FrozenGraph> frozen_;
-  std::unique_ptr<FirstStage> first_stage_;
+  Predicting predicting_;
+  FrozenGraph frozen_;
 };
 
 }  // namespace
@@ -197,6 +236,23 @@ tk_status tk_network_predict(const tk_network* network, const tk_input* input,
       throw InputError("tk_network_predict: an argument is null");
     *prediction =
         new tk_prediction{network->open.predict(sized_copy<InputError>(*input, "the tk_input"))};
+  });
+}
+
+tk_status tk_network_predict_batch(const tk_network* network, const tk_input* const* inputs,
+                                   size_t count, tk_prediction** predictions) {
+  return status_of([&] {
+    if (network == nullptr || (count > 0 && (inputs == nullptr || predictions == nullptr)))
+      throw InputError("tk_network_predict_batch: an argument is null");
+    std::vector<tk_input> whole;
+    for (const tk_input* input : std::span(inputs, count)) {
+      if (input == nullptr) throw InputError("tk_network_predict_batch: an input is null");
+      whole.push_back(sized_copy<InputError>(*input, "a tk_input"));
+    }
+    std::vector<std::unique_ptr<tk_prediction>> made;
+    for (Record& record : network->open.predict(whole))
+      made.push_back(std::make_unique<tk_prediction>(tk_prediction{std::move(record)}));
+    for (size_t i = 0; i < made.size(); ++i) predictions[i] = made[i].release();
   });
 }
 

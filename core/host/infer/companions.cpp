@@ -8,10 +8,16 @@ namespace toolkit {
 
 class Companions::Opened {
  public:
-  Opened(Session& session, const NetworkSource& source)
+  Opened(Session& session, const NetworkSource& source, const CalibrationRequest& calibration,
+         bool is_first_stage)
       : session_(session),
         trained_(session, source),
         network_(session, trained_.recipe(), trained_.description()) {
+    if (is_first_stage && trained_.previous_stage())
+      throw InputError("{}: a cascade may have two stages, and this has more", trained_.origin());
+    if (!is_first_stage) first_ = std::make_unique<Companions>(session, trained_, calibration);
+    prepare_precision(session, trained_,
+                      calibration.for_helper([this](const Record& given) { return adapt(given); }));
     trained_.move_into(network_);
     frozen_ = std::make_unique<FrozenGraph>(network_, PredictorOptions::from(trained_.recipe()));
   }
@@ -19,17 +25,18 @@ class Companions::Opened {
   const TrainedNetwork& trained() const { return trained_; }
 
   Record predict(const Record& source) const {
+    return predict_one(session_, trained_.recipe(), *frozen_, adapt(source));
+  }
+
+ private:
+  Record adapt(const Record& source) const {
     const Json& description = network_.model().description();
     Record own = refit_pixels(session_, source, description);
     if (const Field* to_world = source.find("to_world")) own.set(*to_world);
     require_fit(own, description);
-    if (first_) own = first_->attach(std::move(own));
-    return predict_one(session_, trained_.recipe(), *frozen_, own);
+    return first_ ? first_->attach(std::move(own)) : own;
   }
 
-  void open_first_stage() { first_ = std::make_unique<Companions>(session_, trained_); }
-
- private:
   Session& session_;
   TrainedNetwork trained_;
   Network network_;
@@ -37,14 +44,14 @@ class Companions::Opened {
   std::unique_ptr<Companions> first_;
 };
 
-Companions::Companions(Session& session, const TrainedNetwork& trained) {
-  if (const auto& previous = trained.previous_stage()) {
-    previous_stage_ = std::make_unique<Opened>(session, *previous);
-    if (previous_stage_->trained().previous_stage())
-      throw InputError("{}: a cascade may have two stages, and this has more", trained.origin());
-  }
+Companions::Companions(Session& session, const TrainedNetwork& trained,
+                       const CalibrationRequest& calibration) {
+  if (const auto& previous = trained.previous_stage())
+    previous_stage_ =
+        std::make_unique<Opened>(session, *previous, calibration, /*is_first_stage=*/true);
   for (const NetworkSource& partner : trained.partners())
-    partners_.emplace_back(std::make_unique<Opened>(session, partner))->open_first_stage();
+    partners_.push_back(
+        std::make_unique<Opened>(session, partner, calibration, /*is_first_stage=*/false));
 }
 
 Companions::~Companions() = default;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "host/infer/inference.hpp"
+#include "host/infer/low_precision.hpp"
 #include "host/run/trained.hpp"
 
 namespace toolkit {
@@ -12,7 +13,8 @@ namespace toolkit {
 /// of its ensemble that prepare their inputs in ways of their own. Thread-safe.
 class Companions {
  public:
-  Companions(Session& session, const TrainedNetwork& trained);
+  Companions(Session& session, const TrainedNetwork& trained,
+             const CalibrationRequest& calibration = {});
   Companions(const Companions&) = delete;
   Companions& operator=(const Companions&) = delete;
   ~Companions();

@@ -48,7 +48,8 @@ void for_each_image(Session& session, const Recipe& recipe, const Dataset& datas
 }  // namespace
 
 FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
-                       const fs::path& source, Purpose purpose)
+                       const fs::path& source, Purpose purpose,
+                       const CalibrationRequest& calibration)
     : source_(source) {
   if (!fs::exists(source)) {
     throw InputError(
@@ -73,8 +74,14 @@ FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
     if (purpose == Purpose::kScoring)
       threshold = std::min(threshold.get<double>(), kScoringThreshold);
     const Recipe all = with_detector_options(trained.recipe(), threshold, session.registry());
-    Model& model = detector_.emplace(session, all, trained.description()).network.model();
+    Network& network = detector_.emplace(session, all, trained.description()).network;
+    Model& model = network.model();
+    prepare_precision(session, trained, calibration.for_helper([&](const Record& given) {
+      return refit_pixels(session, given, model.description());
+    }));
     trained.move_into(model);
+    network.set_calibration(trained.calibration());
+    detector_->frozen = std::make_unique<FrozenGraph>(network, PredictorOptions::from(all));
     description["detector"] = model.description();
   }
   entry["score_threshold"] = threshold;
@@ -82,15 +89,17 @@ FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
 }
 
 std::unique_ptr<FirstStage> FirstStage::for_inputs(Session& session, const Recipe& recipe,
-                                                   const Json& description) {
+                                                   const Json& description,
+                                                   const CalibrationRequest& calibration) {
   if (recipe.text("detector.source").empty()) return nullptr;
   return std::make_unique<FirstStage>(session, recipe, description, recipe.text("detector.source"),
-                                      Purpose::kPredicting);
+                                      Purpose::kPredicting, calibration);
 }
 
 std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recipe& recipe,
                                                    const Dataset& dataset, const Subset& subset,
-                                                   bool is_validation) {
+                                                   bool is_validation,
+                                                   const CalibrationRequest& calibration) {
   const fs::path file = is_validation ? recipe.text("data.boxes") : "";
   Json description = dataset.description();
   fs::path source = with_detector(session, recipe, description, {}, DetectorFallback::kNone)
@@ -107,8 +116,8 @@ std::unique_ptr<FirstStage> FirstStage::for_subset(Session& session, const Recip
   }
   const Subset images = whole_images_of(dataset, subset).value_or(subset);
   const auto make = [&] {
-    auto stage =
-        std::make_unique<FirstStage>(session, recipe, description, source, Purpose::kScoring);
+    auto stage = std::make_unique<FirstStage>(session, recipe, description, source,
+                                              Purpose::kScoring, calibration);
     stage->images_ = images;
     return stage;
   };
@@ -148,7 +157,7 @@ Record FirstStage::find(const Record& source) const {
   Record detected;
   if (detector_) {
     detected = predict_one(
-        detector_->session, detector_->recipe, detector_->frozen,
+        detector_->session, detector_->recipe, *detector_->frozen,
         refit_pixels(detector_->session, source, detector_->network.model().description()));
   }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor makes it.

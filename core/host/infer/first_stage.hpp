@@ -9,6 +9,7 @@
 #include "host/base/files.hpp"
 #include "host/data/splits.hpp"
 #include "host/infer/inference.hpp"
+#include "host/infer/low_precision.hpp"
 
 namespace toolkit {
 
@@ -19,14 +20,16 @@ class FirstStage {
   /// From `detector.source`, as `with_detector` leaves it; null without one. `description` is the
   /// second stage's.
   static std::unique_ptr<FirstStage> for_inputs(Session& session, const Recipe& recipe,
-                                                const Json& description);
+                                                const Json& description,
+                                                const CalibrationRequest& calibration = {});
 
   /// For a subset, from `detector.source` or, for the validation split, `data.boxes`; null without
   /// either. A detector is run now, and writes `data.boxes` if that is missing. Throws if the file
   /// is of other images.
   static std::unique_ptr<FirstStage> for_subset(Session& session, const Recipe& recipe,
                                                 const Dataset& dataset, const Subset& subset,
-                                                bool is_validation);
+                                                bool is_validation,
+                                                const CalibrationRequest& calibration = {});
 
   /// After `for_subset`, the samples to score with these objects: the subset's whole images.
   const Subset& images() const { return images_; }
@@ -37,7 +40,7 @@ class FirstStage {
 
   enum class Purpose : uint8_t { kScoring, kPredicting };
   FirstStage(Session& session, const Recipe& recipe, Json description, const fs::path& source,
-             Purpose purpose);
+             Purpose purpose, const CalibrationRequest& calibration);
 
  private:
   struct Detector {
@@ -47,7 +50,7 @@ class FirstStage {
     Session& session;
     Recipe recipe;
     Network network;
-    FrozenGraph frozen{network, PredictorOptions::from(recipe)};
+    std::unique_ptr<FrozenGraph> frozen;
   };
 
   Record find(const Record& source) const;

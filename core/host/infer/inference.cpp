@@ -3,6 +3,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "host/infer/logit_resampler.hpp"
+#include "host/infer/low_precision.hpp"
 #include "host/infer/map_back.hpp"
 #include "host/infer/passes.hpp"
 #include "host/infer/source_loader.hpp"
@@ -281,7 +282,7 @@ void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& fr
                      "use a smaller --window (eval.window)");
       }
     } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&
-               Tiling(recipe).windows_of(item.source).empty() &&
+               !asks_for_low_precision(recipe) && Tiling(recipe).windows_of(item.source).empty() &&
                std::ssize(item.samples) <= batch_size) {
       run_batch_within_memory(FrozenGraph(network, {.replays = false}), recipe, {item}, batch_size,
                               inference);

@@ -39,7 +39,8 @@ struct Inference {
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.
 struct FrozenGraph {
-  FrozenGraph(const Network& frozen, const PredictorOptions& options) : network(frozen) {
+  FrozenGraph(const Network& frozen, PredictorOptions options) : network(frozen) {
+    if (!options.calibration) options.calibration = frozen.calibration();
     predictors.emplace_back(frozen.model(), options);
     for (const Model& member : frozen.members()) predictors.emplace_back(member, options);
   }

@@ -3,12 +3,16 @@
 #include <ATen/ops/tensor.h>
 
 #include "host/base/error.hpp"
+#include "host/infer/low_precision.hpp"
+#include "host/ops/device.hpp"
 
 namespace toolkit {
 
 ForwardPasses::ForwardPasses(const std::deque<Predictor>& predictors, const Recipe& recipe,
                              Forward forward)
-    : predictors_(predictors), forward_(std::move(forward)) {
+    : predictors_(predictors),
+      forward_(std::move(forward)),
+      must_be_recorded_(asks_for_low_precision(recipe) && device_of(recipe).is_cpu()) {
   if (!recipe.get<bool>("eval.tta")) return;
   recipe.at("eval.mirror_axes").get_to(mirror_axes_);
   recipe.at("eval.mirror_order").get_to(mirror_order_);
@@ -18,7 +22,10 @@ ForwardPasses::ForwardPasses(const std::deque<Predictor>& predictors, const Reci
 
 Record ForwardPasses::run(int64_t pass, const Record& batch) const {
   const auto forward = [&](const Record& inputs) {
-    return forward_ ? forward_(inputs) : predictors_[pass >> mirror_axes_.size()].forward(inputs);
+    if (forward_) return forward_(inputs);
+    const Predictor& predictor = predictors_[pass >> mirror_axes_.size()];
+    if (must_be_recorded_) require_recorded(predictor, inputs);
+    return predictor.forward(inputs);
   };
   std::vector<int64_t> dimensions;
   for (size_t i = 0; i < mirror_axes_.size(); ++i) {

@@ -24,6 +24,7 @@ class ForwardPasses {
  private:
   const std::deque<Predictor>& predictors_;
   Forward forward_;
+  bool must_be_recorded_;
   std::vector<int64_t> mirror_axes_;
   std::vector<int64_t> mirror_order_;
 };

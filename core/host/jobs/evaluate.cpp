@@ -4,6 +4,7 @@
 #include "host/infer/evaluation.hpp"
 #include "host/infer/results.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/progress_only.hpp"
 #include "host/jobs/scored_data.hpp"
 #include "host/ops/device.hpp"
 #include "host/pack/open_dataset.hpp"
@@ -81,8 +82,8 @@ struct Scoring {
   Scoring(Session& session, const EvaluationRequest& request)
       : trained(session, request.source, TrainedNetwork::Use::kScoring),
         recipe(with_chosen_threshold(recipe_for_data(session, trained, request.source.user),
-                                     request.source.user, session.registry())),
-        companions(session, trained) {
+                                     request.source.user, session.registry())) {
+    require_precision(recipe);
     const Json& user = request.source.user;
     if (member(user, "predict").is_object())
       session.reporter().warn(
@@ -93,7 +94,6 @@ struct Scoring {
     report_problems(session, recipe.get<bool>("data.skip_bad"));
     subset = choose_subset(*dataset, recipe, trained, request.split, session.reporter());
     network = std::make_unique<Network>(session, recipe, dataset->description());
-    trained.move_into(*network);
     const bool is_validation =
         subset.split == "val" || subset.split == recipe.text("data.val_split");
     const bool has_boxes = is_validation && !recipe.text("data.boxes").empty();
@@ -102,9 +102,32 @@ struct Scoring {
     recipe = with_detector(session, recipe, dataset->description(), trained.origin(),
                            may_detect ? DetectorFallback::kOwn : DetectorFallback::kNone);
     if (!request.output.folder.empty()) open_outputs(session, request.output);
-    session.reporter().info("Scoring {} samples {} '{}'", subset.size(),
-                            is_held_out() ? "that training held out of" : "of", subset.split);
-    first_stage = FirstStage::for_subset(session, recipe, *dataset, subset, is_validation);
+    const CalibrationRequest calibration = open_networks(session, request.output);
+    session.reporter().info(
+        "Scoring {} samples {} '{}'{}", subset.size(),
+        is_held_out() ? "that training held out of" : "of", subset.split,
+        recipe.at("eval.precision") == "auto" ? "" : " in " + recipe.text("eval.precision"));
+    // Later commands would take these boxes for float32's.
+    if (asks_for_low_precision(recipe) && !is_present(recipe.text("data.boxes")))
+      recipe = {overlay(recipe.tree(), {{"data", {{"boxes", nullptr}}}}), session.registry()};
+    first_stage =
+        FirstStage::for_subset(session, recipe, *dataset, subset, is_validation, calibration);
+  }
+
+  /// Returns how a detector is to be calibrated, if need be.
+  CalibrationRequest open_networks(Session& session, const OutputRequest& output) {
+    CalibrationRequest for_others;
+    if (recipe.text("eval.precision") == "int8")
+      for_others.fallback = data_beside(session, *dataset, recipe, subset);
+    companions = std::make_unique<Companions>(session, trained, for_others);
+    const auto attach = [this](const Record& sample) { return companions->attach(sample); };
+    calibrated = prepare_precision(session, trained,
+                                   {.fallback = for_others.fallback.through(attach),
+                                    .stores_fallback = true,
+                                    .output = output,
+                                    .description = dataset->description()});
+    trained.move_into(*network);
+    return for_others;
   }
 
   void open_outputs(Session& session, const OutputRequest& output) {
@@ -122,7 +145,7 @@ struct Scoring {
 
   Report report(const Json& scores, const Review& review) const {
     const std::string data = short_name(recipe.text("data.path"));
-    return {
+    Report page{
         .title = fmt::format("{}: {}", recipe.text("plugin"), short_name(trained.origin())),
         .summary = {fmt::format("Scored on {} samples {} '{}', of {}.", to_text(scores["samples"]),
                                 is_held_out() ? "that training held out of" : "of the split",
@@ -131,17 +154,49 @@ struct Scoring {
         .description = dataset->description(),
         .scores = scores,
         .review = review.result()};
+    if (scores.contains("difference")) {
+      page.summary.push_back(fmt::format("These scores are in {}. In fp32 they are: {}.",
+                                         recipe.text("eval.precision"),
+                                         format_score_line(scores["fp32"])));
+    }
+    return page;
   }
 
   TrainedNetwork trained;
   Recipe recipe;
-  Companions companions;
+  std::unique_ptr<Companions> companions;
   std::unique_ptr<Dataset> dataset;
   Subset subset;
   std::unique_ptr<Network> network;
   std::unique_ptr<Results> outputs;
   std::unique_ptr<FirstStage> first_stage;
+  fs::path calibrated;  ///< The copy of the network that holds its calibration, if there is one.
 };
+
+/// The scores of the same request in float32, with nothing written.
+Json float32_scores(Session& parent, World& world, const EvaluationRequest& request) {
+  parent.reporter().info("Scoring them in fp32 too");
+  ProgressOnly reporter(parent.reporter());
+  Session session(parent, reporter);
+  EvaluationRequest plain{.source = request.source, .split = request.split};
+  plain.source.user["eval"]["precision"] = "fp32";
+  std::unique_ptr<Scoring> scoring;
+  world.leader_first([&] { scoring = std::make_unique<Scoring>(session, plain); });
+  Evaluation evaluation(session, scoring->recipe, *scoring->network, *scoring->dataset);
+  evaluation.share_out(world, nullptr);
+  return evaluation.score(scoring->subset, {.first_stage = scoring->first_stage.get(),
+                                            .companions = scoring->companions.get()});
+}
+
+/// Keeps the latest comparison beside a calibrated copy, and replaces only an earlier one.
+void keep_comparison(const fs::path& calibrated, const Json& scores, Reporter& reporter) try {
+  const fs::path file = fs::path(calibrated).replace_extension(".json");
+  if (is_present(file) && !Json::parse(read_bytes(file), nullptr, false).contains("difference"))
+    throw InputError("{} is another file", file.string());
+  write_atomically(file, to_text(scores, 1) + "\n");
+} catch (const Error& error) {
+  reporter.warn("the scores are not kept beside the calibration: {}", error.what());
+}
 
 Json score_on_rank(Session& session, World& world, const EvaluationRequest& request) {
   const bool reports = !request.report.empty();
@@ -162,12 +217,17 @@ Json score_on_rank(Session& session, World& world, const EvaluationRequest& requ
                               {.outputs = outputs,
                                .first_stage = scoring->first_stage.get(),
                                .review = reports || !request.table.empty() ? &review : nullptr,
-                               .companions = &scoring->companions});
+                               .companions = scoring->companions.get()});
   };
   outputs != nullptr ? outputs->keep_on_failure(score) : score();
   if (outputs != nullptr) outputs->finish();
   scores["split"] = scoring->is_held_out() ? "val" : scoring->subset.split;
+  if (asks_for_low_precision(scoring->recipe))
+    add_comparison(scores, scoring->recipe.text("eval.precision"),
+                   float32_scores(session, world, request));
   world.together([&] {
+    if (!scoring->calibrated.empty() && world.leads())
+      keep_comparison(scoring->calibrated, scores, world);
     if (!request.table.empty() && world.leads())
       write_atomically(request.table, to_csv(review.result()));
     if (reports && world.leads())

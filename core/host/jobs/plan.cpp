@@ -5,6 +5,7 @@
 #include "host/data/open.hpp"
 #include "host/data/roles.hpp"
 #include "host/jobs/detector_run.hpp"
+#include "host/jobs/progress_only.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
 #include "host/pack/open_dataset.hpp"
@@ -16,16 +17,6 @@
 
 namespace toolkit {
 namespace {
-
-/// Training reads the data again, and says then what there is to say of it.
-class ProgressOnly : public Silence {
- public:
-  explicit ProgressOnly(Reporter& reporter) : reporter_(reporter) {}
-  void progress(const Progress& progress) override { reporter_.progress(progress); }
-
- private:
-  Reporter& reporter_;
-};
 
 /// Whether the user has set that key, one below it, or a whole group that holds it.
 bool is_set_by(const Json& user, const std::string& key) {

@@ -53,7 +53,7 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
   Guard guard(session, {output.folder, output.address});
   std::vector<InputFile> files = find_inputs(
       inputs, guard, Sources::readable(session, trained.description()), session.reporter());
-  const Predicting predicting(session, trained, source.user);
+  const Predicting predicting(session, trained, source.user, {.inputs = files});
   const Recipe& recipe = predicting.recipe;
   const Companions& companions = *predicting.companions;
   const auto& first_stage = predicting.first_stage;

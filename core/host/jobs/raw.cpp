@@ -4,6 +4,7 @@
 
 #include "host/graph/predictor.hpp"
 #include "host/infer/inputs.hpp"
+#include "host/infer/low_precision.hpp"
 #include "host/infer/windows.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/ops/device.hpp"
@@ -14,15 +15,22 @@
 namespace toolkit {
 namespace {
 
-Record raw_outputs(const Model& model, const Recipe& recipe, const at::Tensor& batch) {
-  const Predictor predictor(model, {.replays = false});
+Record raw_outputs(const Model& model, const TrainedNetwork& trained, const at::Tensor& batch) {
+  const Recipe& recipe = trained.recipe();
+  PredictorOptions options{.replays = false};
+  if (asks_for_low_precision(recipe)) options = PredictorOptions::from(recipe);
+  options.calibration = trained.calibration();
+  const Predictor predictor(model, options);
+  const auto pass = [&](const Record& inputs) {
+    if (options.replays && model.state().device().is_cpu()) require_recorded(predictor, inputs);
+    return predictor.forward(inputs);
+  };
   const auto as_image = [](const at::Tensor& tensor) { return Record{{image_field(tensor)}, {}}; };
-  if (recipe.at("eval.window").empty())
-    return to_device(predictor.forward(as_image(batch)), at::kCPU);
+  if (recipe.at("eval.window").empty()) return to_device(pass(as_image(batch)), at::kCPU);
 
   const WindowPolicy policy(recipe, model.description());
   const auto forward = [&](const Record& window, int64_t /*index*/, int64_t /*count*/) {
-    Record outputs = predictor.forward(collate({window}).record);
+    Record outputs = pass(collate({window}).record);
     for (Field& field : outputs.fields)
       field = {field.name, field.tensor[0], field.role, TK_BATCH_STACK};
     return outputs;
@@ -63,9 +71,10 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
     if (!stems.insert(raw_stem(file)).second)
       throw InputError("{}: an earlier input has the same name; rename one", file.path.string());
   }
-  const TrainedNetwork trained(session, source);
+  TrainedNetwork trained(session, source);
   if (!trained.partners().empty() || !trained.checkpoint().members.empty())
     throw InputError("--raw runs one network, and this is an ensemble; name one of its members");
+  prepare_precision(session, trained);
   guard.protect_file(trained.origin());
   ResultFolder folder(session, std::move(guard));
   const fs::path stage = folder.add_stage();
@@ -80,7 +89,7 @@ Json predict_raw(Session& session, const NetworkSource& source, const std::vecto
       model.emplace(session, trained.recipe().at("model"), description);
       TrainedNetwork(trained).move_into(*model);
     }
-    return raw_outputs(*model, trained.recipe(), batch);
+    return raw_outputs(*model, trained, batch);
   };
   Strings failures;
   const auto predict_file = [&](const InputFile& file) {

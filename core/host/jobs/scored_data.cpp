@@ -104,4 +104,30 @@ Subset choose_subset(const Dataset& dataset, const Recipe& recipe, const Trained
   return subset;
 }
 
+CalibrationData data_beside(Session& session, const Dataset& dataset, const Recipe& recipe,
+                            const Subset& scored) {
+  Strings splits = dataset.splits();
+  std::ranges::stable_partition(splits, [](const std::string& name) { return name != "test"; });
+  std::ranges::stable_partition(
+      splits, [&](const std::string& name) { return name == recipe.text("data.train_split"); });
+  const std::set<int64_t> taken(scored.indices.begin(), scored.indices.end());
+  for (const std::string& split : splits) {
+    Subset rest{split};
+    for (int64_t index = 0; index < dataset.size(split); ++index) {
+      if (split == scored.split && taken.contains(index)) continue;
+      rest.indices.push_back(index);
+      rest.names.push_back(dataset.name(split, index));
+    }
+    if (rest.size() > 0)
+      return calibration_samples(session, dataset, rest, fmt::format("the split '{}'", split));
+  }
+  return calibration_samples(session, dataset, scored, fmt::format("the split '{}'", scored.split))
+      .through([&session](const Record& sample) {
+        session.log_once(Level::kWarning,
+                         "the data has only the samples that are scored, so int8 is calibrated on "
+                         "some of them, and may lose a little more on others");
+        return sample;
+      });
+}
+
 }  // namespace toolkit

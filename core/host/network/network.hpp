@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "host/recipe/recipe.hpp"
 
 namespace toolkit {
+
+class Calibration;
 
 /// A recipe's model with the transforms before it and the codec around it, and its filters.
 class Network {
@@ -22,6 +25,12 @@ class Network {
   /// initialised.
   Model& add_member(Session& session, const Recipe& recipe);
   const std::deque<Model>& members() const { return members_; }
+
+  /// For int8, of all its models. May be null.
+  const std::shared_ptr<const Calibration>& calibration() const { return calibration_; }
+  void set_calibration(std::shared_ptr<const Calibration> given) {
+    calibration_ = std::move(given);
+  }
 
   /// The network's inputs for one source. Thread-safe.
   std::vector<Record> prepare(const Record& source, const StepContext& step_context,
@@ -40,6 +49,7 @@ class Network {
   Json description_;
   Model model_;
   std::deque<Model> members_;
+  std::shared_ptr<const Calibration> calibration_;
   Transforms transforms_;
   std::optional<Codec> codec_;
   std::deque<Filter> filters_;

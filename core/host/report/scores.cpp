@@ -17,6 +17,27 @@ size_t widest_key(const Json& map, size_t least) {
   return least;
 }
 
+std::string format_metric_rows(const Json& scores) {
+  const Json& metrics = member(scores, "metrics");
+  const size_t width = widest_key(metrics, 0);
+  const bool compares = scores.contains("difference");
+  std::string text;
+  if (compares) {
+    text = fmt::format("{:<{}}  {:>7}  {:>8}  {:>10}\n", "", width, to_display(scores["precision"]),
+                       "fp32", "difference");
+  }
+  for (const auto& [name, value] : metrics.items()) {
+    text += fmt::format("{:<{}}  {:>7}", name, width, format_score(value));
+    if (compares) {
+      const Json& change = member(scores["difference"], name);
+      text += fmt::format("  {:>8}  {:>10}", format_score(member(scores["fp32"]["metrics"], name)),
+                          change.is_null() ? "n/a" : fmt::format("{:+.4f}", change.get<double>()));
+    }
+    text += "\n";
+  }
+  return text;
+}
+
 }  // namespace
 
 void add_results(Json& scores, const Json& results, size_t metrics) {
@@ -37,6 +58,21 @@ void add_results(Json& scores, const Json& results, size_t metrics) {
   }
 }
 
+void add_comparison(Json& scores, const std::string& precision, const Json& in_float32) {
+  Json difference = Json::object();
+  for (const auto& [name, value] : member(scores, "metrics").items()) {
+    const Json& exact = member(member(in_float32, "metrics"), name);
+    difference[name] = value.is_number() && exact.is_number()
+                           ? Json(value.get<double>() - exact.get<double>())
+                           : Json();
+  }
+  scores["precision"] = precision;
+  for (const char* key : {"metrics", "per_class"}) {
+    if (in_float32.contains(key)) scores["fp32"][key] = in_float32[key];
+  }
+  scores["difference"] = std::move(difference);
+}
+
 bool is_lower_better(const std::string& name, const Json& scores, const Recipe& recipe) {
   const std::string better = recipe.text("eval.better");
   if (name == recipe.text("eval.select") && better != "auto") return better == "lower";
@@ -54,11 +90,7 @@ std::string format_score_line(const Json& scores) {
 }
 
 std::string format_score_table(const Json& scores) {
-  std::string text;
-  const Json& metrics = member(scores, "metrics");
-  for (const auto& [name, value] : metrics.items()) {
-    text += fmt::format("{:<{}}  {:>7}\n", name, widest_key(metrics, 0), format_score(value));
-  }
+  std::string text = format_metric_rows(scores);
   if (scores.contains("note")) text += "(" + to_display(scores["note"]) + ")\n";
   const Json& classes = member(scores, "per_class");
   if (!classes.is_object() || classes.empty()) return text;

@@ -141,6 +141,7 @@ Json shared_settings(const Json& user) {
 
 TrainedNetwork::TrainedNetwork(Session& session, const NetworkSource& source, Use use)
     : session_(session),
+      source_(source),
       origin_(run_layout::weights_at(file_of(source, session.registry()))),
       checkpoint_(load_trained(session, source, origin_)),
       recipe_(claim_compute({merged_recipe(checkpoint_, origin_, source, use, session.registry()),
@@ -189,6 +190,7 @@ void TrainedNetwork::join_others(const NetworkSource& source) {
   }
   if (!are_alike) return;
   partners_.clear();
+  checkpoint_.calibration.clear();  // It knows nothing of the others.
   std::ranges::move(members, std::back_inserter(checkpoint_.members));
 }
 
@@ -218,6 +220,7 @@ void TrainedNetwork::move_into(Model& model) {
 
 void TrainedNetwork::move_into(Network& network) {
   move_into(network.model());
+  network.set_calibration(calibration_);
   move_members_into([&]() -> Model& { return network.add_member(session_, recipe_); });
 }
 
@@ -231,7 +234,7 @@ void TrainedNetwork::move_members_into(const std::function<Model&()>& add_member
 void TrainedNetwork::fill(Model& model, const Tensors& weights) const {
   model.state().place_on(device_of(recipe_));
   model.state().initialize(std::nullopt);
-  load_weights(model.state(), weights, Coverage::kWhole, origin_, session_.reporter());
+  load_weights(model.state(), weights, Coverage::kWhole, origin_, model.session().reporter());
 }
 
 std::vector<Json> TrainedNetwork::writers(const Recipe& recipe, const OutputRequest& output,

@@ -36,6 +36,7 @@ class TrainedNetwork {
   TrainedNetwork(Session& session, const NetworkSource& source, Use use = Use::kPredicting);
 
   const Recipe& recipe() const { return recipe_; }
+  const NetworkSource& source() const { return source_; }
   /// The file of weights.
   const std::string& origin() const { return origin_; }
   /// Its recipe is null if the weights are bare.
@@ -44,10 +45,16 @@ class TrainedNetwork {
   /// The task, for when there is no dataset to describe it.
   Json description() const;
 
+  /// Null until it is set, as `ensure_calibration` does.
+  const std::shared_ptr<const Calibration>& calibration() const { return calibration_; }
+  void set_calibration(std::shared_ptr<const Calibration> given) {
+    calibration_ = std::move(given);
+  }
+
   /// Initialises the model with these weights, which must cover it, and then lets go of them. For
   /// several models, call this on copies, which are cheap.
   void move_into(Model& model);
-  /// The same, and adds the further members of an ensemble.
+  /// The same, and adds the further members of an ensemble, and the calibration.
   void move_into(Network& network);
   /// Likewise, for a caller that makes the further models itself.
   void move_members_into(const std::function<Model&()>& add_member);
@@ -68,11 +75,13 @@ class TrainedNetwork {
   void fill(Model& model, const Tensors& weights) const;
 
   Session& session_;
+  NetworkSource source_;
   std::string origin_;
   Checkpoint checkpoint_;
   Recipe recipe_;
   std::vector<NetworkSource> partners_;
   std::optional<NetworkSource> previous_stage_;
+  std::shared_ptr<const Calibration> calibration_;
   bool shares_split_ = true;
 };
 

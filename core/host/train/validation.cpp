@@ -20,7 +20,8 @@ Validation::Validation(Session& session, World& world, const Recipe& recipe, con
 
 void Validation::take_recipe(Json tree) {
   // A run that trains in float32 validates in it.
-  if (tree["precision"]["amp"] == false) tree["eval"]["precision"] = "fp32";
+  if (tree["precision"]["amp"] == false && tree["eval"]["precision"] == "auto")
+    tree["eval"]["precision"] = "fp32";
   if (const Json overlap = tree["eval"]["training_overlap"]; !overlap.is_null())
     tree["eval"]["overlap"] = overlap;
   recipe_ = {tree, session_.registry()};
@@ -28,6 +29,14 @@ void Validation::take_recipe(Json tree) {
 
 void Validation::dry_run() {
   take_recipe(run_recipe_.tree());
+  if (recipe_.at("eval.precision") == "int8") {
+    throw InputError(
+        "a run cannot validate in int8, as its weights keep changing; score it afterwards with "
+        "toolkit-eval --precision int8");
+  }
+  if (asks_for_low_precision(recipe_) && world_.chain().size() > 1)
+    throw InputError("a pipeline validates in float32; leave out eval.precision");
+  require_precision(recipe_);
   // Rank 0 may write the boxes that the others then read.
   world_.leader_first(
       [&] { first_stage_ = FirstStage::for_subset(session_, recipe_, dataset_, samples_, true); });

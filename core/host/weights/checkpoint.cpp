@@ -19,6 +19,7 @@ constexpr const char* kChecksumKey = "toolkit.checksum";
 constexpr const char* kRecipeKey = "toolkit.recipe";
 constexpr const char* kDescriptionKey = "toolkit.description";
 constexpr const char* kProgressKey = "toolkit.progress";
+constexpr std::string_view kCalibrationPrefix = "calibration/";
 
 std::string member_prefix(size_t member) { return fmt::format("member/{}/", member + 2); }
 
@@ -100,6 +101,8 @@ void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint) {
     for (const auto& [name, tensor] : checkpoint.members[member])
       contents.tensors[member_prefix(member) + name] = tensor;
   }
+  for (const auto& [name, tensor] : checkpoint.calibration)
+    contents.tensors[std::string(kCalibrationPrefix) + name] = tensor;
   contents.metadata[kChecksumKey] = checksum(contents);
   write_safetensors(path, contents);
 }
@@ -128,7 +131,11 @@ Checkpoint load_checkpoint_or_weights(const fs::path& path) {
   checkpoint.description = parse_json(contents.metadata[kDescriptionKey], path);
   checkpoint.progress = parse_json(contents.metadata[kProgressKey], path);
   for (auto& [name, tensor] : contents.tensors) {
-    (name.find('/') == std::string::npos ? checkpoint.model : checkpoint.training)[name] = tensor;
+    if (name.starts_with(kCalibrationPrefix)) {
+      checkpoint.calibration[name.substr(kCalibrationPrefix.size())] = tensor;
+    } else {
+      (name.find('/') == std::string::npos ? checkpoint.model : checkpoint.training)[name] = tensor;
+    }
   }
   take_members(checkpoint);
   return checkpoint;

@@ -14,7 +14,8 @@ struct Checkpoint {
   Tensors model;
   Tensors training{};              ///< Every name has a slash. Empty in best.safetensors.
   std::vector<Tensors> members{};  ///< Of an ensemble: the weights of its further networks.
-  fs::path previous{};  ///< Of an imported cascade: the stage whose prediction this one takes.
+  fs::path previous{};    ///< Of an imported cascade: the stage whose prediction this one takes.
+  Tensors calibration{};  ///< For int8, as `Calibration` gives it. It is of these weights alone.
 };
 
 void save_checkpoint(const fs::path& path, const Checkpoint& checkpoint);

@@ -18,6 +18,8 @@ inline constexpr const char* kReport = "report.html";
 inline constexpr const char* kPrevious = "previous.safetensors";
 inline constexpr const char* kLast = "last.safetensors";
 inline constexpr const char* kBest = "best.safetensors";
+/// A copy of a checkpoint with its int8 calibration. Scoring writes it, and not the run.
+inline constexpr const char* kCalibrated = "int8.safetensors";
 inline constexpr const char* kCheckpoints = "checkpoints";
 inline constexpr const char* kBestByClass = "best_per_class";
 inline constexpr std::array kOwnNames{kLast,    kBest,        kConfig,      kLog,      kSplit,

@@ -339,6 +339,10 @@ VALUE(TK_STATE_NO_DECAY, 2);
 #undef PINNED_MINOR
 #define PINNED_MINOR 1
 
+PIN(tk_network_options, precision, 56);
+PIN(tk_network_options, device, 64);
+SIZE(tk_network_options, 72);
+
 VALUE(TK_ROLE_OBJECT_MASKS, 7);
 
 PIN(tk_filter, struct_size, 0);

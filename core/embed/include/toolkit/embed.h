@@ -27,6 +27,10 @@ typedef struct tk_network_options {
    * library. May be null. */
   void (*log)(void* log_data, tk_severity severity, const char* message);
   void* log_data;
+  /* Since ABI 1.1. Each may be null or empty for "auto", and is otherwise as the commands' flag of
+   * that name takes it. */
+  const char* precision; /* "fp32", "bf16", "fp16" or "int8" */
+  const char* device;    /* "cpu", "cuda" or "cuda:N" */
 } tk_network_options;
 
 /* An image [channels, height, width], in the order R, G, B or that of its bands; or a volume
@@ -78,6 +82,12 @@ TK_EMBED_API const char* tk_network_description(const tk_network* network);
 /* Makes an owned prediction, in the coordinates of `input`. */
 TK_EMBED_API tk_status tk_network_predict(const tk_network* network, const tk_input* input,
                                           tk_prediction** prediction);
+/* Since ABI 1.1. Makes an owned prediction for each of `count` inputs, in their order, or on
+ * failure none. The inputs may differ in size. Neighbours that the network takes at one size share
+ * its passes, as many at a time as the setting "eval.batch_size" says. */
+TK_EMBED_API tk_status tk_network_predict_batch(const tk_network* network,
+                                                const tk_input* const* inputs, size_t count,
+                                                tk_prediction** predictions);
 /* Accepts null. */
 TK_EMBED_API void tk_prediction_free(tk_prediction* prediction);
 

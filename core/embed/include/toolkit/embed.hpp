@@ -104,6 +104,9 @@ struct NetworkOptions {
       log{};           ///< It must not throw, or use a Network.
   int64_t tile = 0;    ///< Unless 0, objects are also sought in tiles of this side.
   bool track = false;  ///< The inputs are a video's frames, in order, and objects get "track_ids".
+  std::string
+      precision{};       ///< "fp32", "bf16", "fp16" or "int8". By default the device's usual one.
+  std::string device{};  ///< "cpu", "cuda" or "cuda:N". By default a GPU if there is one.
 };
 
 /// Failures are thrown as tk::Error. Any number of threads may predict at once.
@@ -129,6 +132,8 @@ class Network {
       if (const auto& log = static_cast<NetworkOptions*>(data)->log) log(severity, message);
     };
     plain.log_data = options_.get();
+    plain.precision = options_->precision.c_str();
+    plain.device = options_->device.c_str();
     tk_network* network = nullptr;
     require_ok(tk_network_open(&plain, &network));
     handle_.reset(network);
@@ -143,6 +148,28 @@ class Network {
   std::string description() const { return tk_network_description(handle_.get()); }
 
   Prediction predict(const Input& input) const {
+    const tk_input plain = plain_input(input);
+    tk_prediction* prediction = nullptr;
+    require_ok(tk_network_predict(handle_.get(), &plain, &prediction));
+    return Prediction(prediction);
+  }
+
+  /// One prediction for each input, in their order.
+  std::vector<Prediction> predict_batch(std::span<const Input> inputs) const {
+    std::vector<tk_input> plain(inputs.size());
+    std::vector<const tk_input*> pointers(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      plain[i] = plain_input(inputs[i]);
+      pointers[i] = &plain[i];
+    }
+    std::vector<tk_prediction*> owned(inputs.size());
+    require_ok(
+        tk_network_predict_batch(handle_.get(), pointers.data(), pointers.size(), owned.data()));
+    return {owned.begin(), owned.end()};
+  }
+
+ private:
+  static tk_input plain_input(const Input& input) {
     if (!input.strides.empty() && input.strides.size() != input.shape.size())
       throw BadInput("the input needs a stride for each axis, or none");
     if (!input.to_world.empty() && input.to_world.size() != 16)
@@ -154,20 +181,16 @@ class Network {
     plain.strides = input.strides.empty() ? nullptr : input.strides.data();
     plain.rank = input.shape.size();
     plain.to_world = input.to_world.empty() ? nullptr : input.to_world.data();
-    const float nobody =
-        0;  // An empty vector's data is null, which would mean no boxes were given.
+    // An empty vector's data is null, which would mean no boxes were given.
+    static constexpr float kNobody = 0;
     if (input.boxes) {
       if (input.boxes->size() % 4 != 0) throw BadInput("the input's boxes need 4 numbers each");
-      plain.boxes = input.boxes->empty() ? &nobody : input.boxes->data();
+      plain.boxes = input.boxes->empty() ? &kNobody : input.boxes->data();
       plain.box_count = input.boxes->size() / 4;
     }
     plain.dtype = input.dtype;
-    tk_prediction* prediction = nullptr;
-    require_ok(tk_network_predict(handle_.get(), &plain, &prediction));
-    return Prediction(prediction);
+    return plain;
   }
-
- private:
   static void require_ok(tk_status status) {
     if (status != TK_OK) throw Error(status, tk_last_error());
   }
