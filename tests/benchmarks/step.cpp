@@ -3,12 +3,14 @@
 
 #include "common/command.hpp"
 #include "common/settings.hpp"
+#include "host/graph/calibration.hpp"
 #include "host/graph/predictor.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/network/pretrained.hpp"
 #include "host/ops/ordered.hpp"
 #include "host/pack/open_dataset.hpp"
 #include "host/train/data_loader.hpp"
+#include "host/train/profiler.hpp"
 #include "host/train/schedule.hpp"
 #include "host/train/training_step.hpp"
 #include "host/weights/checkpoint.hpp"
@@ -23,6 +25,7 @@ Flags step_flags() {
                {"batch-size", "N", "samples in each step", "train.batch_size"},
                {"steps", "N", "how many to take; without it, as many as each line of stdin says"},
                {"save", "DIR", "first write weights.safetensors and batch.safetensors there"},
+               {"trace", "FILE", "write the steps' operations there, for a trace viewer"},
                {"gradients", "FILE", "first write a batch's outputs, loss terms and gradients"}} +
          recipe_flags() + compute_flags();
 }
@@ -139,9 +142,9 @@ class Work {
 
   /// On the first batch. The check is each output's standard deviation.
   Json predict(int64_t /*step*/) {
-    if (!predictor_) predictor_.emplace(network_.model(), PredictorOptions::from(recipe_));
-    const Predictor& predictor = *predictor_;
     const Record images = to_device({{*batches_.at(0).record.image()}, {}}, state().device());
+    if (!predictor_) predictor_.emplace(network_.model(), predictor_options(images));
+    const Predictor& predictor = *predictor_;
     const Stopwatch watch;
     const Record outputs = predictor.forward(images);
     synchronize(state().device());
@@ -167,6 +170,17 @@ class Work {
 
  private:
   ModelState& state() { return network_.model().state(); }
+
+  /// int8 is calibrated on the batch that is timed.
+  PredictorOptions predictor_options(const Record& images) const {
+    PredictorOptions options = PredictorOptions::from(recipe_);
+    options.sets_weights_aside = true;
+    if (options.precision != ComputePrecision::kInt8) return options;
+    const auto calibration = std::make_shared<Calibration>();
+    Predictor(network_.model(), {.calibrating = calibration.get()}).forward(images);
+    options.calibration = calibration;
+    return options;
+  }
 
   Session& session_;
   const Recipe& recipe_;
@@ -209,7 +223,10 @@ void run(const Invocation& invocation) {
       invocation.console.print(to_text(result) + "\n");
     }
   };
-  if (arguments.has("steps")) {
+  if (arguments.has("trace")) {
+    const Trace trace = trace_of("steps", [&] { take(arguments.number("steps", 0)); });
+    write_atomically(arguments.value("trace"), to_text(to_chrome_trace(trace)));
+  } else if (arguments.has("steps")) {
     take(arguments.number("steps", 0));
   } else {
     for (int64_t count = 0; std::cin >> count;) take(count);

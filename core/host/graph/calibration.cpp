@@ -16,9 +16,10 @@ namespace {
 constexpr int64_t kIdentitySamples = 1024;
 /// Weights that a model works out from others may be rounded differently on another processor.
 constexpr double kIdentityTolerance = 1e-5;
-/// A layer with fewer input or output channels meets the image or gives a result. It costs little,
-/// and its rounding would show.
+/// A layer with fewer input or output channels meets a scan or gives a result. It costs little, and
+/// its rounding would show. A photo has only 8 bits to begin with.
 constexpr int64_t kLeastChannels = 8;
+constexpr int64_t kColours = 3;
 constexpr float kLevels = 255;
 
 bool is_linear_layer(const Step& step) {
@@ -56,12 +57,6 @@ at::Tensor smoothing_for(const at::Tensor& range) {
 std::string layer_key(size_t index, const char* part) { return fmt::format("{}/{}", index, part); }
 
 }  // namespace
-
-bool Quantization::operator==(const Quantization& other) const {
-  return scale == other.scale && zero_point == other.zero_point &&
-         smoothing.defined() == other.smoothing.defined() &&
-         (!smoothing.defined() || smoothing.equal(other.smoothing));
-}
 
 Calibration::Calibration(const std::map<std::string, at::Tensor>& stored) {
   const auto part = [&](const char* name, at::ScalarType type, int64_t rank) {
@@ -131,7 +126,8 @@ void Calibration::observe(const Step& step, const at::Tensor& input) {
 std::optional<Quantization> Calibration::of(const Recording& recording, const Step& step) const {
   if (!watches(recording, step)) return std::nullopt;
   const at::Tensor& weight = weight_of(step);
-  if (weight.dim() < 2 || std::min(weight.size(0), weight.size(1)) < kLeastChannels)
+  if (weight.dim() < 2 || weight.size(0) < kLeastChannels ||
+      (weight.size(1) < kLeastChannels && (weight.size(1) != kColours || weight.dim() != 4)))
     return std::nullopt;
   const at::Tensor identity = identity_of(weight);
   const std::lock_guard lock(mutex_);

@@ -6,18 +6,11 @@
 #include <optional>
 
 #include "host/graph/recording.hpp"
+#include "host/kernels/encoding.hpp"
 
 namespace toolkit {
 
-/// How a layer's input x becomes a uint8: round(x / smoothing / scale) + zero_point.
-struct Quantization {
-  float scale;
-  int zero_point;
-  /// A divisor for each channel, by which the weights are multiplied in return. May be undefined.
-  at::Tensor smoothing{};
-
-  bool operator==(const Quantization& other) const;
-};
+using kernels::Quantization;
 
 /// Knows a layer by its weights, so it serves any input shape and any number of models, and says
 /// nothing of weights that have changed. Thread-safe.

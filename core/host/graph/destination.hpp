@@ -5,38 +5,42 @@
 #include <map>
 #include <set>
 
-#include "host/graph/recording.hpp"
+#include "host/graph/action.hpp"
+#include "host/kernels/encoding.hpp"
 
 namespace toolkit {
 
 /// Some or all of the channels of one of a recording's values.
 struct Destination {
-  int whole;
-  std::vector<int64_t> sizes;  ///< Of the whole.
-  int64_t first_channel, channels;
+  Allocation whole;
+  std::optional<kernels::Range> channels{};  ///< Nothing for all.
 
-  /// The first to ask for any part of the whole allocates it.
-  at::Tensor in(std::vector<at::Tensor>& values) const;
+  at::Tensor in(const Values& values) const;
+  /// Notes that the action writes here.
+  void fill_by(Action& action) const;
 };
 
 /// A part that a concatenation still has to copy.
 struct Copy {
   int part;
+  kernels::Encoding encoding;
   Destination destination;
 };
 
 class Destinations {
  public:
   /// `movable` are the values that can be written anywhere.
-  Destinations(const Recording& recording, const std::set<int>& movable);
+  Destinations(const Recording& recording, const std::vector<kernels::Encoding>& encodings,
+               const std::set<int>& movable);
 
-  /// For a movable value.
-  const Destination& of(int value) const { return destinations_.at(value); }
-  /// What is left to do for a step. Null unless it concatenates parts that were written in place.
+  Destination of(int value, bool channels_last) const;
+  /// What is left to do for a step. Null unless it concatenates parts that were written in place,
+  /// or gives something narrower than floats.
   const std::vector<Copy>* copies_for(const Step& step) const;
 
  private:
-  std::map<int, Destination> destinations_;
+  const std::vector<kernels::Encoding>& encodings_;
+  std::map<int, Destination> destinations_;  ///< Of the parts.
   std::map<int, std::vector<Copy>> copies_;  ///< By the value that they make whole.
 };
 

@@ -1,7 +1,6 @@
 #include "host/graph/fused.hpp"
 
-#include <ATen/TensorOperators.h>
-#include <ATen/ops/zeros_like.h>
+#include <c10/util/accumulate.h>
 
 #include "host/kernels/layout.hpp"
 #include "host/ops/fusable.hpp"
@@ -23,13 +22,18 @@ class ChainFinder {
     for (const Port& port : recording.outputs) users_[port.value].push_back(recording.steps.size());
   }
 
+  bool is_taken(size_t index) const { return taken_[index]; }
+  /// The last step of the latest chain.
+  size_t last_taken() const { return last_taken_; }
+
   std::optional<Chain> starting_at(size_t index) {
     const Step& step = recording_.steps[index];
     if (taken_[index] || step.operands.empty() || step.operands.front().values.size() != 1)
       return std::nullopt;
     const int input = step.operands.front().values.front();
     if (recording_.values[input].dtype != at::kFloat) return std::nullopt;
-    Chain chain{.steps = {}, .input = input, .output = input};
+    Chain chain{.input = input, .output = input};
+    if (extend(chain, index, take_layer_norm)) return chain;
     if (extend(chain, index, &ChainFinder::take_linear)) {
       extend(chain, only_user(chain), take_factors);
       if (extend(chain, only_user(chain), take_gelu)) return chain;
@@ -60,7 +64,7 @@ class ChainFinder {
   bool extend(Chain& chain, size_t index, Take take) {
     if (taken_[index] || !take(*this, recording_.steps[index], chain)) return false;
     taken_[index] = true;
-    chain.steps.push_back(index);
+    last_taken_ = index;
     chain.output = recording_.steps[index].results.front();
     return true;
   }
@@ -75,8 +79,15 @@ class ChainFinder {
   static bool take_linear(const ChainFinder& finder, const Step& step, Chain& chain) {
     const auto arguments = fixed_arguments(step, "aten::linear");
     if (arguments) chain.convolution = linear_of(finder.sizes(chain.input), *arguments);
-    chain.is_linear = chain.convolution.has_value();
-    return chain.is_linear;
+    chain.on_rows = chain.convolution.has_value();
+    return chain.on_rows;
+  }
+
+  static bool take_layer_norm(const ChainFinder& finder, const Step& step, Chain& chain) {
+    const auto arguments = fixed_arguments(step, "aten::layer_norm");
+    if (arguments) chain.layer_norm = layer_norm_of(finder.sizes(chain.input), *arguments);
+    chain.on_rows = chain.layer_norm.has_value();
+    return chain.on_rows;
   }
 
   static bool take_factors(const ChainFinder& finder, const Step& step, Chain& chain) {
@@ -163,31 +174,41 @@ class ChainFinder {
   const Recording& recording_;
   std::vector<std::vector<size_t>> users_;
   std::vector<bool> taken_;
+  size_t last_taken_ = 0;
 };
 
 }  // namespace
 
-at::Tensor folded_scale(const std::optional<kernels::BatchNorm>& norm) {
-  if (!norm) return {};
-  const at::Tensor inverse = (norm->running_variance + norm->epsilon).rsqrt();
-  return norm->weight.defined() ? inverse * norm->weight : inverse;
-}
-
-at::Tensor folded_bias(const at::Tensor& bias, const std::optional<kernels::BatchNorm>& norm,
-                       const at::Tensor& scale) {
-  if (!norm) return bias;
-  const at::Tensor shifted =
-      ((bias.defined() ? bias : at::zeros_like(scale)) - norm->running_mean) * scale;
-  return norm->bias.defined() ? shifted + norm->bias : shifted;
-}
-
-std::vector<Chain> find_chains(const Recording& recording) {
+std::vector<Work> fused(const Recording& recording) {
   ChainFinder finder(recording);
-  std::vector<Chain> chains;
+  std::vector<Work> works(recording.steps.size());
   for (size_t index = 0; index < recording.steps.size(); ++index) {
-    if (auto chain = finder.starting_at(index)) chains.push_back(std::move(*chain));
+    if (finder.is_taken(index)) continue;
+    std::optional<Chain> chain = finder.starting_at(index);
+    // Only by a chain's last step is its addend sure to be there.
+    const size_t place = chain ? finder.last_taken() : index;
+    works[place] = {&recording.steps[index], std::move(chain)};
   }
-  return chains;
+  std::erase_if(works, [](const Work& work) { return work.step == nullptr; });
+  return works;
+}
+
+kernels::Geometry geometry_of(const Recording& recording, const Chain& chain) {
+  std::vector<int64_t> sizes = recording.values[chain.input].sizes;
+  if (chain.on_rows) sizes = {1, sizes.back(), 1, c10::multiply_integers(sizes) / sizes.back()};
+  const auto geometry = chain.convolution ? chain.convolution->geometry(sizes) : std::nullopt;
+  if (!geometry) throw Failure("a convolution's input is not the one that was recorded");
+  return *geometry;
+}
+
+bool concatenates_channels(const Recording& recording, const Step& step) {
+  const auto is_batch = [&](int value) { return recording.values[value].is_float_batch(); };
+  if (step.operation.operator_name() != c10::OperatorName("aten::cat", "") ||
+      !is_batch(step.results.front()) || !std::ranges::all_of(step.operands[0].values, is_batch)) {
+    return false;
+  }
+  const int64_t axis = step.operands[1].constant.toInt();
+  return axis == 1 || axis == 1 - std::ssize(recording.values[step.results.front()].sizes);
 }
 
 std::optional<kernels::Stencil> max_pooling_of(const Recording& recording, const Step& step) {
@@ -215,49 +236,6 @@ std::optional<kernels::Stencil> max_pooling_of(const Recording& recording, const
       .padding = triple(3, 0),
       .dilation = triple(4, 1)};
   return geometry.phases(kernels::Direction::kGather).front().stencil;
-}
-
-FoldedConvolution::FoldedConvolution(kernels::Convolution convolution,
-                                     std::optional<kernels::BatchNorm> norm,
-                                     const at::Tensor& factors)
-    : convolution_(std::move(convolution)),
-      norm_(std::move(norm)),
-      scale_(norm_ ? folded_scale(norm_) : factors),
-      bias_(factors.defined() && convolution_.bias.defined()
-                ? convolution_.bias * factors
-                : folded_bias(convolution_.bias, norm_, scale_)),
-      weights_(convolution_.weight, convolution_.direction(), true, scale_) {}
-
-at::Tensor FoldedConvolution::apply(const at::Tensor& input, const at::Tensor& addend,
-                                    const kernels::Activation& activation,
-                                    const at::Tensor& output) const {
-  const at::Tensor added = kernels::with_channels_last(addend);
-  const auto geometry = convolution_.geometry(input.sizes());
-  if (!geometry) throw Failure("a convolution's input is not the one that was recorded");
-  return weights_.apply(input, *geometry,
-                        {.bias = bias_.defined() ? bias_.const_data_ptr<float>() : nullptr,
-                         .addend = kernels::rows_of(added),
-                         .activation = activation},
-                        output);
-}
-
-std::shared_ptr<const FoldedConvolution> FoldedConvolutions::for_chain(const Chain& chain) {
-  if (!chain.convolution) return nullptr;
-  const kernels::Convolution& c = *chain.convolution;
-  const kernels::BatchNorm norm = chain.norm.value_or(kernels::BatchNorm{});
-  // An address tells a tensor from all others, since a live entry keeps its tensors alive.
-  std::string key = c10::str(c.stride, "/", c.padding, "/", c.dilation, "/", c.transposed, "/",
-                             c.output_padding, "/", norm.epsilon);
-  for (const at::Tensor& tensor : {c.weight, c.bias, chain.factors, norm.weight, norm.bias,
-                                   norm.running_mean, norm.running_variance}) {
-    key += tensor.defined()
-               ? c10::str("/", tensor.const_data_ptr(), tensor.sizes(), tensor.strides())
-               : "/";
-  }
-  std::shared_ptr<const FoldedConvolution> folded = known_[key].lock();
-  if (!folded)
-    known_[key] = folded = std::make_shared<FoldedConvolution>(c, chain.norm, chain.factors);
-  return folded;
 }
 
 }  // namespace toolkit

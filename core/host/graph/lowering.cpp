@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "host/graph/fused.hpp"
+#include "host/graph/folded.hpp"
 #include "host/ops/fusable.hpp"
 #include "host/plugin/arguments.hpp"
 

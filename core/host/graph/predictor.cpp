@@ -2,6 +2,7 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "host/graph/cpu_kernels.hpp"
 #include "host/graph/gpu_plans.hpp"
 #include "host/graph/plan.hpp"
 #include "host/kernels/layout.hpp"
@@ -16,6 +17,19 @@ constexpr size_t kKeptPlans = 16;
 at::ScalarType type_on_gpu(ComputePrecision precision) {
   if (precision == ComputePrecision::kFloat32) return at::kFloat;
   return precision == ComputePrecision::kBFloat16 ? at::kBFloat16 : at::kHalf;
+}
+
+CpuKernels::Options on_cpu(const PredictorOptions& options) {
+  CpuKernels::Options chosen{.calibrating = options.calibrating,
+                             .sets_weights_aside = options.sets_weights_aside};
+  if (options.calibrating != nullptr) return chosen;
+  if (options.precision == ComputePrecision::kBFloat16)
+    chosen.precision = {kernels::Arithmetic::kBFloat16};
+  if (options.precision == ComputePrecision::kInt8) {
+    if (!options.calibration) throw InputError("int8 needs a calibration, and this model has none");
+    chosen.precision = {kernels::Arithmetic::kInt8, options.calibration.get()};
+  }
+  return chosen;
 }
 
 }  // namespace
@@ -35,7 +49,7 @@ Predictor::Predictor(const Model& model, const PredictorOptions& options)
     : model_(model),
       options_(options),
       replays_(options.replays && kernels::own_kernels_in_use()),
-      convolutions_(std::make_unique<FoldedConvolutions>()),
+      cpu_kernels_(std::make_unique<CpuKernels>(on_cpu(options))),
       gpu_plans_(options.replays ? std::make_unique<GpuPlans>(model, type_on_gpu(options.precision))
                                  : nullptr) {}
 
@@ -64,10 +78,7 @@ std::shared_ptr<const Plan> Predictor::plan_for(const Record& batch) const {
     return plans_.front();
   }
   try {
-    plans_.push_front(
-        options_.calibrating != nullptr
-            ? std::make_shared<Plan>(record(model_, batch), *convolutions_, *options_.calibrating)
-            : std::make_shared<Plan>(record(model_, batch), *convolutions_));
+    plans_.push_front(std::make_shared<Plan>(record(model_, batch), *cpu_kernels_));
   } catch (const Unrecordable&) {
     replays_ = false;
     return nullptr;

@@ -9,7 +9,7 @@
 namespace toolkit {
 
 class Calibration;
-class FoldedConvolutions;
+class CpuKernels;
 class GpuPlans;
 class Model;
 class Plan;
@@ -27,6 +27,9 @@ struct PredictorOptions {
   std::shared_ptr<const Calibration> calibration{};  ///< Without one, int8 is refused.
   /// If set, passes are in float32, and this takes note of them. For a model on the CPU.
   Calibration* calibrating = nullptr;
+  /// Whether the model's large weights move to a scratch file once packed ones have replaced them.
+  /// For a model that is not being trained, and that no other thread uses during the first pass.
+  bool sets_weights_aside = false;
 };
 
 /// A model's forward pass in eval mode, recorded once for each shape of input and then replayed.
@@ -49,9 +52,9 @@ class Predictor {
   PredictorOptions options_;
   mutable std::mutex mutex_;
   mutable bool replays_;
+  std::unique_ptr<CpuKernels> cpu_kernels_;
   mutable std::list<std::shared_ptr<const Plan>> plans_;  ///< The latest used comes first.
-  std::unique_ptr<FoldedConvolutions> convolutions_;
-  std::unique_ptr<GpuPlans> gpu_plans_;  ///< Null without `replays`.
+  std::unique_ptr<GpuPlans> gpu_plans_;                   ///< Null without `replays`.
 };
 
 }  // namespace toolkit

@@ -4,14 +4,35 @@
 
 namespace toolkit::kernels {
 
+namespace {
+
+bool has(dnnl_cpu_isa_t isa) {
+  // Each instruction set has the bits of those that it includes. ONEDNN_MAX_CPU_ISA lowers it.
+  return onednn::is_installed() && (TK_DNNL(get_effective_cpu_isa)() & isa) == isa;
+}
+
+/// AMD's Zen 5 can start two additions beside two multiply-adds, each of 512 bits.
+bool has_idle_adders() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect");
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
 bool serves(Arithmetic arithmetic) {
   if (arithmetic == Arithmetic::kFloat32) return true;
-  if (!onednn::is_installed()) return false;
-  // Each instruction set has the bits of those that it includes. ONEDNN_MAX_CPU_ISA lowers it.
-  const dnnl_cpu_isa_t best = TK_DNNL(get_effective_cpu_isa)();
-  const auto has = [best](dnnl_cpu_isa_t isa) { return (best & isa) == isa; };
   if (arithmetic == Arithmetic::kBFloat16) return has(dnnl_cpu_isa_avx512_core_bf16);
   return has(dnnl_cpu_isa_avx512_core_vnni) || has(dnnl_cpu_isa_avx2_vnni);
+}
+
+bool has_matrix_units() { return has(dnnl_cpu_isa_avx512_core_amx); }
+
+std::atomic<bool>& balances_products() {
+  static std::atomic<bool> balances = has_idle_adders();
+  return balances;
 }
 
 }  // namespace toolkit::kernels

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 namespace toolkit::kernels {
@@ -10,5 +11,12 @@ enum class Arithmetic : uint8_t { kFloat32, kBFloat16, kInt8 };
 /// Whether this processor has instructions for it: AVX-512 BF16 or AMX, or VNNI; and whether
 /// oneDNN, whose kernels use them, is installed.
 bool serves(Arithmetic arithmetic);
+
+/// Whether it has AMX, too.
+bool has_matrix_units();
+
+/// Whether the weights that are packed from now on are balanced (see simd/product.inc). That is
+/// right on any processor, and at first true on those where it is quicker.
+std::atomic<bool>& balances_products();
 
 }  // namespace toolkit::kernels

@@ -30,14 +30,14 @@ class Sheet {
 };
 
 /// Of any number of columns.
-void multiply_panels(Product product) {
+void multiply_panels(Product product, void (*multiply)(const Product&) = simd().multiply) {
   const Product whole = product;
   for (int64_t index = 0; index < panel_count(whole.columns); ++index) {
     const Panel panel = panel_of(whole.columns, index);
     product.right = whole.right.from(0, panel.first);
     product.out = whole.out.from(0, panel.first);
     product.columns = panel.columns;
-    simd().multiply(product);
+    multiply(product);
   }
 }
 
@@ -105,30 +105,107 @@ struct AttentionInputs {
   }
 };
 
-/// `moments` gets two numbers for each query, as Softmax describes.
-void attend_forward(const AttentionInputs& in, const at::Tensor& output, float* moments) {
+/// One head's keys and values, as the right sides of two products.
+class FloatHead {
+ public:
+  explicit FloatHead(const AttentionInputs& in)
+      : in_(in),
+        keys_(in.channels, in.keys),
+        values_(in.keys, in.value_channels),
+        weights_(in.block, in.keys) {}
+
+  void load(ConstRows keys, ConstRows values) const {
+    simd().transpose(keys, keys_.rows(), in_.keys, in_.channels);
+    simd().copy(values, values_.rows(), in_.keys, in_.value_channels);
+  }
+
+  void attend(ConstRows queries, int64_t rows, float* moments, Rows out) const {
+    in_.against_keys(queries, rows, in_.channels, keys_, weights_);
+    simd().exponentiate({weights_.rows(), rows, in_.keys, in_.scale, moments});
+    in_.over_keys(weights_, rows, values_, in_.value_channels, out);
+  }
+
+ private:
+  const AttentionInputs& in_;
+  Sheet keys_, values_, weights_;
+};
+
+/// The same in bfloat16. Each float's place holds two neighbours in a product's depth.
+class PairedHead {
+ public:
+  explicit PairedHead(const AttentionInputs& in)
+      : in_(in),
+        depth_(divide_up(in.channels, 2)),
+        key_pairs_(round_up(in.keys, 2 * simd().lanes) / 2),
+        rounded_(std::max(in.keys, in.block), depth_),
+        keys_(depth_, in.keys),
+        values_(key_pairs_, in.value_channels),
+        weights_(in.block, 2 * key_pairs_) {}
+
+  void load(ConstRows keys, ConstRows values) const {
+    simd().transpose(rounded(keys, in_.keys), keys_.rows(), in_.keys, depth_);
+    simd().pair_rows(values, values_.rows(), in_.keys, in_.value_channels);
+  }
+
+  void attend(ConstRows queries, int64_t rows, float* moments, Rows out) const {
+    multiply_panels({.left = rounded(queries, rows),
+                     .right = keys_.read(),
+                     .out = weights_.rows(),
+                     .rows = rows,
+                     .depth = depth_,
+                     .columns = round_up(in_.keys, simd().lanes)},
+                    simd().multiply_pairs);
+    simd().exponentiate_to_pairs({weights_.rows(), rows, in_.keys, in_.scale, moments});
+    multiply_panels({.left = weights_.read(),
+                     .right = values_.read(),
+                     .out = out,
+                     .rows = rows,
+                     .depth = key_pairs_,
+                     .columns = in_.value_channels},
+                    simd().multiply_pairs);
+  }
+
+ private:
+  ConstRows rounded(ConstRows from, int64_t rows) const {
+    const Rows to = rounded_.rows();
+    simd().encode(from,
+                  {reinterpret_cast<uint8_t*>(to.data), to.pitch * int64_t{sizeof(float)},
+                   Arithmetic::kBFloat16, 1, 0, nullptr},
+                  rows, in_.channels);
+    return to.read_only();
+  }
+
+  const AttentionInputs& in_;
+  int64_t depth_, key_pairs_;
+  Sheet rounded_, keys_, values_, weights_;
+};
+
+/// Gives the output, and two moments for each query, as Softmax describes.
+template <class Head>
+std::pair<at::Tensor, at::Tensor> attend_forward(const AttentionInputs& in) {
+  RECORD_FUNCTION("toolkit::attention", (std::vector<c10::IValue>{in.query, in.key}));
+  const at::Tensor output = empty_heads(in.query, in.value_channels);
+  const at::Tensor moments = in.query.new_empty({in.heads, in.queries, 2});
   const int64_t blocks = divide_up(in.queries, in.block);
   // Each part transposes the keys for itself, so a head is cut only to keep all threads busy.
   const int64_t parts = std::min(blocks, thread_count() / std::gcd(in.heads, thread_count()));
   share_out(in.heads * parts, [&](Tasks& tasks) {
-    const Sheet keys(in.channels, in.keys);
-    const Sheet values(in.keys, in.value_channels);
-    const Sheet weights(in.block, in.keys);
+    const Head own(in);
     while (const auto task = tasks.take()) {
       const int64_t head = *task / parts;
-      simd().transpose(head_of(in.key, head).read_only(), keys.rows(), in.keys, in.channels);
-      simd().copy(head_of(in.value, head).read_only(), values.rows(), in.keys, in.value_channels);
+      own.load(head_of(in.key, head).read_only(), head_of(in.value, head).read_only());
       const Range share = share_of(in.queries, *task % parts, parts);
-      for (int64_t first = share.begin; first < share.end; first += in.block) {
-        const int64_t rows = std::min(in.block, share.end - first);
-        in.against_keys(head_of(in.query, head).from(first).read_only(), rows, in.channels, keys,
-                        weights);
-        simd().softmax(
-            {weights.rows(), rows, in.keys, in.scale, moments + 2 * (head * in.queries + first)});
-        in.over_keys(weights, rows, values, in.value_channels, head_of(output, head).from(first));
+      const int64_t step = even_piece(share.size(), in.block);
+      for (int64_t first = share.begin; first < share.end; first += step) {
+        const int64_t rows = std::min(step, share.end - first);
+        float* const of_rows = moments.data_ptr<float>() + 2 * (head * in.queries + first);
+        const Rows out = head_of(output, head).from(first);
+        own.attend(head_of(in.query, head).from(first).read_only(), rows, of_rows, out);
+        simd().divide_by_totals({out, rows, in.value_channels, 1, of_rows});
       }
     }
   });
+  return {output, moments};
 }
 
 /// The gradients of the query, the key and the value.
@@ -180,11 +257,7 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
 
   static at::Tensor forward(Context* context, const at::Tensor& query, const at::Tensor& key,
                             const at::Tensor& value) {
-    RECORD_FUNCTION("toolkit::attention", {});
-    const AttentionInputs in{query, key, value};
-    at::Tensor output = empty_heads(query, in.value_channels);
-    const at::Tensor moments = query.new_empty({in.heads, in.queries, 2});
-    attend_forward(in, output, moments.data_ptr<float>());
+    const auto [output, moments] = attend_forward<FloatHead>({query, key, value});
     context->save_for_backward({query, key, value, moments});
     return output;
   }
@@ -199,7 +272,8 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
 
 }  // namespace
 
-at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value) {
+at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                  Arithmetic arithmetic) {
   const auto fits = [&](const at::Tensor& tensor) {
     return is_plain_float(tensor) && tensor.dim() == 4 &&
            tensor.sizes().slice(0, 2) == query.sizes().slice(0, 2);
@@ -207,8 +281,12 @@ at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tens
   if (!fits(query) || !fits(key) || !fits(value) || key.size(3) != query.size(3) ||
       value.size(2) != key.size(2))
     return {};
-  return AttentionFunction::apply(with_whole_rows(query), with_whole_rows(key),
-                                  with_whole_rows(value));
+  const AttentionInputs in{with_whole_rows(query), with_whole_rows(key), with_whole_rows(value)};
+  if (arithmetic != Arithmetic::kFloat32 && simd().multiply_pairs != nullptr &&
+      serves(Arithmetic::kBFloat16)) {
+    return attend_forward<PairedHead>(in).first;
+  }
+  return AttentionFunction::apply(in.query, in.key, in.value);
 }
 
 }  // namespace toolkit::kernels

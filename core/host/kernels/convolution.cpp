@@ -183,19 +183,31 @@ Weights PackedWeights::weights(const std::vector<Triple>& places, Direction dire
   return found;
 }
 
+void PackedWeights::prepare(const Geometry& geometry) const {
+  if (const auto tiling = geometry.tiling(direction_, for_many_calls_)) {
+    std::call_once(winograd_packed_, [&] {
+      winograd_.emplace(weights(geometry.winograd_places(direction_), direction_), *tiling,
+                        for_many_calls_);
+    });
+  } else if (for_many_calls_ && !geometry.depthwise) {
+    std::call_once(direct_packed_, [&] {
+      for (const Phase& phase : geometry.phases(direction_))
+        direct_.push_back(kept_filter(weights(phase.kernel_places, direction_)));
+    });
+  }
+}
+
 at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometry,
                                 const Finish& finish, at::Tensor output) const {
-  const bool gathers = direction_ == Direction::kGather;
-  const Triple& size = gathers ? geometry.far : geometry.near;
-  std::vector<int64_t> sizes{geometry.batch,
-                             gathers ? geometry.far_channels : geometry.near_channels};
-  sizes.insert(sizes.end(), size.end() - (input.dim() - 2), size.end());
+  const std::vector<int64_t> sizes = geometry.sizes(direction_, input.dim());
   const at::Tensor source = with_channels_last(input);
   if (!output.defined()) output = empty_channels_last(sizes);
   TORCH_CHECK(output.sizes() == at::IntArrayRef(sizes), "a convolution's output does not fit");
+  const auto shapes = [&] { return std::vector<c10::IValue>{output, weight_}; };
 
+  prepare(geometry);
   if (geometry.depthwise) {
-    RECORD_FUNCTION("toolkit::depthwise_convolution", {});
+    RECORD_FUNCTION("toolkit::depthwise_convolution", shapes());
     for (const Phase& phase : geometry.phases(direction_)) {
       depthwise_convolve(grid_of(source), phase.stencil,
                          weights(phase.kernel_places, Direction::kGather), grid_of(output), finish);
@@ -204,23 +216,14 @@ at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometr
   }
 
   if (const auto tiling = geometry.tiling(direction_, for_many_calls_)) {
-    RECORD_FUNCTION("toolkit::winograd_convolution", {});
-    std::call_once(winograd_packed_, [&] {
-      winograd_.emplace(weights(geometry.winograd_places(direction_), direction_), *tiling,
-                        for_many_calls_);
-    });
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): call_once has just seen to it.
+    RECORD_FUNCTION("toolkit::winograd_convolution", shapes());
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): prepare has seen to it.
     winograd_->convolve(grid_of(source), *tiling, grid_of(output), finish);
     return output;
   }
 
-  RECORD_FUNCTION("toolkit::direct_convolution", {});
+  RECORD_FUNCTION("toolkit::direct_convolution", shapes());
   const std::vector<Phase> phases = geometry.phases(direction_);
-  std::call_once(direct_packed_, [&] {
-    direct_.resize(for_many_calls_ ? phases.size() : 0);
-    for (size_t i = 0; i < direct_.size(); ++i)
-      direct_[i] = Filter(weights(phases[i].kernel_places, direction_));
-  });
   for (size_t i = 0; i < phases.size(); ++i) {
     direct_convolve(grid_of(source), phases[i].stencil,
                     weights(phases[i].kernel_places, direction_),

@@ -46,6 +46,10 @@ class PackedWeights {
   PackedWeights(const at::Tensor& weight, Direction direction, bool for_many_calls,
                 at::Tensor scale = {});
 
+  /// Packs the weights as that shape needs them, unless that has been done. If they are for many
+  /// calls and not depthwise, that shape never reads the given ones again.
+  void prepare(const Geometry& geometry) const;
+
   /// `finish` may have an addend only for gathering. The result is written to `output` if that is
   /// given, which a Grid must be able to describe.
   at::Tensor apply(const at::Tensor& input, const Geometry& geometry, const Finish& finish,

@@ -1,5 +1,9 @@
 #include "host/kernels/depthwise.hpp"
 
+#include <ATen/record_function.h>
+
+#include "host/kernels/layout.hpp"
+
 namespace toolkit::kernels {
 namespace {
 
@@ -96,8 +100,12 @@ void depthwise_weight_gradient(const Grid& input, const Stencil& stencil, const 
   }
 }
 
-void max_pool(const Grid& input, const Stencil& stencil, const Grid& output) {
-  const TapLines lines(input, stencil, output);
+void max_pool(const at::Tensor& input, const Stencil& stencil, const at::Tensor& output) {
+  RECORD_FUNCTION("toolkit::max_pool", {});
+  const at::Tensor source = with_channels_last(input);
+  const Grid from = grid_of(source);
+  const Grid to = grid_of(output);
+  const TapLines lines(from, stencil, to);
   for_each_task(lines.shares(),
                 [&](int64_t share) { lines.visit(share, {}, {}, simd().max_pool); });
 }

@@ -2,6 +2,8 @@
 // weights have one input, and an output a channel.
 #pragma once
 
+#include <ATen/core/Tensor.h>
+
 #include "host/kernels/filter.hpp"
 #include "host/kernels/patches.hpp"
 
@@ -14,6 +16,6 @@ void depthwise_convolve(const Grid& input, const Stencil& stencil, const Weights
 void depthwise_weight_gradient(const Grid& input, const Stencil& stencil, const Grid& gradient,
                                const Weights& result);
 
-void max_pool(const Grid& input, const Stencil& stencil, const Grid& output);
+void max_pool(const at::Tensor& input, const Stencil& stencil, const at::Tensor& output);
 
 }  // namespace toolkit::kernels

@@ -4,7 +4,7 @@ namespace toolkit::kernels {
 namespace {
 
 // Sized so that a chunk of inputs and a panel of weights share the second-level cache.
-constexpr int64_t kChunkPixels = 48;
+constexpr int64_t kChunkPixels = 60;
 constexpr int64_t kChunkDepth = 512;
 constexpr int64_t kGradientPixels = 64;
 constexpr int64_t kGradientInputs = 512;
@@ -13,8 +13,15 @@ constexpr int64_t kGradientOutputs = 256;
 /// is then read once, and can be packed just before its use.
 constexpr int64_t kFewPixels = 200;
 constexpr int64_t kFewDepth = 256;
+constexpr int64_t kFewWeights = 1 << 13;
 /// Up to this many weights, each thread sums a gradient of its own over its share of the pixels.
 constexpr int64_t kPrivateWeights = 1 << 17;
+
+/// Of the piece of the depth that one Product sums.
+int64_t step_for(const Weights& weights, int64_t most) {
+  return std::min(round_up(even_piece(std::max<int64_t>(weights.depth(), 1), most), 16),
+                  std::max<int64_t>(weights.depth(), 1));
+}
 
 class DirectConvolution {
  public:
@@ -34,24 +41,28 @@ class DirectConvolution {
     const int64_t threads = thread_count();
     const bool few = places <= kFewPixels && places < 2 * output_.channels && panels >= threads;
     const int64_t groups = few ? threads : 1;
-    const int64_t chunks =
-        few ? 1 : std::min(places, round_up(divide_up(places, kChunkPixels), threads));
-    const int64_t step =
-        even_piece(std::max<int64_t>(weights_.depth(), 1), few ? kFewDepth : kChunkDepth);
+    const int64_t step = step_for(weights_, few && !is_balanced() ? kFewDepth : kChunkDepth);
+    // With few weights, a chunk has more pixels, so that it is worth a task.
+    const int64_t pixels =
+        kChunkPixels * std::clamp<int64_t>(kFewWeights / (step * output_.channels), 1, 8);
+    const int64_t chunks = few ? 1 : std::min(places, round_up(divide_up(places, pixels), threads));
     const std::vector<Patches> pieces = Patches::cut(input_, stencil_, step);
     if (filter_ == nullptr && !few) filter_ = &packed_.emplace(weights_);
 
     const int64_t rows = divide_up(places, chunks);
     const bool scattered = stencil_.size != output_.size;
     share_out(chunks * groups, [&](Tasks& tasks) {
-      const Room room{Buffer(rows * cache_friendly(step)), Buffer(step * simd().panel)};
+      Room room{Buffer(rows * cache_friendly(step)),
+                Buffer(filter_ == nullptr ? step * simd().panel : 0),
+                std::vector<Balance>(is_balanced() ? rows : 0)};
       const Buffer results(scattered ? rows * output_.channels : 0);
       while (const auto task = tasks.take()) {
         const Range chunk = share_of(places, *task / groups, chunks);
         const Range group = share_of(panels, *task % groups, groups);
         const Rows out = scattered ? Rows{results.data(), output_.channels}  //
                                    : output_.rows.from(chunk.begin);
-        for (const Patches& piece : pieces) multiply(piece, chunk, group, room, out);
+        for (int64_t piece = 0; piece < std::ssize(pieces); ++piece)
+          multiply(pieces[piece], piece, chunk, group, room, out);
         if (scattered) scatter(out.read_only(), chunk, group);
       }
     });
@@ -60,18 +71,29 @@ class DirectConvolution {
  private:
   struct Room {
     Buffer patches, weights;
+    std::vector<Balance> balances;
   };
 
-  void multiply(const Patches& piece, Range chunk, Range group, const Room& room, Rows out) const {
+  bool is_balanced() const { return filter_ != nullptr && filter_->is_balanced(); }
+
+  ConstRows left_side(const Patches& piece, Range chunk, Room& room) const {
     const Range depth = piece.columns();
-    const bool in_place = piece.lie_in_place();
-    const Rows left = in_place ? input_.rows.from(chunk.begin, depth.begin)
-                               : Rows{room.patches.data(), cache_friendly(depth.size())};
-    if (!in_place) piece.gather(chunk, left);
+    const Rows own{room.patches.data(), cache_friendly(depth.size())};
+    const Rows found = piece.lie_in_place() ? input_.rows.from(chunk.begin, depth.begin) : own;
+    if (!piece.lie_in_place()) piece.gather(chunk, own);
+    if (!is_balanced()) return found.read_only();
+    simd().balance_rows(found.read_only(), own, chunk.size(), depth.size(), room.balances.data());
+    return own.read_only();
+  }
+
+  void multiply(const Patches& piece, int64_t number, Range chunk, Range group, Room& room,
+                Rows out) const {
+    const Range depth = piece.columns();
+    const ConstRows left = left_side(piece, chunk, room);
     const bool last = depth.end == weights_.depth();
     for (int64_t index = group.begin; index < group.end; ++index) {
       const Panel panel = panel_of(output_.channels, index);
-      Product product{.left = left.read_only(),
+      Product product{.left = left,
                       .right = {room.weights.data(), panel.pitch},
                       .out = out.from(0, panel.first),
                       .rows = chunk.size(),
@@ -83,6 +105,8 @@ class DirectConvolution {
         pack(weights_, panel, depth, room.weights.data());
       } else {
         product.right.data = filter_->rows(panel)[depth.begin];
+        product.of_rows = room.balances.data();
+        product.of_columns = filter_->balances(panel, number).read_only();
         product.ahead[0] = index + 1 < group.end
                                ? weights_at(index + 1, depth.begin, depth.size())
                                : weights_at(group.begin, last ? 0 : depth.end, depth.size());
@@ -148,6 +172,12 @@ void sum_gradient(const Patches& piece, const Grid& gradient, Range outputs, Ran
 }
 
 }  // namespace
+
+Filter kept_filter(const Weights& weights) {
+  Filter filter(weights);
+  filter.balance(pieces_of(weights.depth(), step_for(weights, kChunkDepth)));
+  return filter;
+}
 
 void direct_convolve(const Grid& input, const Stencil& stencil, const Weights& weights,
                      const Filter* kept, const Grid& output, const Finish& finish) {

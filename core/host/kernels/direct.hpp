@@ -6,7 +6,10 @@
 
 namespace toolkit::kernels {
 
-/// `kept` is the weights packed, if they are kept from call to call.
+/// The weights packed for many calls.
+Filter kept_filter(const Weights& weights);
+
+/// `kept` is that, if they are kept from call to call.
 void direct_convolve(const Grid& input, const Stencil& stencil, const Weights& weights,
                      const Filter* kept, const Grid& output, const Finish& finish);
 

@@ -3,6 +3,10 @@
 namespace toolkit::kernels {
 namespace {
 
+/// With fewer, balancing the other side costs more than it saves.
+constexpr int64_t kBalancedOutputs = 96;
+constexpr int64_t kBalancedDepth = 64;
+
 /// Calls visit(offset in the packed rows, place in the weights, number of rows) for each tap.
 template <class Visit>
 void for_each_tap(const Weights& weights, const Panel& panel, Range rows, const Visit& visit) {
@@ -46,12 +50,30 @@ void unpack(const float* from, const Panel& panel, Range rows, const Weights& we
 }
 
 Filter::Filter(int64_t depth, int64_t outputs)
-    : depth_(depth), size_(depth * round_up(outputs, simd().lanes)), data_(size_) {}
+    : outputs_(outputs),
+      depth_(depth),
+      size_(depth * round_up(outputs, simd().lanes)),
+      data_(size_) {}
 
 Filter::Filter(const Weights& weights) : Filter(weights.depth(), weights.outputs) {
   for_each_task(panel_count(weights.outputs), [&](int64_t index) {
     const Panel panel = panel_of(weights.outputs, index);
     pack(weights, panel, {0, depth_}, rows(panel).data);
+  });
+}
+
+void Filter::balance(const std::vector<Range>& pieces) {
+  if (!balances_products() || outputs_ < kBalancedOutputs || pieces.empty() ||
+      pieces.back().size() < kBalancedDepth) {
+    return;
+  }
+  balances_ = Buffer(2 * std::ssize(pieces) * round_up(outputs_, simd().lanes));
+  for_each_task(panel_count(outputs_), [&](int64_t index) {
+    const Panel panel = panel_of(outputs_, index);
+    for (int64_t piece = 0; piece < std::ssize(pieces); ++piece) {
+      simd().balance_columns(rows(panel).from(pieces[piece].begin), pieces[piece].size(),
+                             panel.pitch, balances(panel, piece));
+    }
   });
 }
 

@@ -54,10 +54,22 @@ class Filter {
     return {start, static_cast<size_t>(std::min(length, data_.data() + size_ - start))};
   }
 
+  /// Balances each piece of the rows, if that pays. Each is then the right side of one Product,
+  /// whose left side must be balanced too.
+  void balance(const std::vector<Range>& pieces);
+  bool is_balanced() const { return balances_.data() != nullptr; }
+  /// Absent if it is not balanced.
+  Rows balances(const Panel& panel, int64_t piece) const {
+    const int64_t pitch = round_up(outputs_, simd().lanes);
+    return Rows{balances_.data(), pitch}.from(2 * piece, panel.first);
+  }
+
  private:
+  int64_t outputs_ = 0;
   int64_t depth_ = 0;
   int64_t size_ = 0;
   Buffer data_;
+  Buffer balances_;
 };
 
 }  // namespace toolkit::kernels

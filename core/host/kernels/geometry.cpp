@@ -56,6 +56,14 @@ Phase spreading(const Geometry& shape, const Triple& remainder) {
 
 }  // namespace
 
+std::vector<int64_t> Geometry::sizes(Direction direction, int64_t rank) const {
+  const bool gathers = direction == Direction::kGather;
+  const Triple& size = gathers ? far : near;
+  std::vector<int64_t> all{batch, gathers ? far_channels : near_channels};
+  all.insert(all.end(), size.end() - (rank - 2), size.end());
+  return all;
+}
+
 std::vector<Phase> Geometry::phases(Direction direction) const {
   if (direction == Direction::kGather) return {gathering(*this)};
   std::vector<Phase> all;

@@ -31,6 +31,9 @@ struct Geometry {
   Triple kernel, stride, padding, dilation;
   bool depthwise = false;
 
+  /// Of the tensor, of that rank, that one direction writes.
+  std::vector<int64_t> sizes(Direction direction, int64_t rank) const;
+
   /// One phase for gathering. Spreading has one for each remainder of the stride, so that no zero
   /// between the strides is multiplied. Their number and places do not depend on `near` or `far`.
   std::vector<Phase> phases(Direction direction) const;

@@ -16,7 +16,21 @@ at::MemoryFormat channels_last(size_t rank) {
   return rank == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
 }
 
-/// The distance between pixels, or 0 if they are not evenly spaced with their channels together.
+}  // namespace
+
+void allow_own_kernels(bool allowed) { allowance() = allowed; }
+
+bool own_kernels_in_use() { return allowance() && best_simd() != nullptr; }
+
+bool is_plain_float(const at::Tensor& tensor) {
+  return tensor.defined() && tensor.is_cpu() && tensor.scalar_type() == at::kFloat &&
+         tensor.layout() == at::kStrided && tensor.numel() > 0;
+}
+
+bool is_float_batch(const at::Tensor& tensor) {
+  return is_plain_float(tensor) && (tensor.dim() == 4 || tensor.dim() == 5);
+}
+
 int64_t pixel_pitch(const at::Tensor& tensor) {
   const int64_t channels = tensor.size(1);
   if (channels > 1 && tensor.stride(1) != 1) return 0;
@@ -31,19 +45,9 @@ int64_t pixel_pitch(const at::Tensor& tensor) {
   return pitch >= channels ? pitch : 0;
 }
 
-}  // namespace
-
-void allow_own_kernels(bool allowed) { allowance() = allowed; }
-
-bool own_kernels_in_use() { return allowance() && best_simd() != nullptr; }
-
-bool is_plain_float(const at::Tensor& tensor) {
-  return tensor.defined() && tensor.is_cpu() && tensor.scalar_type() == at::kFloat &&
-         tensor.layout() == at::kStrided && tensor.numel() > 0;
-}
-
-bool is_float_batch(const at::Tensor& tensor) {
-  return is_plain_float(tensor) && (tensor.dim() == 4 || tensor.dim() == 5);
+at::Tensor without_gaps(const at::Tensor& tensor) {
+  return pixel_pitch(tensor) == tensor.size(1) ? tensor
+                                               : tensor.contiguous(channels_last(tensor.dim()));
 }
 
 at::Tensor with_channels_last(const at::Tensor& tensor) {

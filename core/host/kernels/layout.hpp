@@ -16,6 +16,10 @@ bool is_plain_float(const at::Tensor& tensor);
 /// That, and a batch of images or volumes.
 bool is_float_batch(const at::Tensor& tensor);
 
+/// The distance between pixels, or 0 if they are not evenly spaced with their channels together.
+int64_t pixel_pitch(const at::Tensor& tensor);
+/// With its channels last, and nothing between its pixels.
+at::Tensor without_gaps(const at::Tensor& tensor);
 /// The tensor itself if a Grid can describe it, as it can a slice of channels; otherwise a copy.
 at::Tensor with_channels_last(const at::Tensor& tensor);
 at::Tensor empty_channels_last(at::IntArrayRef sizes);

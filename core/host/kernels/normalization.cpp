@@ -147,13 +147,14 @@ struct NormUse : torch::CustomClassHolder {
   }
 
   void normalize(const at::Tensor& input, const at::Tensor& bias, const at::Tensor& addend,
-                 const at::Tensor& output) const {
+                 const Encoded& output) const {
     RECORD_FUNCTION("toolkit::batch_norm", {});
     const Grid grid = grid_of(input);
-    const Rows to = grid_of(output).rows;
     const ConstRows added = rows_of(addend);
     for_each_share(grid, parts, [&](Range pixels) {
-      simd().normalize(on(grid, pixels, bias, added), to.from(pixels.begin));
+      output.write(pixels, [&](Range piece, Rows to) {
+        simd().normalize(on(grid, piece, bias, added), to);
+      });
     });
   }
 
@@ -191,7 +192,7 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
                             const at::Tensor& bias, const std::optional<at::Tensor>& addend,
                             const c10::intrusive_ptr<NormUse>& use) {
     at::Tensor output = empty_channels_last(input.sizes());
-    use->normalize(input, bias, addend.value_or(at::Tensor()), output);
+    use->normalize(input, bias, addend.value_or(at::Tensor()), {output});
     context->saved_data["use"] = c10::IValue::make_capsule(use);
     // The way back needs SiLU's input again, and can tell the others' gradient from their output.
     at::Tensor kept;
@@ -313,7 +314,7 @@ at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activati
 }
 
 void finish_batch_norm(const PendingNorm& norm, const Activation& activation,
-                       const at::Tensor& output) {
+                       const Encoded& output) {
   NormUse(norm, activation)
       .normalize(norm.input, norm.bias, with_channels_last(norm.addend), output);
 }

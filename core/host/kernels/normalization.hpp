@@ -7,7 +7,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "host/kernels/simd/simd.hpp"
+#include "host/kernels/encoding.hpp"
 
 namespace toolkit::kernels {
 
@@ -43,9 +43,9 @@ std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const Batch
 /// activation(normalised input + addend), with gradients.
 at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activation);
 
-/// The same without gradients, written to `output`, which a Grid must be able to describe.
+/// The same without gradients, written to `output`.
 void finish_batch_norm(const PendingNorm& norm, const Activation& activation,
-                       const at::Tensor& output);
+                       const Encoded& output);
 
 /// The sum of each channel of a tensor that has its channels last.
 at::Tensor channel_sums(const at::Tensor& tensor);

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
+#include <ATen/core/Tensor.h>
 #include <oneapi/dnnl/dnnl.h>
 
 namespace toolkit::kernels::onednn {
@@ -37,5 +39,40 @@ Owned<Object> make(dnnl_status_t (&create)(Object**, Parameters...),
   check(create(&object, arguments...));
   return {object, destroy};
 }
+
+using Layout = Owned<dnnl_memory_desc>;
+using Attributes = Owned<dnnl_primitive_attr>;
+/// A kernel that has been chosen for a case, but not yet compiled.
+using Choice = Owned<dnnl_primitive_desc>;
+/// Under oneDNN's numbers, such as DNNL_ARG_SRC.
+using Arguments = std::vector<std::pair<int, at::Tensor>>;
+
+dnnl_engine_t engine();
+
+Layout strided(at::IntArrayRef sizes, at::IntArrayRef strides, at::ScalarType type);
+Layout channels_last(at::IntArrayRef sizes, at::ScalarType type);
+/// Left to the kernel.
+Layout any_layout(at::IntArrayRef sizes, at::ScalarType type);
+
+/// With which a Primitive may run on several threads at once.
+Attributes new_attributes();
+/// False for the reference code that serves any case, slowly.
+bool is_compiled(const Choice& choice);
+
+class Primitive {
+ public:
+  explicit Primitive(Choice choice);
+
+  const_dnnl_memory_desc_t layout(int argument) const;
+  /// Each tensor's memory must have its argument's layout. Scales and zero points are vectors.
+  void run(const Arguments& arguments) const;
+
+ private:
+  Choice choice_;
+  Owned<dnnl_primitive> primitive_;
+};
+
+/// The tensor's numbers in that layout, as bytes.
+at::Tensor reordered(const at::Tensor& tensor, const_dnnl_memory_desc_t layout);
 
 }  // namespace toolkit::kernels::onednn

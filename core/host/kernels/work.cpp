@@ -5,19 +5,17 @@
 #include <ATen/Parallel.h>
 #include <ATen/TensorIterator.h>
 #include <ATen/ops/empty.h>
-#include <c10/core/impl/alloc_cpu.h>
+#include <c10/core/CPUAllocator.h>
 
 namespace toolkit::kernels {
 
-Buffer::Buffer(int64_t size) : data_(static_cast<float*>(c10::alloc_cpu(size * sizeof(float)))) {}
+Buffer::Buffer(int64_t size) : data_(c10::GetCPUAllocator()->allocate(size * sizeof(float))) {}
 
 Buffer Buffer::zeros(int64_t size) {
   Buffer buffer(size);
   std::fill_n(buffer.data(), size, 0.0F);
   return buffer;
 }
-
-void Buffer::Free::operator()(float* data) const { c10::free_cpu(data); }
 
 int64_t thread_count() { return at::get_num_threads(); }
 
@@ -39,6 +37,13 @@ void for_each_task(int64_t tasks, const std::function<void(int64_t)>& body) {
   share_out(tasks, [&](Tasks& queue) {
     while (const auto task = queue.take()) body(*task);
   });
+}
+
+void for_each_range(int64_t rows, int64_t columns, const std::function<void(Range)>& body) {
+  constexpr int64_t kLeastForAThread = 1 << 14;
+  const int64_t shares =
+      std::clamp<int64_t>(rows * columns / kLeastForAThread, 1, std::min(rows, thread_count()));
+  for_each_task(shares, [&](int64_t share) { body(share_of(rows, share, shares)); });
 }
 
 }  // namespace toolkit::kernels

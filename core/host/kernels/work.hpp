@@ -1,11 +1,14 @@
 // Threads and scratch memory for the kernels.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
+#include <vector>
+
+#include <c10/core/Allocator.h>
 
 #include "host/base/rounding.hpp"
 
@@ -26,6 +29,14 @@ inline Range share_of(int64_t count, int64_t index, int64_t shares) {
   return {count * index / shares, count * (index + 1) / shares};
 }
 
+/// [0, count) in pieces of `step`, and then the rest.
+inline std::vector<Range> pieces_of(int64_t count, int64_t step) {
+  std::vector<Range> pieces;
+  for (int64_t first = 0; first < count; first += step)
+    pieces.push_back({first, std::min(first + step, count)});
+  return pieces;
+}
+
 /// At least `floats`, and an odd number of cache lines, so that rows this far apart do not compete
 /// for the same places in a cache.
 inline int64_t cache_friendly(int64_t floats) { return (divide_up(floats, 16) | 1) * 16; }
@@ -36,13 +47,10 @@ class Buffer {
   Buffer() = default;
   explicit Buffer(int64_t size);
   static Buffer zeros(int64_t size);
-  float* data() const { return data_.get(); }
+  float* data() const { return static_cast<float*>(data_.get()); }
 
  private:
-  struct Free {
-    void operator()(float* data) const;
-  };
-  std::unique_ptr<float, Free> data_;
+  c10::DataPtr data_;
 };
 
 /// Task numbers, which go to whichever thread asks first.
@@ -67,5 +75,8 @@ void share_out(int64_t tasks, const std::function<void(Tasks&)>& worker);
 
 /// For tasks that need no scratch memory of their thread's.
 void for_each_task(int64_t tasks, const std::function<void(int64_t)>& body);
+
+/// Shares out `rows` of `columns` numbers, in one range for each thread unless they are few.
+void for_each_range(int64_t rows, int64_t columns, const std::function<void(Range)>& body);
 
 }  // namespace toolkit::kernels

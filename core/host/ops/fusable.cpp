@@ -4,6 +4,7 @@
 
 #include "host/kernels/attention.hpp"
 #include "host/kernels/gelu.hpp"
+#include "host/kernels/layout.hpp"
 
 namespace toolkit {
 namespace {
@@ -57,6 +58,19 @@ std::optional<kernels::BatchNorm> instance_norm_of(at::IntArrayRef input,
                             .per_sample = true};
 }
 
+std::optional<kernels::LayerNorm> layer_norm_of(at::IntArrayRef input,
+                                                const torch::jit::Stack& arguments) {
+  const kernels::LayerNorm norm{tensor_or_undefined(arguments[2]),
+                                tensor_or_undefined(arguments[3]), arguments[4].toDouble()};
+  const auto fits = [&](const at::Tensor& tensor) {
+    return kernels::is_plain_float(tensor) && tensor.is_contiguous() &&
+           tensor.sizes() == at::IntArrayRef(input.back());
+  };
+  if (c10::multiply_integers(input) == 0 || input.empty() || !fits(norm.weight) || !fits(norm.bias))
+    return std::nullopt;
+  return norm;
+}
+
 bool is_activation(std::string_view operation) {
   return operation == "aten::relu" || operation == "aten::hardtanh" ||
          operation == "aten::leaky_relu" || operation == "aten::silu";
@@ -85,12 +99,13 @@ at::Tensor own_gelu(const torch::jit::Stack& arguments) {
   return is_exact_gelu(arguments) ? kernels::apply_gelu(arguments[0].toTensor()) : at::Tensor();
 }
 
-at::Tensor own_attention(const torch::jit::Stack& arguments) {
+at::Tensor own_attention(const torch::jit::Stack& arguments, kernels::Arithmetic arithmetic) {
   const bool is_plain = !tensor_or_undefined(arguments[3]).defined() &&
                         arguments[4].toDouble() == 0 && !arguments[5].toBool() &&
                         arguments[6].isNone();
   if (!is_plain) return {};
-  return kernels::attend(arguments[0].toTensor(), arguments[1].toTensor(), arguments[2].toTensor());
+  return kernels::attend(arguments[0].toTensor(), arguments[1].toTensor(), arguments[2].toTensor(),
+                         arithmetic);
 }
 
 }  // namespace toolkit

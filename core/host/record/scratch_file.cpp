@@ -44,12 +44,21 @@ ScratchFile::~ScratchFile() {
 }
 
 at::Tensor ScratchFile::zeros(at::IntArrayRef sizes, at::ScalarType type) {
+  return add(sizes, type, {});
+}
+
+at::Tensor ScratchFile::copy_of(std::string_view bytes) {
+  return add({std::ssize(bytes)}, at::kByte, bytes);
+}
+
+at::Tensor ScratchFile::add(at::IntArrayRef sizes, at::ScalarType type, std::string_view first) {
   const int64_t bytes = round_up(
       c10::multiply_integers(sizes) * static_cast<int64_t>(c10::elementSize(type)), page_bytes());
   const std::lock_guard lock(mutex_);
   // Allocated now, since a full disk would otherwise end the process at a later write.
   if (!may_grow(descriptor_, size_, bytes) || ::posix_fallocate(descriptor_, size_, bytes) != 0)
     return {};
+  if (::pwrite(descriptor_, first.data(), first.size(), size_) != std::ssize(first)) return {};
   void* const data = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, size_);
   if (data == MAP_FAILED) return {};
   size_ += bytes;

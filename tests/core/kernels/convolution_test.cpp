@@ -153,6 +153,30 @@ TEST_P(ConvolutionKernels, KeptWeightsServeEverySizeWithASumAndAnActivation) {
   }
 }
 
+TEST_P(ConvolutionKernels, BalancedProductsKeepTheirDigitsWhateverARowsOrAChannelsSize) {
+  const bool before = kernels::balances_products().exchange(true);
+  for (int trial = 0; trial < 24; ++trial) {
+    set_compute_threads(between(1, 3));
+    const int64_t inputs = one_of({64, 67, 130, 1100});
+    const int64_t outputs = one_of({96, 107, 176, 320});
+    const int64_t kernel = inputs < 200 ? one_of({1, 2}) : 1;
+    Convolution convolution = plain({outputs, inputs, kernel, kernel}, {0, 0});
+    convolution.bias = at::Tensor();
+    // Samples and outputs differ in size by many powers of ten, and one sample is all zeros.
+    const at::Tensor of_outputs = random({outputs}).mul(4).exp();
+    const at::Tensor of_samples = random({5, 1, 1, 1}).mul(4).exp();
+    const at::Tensor input = random_batch({5, inputs, 2, between(2, 60)}).relu();
+    input[3].zero_();
+    const at::Tensor output =
+        kernels::PackedWeights(convolution.weight, Direction::kGather, true, of_outputs)
+            .apply(input * of_samples, present(convolution.geometry(input.sizes())), {});
+    convolution.weight = convolution.weight.to(at::kDouble);
+    expect_close(output / of_samples / of_outputs.view({-1, 1, 1}),
+                 reference(input.to(at::kDouble), convolution), "output", kDirectError);
+  }
+  kernels::balances_products() = before;
+}
+
 TEST_P(ConvolutionKernels, TheSameInputsGiveTheSameBits) {
   set_compute_threads(3);
   Convolution convolution = plain({70, 33, 3, 3}, {1, 1});

@@ -46,6 +46,11 @@ TEST_P(TransformerKernels, AttentionAndItsGradientsAreThoseOfTheFormula) {
     const at::Tensor output = kernels::attend(ours[0], ours[1], ours[2]);
     const at::Tensor expected = by_formula(exact);
     expect_close(output, expected, "the output", 2e-5);
+    std::vector<at::Tensor> rounded = given;
+    for (at::Tensor& tensor : rounded) tensor = tensor.to(at::kBFloat16).to(at::kFloat);
+    expect_close(
+        kernels::attend(rounded[0], rounded[1], rounded[2], kernels::Arithmetic::kBFloat16),
+        by_formula(rounded), "the output in bfloat16", 2e-2);
     const at::Tensor gradient = random_heads(batch, heads, queries, value_channels);
     output.backward(gradient);
     expected.backward(gradient.to(at::kDouble));

@@ -1,8 +1,66 @@
 // The matrix product under every convolution. Part of simd.cpp.
+//
+// A balanced product uses Winograd's identity of 1968 for two of every four steps of its depth:
+//   a0 b0 + a1 b1 = (a0 + b1) (a1 + b0) - a0 a1 - b0 b1.
+// The last two terms are summed once for each row and each column, so two additions take the place
+// of a multiplication. That pays where a processor's adders would otherwise stand idle. The sums
+// lose no digits only if a and b are of one size, so rows and columns are scaled to an RMS of 1.
 
-// The block of sums that stays in registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
-constexpr int kBlockRows = 6;
 constexpr int kPanelVectors = kLanes == 16 ? 4 : 2;
+
+enum class Method : uint8_t { kPlain, kBalanced, kPairs };
+
+/// Of the block of sums that stays in registers, of which AVX-512 has 32 and AVX2 16.
+constexpr int block_rows(Method method, int vectors) {
+  if (method == Method::kBalanced) return kLanes == 16 ? (vectors == 4 ? 5 : 7) : 4;
+  return vectors * 2 <= kPanelVectors ? 8 : 6;
+}
+constexpr int kMostBlockRows = 8;
+
+/// Keeps a row of zeros from a division by zero.
+constexpr float kLeastSquare = 1e-30F;
+
+void balance_rows(ConstRows from, Rows to, int64_t rows, int64_t depth, Balance* balances) {
+  constexpr hn::RebindToSigned<decltype(kTag)> kIndices;
+  const auto first_of_four = hn::RebindMask(
+      kTag, hn::And(hn::Iota(kIndices, 0), hn::Set(kIndices, 3)) == hn::Zero(kIndices));
+  const int64_t paired = depth / 4 * 4;
+  for (int64_t row = 0; row < rows; ++row) {
+    Vector squares = hn::Zero(kTag);
+    Vector pairs = hn::Zero(kTag);
+    for_each_part(paired, [&](auto part) HWY_ATTR {
+      const Vector x = part.load(from[row]);
+      squares = squares + x * x;
+      pairs = pairs + x * hn::Shuffle2301(x);
+    });
+    const float square = std::max(
+        hn::GetLane(hn::SumOfLanes(kTag, squares)) / static_cast<float>(paired), kLeastSquare);
+    const float pair = hn::GetLane(hn::SumOfLanes(kTag, hn::IfThenElseZero(first_of_four, pairs)));
+    balances[row] = {hn::GetLane(hn::Sqrt(all(square))), -pair / square};
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    const Vector scale = all(1 / balances[row].factor);
+    for_each_part(depth,
+                  [&](auto part) HWY_ATTR { part.store(part.load(from[row]) * scale, to[row]); });
+  }
+}
+
+void balance_columns(Rows right, int64_t depth, int64_t columns, Rows balances) {
+  for (Whole part{0}; part.at < columns; part.at += kLanes) {
+    Vector squares = hn::Zero(kTag);
+    for (int64_t step = 0; step < depth; ++step)
+      squares = hn::MulAdd(part.load(right[step]), part.load(right[step]), squares);
+    const Vector factor =
+        hn::Sqrt(hn::Max(squares / all(static_cast<float>(depth)), all(kLeastSquare)));
+    for (int64_t step = 0; step < depth; ++step)
+      part.store(part.load(right[step]) / factor, right[step]);
+    Vector offset = hn::Zero(kTag);
+    for (int64_t step = 0; step + 4 <= depth; step += 4)
+      offset = hn::NegMulAdd(part.load(right[step]), part.load(right[step + 1]), offset);
+    part.store(factor, balances[0]);
+    part.store(offset, balances[1]);
+  }
+}
 
 HWY_NOINLINE void finish_block(const Product& product, int64_t first, int64_t rows,
                                ConstRows sums) {
@@ -19,87 +77,190 @@ HWY_NOINLINE void finish_block(const Product& product, int64_t first, int64_t ro
   });
 }
 
-/// Fetches one line from `ahead` for each step of the depth.
-template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_block(const Product& product, int64_t first, const float* ahead,
-                                 bool plain) {
-  Vector sums[kRows][kVectors];
-  const Rows out = product.out.from(first);
-#pragma GCC unroll 6
-  for (int row = 0; row < kRows; ++row) {
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) {
-      sums[row][v] = hn::Zero(kTag);
-      fetch(out[row] + v * kLanes);
-    }
-    if (product.finish.addend.data != nullptr)
-      fetch(product.finish.addend[first + row], kVectors * kLanes);
+/// How much of a Finish is done while the sums are in registers.
+enum class Ending : uint8_t { kSums, kRelu, kNone };
+
+/// body(i) for each i below kCount, as a constant.
+template <int kCount, class Body>
+HWY_INLINE void unrolled(const Body& body) {
+  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) HWY_ATTR
+      __attribute__((always_inline)) {
+        (body(kIndex), ...);
+      }(std::make_integer_sequence<int, kCount>());
+}
+#define TK_UNROLLED HWY_ATTR __attribute__((always_inline))
+
+template <Method kMethod>
+HWY_INLINE Vector multiply_add(Vector left, Vector right, Vector sum) {
+  if constexpr (kMethod != Method::kPairs) return hn::MulAdd(left, right, sum);
+  // This Highway has no instruction set with it, and so the compiler may not know of it either.
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));
+  return sum;
+}
+
+template <Method kMethod, int kRows, int kVectors>
+struct Sums {
+  Vector at[kRows][kVectors];
+
+  /// Sets each to value(row, column, the sum).
+  template <class Value>
+  HWY_INLINE void update(const Value& value) {
+    unrolled<kRows * kVectors>([&](int index) TK_UNROLLED {
+      Vector& sum = at[index / kVectors][index % kVectors];
+      sum = value(index / kVectors, index % kVectors * kLanes, sum);
+    });
   }
 
-  ConstRows left = product.left.from(first);
-  const float* right = product.right.data;
-  const int64_t left_step = product.left_step;
-  const int64_t right_step = product.right.pitch;
-  const float* const end = ahead + product.depth * kLine;
-#pragma GCC unroll 2
-  for (; ahead != end; ahead += kLine, left.data += left_step, right += right_step) {
-    fetch(ahead);
+  HWY_INLINE void add(ConstRows more) {
+    update([&](int row, int64_t column, Vector sum)
+               TK_UNROLLED { return sum + hn::LoadU(kTag, more[row] + column); });
+  }
+
+  /// GCC would otherwise read all rows' factors first, and run out of registers.
+  HWY_INLINE void end_row(int row) {
+    asm volatile("" : "+v"(at[row][0].raw) : : "memory");
+    asm volatile("" : "+v"(at[row][kVectors - 1].raw) : : "memory");
+  }
+
+  HWY_INLINE void add_step(ConstRows left, const float* right) {
     Vector factors[kVectors];
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) factors[v] = hn::LoadU(kTag, right + v * kLanes);
-#pragma GCC unroll 6
-    for (int row = 0; row < kRows; ++row) {
+    unrolled<kVectors>([&](int v)
+                           TK_UNROLLED { factors[v] = hn::LoadU(kTag, right + v * kLanes); });
+    unrolled<kRows>([&](int row) TK_UNROLLED {
       const Vector factor = all(*left[row]);
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v)
-        sums[row][v] = hn::MulAdd(factor, factors[v], sums[row][v]);
+      unrolled<kVectors>([&](int v) TK_UNROLLED {
+        at[row][v] = multiply_add<kMethod>(factor, factors[v], at[row][v]);
+      });
+      end_row(row);
+    });
+  }
+
+  HWY_INLINE void add_pair_of_steps(ConstRows left, ConstRows right) {
+    Vector first[kVectors];
+    Vector second[kVectors];
+    unrolled<kVectors>([&](int v) TK_UNROLLED {
+      first[v] = hn::LoadU(kTag, right[0] + v * kLanes);
+      second[v] = hn::LoadU(kTag, right[1] + v * kLanes);
+    });
+    unrolled<kRows>([&](int row) TK_UNROLLED {
+      const Vector a0 = all(left[row][0]);
+      const Vector a1 = all(left[row][1]);
+      unrolled<kVectors>([&](int v) TK_UNROLLED {
+        at[row][v] = hn::MulAdd(a0 + second[v], a1 + first[v], at[row][v]);
+      });
+      end_row(row);
+    });
+  }
+
+  /// Both fetch one line from `ahead` for each step of the depth.
+  HWY_INLINE void sum_plainly(const Product& product, int64_t first, const float* ahead) {
+    update([](int, int64_t, Vector) TK_UNROLLED { return hn::Zero(kTag); });
+    ConstRows left = product.left.from(first);
+    ConstRows right = product.right;
+    const int64_t left_step = product.left_step;
+    const float* const end = ahead + product.depth * kLine;
+#pragma GCC unroll 2
+    for (; ahead != end; ahead += kLine, left.data += left_step, right.data += right.pitch) {
+      fetch(ahead);
+      add_step(left, right.data);
     }
+  }
+
+  HWY_INLINE void sum_balanced(const Product& product, int64_t first, const float* ahead) {
+    const Balance* const rows = product.of_rows + first;
+    const ConstRows columns = product.of_columns;
+    update([&](int row, int64_t column, Vector) TK_UNROLLED {
+      return all(rows[row].offset) + hn::LoadU(kTag, columns[1] + column);
+    });
+    ConstRows left = product.left.from(first);
+    ConstRows right{product.right.data, kVectors * kLanes};
+    const float* const end = left.data + product.depth;
+    for (; left.data + 4 <= end; left.data += 4, right.data = right[4], ahead += 4 * kLine) {
+      unrolled<4>([&](int line) TK_UNROLLED { fetch(ahead + line * kLine); });
+      add_pair_of_steps(left, right);
+      add_step({left.data + 2, left.pitch}, right[2]);
+      add_step({left.data + 3, left.pitch}, right[3]);
+    }
+    for (; left.data != end; ++left.data, right.data = right[1]) add_step(left, right.data);
+    update([&](int row, int64_t column, Vector sum) TK_UNROLLED {
+      return sum * all(rows[row].factor) * hn::LoadU(kTag, columns[0] + column);
+    });
+  }
+};
+
+template <Method kMethod, int kRows, int kVectors>
+HWY_NOINLINE void multiply_block(const Product& product, int64_t first, const float* ahead,
+                                 Ending ending) {
+  const Rows out = product.out.from(first);
+  const ConstRows addend = product.finish.addend.from(first);
+  unrolled<kRows>([&](int row) TK_UNROLLED {
+    fetch(out[row], kVectors * kLanes);
+    if (addend.data != nullptr) fetch(addend[row], kVectors * kLanes);
+  });
+  Sums<kMethod, kRows, kVectors> sums{};
+  if constexpr (kMethod == Method::kBalanced) {
+    sums.sum_balanced(product, first, ahead);
+  } else {
+    sums.sum_plainly(product, first, ahead);
   }
 
   HWY_ALIGN float spilled[kRows * kVectors * kLanes];
-  const Rows to = plain ? out : Rows{spilled, kVectors * kLanes};
-  const auto add = [&](ConstRows more) HWY_ATTR __attribute__((always_inline)) {
-#pragma GCC unroll 6
-    for (int row = 0; row < kRows; ++row) {
-#pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v)
-        sums[row][v] = sums[row][v] + hn::LoadU(kTag, more[row] + v * kLanes);
-    }
-  };
-  if (plain && product.accumulate) add(out.read_only());
-  if (plain && product.finish.bias != nullptr) add({product.finish.bias, 0});
-  if (plain && product.finish.addend.data != nullptr) add(product.finish.addend.from(first));
-#pragma GCC unroll 6
-  for (int row = 0; row < kRows; ++row) {
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[row][v], kTag, to[row] + v * kLanes);
+  const Rows to = ending == Ending::kNone ? Rows{spilled, kVectors * kLanes} : out;
+  if (ending != Ending::kNone) {
+    if (product.accumulate) sums.add(out.read_only());
+    if (product.finish.bias != nullptr) sums.add({product.finish.bias, 0});
+    if (addend.data != nullptr) sums.add(addend);
   }
-  if (!plain) finish_block(product, first, kRows, to.read_only());
+  if (ending == Ending::kRelu) {
+    sums.update([](int, int64_t, Vector sum)
+                    TK_UNROLLED { return hn::IfThenZeroElse(sum < hn::Zero(kTag), sum); });
+  }
+  sums.update([&](int row, int64_t column, Vector sum) TK_UNROLLED {
+    hn::StoreU(sum, kTag, to[row] + column);
+    return sum;
+  });
+  if (ending == Ending::kNone) finish_block(product, first, kRows, to.read_only());
 }
+#undef TK_UNROLLED
 
-using BlockKernel = void (*)(const Product&, int64_t, const float*, bool);
+using BlockKernel = void (*)(const Product&, int64_t, const float*, Ending);
 
-template <int... kIndex>
+template <Method kMethod, int... kIndex>
 constexpr auto block_kernels(std::integer_sequence<int, kIndex...> /*indices*/) {
   return std::array<BlockKernel, sizeof...(kIndex)>{
-      multiply_block<kIndex % kBlockRows + 1, kIndex / kBlockRows + 1>...};
+      multiply_block<kMethod,
+                     std::min(kIndex % kMostBlockRows + 1,
+                              block_rows(kMethod, kIndex / kMostBlockRows + 1)),
+                     kIndex / kMostBlockRows + 1>...};
 }
 
-void multiply(const Product& product) {
+Ending ending_of(const Product& product) {
+  if (product.columns % kLanes != 0) return Ending::kNone;
+  if (product.finish.activation == Activation{.low = 0}) return Ending::kRelu;
+  return product.finish.activation.changes_anything() ? Ending::kNone : Ending::kSums;
+}
+
+template <Method kMethod>
+void multiply_by(const Product& product) {
   static constexpr auto kKernels =
-      block_kernels(std::make_integer_sequence<int, kBlockRows * kPanelVectors>());
-  const BlockKernel* kernels = kKernels.data() + (product.columns - 1) / kLanes * kBlockRows;
-  const bool plain = product.columns % kLanes == 0 && !product.finish.activation.changes_anything();
+      block_kernels<kMethod>(std::make_integer_sequence<int, kMostBlockRows * kPanelVectors>());
+  const int vectors = static_cast<int>((product.columns - 1) / kLanes) + 1;
+  const BlockKernel* kernels = kKernels.data() + (vectors - 1) * kMostBlockRows;
+  const int64_t most = block_rows(kMethod, vectors);
+  const Ending ending = ending_of(product);
   auto [soon, later] = product.ahead;
   for (int64_t first = 0; first < product.rows;) {
     // A block of one or two rows would leave the multipliers idle, so the last two share evenly.
     const int64_t left = product.rows - first;
-    const int64_t rows = left <= kBlockRows      ? left
-                         : left < 2 * kBlockRows ? (left + 1) / 2
-                                                 : kBlockRows;
+    const int64_t rows = left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
     if (soon.empty()) std::swap(soon, later);
-    kernels[rows - 1](product, first, soon.empty() ? product.right.data : soon.data(), plain);
+    kernels[rows - 1](product, first, soon.empty() ? product.right.data : soon.data(), ending);
     soon = soon.subspan(std::min<size_t>(soon.size(), product.depth * kLine));
     first += rows;
   }
+}
+
+void multiply(const Product& product) {
+  (product.of_columns.data != nullptr ? multiply_by<Method::kBalanced>
+                                      : multiply_by<Method::kPlain>)(product);
 }

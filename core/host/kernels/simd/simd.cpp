@@ -2,6 +2,8 @@
 #include "host/kernels/simd/simd.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
 #include <utility>
 
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
@@ -20,8 +22,9 @@ namespace {
 
 #include "host/kernels/simd/vectors.inc"
 // The others build on that one.
+#include "host/kernels/simd/encoding.inc"
 #include "host/kernels/simd/transformer.inc"
-// And the product on this.
+// And the product on these.
 #include "host/kernels/simd/blend.inc"
 #include "host/kernels/simd/copy.inc"
 #include "host/kernels/simd/depthwise.inc"
@@ -33,8 +36,14 @@ namespace {
 constexpr Simd kTable{.lanes = kLanes,
                       .panel = kPanelVectors * kLanes,
                       .multiply = multiply,
+                      .multiply_pairs = kLanes == 16 ? multiply_by<Method::kPairs> : nullptr,
+                      .balance_rows = balance_rows,
+                      .balance_columns = balance_columns,
                       .copy = copy,
                       .transpose = transpose,
+                      .encode = encode,
+                      .decode = decode,
+                      .copy_coded = copy_coded,
                       .input_to_points = input_to_points,
                       .gradient_to_points = gradient_to_points,
                       .points_to_output = points_to_output,
@@ -49,7 +58,11 @@ constexpr Simd kTable{.lanes = kLanes,
                       .max_pool = max_pool,
                       .blend = blend,
                       .blend_back = blend_back,
-                      .softmax = softmax,
+                      .layer_norm = layer_norm,
+                      .exponentiate = exponentiate,
+                      .divide_by_totals = divide_by_totals,
+                      .exponentiate_to_pairs = exponentiate_to_pairs,
+                      .pair_rows = pair_rows,
                       .softmax_back = softmax_back,
                       .gelu = gelu,
                       .gelu_back = gelu_back,

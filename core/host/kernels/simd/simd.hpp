@@ -7,6 +7,8 @@
 #include <limits>
 #include <span>
 
+#include "host/kernels/arithmetic.hpp"
+
 namespace toolkit::kernels {
 
 /// A matrix whose rows start `pitch` floats apart.
@@ -24,6 +26,15 @@ struct RowsOf {
 };
 using Rows = RowsOf<float>;
 using ConstRows = RowsOf<const float>;
+
+/// Rows of bfloat16, or of the uint8 that Quantization describes.
+struct CodedRows {
+  uint8_t* data;
+  int64_t pitch;  ///< In bytes.
+  Arithmetic arithmetic;
+  float scale, zero_point;
+  const float* smoothing;  ///< May be null.
+};
 
 /// A clamp to [low, high]; with a positive slope and low = 0, a leaky ReLU; or SiLU. NaN stays NaN.
 struct Activation {
@@ -51,6 +62,11 @@ struct Finish {
   }
 };
 
+/// What undoes the balancing of a row or a column of a Product's sides; see product.inc.
+struct Balance {
+  float factor, offset;
+};
+
 /// out[rows, columns] = finish(left[rows, depth] x right[depth, columns]), for one panel's columns.
 struct Product {
   ConstRows left;
@@ -61,6 +77,10 @@ struct Product {
   bool accumulate = false;  ///< Whether `out` holds a part of the sum already.
   Finish finish{};
   std::array<std::span<const float>, 2> ahead{};  ///< Needed next, and fetched meanwhile.
+  /// With `of_columns`, both sides have been balanced, and a quarter of the multiplications is
+  /// saved.
+  const Balance* of_rows = nullptr;
+  ConstRows of_columns{};  ///< A row of factors and one of offsets.
 };
 
 /// Winograd's F(4x4, 3x3) turns 6x6 pixels into 4x4, by 36 independent products.
@@ -122,6 +142,14 @@ struct Softmax {
   float* moments;  ///< Two for each row: its largest value, and that value's result.
 };
 
+/// Layer norm's weights.
+struct RowNorm {
+  int64_t channels;
+  const float* weight;
+  const float* bias;
+  float epsilon;
+};
+
 struct RmsProp {
   float rate, alpha, complement, epsilon, weight_decay;  ///< The complement is 1 - alpha.
 };
@@ -131,9 +159,21 @@ struct Simd {
   int64_t panel;  ///< The most columns of a Product.
 
   void (*multiply)(const Product& product);
+  /// Each float's place in both sides holds two bfloat16, which are two steps of the depth. Null
+  /// without AVX-512, and needs its BF16 too.
+  void (*multiply_pairs)(const Product& product);
+  /// `to` may be `from`.
+  void (*balance_rows)(ConstRows from, Rows to, int64_t rows, int64_t depth, Balance* balances);
+  /// In place, for a whole number of vectors of columns.
+  void (*balance_columns)(Rows right, int64_t depth, int64_t columns, Rows balances);
   void (*copy)(ConstRows from, Rows to, int64_t rows, int64_t columns);
   /// to[column][row] = from[row][column]
   void (*transpose)(ConstRows from, Rows to, int64_t rows, int64_t columns);
+
+  void (*encode)(ConstRows from, const CodedRows& to, int64_t rows, int64_t columns);
+  /// Takes no notice of smoothing.
+  void (*decode)(const CodedRows& from, Rows to, int64_t rows, int64_t columns);
+  void (*copy_coded)(const CodedRows& from, const CodedRows& to, int64_t rows, int64_t bytes);
 
   // Each has a row for every pixel, tap or point. Filters are a whole number of vectors long.
   void (*input_to_points)(ConstRows pixels, const Tile& tile, int64_t channels, Rows points);
@@ -163,8 +203,15 @@ struct Simd {
   /// Adds to the cells' gradients, and writes each factor's.
   void (*blend_back)(const Blend& blend, const float* gradient, Rows of_cells, float* of_factors);
 
-  void (*softmax)(const Softmax& softmax);
-  /// The same from the moments that it gave. Turns its result's gradients into its input's.
+  void (*layer_norm)(const RowNorm& norm, ConstRows input, Rows output, int64_t rows);
+  /// A softmax but for its division, which the second does to any rows, by the moments.
+  void (*exponentiate)(const Softmax& softmax);
+  void (*divide_by_totals)(const Softmax& softmax);
+  /// These two give bfloat16 in pairs: of every two vectors' worth of columns or of rows, the
+  /// first half is paired with the second. Zeros fill the last two.
+  void (*exponentiate_to_pairs)(const Softmax& softmax);
+  void (*pair_rows)(ConstRows from, Rows to, int64_t rows, int64_t columns);
+  /// A whole softmax, from the moments. Turns its result's gradients into its input's.
   void (*softmax_back)(const Softmax& softmax, Rows gradients);
   void (*gelu)(const float* input, float* output, int64_t count);
   void (*gelu_back)(const float* input, const float* gradient, float* of_input, int64_t count);
