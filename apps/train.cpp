@@ -11,6 +11,7 @@
 #include "host/jobs/cross_validation.hpp"
 #include "host/jobs/detector_run.hpp"
 #include "host/jobs/plan.hpp"
+#include "host/kernels/arithmetic.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/ops/device.hpp"
 #include "host/pack/pack.hpp"
@@ -89,6 +90,19 @@ std::vector<Setting> precision_settings(const Arguments& arguments) {
     throw InputError("--opt-level O0 is float32, and cannot go with {}", origin);
   return {{"precision.amp", "true", origin},
           {"precision.type", name == "bf16" ? "bfloat16" : "float16", origin}};
+}
+
+void warn_of_emulation(const Invocation& invocation, const Arguments& arguments,
+                       const Recipe& recipe) {
+  const std::string name = arguments.value("precision");
+  if (name.empty() || name == "fp32") return;
+  const at::Device device = device_of(recipe);
+  const bool is_native = device.is_cpu()
+                             ? name == "bf16" && kernels::serves(kernels::Arithmetic::kBFloat16)
+                             : name == "fp16" || is_quick_in_bfloat16(device);
+  if (!is_native)
+    invocation.console.warn("{} may be emulated on this device, and then is slower than fp32",
+                            name);
 }
 
 Limits parse_limits(const Arguments& arguments) {
@@ -286,7 +300,10 @@ void run(const Invocation& invocation) {
     supervise(invocation, launch);
     return;
   }
-  if (launch.rank == 0) warn_of_unused_precision(invocation, arguments, recipe);
+  if (launch.rank == 0) {
+    warn_of_unused_precision(invocation, arguments, recipe);
+    warn_of_emulation(invocation, arguments, recipe);
+  }
   TrainRequest request{
       .recipe = recipe,
       .out = folder,

@@ -130,6 +130,76 @@ TEST_F(EmbeddedHubModel, AFolderOpensAndGivesTheBoxesOfTheCommand) {
   }
 }
 
+TEST_F(EmbeddedHubModel, TilesGiveTheBoxesOfTheCommand) {
+  const std::string folder = write_hub_model();
+  scratch.write_image("a.ppm", kPictureWidth, kPictureHeight);
+  succeed(
+      "predict",
+      words("a.ppm --out out --score-threshold 0 --threads 1 --tile 48 --checkpoint " + folder));
+  const Json expected = Json::parse(read("out/predictions.json"));
+  const tk::Network network({.checkpoint = scratch / folder,
+                             .settings = {"predict.score_threshold=0", "threads=1"},
+                             .tile = 48});
+  const std::string pixels = read("a.ppm").substr(read("a.ppm").find("255\n") + 4);
+  const tk::Prediction found =
+      network.predict(tk::Input::rgb(pixels.data(), kPictureWidth, kPictureHeight));
+  EXPECT_GT(expected.size(), 10);  // One pass gives ten.
+  ASSERT_EQ(found.values<float>("scores").size(), expected.size());
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const std::vector<double> box = expected[i]["bbox"];
+    EXPECT_NEAR(found.values<float>("boxes")[4 * i], box[0], 0.02);
+    EXPECT_NEAR(found.values<float>("boxes")[4 * i + 3], box[1] + box[3], 0.02);
+  }
+}
+
+TEST_F(Embedding, ABatchGivesWhatItsInputsGiveAloneAndTracksThemInOrder) {
+  succeed("train", small_ssd() + split("--out run --max-steps 1 --no-eval", ' '));
+  const std::vector inputs{picture(), tk::Input::bgr(pixels.data(), kPictureWidth, kPictureHeight),
+                           tk::Input::rgb(pixels.data(), 40, 30, 3 * kPictureWidth), picture(),
+                           picture()};
+  for (const bool track : {false, true}) {
+    const tk::NetworkOptions options{
+        .checkpoint = scratch / "run",
+        .settings = {"threads=1", "eval.batch_size=2", "predict.score_threshold=0.001",
+                     "predict.max_detections=5"},
+        .track = track};
+    const tk::Network single(options);
+    const tk::Network batched(options);
+    // The good frames of a batch that is refused leave no tracks.
+    EXPECT_THAT(refusal_of([&] { batched.predict_batch(std::vector{inputs[1], tk::Input{}}); }),
+                HasSubstr("input 1 of the batch"));
+    EXPECT_THAT(batched.predict_batch({}), IsEmpty());
+    const std::vector<tk::Prediction> found = batched.predict_batch(inputs);
+    ASSERT_EQ(found.size(), inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const tk::Prediction alone = single.predict(inputs[i]);
+      ASSERT_TRUE(i > 0 || !alone.values<float>("boxes").empty());
+      EXPECT_THAT(found[i].values<float>("boxes"),
+                  Pointwise(::testing::FloatNear(0.01F), alone.values<float>("boxes")));
+      if (!track) continue;
+      EXPECT_TRUE(std::ranges::equal(found[i].values<int64_t>("track_ids"),
+                                     alone.values<int64_t>("track_ids")));
+    }
+  }
+}
+
+TEST_F(Embedding, ThePrecisionAndTheDeviceAreOptionsThatEarlierProgramsLack) {
+  succeed("train", small_ssd() + split("--out run --max-steps 1 --no-eval", ' '));
+  const std::string run = scratch / "run";
+  EXPECT_THAT(
+      refusal_of([&] { tk::Network({.checkpoint = run, .precision = "fp16", .device = "cpu"}); }),
+      HasSubstr("only on a GPU"));
+  EXPECT_THAT(refusal_of([&] { tk::Network({.checkpoint = run, .device = "abacus"}); }),
+              HasSubstr("abacus"));
+  tk_network_options earlier{};
+  earlier.struct_size = offsetof(tk_network_options, precision);
+  earlier.checkpoint = run.c_str();
+  earlier.precision = earlier.device = "what lies beyond the struct";
+  tk_network* network = nullptr;
+  EXPECT_EQ(tk_network_open(&earlier, &network), TK_OK) << tk_last_error();
+  tk_network_close(network);
+}
+
 TEST_F(Embedding, EachNetworkHasItsOwnNumberOfThreads) {
   succeed("train", small_ssd() + split("--out run --max-steps 1 --no-eval", ' '));
   const tk::Network three = open({"threads=3"});

@@ -109,8 +109,8 @@ fs::path ensure_calibration(Session& session, TrainedNetwork& trained,
   const std::optional<CalibrationData> training = training_data_of(session, trained);
   if (!training && request.fallback.count == 0) {
     throw InputError(
-        "{0}: it has no int8 calibration, and its training data is not at hand; toolkit-eval "
-        "--checkpoint {0} --data PATH --precision int8 --out DIR stores a copy that has one",
+        "{}: it has no int8 calibration, and its training data is not at hand; score it with "
+        "toolkit-eval --precision int8 --data PATH --out DIR, which stores a copy that has one",
         trained.origin());
   }
   const Json description =
