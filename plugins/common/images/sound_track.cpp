@@ -3,6 +3,7 @@
 #include <cmath>
 
 extern "C" {
+#include <libavutil/opt.h>
 #include <libswresample/swresample.h>
 }
 
@@ -43,6 +44,8 @@ std::unique_ptr<SoundTrack> SoundTrack::of(const std::filesystem::path& video) {
   encoder.time_base = {1, kSampleRate};
   encoder.flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
   av_channel_layout_default(&encoder.ch_layout, 2);
+  // The usual coder takes longer than decoding the pictures does.
+  av_opt_set(encoder.priv_data, "aac_coder", "fast", 0);
   const bool opens =
       avcodec_parameters_to_context(sound->decoder_.get(), sound->stream_->codecpar) >= 0 &&
       avcodec_open2(sound->decoder_.get(), codec, nullptr) >= 0 &&

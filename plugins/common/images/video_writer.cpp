@@ -29,9 +29,12 @@ ffmpeg::Owned<AVCodecContext> make_encoder() {
     encoder->global_quality = kQuantizer * FF_QP2LAMBDA;
     return encoder;
   }
-  // The network needs the processor more, and a frame's packet is to come at once.
-  for (const auto& [key, value] :
-       {std::pair{"preset", "superfast"}, {"tune", "zerolatency"}, {"crf", "20"}})
+  // The network needs the processor more, and a frame's packet is to come at once. Of what that
+  // preset leaves out, the deblocking filter gives the most for its time.
+  for (const auto& [key, value] : {std::pair{"preset", "ultrafast"},
+                                   {"x264-params", "deblock=0,0"},
+                                   {"tune", "zerolatency"},
+                                   {"crf", "21"}})
     av_opt_set(encoder->priv_data, key, value, 0);
   encoder->thread_count = 1;
   return encoder;
@@ -119,7 +122,7 @@ AVStream& FfmpegWriter::add_stream(const AVCodecContext& encoder) {
 void FfmpegWriter::write(const cv::Mat& picture, double start, double duration) {
   const auto bgr = ffmpeg::blank_frame(encoder_->width, encoder_->height, AV_PIX_FMT_BGR24);
   cv::Mat canvas(bgr->height, bgr->width, CV_8UC3, bgr->data[0], bgr->linesize[0]);
-  canvas = cv::Scalar::all(0);
+  if (canvas.size() != size_) canvas = cv::Scalar::all(0);
   cv::resize(picture, canvas(cv::Rect({}, size_)), size_);
 
   const auto frame = converter_.convert(*bgr, encoder_->pix_fmt);
