@@ -1,4 +1,5 @@
 #include <climits>
+#include <fstream>
 
 #include <opencv2/imgcodecs.hpp>
 
@@ -15,30 +16,57 @@ namespace {
 
 using Bytes = std::span<const unsigned char>;
 
+/// Throws unless `call`, which has OpenCV decode the image, gives one.
+template <class Call>
+cv::Mat require_decoded(const std::string& path, const Call& call) try {
+  cv::Mat bgr = call(cv::IMREAD_COLOR | cv::IMREAD_ANYDEPTH);
+  if (bgr.empty()) throw tk::BadInput(path, ": it is not an image, or it is damaged");
+  return bgr;
+} catch (const cv::Exception& error) {
+  if (error.err.find("CV_IO_MAX_IMAGE") != std::string::npos)
+    throw tk::BadInput(path, kImageTooLarge);
+  throw tk::BadInput(path, ": the image cannot be decoded (", error.err, ")");
+}
+
 cv::Mat decode(const std::string& path, Bytes bytes) {
   require_sound_jpeg(path, bytes);
-  cv::Mat bgr;
-  if (!bytes.empty() && bytes.size() <= INT_MAX) {
-    try {
-      bgr = cv::imdecode(cv::_InputArray(bytes.data(), static_cast<int>(bytes.size())),
-                         cv::IMREAD_COLOR | cv::IMREAD_ANYDEPTH);
-    } catch (const cv::Exception& error) {
-      if (error.err.find("CV_IO_MAX_IMAGE") != std::string::npos)
-        throw tk::BadInput(path, kImageTooLarge);
-      throw tk::BadInput(path, ": the image cannot be decoded (", error.err, ")");
-    }
-  }
-  if (bgr.empty()) throw tk::BadInput(path, ": it is not an image, or it is damaged");
+  cv::Mat bgr = require_decoded(path, [&](int flags) {
+    if (bytes.empty() || bytes.size() > INT_MAX) return cv::Mat();
+    return cv::imdecode(cv::_InputArray(bytes.data(), static_cast<int>(bytes.size())), flags);
+  });
   turn_upright(webp_orientation(bytes), bgr);
   return bgr;
 }
 
+/// Uses it up.
 tk::Tensor from_any_bgr(const cv::Mat& bgr) {
-  if (bgr.type() == CV_8UC3) return common::from_bgr(bgr);
-  Bands bands;
-  cv::split(bgr, bands);
+  if (bgr.type() == CV_8UC3 && 3 * bgr.total() < kLargeBytes) return common::from_bgr(bgr);
+  Bands bands = split_bands(bgr, bgr.channels());
   std::ranges::reverse(bands);
   return to_image(bands);
+}
+
+tk::Record record_of(const tk::Tensor& image) {
+  tk::Record record;
+  record.set("image", image, TK_ROLE_IMAGE, TK_BATCH_STACK);
+  return record;
+}
+
+/// A file that may be as large as its pixels is decoded as it is read. Nothing for any other.
+std::optional<tk::Record> read_if_large(const std::string& path) {
+  std::string start(4, '\0');
+  if (std::error_code unknown; common::fs::file_size(path, unknown) < kLargeBytes || unknown ||
+                               !std::ifstream(path).read(start.data(), std::ssize(start))) {
+    return std::nullopt;
+  }
+  if (TiffFile::begins({reinterpret_cast<const unsigned char*>(start.data()), start.size()}))
+    return read_tiff_image(TiffFile(path));
+  if (!std::ranges::any_of(std::array{"\x89PNG", "BM", "P5", "P6"},
+                           [&](const char* mark) { return start.starts_with(mark); })) {
+    return std::nullopt;
+  }
+  return record_of(
+      from_any_bgr(require_decoded(path, [&](int flags) { return cv::imread(path, flags); })));
 }
 
 /// The source's bytes, which `file` holds if they had to be read.
@@ -53,17 +81,19 @@ class ImageReader {
   ImageReader() { common::disable_opencv_threads(); }
 
   void read(const tk::Source& source, const tk::Sink& emit) const {
+    if (const auto large =
+            source.bytes.data() == nullptr ? read_if_large(source.path) : std::nullopt) {
+      emit(*large);
+      return;
+    }
     std::string file;
     const Bytes bytes = bytes_of(source, file);
     if (TiffFile::begins(bytes)) {
-      emit(read_tiff_image(source.path, bytes));
+      emit(read_tiff_image(TiffFile(source.path, bytes)));
       return;
     }
-    tk::Record record;
-    tk::Tensor image = decode_plain_jpeg(bytes);
-    if (!image) image = from_any_bgr(decode(source.path, bytes));
-    record.set("image", image, TK_ROLE_IMAGE, TK_BATCH_STACK);
-    emit(record);
+    const tk::Tensor image = decode_plain_jpeg(bytes);
+    emit(record_of(image ? image : from_any_bgr(decode(source.path, bytes))));
   }
 
   void measure(const tk::Source& source, tk_region& whole) const {

@@ -111,7 +111,7 @@ TK_VECTORIZED void split_row(const uint8_t* pixels, size_t width, uint8_t* __res
   }
 }
 
-tk::Tensor decode_stored(Decoder& decoder, const tk_region& part) {
+tk::Values<uint8_t> decode_stored(Decoder& decoder, const tk_region& part) {
   int64_t reduction = DCTSIZE;
   while (reduction > 1 &&
          (part.width / reduction < part.least_width || part.height / reduction < part.least_height))
@@ -136,7 +136,7 @@ tk::Tensor decode_stored(Decoder& decoder, const tk_region& part) {
   };
   skip_to(scaled(part.y));
 
-  const auto image =
+  auto image =
       tk::Tensor::create<uint8_t>({3, static_cast<int64_t>(height), static_cast<int64_t>(width)});
   const size_t plane = width * height;
   // To an aligned row libjpeg writes past the caches, and reading it back then takes as long as
@@ -151,7 +151,7 @@ tk::Tensor decode_stored(Decoder& decoder, const tk_region& part) {
   skip_to(decoder.output_height - 1);
   if (decoder.output_scanline < decoder.output_height) jpeg_read_scanlines(&decoder, &pixels, 1);
   jpeg_finish_decompress(&decoder);
-  return image.tensor();
+  return image;
 }
 
 }  // namespace
@@ -190,15 +190,16 @@ tk::Tensor decode_plain_jpeg(std::span<const unsigned char> bytes,
   // The file may have been replaced since it was measured.
   if (part.x + part.width > header.whole.width || part.y + part.height > header.whole.height)
     return {};
-  tk::Tensor stored = decode_stored(decoder, as_stored(part, header));
-  if (header.orientation == 1) return stored;
-  const bool turned = header.orientation > 4;
-  return common::map_planes(stored, {stored.size(turned ? 2 : 1), stored.size(turned ? 1 : 2)},
-                            [&](const cv::Mat& from, cv::Mat& to) {
-                              cv::Mat upright = from.clone();
-                              turn_upright(header.orientation, upright);
-                              upright.copyTo(to);
-                            });
+  const auto stored = decode_stored(decoder, as_stored(part, header));
+  if (header.orientation == 1) return stored.tensor();
+  // Each plane goes back into its own memory, so that the image is not held twice.
+  for (const cv::Mat& plane : common::planes(stored)) {
+    cv::Mat upright = plane;
+    turn_upright(header.orientation, upright);
+    upright.copyTo(cv::Mat(upright.size(), CV_8U, plane.data));
+  }
+  const tk::Tensor& image = stored.tensor();
+  return header.orientation > 4 ? image.reshape({3, image.size(2), image.size(1)}) : image;
 } catch (const Fault&) {
   return {};
 }

@@ -28,7 +28,11 @@ bool TiffFile::begins(std::span<const unsigned char> bytes) {
 }
 
 TiffFile::TiffFile(std::string path, std::span<const unsigned char> bytes)
-    : path_(std::move(path)), bytes_(bytes) {
+    : path_(std::move(path)), bytes_(bytes), size_(bytes.size()) {
+  if (bytes.empty()) {
+    stream_.open(path_, std::ios::binary | std::ios::ate);
+    size_ = std::max<std::streamoff>(stream_.tellg(), 0);
+  }
   const auto on_error = [](TIFF*, void* self, const char*, const char* format, va_list arguments) {
     file_of(self).reason_ = formatted(format, arguments);
     return 1;
@@ -43,12 +47,7 @@ TiffFile::TiffFile(std::string path, std::span<const unsigned char> bytes)
     return 1;
   };
   const auto read = [](thandle_t self, void* to, tmsize_t wanted) {
-    TiffFile& file = file_of(self);
-    const auto rest = file.bytes_.subspan(std::min(file.position_, file.size()));
-    const size_t count = std::min(rest.size(), static_cast<size_t>(wanted));
-    std::copy_n(rest.data(), count, static_cast<unsigned char*>(to));
-    file.position_ += count;
-    return static_cast<tmsize_t>(count);
+    return static_cast<tmsize_t>(file_of(self).read(static_cast<char*>(to), wanted));
   };
   const auto seek = [](thandle_t self, toff_t offset, int from) -> toff_t {
     TiffFile& file = file_of(self);
@@ -60,7 +59,7 @@ TiffFile::TiffFile(std::string path, std::span<const unsigned char> bytes)
   const auto map = [](thandle_t self, void** start, toff_t* size) {
     *start = const_cast<unsigned char*>(file_of(self).bytes_.data());
     *size = file_of(self).size();
-    return 1;
+    return *start != nullptr ? 1 : 0;
   };
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
@@ -71,6 +70,20 @@ TiffFile::TiffFile(std::string path, std::span<const unsigned char> bytes)
       [](thandle_t) { return 0; }, [](thandle_t self) -> toff_t { return file_of(self).size(); },
       map, [](thandle_t, void*, toff_t) {}, options.get()));
   require(tiff_ != nullptr);
+}
+
+size_t TiffFile::read(char* to, size_t wanted) {
+  const size_t start = std::min(position_, size_);
+  size_t count = std::min(size_ - start, wanted);
+  if (bytes_.empty()) {
+    count = stream_.seekg(static_cast<std::streamoff>(start))
+                .read(to, static_cast<std::streamsize>(count))
+                .gcount();
+  } else {
+    std::memcpy(to, bytes_.data() + start, count);
+  }
+  position_ += count;
+  return count;
 }
 
 std::string TiffFile::text(uint32_t number) const {

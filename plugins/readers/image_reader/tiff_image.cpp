@@ -4,7 +4,6 @@
 
 #include "bands.hpp"
 #include "tiff_samples.hpp"
-#include "toolkit/sdk/ops.hpp"
 
 namespace {
 
@@ -71,10 +70,7 @@ Bands read_as_rgb(const TiffFile& file, cv::Size size) {
   file.require(TIFFReadRGBAImageOriented(file.get(), size.width, size.height,
                                          packed.ptr<uint32_t>(),
                                          file.tag<uint16_t>(TIFFTAG_ORIENTATION), 1) != 0);
-  Bands bands;
-  cv::split(packed, bands);
-  bands.pop_back();
-  return bands;
+  return split_bands(packed, 3);
 }
 
 /// Some programs tag any fourth band as alpha. True alpha is mostly clear or opaque.
@@ -82,7 +78,10 @@ void warn_if_measured(const TiffFile& file, const cv::Mat& alpha, size_t number)
   double least = 0;
   double most = 0;
   cv::minMaxLoc(alpha, &least, &most);
-  if (size_t{2} * cv::countNonZero((alpha > least) & (alpha < most)) <= alpha.total()) return;
+  size_t between = 0;
+  for (int y = 0; y < alpha.rows; ++y)
+    between += cv::countNonZero((alpha.row(y) > least) & (alpha.row(y) < most));
+  if (2 * between <= alpha.total()) return;
   tk::report_problem(TK_WARNING, file.path(),
                      tk::concat("its band ", number, " is tagged as alpha, and so is left out; if ",
                                 "it holds data, save it as an unspecified extra sample"));
@@ -116,12 +115,15 @@ void apply_palette(const TiffFile& file, int bits, TiffPage& page) {
   // The standard asks for 16 bits, and some programs write 8.
   const bool is_narrow = std::ranges::all_of(
       tables, [](const auto& table) { return std::ranges::max(table) <= UINT8_MAX; });
-  const cv::Mat_<uint16_t> indices = page.indices;
   Bands colors;
+  cv::Mat_<uint16_t> row;
   for (const auto& table : tables) {
-    cv::Mat& color = colors.emplace_back(indices.size(), CV_8U);
-    std::transform(indices.begin(), indices.end(), color.ptr(),
-                   [&](uint16_t index) { return table[index] >> (is_narrow ? 0 : 8); });
+    cv::Mat& color = colors.emplace_back(page.indices.size(), CV_8U);
+    for (int y = 0; y < color.rows; ++y) {
+      page.indices.row(y).convertTo(row, CV_16U);
+      std::transform(row.begin(), row.end(), color.ptr(y),
+                     [&](uint16_t index) { return table[index] >> (is_narrow ? 0 : 8); });
+    }
   }
   colors.insert(colors.end(), page.bands.begin() + 1, page.bands.end());
   page.bands = colors;
@@ -190,8 +192,7 @@ void go_to_main_page(TiffFile& file) {
 
 }  // namespace
 
-tk::Record read_tiff_image(const std::string& path, std::span<const unsigned char> bytes) {
-  TiffFile file(path, bytes);
+tk::Record read_tiff_image(TiffFile file) {
   go_to_main_page(file);
   tk::Record record;
   if (const std::string no_data = file.text(TIFFTAG_GDAL_NODATA); !no_data.empty())
@@ -206,7 +207,7 @@ tk::Record read_tiff_image(const std::string& path, std::span<const unsigned cha
     if (is_side_page(file)) continue;
     if (file.tag<uint32_t>(TIFFTAG_IMAGEWIDTH) != static_cast<uint32_t>(size.width) ||
         file.tag<uint32_t>(TIFFTAG_IMAGELENGTH) != static_cast<uint32_t>(size.height)) {
-      tk::report_problem(TK_WARNING, path,
+      tk::report_problem(TK_WARNING, file.path(),
                          "it has pages of another size than the first, which are left out");
       continue;
     }
@@ -222,7 +223,7 @@ tk::Record read_tiff_image(const std::string& path, std::span<const unsigned cha
   record.set("image", to_image(image.bands), TK_ROLE_IMAGE, TK_BATCH_STACK);
   if (!image.indices.empty()) {
     turn_upright(orientation, image.indices);
-    record.set("palette_indices", slice(to_image({image.indices}), 0, 0, 1));
+    record.set("palette_indices", stack_bands({image.indices}));
   }
   return record;
 }

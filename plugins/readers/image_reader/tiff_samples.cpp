@@ -3,6 +3,7 @@
 #include <cstring>
 #include <map>
 
+#include "bands.hpp"
 #include "toolkit/sdk/error.hpp"
 
 namespace {
@@ -65,7 +66,7 @@ SampleType sample_type(const TiffFile& file, int bits) {
                      ", are not read; save them as integers or floats of 8, 16 or 32 bits");
 }
 
-/// A page's strips or tiles, decoded one at a time.
+/// A page's strips or tiles, decoded one at a time and in order; or the rows of large strips.
 class Blocks {
  public:
   Blocks(const TiffFile& file, cv::Size page)
@@ -73,10 +74,14 @@ class Blocks {
         tiled_(TIFFIsTiled(file.get()) != 0),
         row_bytes_(tiled_ ? TIFFTileRowSize(file.get()) : TIFFScanlineSize(file.get())),
         bytes_(tiled_ ? TIFFTileSize(file.get()) : TIFFStripSize(file.get())),
+        by_rows_(!tiled_ && std::cmp_greater(bytes_, kLargeBytes)),
         size_(page) {
     if (tiled_) {
       size_.width = static_cast<int>(file.tag<uint32_t>(TIFFTAG_TILEWIDTH));
       size_.height = static_cast<int>(file.tag<uint32_t>(TIFFTAG_TILELENGTH));
+    } else if (by_rows_) {
+      size_.height = 1;
+      bytes_ = row_bytes_;
     } else {
       size_.height = static_cast<int>(
           std::min<int64_t>(file.tag<uint32_t>(TIFFTAG_ROWSPERSTRIP), page.height));
@@ -90,6 +95,10 @@ class Blocks {
 
   void decode(const cv::Rect& place, size_t plane) {
     TIFF* tiff = file_.get();
+    if (by_rows_) {
+      file_.require(TIFFReadScanline(tiff, buffer_.data(), place.y, plane) > 0);
+      return;
+    }
     const tmsize_t decoded =
         tiled_ ? TIFFReadTile(tiff, buffer_.data(), place.x, place.y, 0, plane)
                : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, place.y, plane), buffer_.data(),
@@ -102,6 +111,7 @@ class Blocks {
   bool tiled_;
   tmsize_t row_bytes_;
   tmsize_t bytes_;
+  bool by_rows_;
   cv::Size size_;
   cv::AutoBuffer<uint8_t> buffer_;
 };
