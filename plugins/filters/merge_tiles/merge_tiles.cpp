@@ -1,3 +1,4 @@
+#include <array>
 #include <numeric>
 #include <set>
 
@@ -15,7 +16,9 @@ constexpr double kSameOverlap = 0.5;
 constexpr double kEdgeShare = 0.01;
 /// A detection gives an object its shape only if it scores this share of the object's best.
 constexpr double kTrustedShare = 0.5;
-/// An object that no view shows whole is more likely a part of something else.
+/// A part shows where an object ends if it reaches within this share of a tile's side of that end.
+constexpr double kEndShare = 0.05;
+/// An object of which no view shows one end is more likely a part of something else.
 constexpr double kFragmentDiscount = 0.5;
 /// It is dropped if this share of it lies in a larger one.
 constexpr double kContainedShare = 0.9;
@@ -67,7 +70,6 @@ class Merger {
       if (taken_[best]) continue;
       const std::vector<size_t> parts = parts_of(group_around(best));
       Object& object = merged.emplace_back(objects_[parts[0]]);
-      object.score = objects_[best].score * (is_cut(parts[0]) ? kFragmentDiscount : 1);
       std::vector<tk::Run> runs;
       for (const size_t part : parts) {
         const Box& box = objects_[part].box;
@@ -76,6 +78,8 @@ class Merger {
         views_[view_of_[part]].shaped.push_back(rows.size());
         runs.insert(runs.end(), masks[part].runs.begin(), masks[part].runs.end());
       }
+      object.score =
+          objects_[best].score * (show_all_ends(parts, object.box) ? 1 : kFragmentDiscount);
       merged_masks.push_back(tk::ObjectMask::united(std::move(runs)));
       rows.push_back(static_cast<int64_t>(parts[0]));
     }
@@ -100,14 +104,30 @@ class Merger {
     }
   }
 
-  bool is_cut(size_t row) const {
+  /// For the left, the top, the right and the bottom.
+  std::array<bool, 4> cut_sides(size_t row) const {
     const Box& window = views_[view_of_[row]].window;
     const Box& box = objects_[row].box;
     const double margin = kEdgeShare * std::max(window.width(), window.height());
-    return (window.x0 > image_.x0 && box.x0 < window.x0 + margin) ||
-           (window.y0 > image_.y0 && box.y0 < window.y0 + margin) ||
-           (window.x1 < image_.x1 && box.x1 > window.x1 - margin) ||
-           (window.y1 < image_.y1 && box.y1 > window.y1 - margin);
+    return {window.x0 > image_.x0 && box.x0<window.x0 + margin, window.y0> image_.y0 &&
+                box.y0 < window.y0 + margin,
+            window.x1 < image_.x1 && box.x1 > window.x1 - margin,
+            window.y1 < image_.y1 && box.y1 > window.y1 - margin};
+  }
+
+  bool is_cut(size_t row) const { return cut_sides(row) != std::array<bool, 4>{}; }
+
+  bool show_all_ends(const std::vector<size_t>& parts, const Box& whole) const {
+    std::set<size_t> shown;
+    for (const size_t part : parts) {
+      const Box& box = objects_[part].box;
+      const std::array gaps{box.x0 - whole.x0, box.y0 - whole.y0, whole.x1 - box.x1,
+                            whole.y1 - box.y1};
+      for (size_t side = 0; side < gaps.size(); ++side) {
+        if (!cut_sides(part)[side] && gaps[side] <= kEndShare * tile_size_) shown.insert(side);
+      }
+    }
+    return shown.size() == 4;
   }
 
   /// The free detection of another view that agrees best with this one, where both views show the

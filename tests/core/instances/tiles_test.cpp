@@ -99,6 +99,14 @@ TEST_F(Tiles, APartTakesTheShapeOfItsWholeAndCountsHalfWithoutOne) {
   EXPECT_THAT(numbers(found, "scores"), Near({0.9, 0.4}));
 }
 
+TEST_F(Tiles, PartsThatShowBothEndsOfAnObjectKeepItsScore) {
+  const Record found = merged({{0, 0, 120, 100, 20, 10, 120, 30, 0.9},
+                               {0, 0, 120, 100, 20, 60, 120, 80, 0.8},
+                               {80, 0, 200, 100, 80, 10, 190, 30, 0.7}});
+  EXPECT_THAT(numbers(found, "boxes"), Near({20, 10, 190, 30, 20, 60, 120, 80}));
+  EXPECT_THAT(numbers(found, "scores"), Near({0.9, 0.4}));
+}
+
 TEST_F(Tiles, TheWholeImageIsTrustedOnlyWithLargeObjects) {
   const Record found =
       merged({{0, 0, 200, 100, 20, 50, 180, 90, 0.8}, {0, 0, 200, 100, 10, 10, 20, 20, 0.8}});
