@@ -250,6 +250,25 @@ TEST_F(OutlineLabels, WithoutMasksYoloIsWrittenAsBoxes) {
               HasSubstr("this network predicts none"));
 }
 
+TEST_F(OutlineLabels, SavedPosesAreADatasetInWhichUnsureJointsAreUnlabelled) {
+  Record prediction = boxes_sample(100, 80, {10, 20, 60, 70}, {0});
+  prediction.set(
+      {"keypoints", tensor({20, 30, 0.9, 40, 50, 0.1, 55, 65, 0.8}, {1, 3, 3}), TK_ROLE_KEYPOINTS});
+  Outputs outputs(session, {{{"use", "dataset"}}},
+                  yaml("{classes: [fish], skeleton: {names: [head, fin, tail], limbs: [[0, 2]], "
+                       "annotated_joints: 0, least_visibility: 1}}"),
+                  scratch / "out");
+  outputs.write(prediction, prediction);
+  outputs.finish();
+  open("{}", scratch / "out/dataset");
+  ASSERT_EQ(format(), "coco_poses");
+  EXPECT_THAT(classes(), ElementsAre("fish"));
+  EXPECT_EQ(dataset->description()["skeleton"]["limbs"], yaml("[[0, 2]]"));
+  const at::Tensor joints = field(get(0), "keypoints")[0];
+  EXPECT_THAT(numbers(joints.select(1, 2).gt(0)), Near({1, 0, 1}));
+  EXPECT_THAT(numbers(joints[2].slice(0, 0, 2)), Near({55, 65}));
+}
+
 TEST_F(OutlineLabels, AnOverlayTintsTheMaskAndNotTheRestOfItsBox) {
   Record sample = masks_sample(disc(160, 200, 100, 90, 60).unsqueeze(0));
   field(sample, "image").fill_(0);
