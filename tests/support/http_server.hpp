@@ -26,12 +26,15 @@ struct HttpRequest {
   }
 };
 
-/// On loopback, answers each request with the bytes that `answer` returns, and then hangs up.
-/// Requests are answered one at a time.
+/// On loopback, answers each request with the bytes that `answer` returns, and then hangs up, or
+/// waits until the client does. Requests are answered one at a time.
 class HttpServer {
  public:
-  explicit HttpServer(std::function<std::string(const HttpRequest&)> answer)
-      : answer_(std::move(answer)) {
+  enum class Then : uint8_t { kHangsUp, kFallsSilent };
+
+  explicit HttpServer(std::function<std::string(const HttpRequest&)> answer,
+                      Then then = Then::kHangsUp)
+      : answer_(std::move(answer)), then_(then) {
     sockaddr_in address = loopback(0);
     auto* generic = reinterpret_cast<sockaddr*>(&address);
     socklen_t length = sizeof(address);
@@ -116,10 +119,12 @@ class HttpServer {
       requests_.push_back(request);
       send_all(client, answer_(request));
     }
+    while (then_ == Then::kFallsSilent && receive_more(client, bytes)) continue;
     close(client);
   }
 
   std::function<std::string(const HttpRequest&)> answer_;
+  Then then_;
   int socket_ = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
   int port_ = 0;
   mutable std::mutex mutex_;

@@ -89,6 +89,9 @@ void VideoFile::send_packet() {
   if (const int status = av_read_frame(input_.get(), packet.get()); status < 0) {
     is_damaged_ = is_damaged_ || status != AVERROR_EOF;
     has_ended_ = true;
+    // Some demuxers take any failure to read for the end.
+    has_timed_out_ = status == AVERROR(ETIMEDOUT) ||
+                     (input_->pb != nullptr && input_->pb->error == AVERROR(ETIMEDOUT));
     avcodec_send_packet(decoder_.get(), nullptr);
     return;
   }

@@ -32,6 +32,8 @@ class VideoFile {
   /// As the header states it; 0 if it does not.
   double stated_length() const;
 
+  /// Whether it ended because no more data came in time.
+  bool has_timed_out() const { return has_timed_out_; }
   /// After the last frame: throws if there was none, and warns if the file is cut short or damaged.
   void report_faults() const;
 
@@ -57,6 +59,7 @@ class VideoFile {
   double longest_step_ = 0;
   double reached_ = 0;  ///< By any stream, since the sound may outlast the picture.
   bool has_ended_ = false;
+  bool has_timed_out_ = false;
   bool is_damaged_ = false;
 };
 

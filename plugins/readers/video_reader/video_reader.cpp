@@ -61,6 +61,7 @@ struct StreamReader {
     VideoFile video("the stream", open_stream(source.path));
     const bool is_live = video.stated_length() == 0;
     emit_frames(video, emit, is_live);
+    if (is_live && video.has_timed_out()) throw tk::BadInput("it has fallen silent");
     if (!is_live) video.report_faults();
   }
 };
