@@ -244,6 +244,31 @@ TEST_F(PoseRuns, ADetectorAndAPoseNetworkAnnotateAVideoAndFillAMissingFileOfBoxe
       AllOf(HasSubstr("error: broken.mp4: it is not a video"), Not(HasSubstr("moov atom"))));
 }
 
+TEST_F(PoseRuns, TilesAreTheDetectorsAndPosesAreSavedAsADataset) {
+  write_split("train", 17);
+  write_split("val", 17);
+  succeed(
+      "train",
+      small_ssd() +
+          args("--out finder --max-steps 1 --no-eval --set "
+               "model.class_prior=0.5 --set codec.max_detections=3 --set codec.classes=ellipse"));
+  succeed("train", args(cfg() + tiny_network() + "--out run --max-steps 1 --no-eval"));
+  const char* const results = "found/alphapose-results.json";
+  const auto poses_with = [&](const std::string& flags) {
+    succeed("predict", args("--checkpoint run --detector finder --set detector.class=ellipse "
+                            "data/val/1.jpg --score-threshold 0.1 --out found " +
+                            flags));
+    return Json::parse(read(results)).size();
+  };
+  EXPECT_THAT(poses_with("--tile 0"), AllOf(testing::Ge(1), testing::Le(3)));
+  ASSERT_GT(poses_with("--tile 50 --save dataset"), 3);
+
+  const Json saved = Json::parse(read("found/dataset/annotations/person_keypoints_default.json"));
+  EXPECT_EQ(saved["annotations"].size(), Json::parse(read(results)).size());
+  EXPECT_EQ(saved["annotations"][0]["keypoints"].size(), 51);
+  EXPECT_EQ(saved["categories"][0]["keypoints"][1], "left_eye");
+}
+
 TEST_F(PoseRuns, LoadingADetectorLeavesTheChoiceOfKernelsAlone) {
   write_split("train", 17);
   write_split("val", 17);

@@ -1,4 +1,4 @@
-// Frames from a server on loopback, and from a folder.
+// Frames from a server on loopback, from a video and from a folder.
 #include <csignal>
 
 #include "support/hub_model_test.hpp"
@@ -75,6 +75,24 @@ TEST_F(Streams, ALiveLinkIsOpenedAgainAndLateFramesAreCountedAndNoPasswordIsShow
       testing::StartsWith(std::to_string(lines.size())));
 }
 
+TEST_F(Streams, ALinkThatFallsSilentIsOpenedAgainAndCanBeLeftAtOnce) {
+  const std::string frames = video("-frames:v 60 -f mpjpeg");
+  const HttpServer server(
+      [&](const HttpRequest&) {
+        return "HTTP/1.0 200 -\r\nContent-Type: multipart/x-mixed-replace;boundary=ffmpeg\r\n\r\n" +
+               frames;
+      },
+      HttpServer::Then::kFallsSilent);
+  const pid_t process = start("predict", predicting + Strings{server.url() + "/camera"});
+  for (int i = 0; i < 1200 && server.requests().size() < 2; ++i) usleep(50'000);
+  sleep(1);
+  kill(process, SIGINT);
+  const Outcome outcome = wait(process);
+  EXPECT_EQ(outcome.status, 128 + SIGINT);
+  EXPECT_EQ(server.requests().size(), 2);
+  EXPECT_THAT(outcome.err, HasSubstr(server.url() + ": it has fallen silent; opening it again"));
+}
+
 TEST_F(Streams, WhatCannotBeOpenedIsRefusedAtOnceWithoutItsPassword) {
   const HttpServer server([&](const HttpRequest& request) {
     return request.path == "/list"
@@ -93,6 +111,43 @@ TEST_F(Streams, WhatCannotBeOpenedIsRefusedAtOnceWithoutItsPassword) {
   EXPECT_THAT(refusal_of({server.url("me:secret@"), "a.jpg"}),
               AllOf(HasSubstr("the only input"), Not(HasSubstr("secret"))));
   for (const HttpRequest& request : server.requests()) EXPECT_NE(request.path, "/other.ts");
+}
+
+TEST_F(Streams, FramesThatArePredictedSideBySideGiveTheSameResultsInOrder) {
+  scratch.write("clip.mkv", video("-frames:v 45 -f matroska"));
+  scratch.shell("mkdir walk && ffmpeg -nostdin -v error -i clip.mkv walk/%d.png");
+  scratch.write("walk/7.png", "damaged");
+  const auto results_of = [&](const std::string& flags) {
+    EXPECT_THAT(error_of("predict", split("--checkpoint model --score-threshold 0.001 --track " +
+                                              flags + " --out out walk clip.mkv",
+                                          ' ')),
+                AllOf(HasSubstr("7.png: "), HasSubstr("left out: 1")));
+    return std::pair(read("out/predictions.json"), read("out/overlays/clip.mkv.mp4"));
+  };
+  const auto in_turn = results_of("--threads 1 --batch-size 1");
+  EXPECT_THAT(in_turn.first, AllOf(HasSubstr("\"45.png"), HasSubstr("clip.mkv/000044")));
+  EXPECT_TRUE(results_of("--threads 3") == in_turn);
+}
+
+TEST_F(Streams, AnInterruptedVideoKeepsItsFirstFramesWithoutAGap) {
+  scratch.write("piece.mkv", video("-frames:v 25 -f matroska"));
+  scratch.shell("ffmpeg -nostdin -v error -stream_loop 999 -i piece.mkv -c copy clip.mkv");
+  const pid_t process =
+      start("predict",
+            split("--checkpoint model --score-threshold 0 --threads 2 clip.mkv --out out", ' '));
+  scratch.shell(
+      "for i in $(seq 1200); do grep -rqs clip.mkv/000030 out && break; sleep 0.05; done");
+  kill(process, SIGINT);
+  EXPECT_EQ(wait(process).status, 128 + SIGINT);
+  Strings names;
+  for (const Json& result : Json::parse(read("out/predictions.json"))) {
+    if (names.empty() || result["file_name"] != names.back()) names.push_back(result["file_name"]);
+  }
+  ASSERT_GT(names.size(), 30);
+  for (size_t i = 0; i < names.size(); ++i) ASSERT_EQ(names[i], fmt::format("clip.mkv/{:06}", i));
+  EXPECT_EQ(std::stoul(scratch.shell("ffprobe -v error -show_entries stream=nb_frames -of csv=p=0 "
+                                     "out/overlays/clip.mkv.mp4")),
+            names.size());
 }
 
 TEST_F(Streams, AFolderIsTrackedInTheOrderOfItsNumbers) {

@@ -32,11 +32,9 @@ void take_frames(const Sources& sources, int64_t index, const CalibrationData::T
   int64_t seen = 0;
   bool has_enough = false;
   try {
-    sources.read_frames(index, [&](const std::vector<Record>& frames) {
-      for (const Record& frame : frames) {
-        has_enough = seen++ % kCalibrationFrameStep == 0 && !take(frame);
-        if (has_enough) throw Cancelled("no more frames are needed");
-      }
+    sources.read_frames(index, [&](const Record& frame) {
+      has_enough = seen++ % kCalibrationFrameStep == 0 && !take(frame);
+      if (has_enough) throw Cancelled("no more frames are needed");
     });
   } catch (const Error&) {
     if (!has_enough) throw;

@@ -5,6 +5,7 @@
 #include "host/data/whole_images.hpp"
 #include "host/infer/detector_choice.hpp"
 #include "host/infer/prediction_options.hpp"
+#include "host/infer/tiles.hpp"
 #include "host/record/pixels.hpp"
 #include "host/run/trained.hpp"
 
@@ -62,13 +63,16 @@ FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
              {"class", recipe.at("detector.class")},
              {"skip_bad", recipe.at("data.skip_bad")}};
   Json threshold = purpose == Purpose::kPredicting ? recipe.at("predict.score_threshold") : Json();
+  const Json tiles = Tiling::filters_of(recipe);
   if (lists_objects(source)) {
+    if (std::ranges::any_of(tiles, [](const Json& filter) { return filter["tile_size"] != 0; }))
+      throw InputError("--tile: {} has the boxes already; leave one out", source.string());
     if (threshold.is_null() && purpose == Purpose::kPredicting) threshold = kPredictingThreshold;
   } else {
-    Json compute = Json::object();
+    Json user = tiles.empty() ? Json::object() : Json{{"filters", tiles}};
     for (const std::string& key : keys_with(Trait::kCompute))
-      compute[pointer_to(key)] = recipe.at(key);
-    TrainedNetwork trained(session, {source, "", compute});
+      user[pointer_to(key)] = recipe.at(key);
+    TrainedNetwork trained(session, {source, "", user});
     if (threshold.is_null()) threshold = predicting_threshold(trained);
     // Scoring takes all that prediction would, and more.
     if (purpose == Purpose::kScoring)

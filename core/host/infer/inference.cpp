@@ -1,5 +1,6 @@
 #include "host/infer/inference.hpp"
 
+#include <ATen/Parallel.h>
 #include <ATen/core/grad_mode.h>
 
 #include "host/infer/logit_resampler.hpp"
@@ -9,6 +10,7 @@
 #include "host/infer/source_loader.hpp"
 #include "host/infer/tiles.hpp"
 #include "host/infer/windows.hpp"
+#include "host/infer/write_behind.hpp"
 #include "host/ops/device.hpp"
 
 namespace toolkit {
@@ -32,10 +34,15 @@ Record row_of(Record outputs, int64_t row, int64_t rows) {
 /// The way from prepared samples to their source's prediction.
 class SamplePredictor {
  public:
-  SamplePredictor(const FrozenGraph& frozen, const Recipe& recipe, const Inference& inference)
+  /// Gets each item with its prediction, before the codec and the filters refine that.
+  using Take = std::function<void(const LoadedSource& item, std::optional<Record> unrefined)>;
+
+  SamplePredictor(const FrozenGraph& frozen, const Recipe& recipe, const Inference& inference,
+                  Take take)
       : tiling_(recipe),
         network_(frozen.network),
         inference_(inference),
+        take_(std::move(take)),
         passes_(frozen.predictors, recipe, inference.forward),
         resamples_logits_(recipe.get<bool>("eval.resample_logits")) {}
 
@@ -98,7 +105,7 @@ class SamplePredictor {
     if (!parts.empty()) prediction = joined_objects(parts);
     if (prediction && inference_.combine)
       prediction = inference_.combine(item.source, std::move(*prediction));
-    inference_.on_prediction(item.source, network_.refine(item.source, std::move(prediction)));
+    take_(item, std::move(prediction));
   }
 
   /// One at a time, so that memory does not grow with the source.
@@ -154,6 +161,7 @@ class SamplePredictor {
   Tiling tiling_;
   const Network& network_;
   const Inference& inference_;
+  Take take_;
   ForwardPasses passes_;
   bool resamples_logits_;
 };
@@ -170,48 +178,182 @@ void blame_source(const Inference& inference, int64_t index, const char* work, c
 constexpr const char* kCureForOneSource =
     "use a smaller --window (eval.window) if the network takes windows, or a smaller input";
 
-/// Where sources may fail alone, those of a batch that is too large for memory are run one by one.
-void run_batch_within_memory(const FrozenGraph& frozen, const Recipe& recipe,
-                             const std::vector<LoadedSource>& items, int64_t batch_size,
-                             const Inference& inference) {
-  size_t done = 0;
-  Inference counting = inference;
-  counting.on_prediction = [&](const Record& source, const Record& prediction) {
-    const int64_t index = items[done++].index;
-    try {
-      inference.on_prediction(source, prediction);
-    } catch (...) {
-      blame_source(inference, index, "saving or scoring the prediction for", "use a smaller input");
-    }
-  };
-  try {
-    SamplePredictor(frozen, recipe, counting).run_batch(items, batch_size);
-  } catch (...) {
-    if (!is_out_of_memory(current_error())) throw;
-    if (items.size() == 1 && items[0].samples.size() <= 1) {
-      blame_source(inference, items[0].index, "predicting for", kCureForOneSource);
-      return;
-    }
-    if (!inference.on_bad_input) {
-      rethrow_naming(fmt::format("predicting in batches of {}", batch_size),
-                     "lower --batch-size, or in training eval.batch_size");
-    }
+/// No more than a batch has sources, so that the memory is that of a batch.
+Lanes lanes_for(const Recipe& recipe, const Network& network, const Inference& inference) {
+  const Model& model = network.model();
+  if (!inference.overlaps || !model.state().device().is_cpu() || Tiling(recipe).is_on() ||
+      model.description().value("axes", 2) != 2) {
+    return {};
   }
-  for (; done < items.size(); ++done) {
-    try {
-      SamplePredictor(frozen, recipe, inference).run_batch({items[done]}, 1);
-    } catch (...) {
-      blame_source(inference, items[done].index, "predicting for", kCureForOneSource);
-    }
-  }
+  return Lanes::sharing(at::get_num_threads(),
+                        std::min(inference_batch_size(recipe), inference.count));
 }
 
-/// For an item that found no memory while others were in hand.
-void reload(SourceLoader& loader, LoadedSource& item, const Inference& inference) try {
-  item = loader.load(item.index);
-} catch (...) {
-  blame_source(inference, item.index, "reading", "use a smaller input, or fewer --workers");
-}
+/// Takes the loaded sources in order, and predicts for those that no lane has.
+class InferenceLoop {
+ public:
+  InferenceLoop(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
+                const Inference& inference)
+      : session_(session),
+        recipe_(recipe),
+        frozen_(frozen),
+        inference_(inference),
+        batch_size_(inference_batch_size(recipe)),
+        policy_(recipe, frozen.network.model().description()),
+        writes_(inference.overlaps ? std::make_unique<WriteBehind>() : nullptr),
+        loader_(frozen.network, inference, loading()) {}
+
+  void run() {
+    for (int64_t index = 0; index < inference_.count; ++index) {
+      if (inference_.advance_to && !inference_.advance_to(index)) break;
+      session_.throw_if_stopped();
+      take(loader_.next());
+      if (batched_ == batch_size_ || index + 1 == inference_.count) flush();
+      if (source_bytes_ >= kBatchSourceBytes) run_pending();
+      if (!inference_.label.empty() && batch_.empty())
+        session_.reporter().progress({inference_.label, index + 1, inference_.count});
+    }
+    flush();
+    if (writes_) writes_->finish();
+  }
+
+ private:
+  SourceLoading loading() const {
+    const Lanes lanes = lanes_for(recipe_, frozen_.network, inference_);
+    const int64_t workers = worker_count(recipe_) + (lanes.count > 1 ? lanes.count : 0);
+    return {workers, batch_size_ + workers, lanes,
+            [this](LoadedSource& item) { predict_ahead(item); }};
+  }
+
+  /// Runs on a worker.
+  void predict_ahead(LoadedSource& item) const {
+    if (item.needs_windows(policy_)) return;
+    session_.throw_if_stopped();
+    const at::NoGradGuard no_grad;
+    const auto keep = [&](const LoadedSource& /*copy*/, std::optional<Record> unrefined) {
+      item.unrefined = std::move(unrefined);
+    };
+    SamplePredictor(frozen_, recipe_, inference_, keep).run_batch({item}, 1);
+    item.samples.clear();
+    item.is_predicted = true;
+  }
+
+  void take(LoadedSource item) {
+    if (item.lacked_memory) {
+      run_pending();
+      reload(item);
+    }
+    // Padding to a neighbour's size would make a prediction depend on that neighbour.
+    if (!item.samples.empty() && std::exchange(shape_, item.shape()) != item.shape()) flush();
+    if (item.is_predicted) {
+      flush();
+      alone(item, "predicting for", kCureForOneSource,
+            [&] { hand_on(item, std::move(item.unrefined)); });
+    } else if (item.needs_windows(policy_)) {
+      flush();
+      alone(item, "sliding windows over", "use a smaller --window (eval.window)",
+            [&] { predictor(frozen_).run_windows(session_, policy_, item); });
+    } else if (inference_.may_skip_recording && inference_.count == 1 && !item.skipped &&
+               !asks_for_low_precision(recipe_) &&
+               Tiling(recipe_).windows_of(item.source).empty() &&
+               std::ssize(item.samples) <= batch_size_) {
+      run_within_memory(FrozenGraph(frozen_.network, {.replays = false}), {item});
+    } else if (!item.skipped) {
+      ++batched_;
+      source_bytes_ += item.source.bytes();
+      batch_.push_back(std::move(item));
+    }
+  }
+
+  /// For an item that found no memory while others were in hand.
+  void reload(LoadedSource& item) {
+    if (writes_) writes_->finish();
+    alone(item, "reading", "use a smaller input, or fewer --workers",
+          [&] { item = loader_.load(item.index); });
+  }
+
+  void run_pending() {
+    source_bytes_ = 0;
+    if (!batch_.empty()) run_within_memory(frozen_, std::exchange(batch_, {}));
+  }
+
+  void flush() {
+    batched_ = 0;
+    run_pending();
+  }
+
+  /// Where sources may fail alone, those of a batch that is too large for memory are run one by
+  /// one.
+  void run_within_memory(const FrozenGraph& frozen, const std::vector<LoadedSource>& items) {
+    const size_t first = handed_on_;
+    try {
+      predictor(frozen).run_batch(items, batch_size_);
+    } catch (...) {
+      if (!is_out_of_memory(current_error())) throw;
+      if (items.size() == 1 && items[0].samples.size() <= 1) {
+        blame_source(inference_, items[0].index, "predicting for", kCureForOneSource);
+        return;
+      }
+      if (!inference_.on_bad_input) {
+        rethrow_naming(fmt::format("predicting in batches of {}", batch_size_),
+                       "lower --batch-size, or in training eval.batch_size");
+      }
+    }
+    for (size_t i = handed_on_ - first; i < items.size(); ++i) {
+      alone(items[i], "predicting for", kCureForOneSource,
+            [&] { predictor(frozen).run_batch({items[i]}, 1); });
+    }
+  }
+
+  /// Runs work on one item, which is that item's failure if memory runs out.
+  void alone(const LoadedSource& item, const char* work, const char* cure,
+             const std::function<void()>& run) const try {
+    run();
+  } catch (...) {
+    blame_source(inference_, item.index, work, cure);
+  }
+
+  SamplePredictor predictor(const FrozenGraph& frozen) {
+    return {frozen, recipe_, inference_, std::bind_front(&InferenceLoop::hand_on, this)};
+  }
+
+  void hand_on(const LoadedSource& item, std::optional<Record> unrefined) {
+    const Record prediction = frozen_.network.refine(item.source, std::move(unrefined));
+    ++handed_on_;
+    if (!writes_) {
+      write(item.index, item.source, prediction);
+      return;
+    }
+    writes_->add(item.source.bytes() + prediction.bytes(),
+                 [this, index = item.index, source = item.source, prediction] {
+                   session_.throw_if_stopped();
+                   write(index, source, prediction);
+                 });
+  }
+
+  void write(int64_t index, const Record& source, const Record& prediction) const try {
+    inference_.on_prediction(source, prediction);
+  } catch (...) {
+    blame_source(inference_, index, "saving or scoring the prediction for", "use a smaller input");
+  }
+
+  Session& session_;
+  const Recipe& recipe_;
+  const FrozenGraph& frozen_;
+  const Inference& inference_;
+  const int64_t batch_size_;
+  const WindowPolicy policy_;
+
+  std::vector<LoadedSource> batch_;
+  /// Counts on where large sources cut a batch short, so that replicas' shares begin with a batch.
+  int64_t batched_ = 0;
+  int64_t source_bytes_ = 0;
+  Sizes shape_;
+  size_t handed_on_ = 0;
+
+  std::unique_ptr<WriteBehind> writes_;  ///< May be null.
+  SourceLoader loader_;                  // Last, so that its workers end first.
+};
 
 }  // namespace
 
@@ -226,12 +368,11 @@ Record predict_one(Session& session, const Recipe& recipe, const FrozenGraph& fr
   const LoadedSource item{source,
                           frozen.network.prepare(source, StepContext() / int64_t{0}, false)};
   Record result;
-  const Inference inference{
-      .label = "",
-      .load = {},
-      .on_prediction = [&](const Record& /*source*/, const Record& found) { result = found; },
-      .combine = combine};
-  const SamplePredictor predictor(frozen, recipe, inference);
+  const Inference inference{.label = "", .load = {}, .on_prediction = {}, .combine = combine};
+  const SamplePredictor predictor(frozen, recipe, inference,
+                                  [&](const LoadedSource& /*item*/, std::optional<Record> found) {
+                                    result = frozen.network.refine(source, std::move(found));
+                                  });
   const WindowPolicy policy(recipe, frozen.network.model().description());
   if (item.needs_windows(policy)) {
     predictor.run_windows(session, policy, item);
@@ -244,58 +385,7 @@ Record predict_one(Session& session, const Recipe& recipe, const FrozenGraph& fr
 void run_inference(Session& session, const Recipe& recipe, const FrozenGraph& frozen,
                    const Inference& inference) {
   const at::NoGradGuard no_grad;
-  const Network& network = frozen.network;
-  const int64_t batch_size = inference_batch_size(recipe);
-  const int64_t workers = worker_count(recipe);
-  const WindowPolicy policy(recipe, network.model().description());
-  SourceLoader loader(network, inference, workers, batch_size + workers);
-
-  std::vector<LoadedSource> batch;
-  // Counts on where large sources cut a batch short, so that replicas' shares begin with a batch.
-  int64_t batched = 0;
-  int64_t source_bytes = 0;
-  Sizes shape;
-  const auto run_pending = [&] {
-    source_bytes = 0;
-    if (!batch.empty())
-      run_batch_within_memory(frozen, recipe, std::exchange(batch, {}), batch_size, inference);
-  };
-  const auto flush = [&] {
-    batched = 0;
-    run_pending();
-  };
-  for (int64_t done = 1; done <= inference.count; ++done) {
-    session.throw_if_stopped();
-    LoadedSource item = loader.next();
-    if (item.lacked_memory) {
-      run_pending();
-      reload(loader, item, inference);
-    }
-    // Padding to a neighbour's size would make a prediction depend on that neighbour.
-    if (!item.samples.empty() && std::exchange(shape, item.shape()) != item.shape()) flush();
-    if (item.needs_windows(policy)) {
-      flush();
-      try {
-        SamplePredictor(frozen, recipe, inference).run_windows(session, policy, item);
-      } catch (...) {
-        blame_source(inference, item.index, "sliding windows over",
-                     "use a smaller --window (eval.window)");
-      }
-    } else if (inference.may_skip_recording && inference.count == 1 && !item.skipped &&
-               !asks_for_low_precision(recipe) && Tiling(recipe).windows_of(item.source).empty() &&
-               std::ssize(item.samples) <= batch_size) {
-      run_batch_within_memory(FrozenGraph(network, {.replays = false}), recipe, {item}, batch_size,
-                              inference);
-    } else if (!item.skipped) {
-      ++batched;
-      source_bytes += item.source.bytes();
-      batch.push_back(std::move(item));
-    }
-    if (batched == batch_size || done == inference.count) flush();
-    if (source_bytes >= kBatchSourceBytes) run_pending();
-    if (!inference.label.empty() && batch.empty())
-      session.reporter().progress({inference.label, done, inference.count});
-  }
+  InferenceLoop(session, recipe, frozen, inference).run();
 }
 
 }  // namespace toolkit

@@ -15,7 +15,7 @@ using Combine = std::function<Record(const Record& source, Record prediction)>;
 
 struct Inference {
   std::string label;  ///< For the progress bar; without one there is none.
-  int64_t count = 0;
+  int64_t count = 0;  ///< With `advance_to`, the most that there may be.
   /// Source `index`, or nothing if it is to be skipped. Runs on the workers.
   std::function<std::optional<Record>(int64_t index)> load;
   /// Called for each source, in order.
@@ -35,6 +35,11 @@ struct Inference {
   std::function<std::string(int64_t index)> name_of{};
   /// If set, it changes each source's prediction before the codec refines that.
   Combine combine{};
+  /// If set, it is called before each source is used, and says whether that exists.
+  std::function<bool(int64_t index)> advance_to{};
+  /// Whether `on_prediction` runs on a thread of its own, and a processor predicts for several
+  /// sources side by side, instead of in batches. It excludes `on_batch` and `forward`.
+  bool overlaps = false;
 };
 
 /// A network whose weights stay as they are for now, so that its forward pass can be recorded.

@@ -112,25 +112,21 @@ bool Sources::is_video(int64_t index) const {
   return reader != nullptr && reader->frames;
 }
 
-void Sources::read_frames(int64_t index,
-                          const std::function<void(const std::vector<Record>&)>& take) const {
-  constexpr size_t kFramesAtOnce = 8;
+void Sources::read_frames(int64_t index, const std::function<void(Record)>& take) const {
   const InputFile& file = files_[index];
-  std::vector<Record> frames;
   int64_t count = 0;
-  session_.reader_of(file.path).read_each(source_at(file.path.c_str()), [&](const Record& frame) {
-    auto& texts = frames.emplace_back(frame).texts;
+  session_.reader_of(file.path).read_each(source_at(file.path.c_str()), [&](Record frame) {
+    auto& texts = frame.texts;
     texts["path"] = file.path;
     texts["video"] = file.name;
     texts["name"] = texts["stem"] = fmt::format("{}/{:06}", file.name.string(), count++);
-    mark_unscaled(frames.back());
-    fit_pixels(session_, frames.back(), description_);
-    require_fit(frames.back(), description_);
-    if (frames.size() == kFramesAtOnce) take(std::exchange(frames, {}));
+    mark_unscaled(frame);
+    fit_pixels(session_, frame, description_);
+    require_fit(frame, description_);
     const int64_t total = parse_int(frame.text("frame_count")).value_or(0);
+    take(std::move(frame));
     session_.reporter().progress({"Frames of " + file.name.string(), count, total});
   });
-  if (!frames.empty()) take(frames);
 }
 
 void require_fit(const Record& source, const Json& description) {

@@ -29,9 +29,8 @@ class Sources {
   Record read(int64_t index) const;
 
   bool is_video(int64_t index) const;
-  /// Hands on the frames of a video, a few at a time, each with a name and a stem.
-  void read_frames(int64_t index,
-                   const std::function<void(const std::vector<Record>&)>& take) const;
+  /// Hands on the frames of a video, each with a name and a stem.
+  void read_frames(int64_t index, const std::function<void(Record)>& take) const;
 
  private:
   std::string suffix_of(const fs::path& file) const;

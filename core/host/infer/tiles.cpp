@@ -23,11 +23,18 @@ std::vector<int64_t> tile_starts(int64_t extent, int64_t size, double overlap) {
 
 }  // namespace
 
+Json Tiling::filters_of(const Recipe& recipe) {
+  Json filters = Json::object();
+  for (const auto& [name, entry] : recipe.at("filters").items()) {
+    if (member(entry, "tile_size").is_number_integer() && member(entry, "tile_overlap").is_number())
+      filters[name] = entry;
+  }
+  return filters;
+}
+
 Tiling::Tiling(const Recipe& recipe) {
-  for (const Json& entry : recipe.entries("filters")) {
-    if (!member(entry, "tile_size").is_number_integer() ||
-        !member(entry, "tile_overlap").is_number())
-      continue;
+  if (!recipe.text("detector.source").empty()) return;
+  for (const Json& entry : filters_of(recipe)) {
     size_ = entry["tile_size"];
     overlap_ = std::clamp(entry["tile_overlap"].get<double>(), 0.0, 0.9);
   }
@@ -71,7 +78,8 @@ void Tiling::mark(Record& prediction, const Window& window) {
   const Field* const boxes = prediction.with_role(TK_ROLE_BOXES);
   if (boxes == nullptr || prediction.find("labels") == nullptr)
     throw InputError(
-        "--tile is for networks that find boxes or objects' masks; for other masks, use --window");
+        "--tile is for networks that find boxes or objects' masks, and for a --detector; for other "
+        "masks, use --window");
   prediction.set(
       {"tiles",
        at::tensor(at::IntArrayRef(window)).to(at::kFloat).expand({boxes->tensor.size(0), 4}),

@@ -16,8 +16,13 @@ class Tiling {
   /// Left, top, right and bottom.
   using Window = std::array<int64_t, 4>;
 
+  /// It is off for a network that looks into a detector's boxes, whose detector takes the tiles.
   explicit Tiling(const Recipe& recipe);
 
+  /// The recipe's filters that have those options, by their names.
+  static Json filters_of(const Recipe& recipe);
+
+  bool is_on() const { return size_ != 0; }
   /// Of one size, row by row, and spread evenly from edge to edge. None if one would be all of it.
   std::vector<Window> windows_of(const Record& source) const;
 

@@ -3,6 +3,7 @@
 #include "host/data/open.hpp"
 #include "host/infer/inference.hpp"
 #include "host/infer/sources.hpp"
+#include "host/infer/video_frames.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/predicting.hpp"
 
@@ -11,8 +12,10 @@ namespace {
 
 /// Hands the video's frames to `run`. Returns why that video alone failed, or "".
 std::string failure_of_video(const Sources& sources, int64_t index,
-                             const std::function<void(const std::vector<Record>&)>& run) try {
-  sources.read_frames(index, run);
+                             const std::function<void(VideoFrames&)>& run) try {
+  VideoFrames frames([&](const VideoFrames::Take& take) { sources.read_frames(index, take); });
+  run(frames);
+  frames.finish();
   return "";
 } catch (...) {
   const Error error = current_error();
@@ -71,31 +74,31 @@ Json predict(Session& session, const NetworkSource& source, const std::vector<fs
     }
     return record ? std::optional(companions.attach(std::move(*record))) : record;
   };
-  const auto run = [&](bool are_frames, int64_t count, const auto& read,
-                       const decltype(Inference::on_bad_input)& on_bad_input) {
-    run_inference(
-        session, recipe, frozen,
-        {.label = are_frames ? "" : "Predicting",
-         .count = count,
-         .load = [&](int64_t index) { return attach(read(index)); },
-         .on_prediction = [&](const Record& record,
-                              const Record& prediction) { results->write(record, prediction); },
-         .on_bad_input = on_bad_input,
-         .may_skip_recording = !are_frames,
-         .name_of = [&](int64_t index) { return are_frames ? "" : sources.path(index).string(); },
-         .combine = companions.combine()});
+  const auto run = [&](Inference inference) {
+    inference.on_prediction = std::bind_front(&Results::write, results.get());
+    inference.combine = companions.combine();
+    inference.overlaps = true;
+    run_inference(session, recipe, frozen, inference);
   };
-  const auto run_frames = [&](const std::vector<Record>& frames) {
-    run(/*are_frames=*/true, std::ssize(frames), [&](int64_t i) { return frames[i]; }, {});
+  const auto run_frames = [&](VideoFrames& frames) {
+    run({.label = "",
+         .count = INT64_MAX,
+         .load = [&](int64_t index) { return attach(frames.at(index)); },
+         .on_prediction = {},
+         .advance_to = [&](int64_t index) { return frames.advance_to(index); }});
   };
 
   results->keep_on_failure([&] {
-    run(
-        /*are_frames=*/false, sources.size(),
-        [&](int64_t index) {
-          return sources.is_video(index) ? std::nullopt : std::optional(sources.read(index));
-        },
-        [&](int64_t index, const std::string& message) { failures[index] = message; });
+    run({.label = "Predicting",
+         .count = sources.size(),
+         .load =
+             [&](int64_t index) {
+               return sources.is_video(index) ? std::nullopt : attach(sources.read(index));
+             },
+         .on_prediction = {},
+         .on_bad_input = [&](int64_t index, const std::string& cause) { failures[index] = cause; },
+         .may_skip_recording = true,
+         .name_of = [&](int64_t index) { return sources.path(index).string(); }});
     // A video is drawn on, whether or not that was asked for.
     bool draws = output.overlay || recipe.at("overlay").is_null();
     for (int64_t index = 0; index < sources.size(); ++index) {

@@ -3,6 +3,7 @@
 #include "host/infer/inference.hpp"
 #include "host/infer/sources.hpp"
 #include "host/infer/stream.hpp"
+#include "host/infer/write_behind.hpp"
 #include "host/jobs/predicting.hpp"
 #include "host/record/pixels.hpp"
 
@@ -58,6 +59,7 @@ void predict_stream(Session& session, const NetworkSource& source, const std::st
                             predicted, stream_name(address), stream.dropped());
   };
   const auto work = [&] {
+    WriteBehind writes;
     while (std::optional<Record> frame = stream.next()) {
       mark_unscaled(*frame);
       frame->texts["path"] = stream_name(address);
@@ -67,8 +69,12 @@ void predict_stream(Session& session, const NetworkSource& source, const std::st
       const Record prediction = predict_one(session, recipe, frozen, whole, companions.combine());
       take(result_of(whole, prediction, stream.dropped(), member(description, "classes")));
       ++predicted;
-      if (results) results->write(whole, prediction);
+      if (results) {
+        writes.add(whole.bytes() + prediction.bytes(),
+                   [&results, whole, prediction] { results->write(whole, prediction); });
+      }
     }
+    writes.finish();
   };
   try {
     results ? results->keep_on_failure(work) : work();
