@@ -5,17 +5,15 @@ import json
 import os
 import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 from contest import HERE, BenchError, run
-from parts import coco, cold, index, loader, memory, predict, scale, scan, train, wait, warp
 from report import print_machine
 from works import WORKS
 
-PARTS = {
-    part.__name__.removeprefix("parts."): part
-    for part in (train, predict, scale, cold, loader, wait, coco, index, memory, warp, scan)
-}
+NAMES = "train predict scale cold loader wait coco index memory warp scan video long_video"
+PARTS = {name: import_module(f"parts.{name}") for name in NAMES.split()}
 NEED_DATA = {"loader", "wait"}
 DATA_HELP = "a folder with bccd, coco, hippocampus and polyp"
 
@@ -30,7 +28,7 @@ def parse_options():
     parser = argparse.ArgumentParser(
         prog="./run bench",
         description=__doc__,
-        epilog="parts:\n" + "\n".join(f"  {name:9}{part.__doc__}" for name, part in PARTS.items()),
+        epilog="parts:\n" + "\n".join(f"  {name:12}{part.__doc__}" for name, part in PARTS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )

@@ -44,6 +44,20 @@ def run(command):
     return seconds, result.stdout
 
 
+def watch_memory(command):
+    """Runs a process, and yields its resident MiB five times a second."""
+    words = list(map(str, command))
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(words, **quiet) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if size := re.search(r"VmRSS:\s*(\d+)", status):
+                yield int(size[1]) / 1024
+            time.sleep(0.2)
+    if process.returncode != 0:
+        raise BenchError(f"{' '.join(words)} ended with status {process.returncode}")
+
+
 class Contestant:
     def __init__(self, name, command, stack):
         """Closing `stack` closes the process's input, which ends it."""

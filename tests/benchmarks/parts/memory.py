@@ -1,13 +1,9 @@
 """resident memory over 2,000 steps, with validation, checkpoints and the report"""
 
 import json
-import re
 import statistics
-import subprocess
-import time
-from pathlib import Path
 
-from contest import BenchError
+from contest import watch_memory
 from report import print_head, print_row
 from works import works_in
 
@@ -26,16 +22,9 @@ SMALL = {
 def watch(command, log):
     """Pairs of the latest step and the resident MiB."""
     pairs = []
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(list(map(str, command)), **quiet) as process:
-        while process.poll() is None:
-            size = re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-            lines = log.read_text().split("\n")[:-1] if log.exists() else []
-            if size and lines:
-                pairs.append((json.loads(lines[-1])["step"], int(size[1]) / 1024))
-            time.sleep(0.2)
-    if process.returncode != 0:
-        raise BenchError(f"{' '.join(map(str, command))} ended with status {process.returncode}")
+    for size in watch_memory(command):
+        if lines := log.read_text().split("\n")[:-1] if log.exists() else []:
+            pairs.append((json.loads(lines[-1])["step"], size))
     return pairs
 
 
