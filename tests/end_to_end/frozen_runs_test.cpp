@@ -5,6 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "host/kernels/arithmetic.hpp"
 #include "host/manifest/registry.hpp"
 #include "host/plugin/session.hpp"
 #include "host/record/record.hpp"
@@ -159,6 +160,15 @@ TEST_F(FrozenRuns, PraNetPredictsTheSameAndResumes) {
   for (const char* file : {"0.png", "1.png", "probabilities/0.png", "probabilities/1.png"})
     expect_same_image(file);
   expect_to_resume();
+}
+
+TEST_F(FrozenRuns, ARunIsCalibratedAndItsCopyPredictsTheSame) {
+  if (!kernels::serves(kernels::Arithmetic::kInt8)) GTEST_SKIP() << "there is no VNNI";
+  unpack("ssd");
+  succeed("eval", {"--checkpoint", "run", "--data", "data", "--precision", "int8"});
+  succeed("predict", {"--checkpoint", "run/int8.safetensors", "--out", "found",
+                      "data/JPEGImages/0.png", "data/JPEGImages/1.png"});
+  expect_same_objects("predictions.json", 0.97);
 }
 
 TEST_F(FrozenRuns, AUNetPredictsTheSameAndResumes) {

@@ -96,6 +96,21 @@ TEST_F(PrecisionFlag, WhatTheDeviceLacksIsRefused) {
   EXPECT_FALSE(exists("run/int8.safetensors"));
 }
 
+TEST_F(PrecisionFlag, AGpuScoresInEitherTypeOfSixteenBitsBesideFloat32) {
+  train("--plugin tiny --max-steps 2", "run");
+  std::set<double> all;
+  for (const std::string precision : {"bf16", "fp16"}) {
+    const Json scores =
+        succeed("eval", words("--checkpoint run --json --device mock --precision " + precision),
+                with_mock)
+            .json();
+    const double exact = scores["fp32"]["metrics"]["loss"];
+    EXPECT_NEAR(scores["metrics"]["loss"], exact, 0.05 * exact);
+    all.insert({exact, scores["metrics"]["loss"].get<double>()});
+  }
+  EXPECT_EQ(all.size(), 3);
+}
+
 TEST_F(PrecisionFlag, AModelThatCannotBeRecordedIsRefused) {
   if (!kernels::serves(kernels::Arithmetic::kBFloat16)) GTEST_SKIP() << "there is no bfloat16";
   train("--plugin fickle --max-steps 0 --set model.way=value", "run");
@@ -247,6 +262,11 @@ TEST_F(Int8Runs, APosesDetectorIsCalibratedToo) {
               AllOf(HasSubstr("'dfine' for int8 on the inputs given"),
                     HasSubstr("for int8 on its training data")));
   EXPECT_NE(boxes(), exact);
+  const Outcome scored =
+      score("poses --detector run --set detector.class=a --precision int8 --json");
+  EXPECT_THAT(scored.err, HasSubstr("'dfine' for int8 on the split 'train'"));
+  EXPECT_TRUE(scored.json()["difference"].contains("det_AP"));
+  EXPECT_FALSE(exists("run/int8.safetensors"));
 }
 
 TEST_F(Int8Runs, BothStagesOfACascadeAreCalibratedOnWindows) {

@@ -93,7 +93,7 @@ CalibrationRequest CalibrationRequest::for_helper(
 
 fs::path ensure_calibration(Session& session, TrainedNetwork& trained,
                             const CalibrationRequest& request) {
-  const fs::path in_run = calibrated_file_in_run(trained);
+  fs::path in_run = calibrated_file_in_run(trained);
   trained.set_calibration(stored_calibration(trained));
   if (trained.calibration()) return in_run;
   fs::path file = place_for_calibration(trained, request);
