@@ -1,9 +1,11 @@
 #include "host/graph/cpu_kernels.hpp"
 
+#include <ATen/ops/empty_like.h>
+
 #include "host/graph/destination.hpp"
-#include "host/kernels/attention.hpp"
 #include "host/kernels/depthwise.hpp"
 #include "host/kernels/layout.hpp"
+#include "host/kernels/softmax.hpp"
 #include "host/ops/fusable.hpp"
 
 namespace toolkit {
@@ -21,21 +23,47 @@ std::set<int> movable_values(const Recording& recording, const std::vector<Work>
   return values;
 }
 
+/// For each value; null if that is no chain, or if the value is an output.
+std::vector<const Chain*> last_users(const Recording& recording, const std::vector<Work>& works) {
+  std::vector<const Chain*> users(recording.values.size());
+  for (const auto& [step, chain] : works) {
+    for (const Operand& operand : step->operands) {
+      for (const int value : operand.values) users[value] = chain ? &*chain : nullptr;
+    }
+    if (chain && chain->addend != kNoValue) users[chain->addend] = &*chain;
+  }
+  for (const Port& port : recording.outputs) users[port.value] = nullptr;
+  return users;
+}
+
+/// Or a new one like it, if a view of it is still needed.
+at::Tensor itself_if_unshared(const at::Tensor& tensor) {
+  return tensor.use_count() == 1 && tensor.storage().use_count() == 1 ? tensor
+                                                                      : at::empty_like(tensor);
+}
+
 at::Tensor as_image(const at::Tensor& tensor, bool on_rows) {
   return on_rows ? kernels::rows_as_image(tensor) : tensor;
+}
+
+at::Tensor own_softmax(const torch::jit::Stack& arguments) {
+  const at::Tensor& input = arguments[0].toTensor();
+  const bool is_plain = arguments[1].isInt() && arguments[2].isNone() &&
+                        (arguments[1].toInt() == -1 || arguments[1].toInt() == input.dim() - 1);
+  return is_plain ? kernels::softmax_of_rows(input) : at::Tensor();
 }
 
 /// From the input and the addend, which may be undefined, to the output; all as images.
 using Layer = std::function<void(const at::Tensor&, const at::Tensor&, const at::Tensor&)>;
 
-Layer norm_layer(const Chain& chain, const Encoding& encoding) {
-  return [chain, encoding](const at::Tensor& input, const at::Tensor& addend,
-                           const at::Tensor& output) {
+Layer norm_layer(const Chain& chain, const Encoding& from, const Encoding& encoding) {
+  return [chain, from, encoding](const at::Tensor& input, const at::Tensor& addend,
+                                 const at::Tensor& output) {
     if (chain.layer_norm) return chain.layer_norm->apply(input, {output, encoding});
-    auto norm = chain.norm ? kernels::begin_batch_norm(input, *chain.norm) : std::nullopt;
+    auto norm = chain.norm ? kernels::begin_batch_norm(input, *chain.norm, from) : std::nullopt;
     if (!norm) throw Failure("a batch norm's input is not the one that was recorded");
     norm->addend = addend;
-    kernels::finish_batch_norm(*norm, chain.activation, {output, encoding});
+    kernels::finish_batch_norm(*norm, from, chain.activation, {output, encoding});
   };
 }
 
@@ -44,7 +72,8 @@ class ActionList {
   ActionList(Recording& recording, const std::vector<Work>& works, kernels::Arithmetic arithmetic)
       : recording_(recording),
         arithmetic_(arithmetic),
-        encodings_(encodings_for(recording, works)),
+        last_users_(last_users(recording, works)),
+        encodings_(encodings_for(recording, works, arithmetic)),
         destinations_(recording, encodings_, movable_values(recording, works)) {}
 
   std::vector<Action> take() { return std::move(actions_); }
@@ -58,6 +87,8 @@ class ActionList {
       pool(action, *stencil);
     } else if (name == "aten::gelu") {
       prefer(action, step, own_gelu);
+    } else if (name == "aten::softmax") {
+      prefer(action, step, own_softmax);
     } else if (name == "aten::scaled_dot_product_attention") {
       prefer(action, step, [arithmetic = arithmetic_](const torch::jit::Stack& arguments) {
         return own_attention(arguments, arithmetic);
@@ -67,20 +98,26 @@ class ActionList {
   }
 
   void add(const Chain& chain, const std::shared_ptr<const FoldedConvolution>& folded) {
-    const int input = encoded(chain.input, chain.encoding, chain.on_rows);
-    const Layer layer =
-        folded ? convolution_layer(chain, folded) : norm_layer(chain, encodings_[chain.output]);
-    const Destination destination = destinations_.of(chain.output, !chain.on_rows);
+    const int input = folded ? input_of_convolution(chain) : chain.input;
+    const Layer layer = folded ? convolution_layer(chain, folded)
+                               : norm_layer(chain, encodings_[input], encodings_[chain.output]);
     Action action{.run = {}, .reads = {input}, .writes = {chain.output}};
     if (chain.addend != kNoValue) action.reads.push_back(chain.addend);
+    const Destination destination = destinations_.of(chain.output, !chain.on_rows);
+    const bool overwrites = !destination.channels && may_overwrite_addend(chain);
     action.run = [=, addend = chain.addend, output = chain.output,
                   on_rows = chain.on_rows](Values& values) {
-      values[output] = destination.in(values);
+      values[output] = overwrites ? itself_if_unshared(values[addend]) : destination.in(values);
       layer(as_image(values[input], on_rows),
             addend == kNoValue ? at::Tensor() : as_image(values[addend], on_rows),
             as_image(values[output], on_rows));
     };
-    destination.fill_by(action);
+    if (overwrites) {
+      action.bases = {chain.addend};
+    } else {
+      destination.fill_by(action);
+    }
+    if (!destination.channels) wholes_.emplace(chain.output, chain.on_rows);
     actions_.push_back(std::move(action));
   }
 
@@ -94,6 +131,20 @@ class ActionList {
   }
 
  private:
+  /// A sum that takes its addend's place saves the memory traffic of a third tensor.
+  bool may_overwrite_addend(const Chain& chain) const {
+    return chain.convolution && chain.encoding.is_float() && chain.addend != chain.input &&
+           wholes_.contains({chain.addend, chain.on_rows}) && last_users_[chain.addend] == &chain;
+  }
+
+  int input_of_convolution(const Chain& chain) {
+    // Only a batch that comes from outside is likely to have its channels first.
+    const bool is_given =
+        !chain.on_rows && std::ranges::count(recording_.inputs, chain.input, &Port::value) > 0;
+    if (!is_given && encodings_[chain.input] == chain.encoding) return chain.input;
+    return copy_of(chain.input, chain.encoding, chain.on_rows);
+  }
+
   Layer convolution_layer(const Chain& chain, std::shared_ptr<const FoldedConvolution> folded) {
     const kernels::Geometry geometry = geometry_of(recording_, chain);
     if (chain.encoding.is_float()) {
@@ -114,9 +165,8 @@ class ActionList {
                             const at::Tensor& output) { narrow->apply(input, addend, output); };
   }
 
-  /// The value, or a copy of it that has that encoding. Each copy is made once.
-  int encoded(int value, const Encoding& encoding, bool on_rows) {
-    if (encodings_[value] == encoding) return value;
+  /// Each copy is made once.
+  int copy_of(int value, const Encoding& encoding, bool on_rows) {
     for (const int copy : copies_[{value, on_rows}]) {
       if (encodings_[copy] == encoding) return copy;
     }
@@ -163,9 +213,11 @@ class ActionList {
 
   Recording& recording_;
   kernels::Arithmetic arithmetic_;
+  std::vector<const Chain*> last_users_;
   std::vector<Encoding> encodings_;
   Destinations destinations_;
   std::map<std::pair<int, bool>, std::vector<int>> copies_;
+  std::set<std::pair<int, bool>> wholes_;  ///< What chains wrote without gaps, and if as rows.
   std::vector<Action> actions_;
 };
 

@@ -13,14 +13,18 @@ using kernels::Encoding;
 /// With fewer outputs, a layer gives a result. It costs little, and its rounding would show.
 constexpr int64_t kLeastNarrowOutputs = 8;
 constexpr int64_t kLeastNarrowInputs = 3;
+constexpr int64_t kWinogradSlots = 48;
+constexpr int64_t kWinogradDepth = 96;
 
 bool gains_in_bfloat16(const kernels::Convolution& convolution, const kernels::Geometry& geometry) {
   if (geometry.near_channels < kLeastNarrowInputs || geometry.far_channels < kLeastNarrowOutputs)
     return false;
-  // Without AMX, bfloat16 only doubles the rate, and Winograd's algorithm does more.
+  // Without AMX, bfloat16 only doubles the rate. On large, wide maps Winograd's algorithm does
+  // more.
   const auto tiling = geometry.tiling(convolution.direction(), true);
-  return !tiling || kernels::has_matrix_units() || tiling->slots() < 24 ||
-         std::min(geometry.near_channels, geometry.far_channels) < 64;
+  return !tiling || kernels::has_matrix_units() || tiling->slots() < kWinogradSlots ||
+         std::min(geometry.near_channels, geometry.far_channels) * tiling->layers() <
+             kWinogradDepth;
 }
 
 /// What the users of one value ask of it.
@@ -48,11 +52,16 @@ class Wishes {
   std::vector<Encoding> needed_, preferred_;
 };
 
-/// The tokens of a transformer are summed over many layers, and stay in float32.
-Encoding addend_for(const Chain& chain) {
-  if (chain.encoding.is_float() || chain.on_rows || !kernels::serves(Arithmetic::kBFloat16))
-    return {};
-  return {Arithmetic::kBFloat16};
+/// `between` is for what a convolution gives to a sum or a norm.
+void wish_for_inputs(const Chain& chain, const Encoding& between, std::vector<Wishes>& wishes) {
+  if (chain.convolution || chain.on_rows) {
+    wishes[chain.input].need(chain.encoding);
+  } else {
+    wishes[chain.input].prefer(between);
+  }
+  // The tokens of a transformer are summed over many layers, and stay in float32.
+  if (chain.addend != kNoValue)
+    wishes[chain.addend].prefer(chain.encoding.is_float() || chain.on_rows ? Encoding{} : between);
 }
 
 }  // namespace
@@ -73,16 +82,19 @@ Encoding LowPrecision::input_for(const Recording& recording, const Step& step,
                                                                                     : Encoding{};
 }
 
-std::vector<Encoding> encodings_for(const Recording& recording, const std::vector<Work>& works) {
+std::vector<Encoding> encodings_for(const Recording& recording, const std::vector<Work>& works,
+                                    Arithmetic arithmetic) {
   std::vector<Encoding> encodings(recording.values.size());
   std::vector<Wishes> wishes(recording.values.size());
+  Encoding between;
+  if (arithmetic != Arithmetic::kFloat32 && kernels::serves(Arithmetic::kBFloat16))
+    between.arithmetic = Arithmetic::kBFloat16;
   for (const Port& port : recording.outputs) wishes[port.value].need({});
   for (const auto& [step, chain] : works | std::views::reverse) {
     if (chain) {
       if (!chain->convolution || !chain->encoding.is_float())
         encodings[chain->output] = wishes[chain->output].choice(chain->on_rows);
-      wishes[chain->input].need(chain->encoding);
-      if (chain->addend != kNoValue) wishes[chain->addend].prefer(addend_for(*chain));
+      wish_for_inputs(*chain, between, wishes);
       continue;
     }
     Encoding wanted;

@@ -18,6 +18,7 @@ struct LowPrecision {
 /// How each value is held, once the chains have their encodings. It is narrow only if its maker can
 /// write it so and none of its users needs floats. Those that want another encoding convert it.
 std::vector<kernels::Encoding> encodings_for(const Recording& recording,
-                                             const std::vector<Work>& works);
+                                             const std::vector<Work>& works,
+                                             kernels::Arithmetic arithmetic);
 
 }  // namespace toolkit

@@ -1,5 +1,7 @@
 #include "host/graph/plan.hpp"
 
+#include <ATen/core/LegacyTypeDispatch.h>
+
 #include "host/graph/cpu_kernels.hpp"
 
 namespace toolkit {
@@ -32,6 +34,8 @@ void Plan::schedule_drops() {
 }
 
 Record Plan::run(const Record& batch) const {
+  // Nothing has gradients, so views need not be tracked.
+  const at::AutoDispatchBelowADInplaceOrView below_autograd;
   Values values;
   values.reserve(recording_.values.size());
   for (const Value& value : recording_.values) values.push_back(value.constant);

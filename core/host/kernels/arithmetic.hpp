@@ -15,7 +15,7 @@ bool serves(Arithmetic arithmetic);
 /// Whether it has AMX, too.
 bool has_matrix_units();
 
-/// Whether the weights that are packed from now on are balanced (see simd/product.inc). That is
+/// Whether the weights that are packed from now on are balanced (see simd/balance.inc). That is
 /// right on any processor, and at first true on those where it is quicker.
 std::atomic<bool>& balances_products();
 

@@ -161,7 +161,13 @@ std::optional<Convolution> linear_as_convolution(at::IntArrayRef input, const at
 }
 
 at::Tensor rows_as_image(const at::Tensor& rows) {
-  return rows.defined() ? rows.reshape({1, 1, -1, rows.size(-1)}).permute({0, 3, 1, 2}) : rows;
+  if (!rows.defined()) return rows;
+  if (!rows.is_contiguous() || rows.requires_grad())
+    return rows.reshape({1, 1, -1, rows.size(-1)}).permute({0, 3, 1, 2});
+  // The same in one call, which counts in a replay.
+  const int64_t channels = rows.size(-1);
+  return rows.as_strided({1, channels, 1, rows.numel() / channels},
+                         {rows.numel(), 1, rows.numel(), channels});
 }
 
 at::Tensor image_as_rows(const at::Tensor& image, at::IntArrayRef like) {
@@ -183,17 +189,27 @@ Weights PackedWeights::weights(const std::vector<Triple>& places, Direction dire
   return found;
 }
 
+const WinogradFilter& PackedWeights::winograd_for(const Geometry& geometry,
+                                                  const Tiling& tiling) const {
+  const int64_t outputs = weight_.size(direction_ == Direction::kGather ? 0 : 1);
+  const size_t kind = WinogradFilter::is_transformed_once(outputs, tiling, for_many_calls_) ? 1 : 0;
+  const std::lock_guard lock(mutex_);
+  std::optional<WinogradFilter>& filter = winograd_[kind];
+  return filter ? *filter
+                : filter.emplace(weights(geometry.winograd_places(direction_), direction_), tiling,
+                                 for_many_calls_);
+}
+
 void PackedWeights::prepare(const Geometry& geometry) const {
   if (const auto tiling = geometry.tiling(direction_, for_many_calls_)) {
-    std::call_once(winograd_packed_, [&] {
-      winograd_.emplace(weights(geometry.winograd_places(direction_), direction_), *tiling,
-                        for_many_calls_);
-    });
+    winograd_for(geometry, *tiling);
   } else if (for_many_calls_ && !geometry.depthwise) {
-    std::call_once(direct_packed_, [&] {
-      for (const Phase& phase : geometry.phases(direction_))
-        direct_.push_back(kept_filter(weights(phase.kernel_places, direction_)));
-    });
+    const std::lock_guard lock(mutex_);
+    if (!direct_.empty()) return;
+    std::vector<Filter> filters;
+    for (const Phase& phase : geometry.phases(direction_))
+      filters.push_back(kept_filter(weights(phase.kernel_places, direction_)));
+    direct_ = std::move(filters);
   }
 }
 
@@ -205,7 +221,6 @@ at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometr
   TORCH_CHECK(output.sizes() == at::IntArrayRef(sizes), "a convolution's output does not fit");
   const auto shapes = [&] { return std::vector<c10::IValue>{output, weight_}; };
 
-  prepare(geometry);
   if (geometry.depthwise) {
     RECORD_FUNCTION("toolkit::depthwise_convolution", shapes());
     for (const Phase& phase : geometry.phases(direction_)) {
@@ -217,12 +232,12 @@ at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometr
 
   if (const auto tiling = geometry.tiling(direction_, for_many_calls_)) {
     RECORD_FUNCTION("toolkit::winograd_convolution", shapes());
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): prepare has seen to it.
-    winograd_->convolve(grid_of(source), *tiling, grid_of(output), finish);
+    winograd_for(geometry, *tiling).convolve(grid_of(source), *tiling, grid_of(output), finish);
     return output;
   }
 
   RECORD_FUNCTION("toolkit::direct_convolution", shapes());
+  prepare(geometry);
   const std::vector<Phase> phases = geometry.phases(direction_);
   for (size_t i = 0; i < phases.size(); ++i) {
     direct_convolve(grid_of(source), phases[i].stencil,

@@ -51,19 +51,20 @@ class PackedWeights {
   void prepare(const Geometry& geometry) const;
 
   /// `finish` may have an addend only for gathering. The result is written to `output` if that is
-  /// given, which a Grid must be able to describe.
+  /// given, which a Grid must be able to describe, and which may be the addend.
   at::Tensor apply(const at::Tensor& input, const Geometry& geometry, const Finish& finish,
                    at::Tensor output = {}) const;
 
  private:
   Weights weights(const std::vector<Triple>& places, Direction direction) const;
+  const WinogradFilter& winograd_for(const Geometry& geometry, const Tiling& tiling) const;
 
   at::Tensor weight_, scale_;
   Direction direction_;
   bool for_many_calls_;
-  mutable std::once_flag direct_packed_, winograd_packed_;
+  mutable std::mutex mutex_;
   mutable std::vector<Filter> direct_;
-  mutable std::optional<WinogradFilter> winograd_;
+  mutable std::array<std::optional<WinogradFilter>, 2> winograd_;  ///< For small and large maps.
 };
 
 }  // namespace toolkit::kernels

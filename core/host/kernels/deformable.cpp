@@ -17,15 +17,16 @@ struct SampledMap {
 /// The cells around all the points of one query and head. Those outside their map are left out.
 class Corners {
  public:
-  explicit Corners(const std::vector<SampledMap>& maps)
+  Corners(const std::vector<SampledMap>& maps, bool has_gradients)
       : maps_(maps),
+        has_gradients_(has_gradients),
         rows_(4 * maps.size()),
         factors_(rows_.size()),
         of_factors_(rows_.size()),
         shares_(rows_.size()) {}
 
   Blend find(const float* locations, const float* weights, ConstRows cells, int64_t channels) {
-    count_ = 0;
+    size_t count = 0;
     for (size_t point = 0; point < maps_.size(); ++point) {
       const auto [first_cell, height, width] = maps_[point];
       const auto [high, wide] = std::array{static_cast<float>(height), static_cast<float>(width)};
@@ -36,18 +37,25 @@ class Corners {
       const int64_t top = static_cast<int64_t>(y + 1) - 1;
       const float right_share = x - static_cast<float>(left);
       const float lower_share = y - static_cast<float>(top);
-      for (int64_t row = std::max<int64_t>(top, 0); row < std::min(top + 2, height); ++row) {
-        const float down = row == top ? 1 - lower_share : lower_share;
-        for (int64_t column = std::max<int64_t>(left, 0); column < std::min(left + 2, width);
-             ++column) {
-          const float across = column == left ? 1 - right_share : right_share;
-          rows_[count_] = first_cell + row * width + column;
-          factors_[count_] = weights[point] * across * down;
-          shares_[count_++] = {point, across * down, (column == left ? -wide : wide) * down,
-                               (row == top ? -high : high) * across};
-        }
+      // No branch depends on the place, since none could be foreseen.
+#pragma GCC unroll 4
+      for (int corner = 0; corner < 4; ++corner) {
+        const bool lower = corner >= 2;
+        const bool right = corner % 2 == 1;
+        const int64_t row = top + (lower ? 1 : 0);
+        const int64_t column = left + (right ? 1 : 0);
+        const float down = lower ? lower_share : 1 - lower_share;
+        const float across = right ? right_share : 1 - right_share;
+        rows_[count] = first_cell + row * width + column;
+        factors_[count] = weights[point] * across * down;
+        if (has_gradients_)
+          shares_[count] = {point, across * down, (right ? wide : -wide) * down,
+                            (lower ? high : -high) * across};
+        count += static_cast<size_t>(lower ? row < height : row >= 0) &
+                 static_cast<size_t>(right ? column < width : column >= 0);
       }
     }
+    count_ = count;
     return {cells, channels, {rows_.data(), count_}, factors_.data()};
   }
 
@@ -71,6 +79,7 @@ class Corners {
   };
 
   const std::vector<SampledMap>& maps_;
+  bool has_gradients_;
   std::vector<int64_t> rows_;
   std::vector<float> factors_, of_factors_;
   std::vector<Share> shares_;
@@ -81,7 +90,7 @@ class Corners {
 /// `cell` is where that head's values begin. No two threads have the same head of an image.
 template <class Body>
 void for_each_query(const torch::autograd::variable_list& inputs, at::IntArrayRef sizes,
-                    at::IntArrayRef points, const Body& body) {
+                    at::IntArrayRef points, bool has_gradients, const Body& body) {
   std::vector<SampledMap> maps;
   for (int64_t level = 0, first = 0; level < std::ssize(points); ++level) {
     maps.insert(maps.end(), points[level], {first, sizes[2 * level], sizes[2 * level + 1]});
@@ -97,7 +106,7 @@ void for_each_query(const torch::autograd::variable_list& inputs, at::IntArrayRe
   for_each_task(value.size(0) * heads, [&](int64_t task) {
     const int64_t image = task / heads;
     const int64_t cell = (image * value.size(1) * heads + task % heads) * channels;
-    Corners corners(maps);
+    Corners corners(maps, has_gradients);
     for (int64_t query = 0; query < queries; ++query) {
       const int64_t index = (image * queries + query) * heads + task % heads;
       const int64_t point = index * std::ssize(maps);
@@ -122,7 +131,7 @@ struct DeformableFunction : torch::autograd::Function<DeformableFunction> {
     at::Tensor output =
         value.new_empty({value.size(0), weights.size(1), value.size(2) * value.size(3)});
     auto* const out = output.mutable_data_ptr<float>();
-    for_each_query({value, locations, weights}, sizes, points,
+    for_each_query({value, locations, weights}, sizes, points, /*has_gradients=*/false,
                    [&](Corners& /*corners*/, const Blend& blend, int64_t index, int64_t /*cell*/) {
                      simd().blend(blend, out + index * blend.channels);
                    });
@@ -142,7 +151,7 @@ struct DeformableFunction : torch::autograd::Function<DeformableFunction> {
     auto* const of_weights = results[2].mutable_data_ptr<float>();
     const int64_t count = inputs[2].size(3);
     for_each_query(inputs, context->saved_data["sizes"].toIntVector(),
-                   context->saved_data["points"].toIntVector(),
+                   context->saved_data["points"].toIntVector(), /*has_gradients=*/true,
                    [&](Corners& corners, const Blend& blend, int64_t index, int64_t cell) {
                      simd().blend_back(blend, given + index * blend.channels,
                                        {of_value + cell, blend.cells.pitch}, corners.of_factors());

@@ -1,10 +1,12 @@
 #include "host/kernels/direct.hpp"
 
+#include "host/kernels/implicit.hpp"
+
 namespace toolkit::kernels {
 namespace {
 
 // Sized so that a chunk of inputs and a panel of weights share the second-level cache.
-constexpr int64_t kChunkPixels = 60;
+constexpr int64_t kChunkPixels = 120;
 constexpr int64_t kChunkDepth = 512;
 constexpr int64_t kGradientPixels = 64;
 constexpr int64_t kGradientInputs = 512;
@@ -48,6 +50,10 @@ class DirectConvolution {
     const int64_t chunks = few ? 1 : std::min(places, round_up(divide_up(places, pixels), threads));
     const std::vector<Patches> pieces = Patches::cut(input_, stencil_, step);
     if (filter_ == nullptr && !few) filter_ = &packed_.emplace(weights_);
+    if (!few && !is_balanced() && !(pieces[0].lie_in_place() && stencil_.size == output_.size) &&
+        suits_implicit_convolution(stencil_, weights_)) {
+      return implicit_convolve(input_, stencil_, *filter_, output_, finish_);
+    }
 
     const int64_t rows = divide_up(places, chunks);
     const bool scattered = stencil_.size != output_.size;
@@ -91,6 +97,9 @@ class DirectConvolution {
     const Range depth = piece.columns();
     const ConstRows left = left_side(piece, chunk, room);
     const bool last = depth.end == weights_.depth();
+    // The addend comes first, since it may lie where the output does.
+    Finish finish = last ? finish_ : Finish{};
+    finish.addend = depth.begin == 0 ? finish_.addend : ConstRows{};
     for (int64_t index = group.begin; index < group.end; ++index) {
       const Panel panel = panel_of(output_.channels, index);
       Product product{.left = left,
@@ -100,19 +109,30 @@ class DirectConvolution {
                       .depth = depth.size(),
                       .columns = panel.columns,
                       .accumulate = depth.begin > 0,
-                      .finish = last ? finish_.from(chunk.begin, panel.first) : Finish{}};
+                      .finish = finish.from(chunk.begin, panel.first)};
       if (filter_ == nullptr) {
         pack(weights_, panel, depth, room.weights.data());
       } else {
         product.right.data = filter_->rows(panel)[depth.begin];
         product.of_rows = room.balances.data();
         product.of_columns = filter_->balances(panel, number).read_only();
-        product.ahead[0] = index + 1 < group.end
+        product.ahead[0] = inputs_after(piece, chunk, index - group.begin, group.size());
+        product.ahead[1] = index + 1 < group.end
                                ? weights_at(index + 1, depth.begin, depth.size())
                                : weights_at(group.begin, last ? 0 : depth.end, depth.size());
       }
       simd().multiply(product);
     }
+  }
+
+  /// One product's share of the next chunk's inputs, which this thread is likely to take.
+  std::span<const float> inputs_after(const Patches& piece, Range chunk, int64_t panel,
+                                      int64_t panels) const {
+    if (!piece.lie_in_place() || input_.rows.pitch > 2 * input_.channels) return {};
+    const int64_t all = std::min(chunk.size(), input_.pixels() - chunk.end) * input_.rows.pitch;
+    const int64_t first = all * piece.columns().begin / input_.channels;
+    const Range share = share_of(all * piece.columns().size() / input_.channels, panel, panels);
+    return {input_.rows[chunk.end] + first + share.begin, static_cast<size_t>(share.size())};
   }
 
   std::span<const float> weights_at(int64_t index, int64_t row, int64_t rows) const {

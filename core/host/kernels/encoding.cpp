@@ -38,6 +38,23 @@ void convert_pixels(const Encoded& from, const Encoded& to, Range pixels) {
   }
 }
 
+/// From a batch with its channels first.
+void interleave_planes(const at::Tensor& from, const Encoded& to) {
+  const int64_t channels = from.size(1);
+  const int64_t plane = from.numel() / from.size(0) / channels;
+  const ConstRows planes{from.const_data_ptr<float>(), plane};
+  const auto interleave = [&](Range pixels, Rows floats) {
+    for (int64_t first = pixels.begin; first < pixels.end;) {
+      const int64_t count = std::min({plane - first % plane, pixels.end - first, int64_t{512}});
+      simd().transpose(planes.from(first / plane * channels, first % plane),
+                       floats.from(first - pixels.begin), channels, count);
+      first += count;
+    }
+  };
+  for_each_range(from.size(0) * plane, channels,
+                 [&](Range pixels) { to.write(pixels, interleave); });
+}
+
 }  // namespace
 
 bool Quantization::operator==(const Quantization& other) const {
@@ -65,10 +82,20 @@ void Encoded::write(Range pixels, const std::function<void(Range, Rows)>& produc
   }
 }
 
+ConstRows Encoded::read(Range pixels, Buffer& room) const {
+  if (encoding.is_float()) return rows_of(tensor).from(pixels.begin);
+  const int64_t channels = tensor.size(1);
+  if (room.size() < pixels.size() * channels) room = Buffer(pixels.size() * channels);
+  simd().decode(coded_rows(*this, pixels.begin), {room.data(), channels}, pixels.size(), channels);
+  return {room.data(), channels};
+}
+
 void convert(const Encoded& from, const Encoded& to) {
   RECORD_FUNCTION("toolkit::convert", (std::vector<c10::IValue>{from.tensor}));
-  const Encoded source{with_channels_last(from.tensor), from.encoding};
   const int64_t channels = to.tensor.size(1);
+  if (from.encoding.is_float() && pixel_pitch(from.tensor) == 0 && from.tensor.is_contiguous())
+    return interleave_planes(from.tensor, to);
+  const Encoded source{with_channels_last(from.tensor), from.encoding};
   for_each_range(to.tensor.numel() / channels, channels,
                  [&](Range pixels) { convert_pixels(source, to, pixels); });
 }

@@ -35,6 +35,8 @@ struct Encoded {
 
   /// `produce(pixels, to)` is called for pieces of `pixels`, and writes each as floats.
   void write(Range pixels, const std::function<void(Range, Rows)>& produce) const;
+  /// Some pixels as floats, where they lie or else in `room`. Not for a smoothed encoding.
+  ConstRows read(Range pixels, Buffer& room) const;
 };
 
 /// Between any two encodings, but not from a smoothed one.

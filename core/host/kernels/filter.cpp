@@ -4,7 +4,7 @@ namespace toolkit::kernels {
 namespace {
 
 /// With fewer, balancing the other side costs more than it saves.
-constexpr int64_t kBalancedOutputs = 96;
+constexpr int64_t kBalancedOutputs = 64;
 constexpr int64_t kBalancedDepth = 64;
 
 /// Calls visit(offset in the packed rows, place in the weights, number of rows) for each tap.

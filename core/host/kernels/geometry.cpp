@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t kWinogradChannels = 8;
 /// What it costs to transform weights, or only to read transformed ones, in rows of a product.
 constexpr int64_t kTransformRows = 24;
-constexpr int64_t kReadRows = 8;
+constexpr int64_t kReadRows = 14;
 
 std::vector<Triple> places_in(const Triple& size) {
   std::vector<Triple> places;

@@ -59,11 +59,17 @@ at::Tensor empty_channels_last(at::IntArrayRef sizes) {
   return at::empty(sizes, at::TensorOptions(at::kFloat), channels_last(sizes.size()));
 }
 
-Grid grid_of(const at::Tensor& tensor) {
-  return {.rows = {tensor.data_ptr<float>(), pixel_pitch(tensor)},
+Grid shape_of(const at::Tensor& tensor) {
+  return {.rows = {},
           .batch = tensor.size(0),
           .size = to_triple(tensor.sizes().slice(2), 1),
           .channels = tensor.size(1)};
+}
+
+Grid grid_of(const at::Tensor& tensor) {
+  Grid grid = shape_of(tensor);
+  grid.rows = {tensor.data_ptr<float>(), pixel_pitch(tensor)};
+  return grid;
 }
 
 ConstRows rows_of(const at::Tensor& tensor) {

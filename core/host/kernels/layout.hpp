@@ -25,6 +25,8 @@ at::Tensor with_channels_last(const at::Tensor& tensor);
 at::Tensor empty_channels_last(at::IntArrayRef sizes);
 /// Of a tensor from one of those two.
 Grid grid_of(const at::Tensor& tensor);
+/// The same without its rows, for a tensor of any type.
+Grid shape_of(const at::Tensor& tensor);
 /// Absent for an undefined tensor.
 ConstRows rows_of(const at::Tensor& tensor);
 

@@ -84,10 +84,12 @@ Sums sum_channels(const Grid& grid, int64_t parts, const Add& add) {
 
 /// The sums of the values and of their squares. With `shifted`, float32 sums only their distances
 /// from a nearby value, so that a small variance survives beside a large mean.
-Sums moments(const Grid& grid, bool shifted, int64_t parts = 1) {
+Sums moments(const Encoded& input, bool shifted, int64_t parts = 1) {
+  const Grid grid = shape_of(input.tensor);
   const Buffer zeros = Buffer::zeros(grid.channels);
   return sum_channels(grid, parts, [&](Range pixels, Rows part, Sums& sums) {
-    const ConstRows rows = grid.rows.from(pixels.begin).read_only();
+    Buffer room;
+    const ConstRows rows = input.read(pixels, room);
     const float* origins = shifted ? rows[0] : zeros.data();
     simd().add_moments(rows, pixels.size(), grid.channels, origins, part);
     const auto count = static_cast<double>(pixels.size());
@@ -146,14 +148,17 @@ struct NormUse : torch::CustomClassHolder {
             .finish = {bias.const_data_ptr<float>(), addend.from(pixels.begin), activation}};
   }
 
-  void normalize(const at::Tensor& input, const at::Tensor& bias, const at::Tensor& addend,
+  void normalize(const Encoded& input, const at::Tensor& bias, const at::Tensor& addend,
                  const Encoded& output) const {
     RECORD_FUNCTION("toolkit::batch_norm", {});
-    const Grid grid = grid_of(input);
+    const Grid grid = shape_of(input.tensor);
     const ConstRows added = rows_of(addend);
     for_each_share(grid, parts, [&](Range pixels) {
+      Buffer room;
       output.write(pixels, [&](Range piece, Rows to) {
-        simd().normalize(on(grid, piece, bias, added), to);
+        Normalization norm = on(grid, piece, bias, added);
+        norm.input = input.read(piece, room);
+        simd().normalize(norm, to);
       });
     });
   }
@@ -192,7 +197,7 @@ struct NormFunction : torch::autograd::Function<NormFunction> {
                             const at::Tensor& bias, const std::optional<at::Tensor>& addend,
                             const c10::intrusive_ptr<NormUse>& use) {
     at::Tensor output = empty_channels_last(input.sizes());
-    use->normalize(input, bias, addend.value_or(at::Tensor()), {output});
+    use->normalize({input}, bias, addend.value_or(at::Tensor()), {output});
     context->saved_data["use"] = c10::IValue::make_capsule(use);
     // The way back needs SiLU's input again, and can tell the others' gradient from their output.
     at::Tensor kept;
@@ -269,8 +274,10 @@ bool BatchNorm::fits(int64_t channels) const {
          (training || running_mean.defined());
 }
 
-std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const BatchNorm& norm) {
-  if (!is_float_batch(input) || !norm.fits(input.size(1))) return std::nullopt;
+std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const BatchNorm& norm,
+                                            const Encoding& encoding) {
+  if ((encoding.is_float() && !is_float_batch(input)) || !norm.fits(input.size(1)))
+    return std::nullopt;
   const int64_t channels = input.size(1);
   const int64_t parts = norm.per_sample ? input.size(0) : 1;
   if (norm.training && input.numel() == channels) return std::nullopt;
@@ -292,8 +299,8 @@ std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const Batch
         [data = norm.running_variance.const_data_ptr<float>()](int64_t c) { return data[c]; });
     return pending;
   }
-  const Grid grid = grid_of(pending.input);
-  const Sums sums = moments(grid, true, parts);
+  const Grid grid = shape_of(pending.input);
+  const Sums sums = moments({pending.input, encoding}, true, parts);
   const auto count = static_cast<double>(grid.pixels()) / static_cast<double>(parts);
   const auto mean = [&](int64_t c) { return sums[c][0] / count; };
   const auto variance = [&](int64_t c) {
@@ -313,19 +320,19 @@ at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activati
       c10::make_intrusive<NormUse>(norm, activation));
 }
 
-void finish_batch_norm(const PendingNorm& norm, const Activation& activation,
-                       const Encoded& output) {
+void finish_batch_norm(const PendingNorm& norm, const Encoding& encoding,
+                       const Activation& activation, const Encoded& output) {
   NormUse(norm, activation)
-      .normalize(norm.input, norm.bias, with_channels_last(norm.addend), output);
+      .normalize({norm.input, encoding}, norm.bias, with_channels_last(norm.addend), output);
 }
 
 at::Tensor channel_moments(const at::Tensor& tensor) {
-  Sums sums = moments(grid_of(tensor), true);
+  Sums sums = moments({tensor}, true);
   return at::from_blob(sums.data(), {std::ssize(sums), 2}, at::kDouble).t().clone();
 }
 
 at::Tensor channel_sums(const at::Tensor& tensor) {
-  const Sums sums = moments(grid_of(tensor), false);
+  const Sums sums = moments({tensor}, false);
   return per_channel(tensor.size(1), [&](int64_t c) { return sums[c][0]; });
 }
 

@@ -38,14 +38,15 @@ struct PendingNorm {
 };
 
 /// Also updates the running statistics. Nothing if the kernels do not serve this case.
-std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const BatchNorm& norm);
+std::optional<PendingNorm> begin_batch_norm(const at::Tensor& input, const BatchNorm& norm,
+                                            const Encoding& encoding = {});
 
 /// activation(normalised input + addend), with gradients.
 at::Tensor finish_batch_norm(const PendingNorm& norm, const Activation& activation);
 
-/// The same without gradients, written to `output`.
-void finish_batch_norm(const PendingNorm& norm, const Activation& activation,
-                       const Encoded& output);
+/// The same without gradients, for an input of that encoding, written to `output`.
+void finish_batch_norm(const PendingNorm& norm, const Encoding& encoding,
+                       const Activation& activation, const Encoded& output);
 
 /// The sum of each channel of a tensor that has its channels last.
 at::Tensor channel_sums(const at::Tensor& tensor);

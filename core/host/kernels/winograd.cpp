@@ -17,6 +17,8 @@ constexpr int64_t kGradientSlots = 48;
 constexpr int64_t kSharedSlots = 400;
 /// Up to this many slots, moving the weights costs more than moving the inputs.
 constexpr int64_t kFewSlots = 128;
+/// Up to this many, reading transformed weights costs as much as transforming packed ones.
+constexpr int64_t kFewKeptSlots = 40;
 /// Up to this many weights at each point, each thread sums a gradient of its own.
 constexpr int64_t kPrivatePoints = 1 << 15;
 
@@ -99,13 +101,19 @@ struct WinogradFilter::Room {
   Buffer taps;
 };
 
+bool WinogradFilter::is_transformed_once(int64_t outputs, const Tiling& tiling,
+                                         bool for_many_calls) {
+  return tiling.slots() > (for_many_calls ? kFewKeptSlots : kFewSlots) ||
+         panel_count(outputs) < thread_count();
+}
+
 WinogradFilter::WinogradFilter(const Weights& weights, const Tiling& tiling, bool for_many_calls)
     : weights_(weights),
       depth_(tiling.layers() * weights.inputs),
-      transformed_(for_many_calls || tiling.slots() > kFewSlots ||
-                   panel_count(weights.outputs) < thread_count()),
+      transformed_(is_transformed_once(weights.outputs, tiling, for_many_calls)),
       step_(even_piece(depth_, transformed_ ? kKeptDepth : kMovedRows)),
       points_(transformed_ ? kPoints * depth_ : 0, weights.outputs) {
+  if (!transformed_ && for_many_calls) taps_.emplace(weights);
   if (!transformed_) return;
   // One panel's pieces follow each other in the order of their use.
   share_out(panel_count(weights.outputs), [&](Tasks& tasks) {
@@ -123,6 +131,10 @@ WinogradFilter::WinogradFilter(const Weights& weights, const Tiling& tiling, boo
 
 void WinogradFilter::transform(const Panel& panel, Range rows, const Buffer& room,
                                Rows points) const {
+  if (taps_) {
+    return simd().filter_to_points({taps_->rows(panel)[rows.begin], depth_ * panel.pitch},
+                                   rows.size() * panel.pitch, points);
+  }
   for (int64_t first = rows.begin; first < rows.end; first += kMovedRows) {
     const int64_t count = std::min(kMovedRows, rows.end - first);
     const Rows taps{room.data(), count * panel.pitch};
@@ -142,16 +154,24 @@ void WinogradFilter::convolve_panel(const Block& block, const Panel& panel, cons
                              : room.weights.across(0);
     if (!transformed_) transform(panel, {first, first + depth}, room.taps, weights);
     for (int64_t point = 0; point < kPoints; ++point) {
-      simd().multiply({.left = block.rows(point).from(0, first),
-                       .right = {weights[point], panel.pitch},
-                       .out = {room.results.matrix(point), panel.pitch},
-                       .rows = block.size(),
-                       .depth = depth,
-                       .columns = panel.pitch,
-                       .accumulate = first > 0,
-                       .ahead = {transformed_ ? points_.stretch(weights[point + 1], weights.pitch)
-                                              : room.weights.after(point, depth * panel.pitch),
-                                 transformed_ ? block.after(point) : std::span<const float>()}});
+      Product product{.left = block.rows(point).from(0, first),
+                      .right = {weights[point], panel.pitch},
+                      .out = {room.results.matrix(point), panel.pitch},
+                      .rows = block.size(),
+                      .depth = depth,
+                      .columns = panel.pitch,
+                      .accumulate = first > 0};
+      if (transformed_) {
+        product.ahead = {points_.stretch(weights[point + 1], weights.pitch), block.after(point)};
+      } else if (taps_) {
+        // Four products fetch each of the next taps.
+        const int64_t row = point / 4 * depth_ + first + depth + point % 4 * depth / 4;
+        product.ahead[0] = taps_->stretch(taps_->rows(panel)[std::min(row, kTaps * depth_)],
+                                          depth * panel.pitch / 4);
+      } else {
+        product.ahead[0] = room.weights.after(point, depth * panel.pitch);
+      }
+      simd().multiply(product);
     }
   }
   const Rows pixels = output.rows.from(0, panel.first);

@@ -12,11 +12,15 @@ namespace toolkit::kernels {
 
 class Block;
 
-/// Weights whose taps are ordered by height, width and then depth. They must outlive this.
+/// Weights whose taps are ordered by height, width and then depth. Unless it is for many calls,
+/// they must outlive this.
 class WinogradFilter {
  public:
   /// Transformed weights take four times the memory, and pay only if they are read several times.
   /// Otherwise each piece is transformed just before its use.
+  static bool is_transformed_once(int64_t outputs, const Tiling& tiling, bool for_many_calls);
+
+  /// If it is for many calls, it serves any tiling for which that is the same.
   WinogradFilter(const Weights& weights, const Tiling& tiling, bool for_many_calls);
 
   void convolve(const Grid& input, const Tiling& tiling, const Grid& output,
@@ -34,6 +38,7 @@ class WinogradFilter {
   bool transformed_;
   int64_t step_;  ///< The depth of one product.
   Filter points_;
+  std::optional<Filter> taps_;  ///< If it is for many calls, but not transformed.
 };
 
 /// The taps of `result` are ordered as for a WinogradFilter.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <c10/core/Allocator.h>
@@ -48,23 +49,31 @@ class Buffer {
   explicit Buffer(int64_t size);
   static Buffer zeros(int64_t size);
   float* data() const { return static_cast<float*>(data_.get()); }
+  int64_t size() const { return size_; }
 
  private:
   c10::DataPtr data_;
+  int64_t size_ = 0;
 };
 
-/// Task numbers, which go to whichever thread asks first.
+/// One thread's source of task numbers. It first has a stretch of its own, in order, so that it
+/// mostly reads what it wrote in the operation before. Then it takes the others' from their ends.
 class Tasks {
  public:
-  explicit Tasks(int64_t count) : count_(count) {}
-  std::optional<int64_t> take() {
-    const int64_t task = next_.fetch_add(1, std::memory_order_relaxed);
-    return task < count_ ? std::optional(task) : std::nullopt;
-  }
+  /// What is left of one thread's stretch.
+  struct alignas(64) Share {
+    struct Left {
+      int32_t begin, end;
+    };
+    alignas(sizeof(Left)) std::atomic<Left> left;
+  };
+
+  Tasks(std::span<Share> shares, size_t own) : shares_(shares), own_(own) {}
+  std::optional<int64_t> take();
 
  private:
-  int64_t count_;
-  std::atomic<int64_t> next_ = 0;
+  std::span<Share> shares_;
+  size_t own_;
 };
 
 int64_t thread_count();

@@ -34,7 +34,7 @@ def measure(options):
         print_head(
             f"Prediction at batch 1 in {precision}, in ms",
             *["Work", "Ours in float32", "Ours", "OpenVINO"],
-            *["Ratio to float32", "Ratio to OpenVINO", "Peak MiB, ours", "OpenVINO"],
+            *["Ratio to float32", "Ratio to OpenVINO"],
         )
         for work in options.works:
             with started(contestants_in(precision, work, options)) as contestants:
@@ -44,5 +44,4 @@ def measure(options):
                     f"`{work.plugin}`, {work.size}",
                     *milliseconds(contestants),
                     *(f"{each.median() / ours.median():.2f}x" for each in (float32, theirs)),
-                    *(each.peak_mib() for each in (ours, theirs)),
                 )

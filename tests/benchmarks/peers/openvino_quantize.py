@@ -14,6 +14,10 @@ def main(folder, model_type=None):
         nncf.Dataset([load_file(Path(folder, "batch.safetensors"))["image"]]),
         subset_size=1,
         model_type=model_type and nncf.ModelType(model_type),
+        # SmoothQuant fails on RF-DETR's masks, and would only add work.
+        advanced_parameters=nncf.AdvancedQuantizationParameters(
+            smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=-1)
+        ),
     )
     openvino.save_model(quantized, Path(folder, "twin-int8.xml"), compress_to_fp16=False)
 

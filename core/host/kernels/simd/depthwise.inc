@@ -1,6 +1,6 @@
 // Depthwise convolution and pooling, a line of places at a time. Part of simd.cpp.
 
-/// As many sums as keep the multipliers busy.
+/// Twice as many sums keep the multipliers busy.
 constexpr int kPlacesAtOnce = 4;
 
 /// Each tap serves all of the places or none.
@@ -8,16 +8,16 @@ template <int kPlaces>
 HWY_INLINE void depthwise_places(const TapLine& line, const Finish& finish, int64_t first) {
   for_each_part(line.channels, [&](auto part) HWY_ATTR {
     Vector sums[kPlaces];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int i = 0; i < kPlaces; ++i) sums[i] = hn::Zero(kTag);
     for (const Tap& tap : line.taps) {
       if (kPlaces == 1 && (first < tap.begin || first >= tap.end)) continue;
       const Vector weight = part.load(tap.weights);
       const ConstRows input = tap.input.from(first - tap.begin);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (int i = 0; i < kPlaces; ++i) sums[i] = hn::MulAdd(weight, part.load(input[i]), sums[i]);
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int i = 0; i < kPlaces; ++i)
       part.store(finished(finish, first + i, part, sums[i]), line.out[first + i]);
   });
@@ -32,7 +32,10 @@ void depthwise(const TapLine& given) {
     end = std::min(end, tap.end);
   }
   for (int64_t place = 0; place < line.places;) {
-    if (place >= begin && place + kPlacesAtOnce <= end) {
+    if (place >= begin && place + 2 * kPlacesAtOnce <= end) {
+      depthwise_places<2 * kPlacesAtOnce>(line, line.finish, place);
+      place += 2 * kPlacesAtOnce;
+    } else if (place >= begin && place + kPlacesAtOnce <= end) {
       depthwise_places<kPlacesAtOnce>(line, line.finish, place);
       place += kPlacesAtOnce;
     } else {

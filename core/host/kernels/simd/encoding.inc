@@ -5,6 +5,9 @@ constexpr hn::RebindToUnsigned<decltype(kTag)> kBits;
 template <class Code>
 constexpr hn::Rebind<Code, decltype(kTag)> kCodes;
 
+/// Rows are decoded a few thousand numbers at a time, and the next are fetched meanwhile.
+constexpr int64_t kCodesAhead = 4096;
+
 /// The bits of the nearest bfloat16, or of the even one of two, in the upper half. NaN stays NaN.
 HWY_INLINE auto rounded_to_bfloat16(Vector x) {
   const auto bits = hn::BitCast(kBits, x);
@@ -19,6 +22,12 @@ HWY_INLINE void for_each_overlapping_part(int64_t length, const Body& body) {
   if (length < kLanes) return body(Tail{0, hn::FirstN(kTag, length)});
   for (int64_t at = 0; at + kLanes < length; at += kLanes) body(Whole{at});
   body(Whole{length - kLanes});
+}
+
+/// Whether floats of that pitch and their codes can each be taken for one long row.
+HWY_INLINE bool lie_in_one_row(int64_t pitch, const CodedRows& codes, int64_t columns) {
+  const int64_t bytes = codes.arithmetic == Arithmetic::kBFloat16 ? 2 : 1;
+  return pitch == columns && codes.pitch == columns * bytes && codes.smoothing == nullptr;
 }
 
 template <class Code, class Coder>
@@ -41,9 +50,7 @@ HWY_INLINE void encode_as(ConstRows from, const CodedRows& to, int64_t rows, int
 
 void encode(ConstRows from, const CodedRows& given, int64_t rows, int64_t columns) {
   const CodedRows to = given;
-  const int64_t bytes = to.arithmetic == Arithmetic::kBFloat16 ? 2 : 1;
-  if (from.pitch == columns && to.pitch == columns * bytes && to.smoothing == nullptr)
-    columns *= std::exchange(rows, 1);
+  if (lie_in_one_row(from.pitch, to, columns)) columns *= std::exchange(rows, 1);
   if (to.arithmetic == Arithmetic::kBFloat16) {
     return encode_as<uint16_t>(from, to, rows, columns, [](auto /*part*/, Vector x) HWY_ATTR {
       return hn::BitCast(kIntegers, hn::ShiftRight<16>(rounded_to_bfloat16(x)));
@@ -64,6 +71,7 @@ HWY_INLINE void decode_from(const CodedRows& from, Rows to, int64_t rows, int64_
     Code whole[kLanes]{};
     if (columns < kLanes) codes = std::copy_n(codes, columns, whole) - columns;
     for_each_overlapping_part(columns, [&](auto part) HWY_ATTR {
+      __builtin_prefetch(codes + part.at + kCodesAhead, 0, 2);
       part.store(value_of(hn::PromoteTo(kIntegers, hn::LoadU(kCodes<Code>, codes + part.at))),
                  to[row]);
     });
@@ -72,6 +80,7 @@ HWY_INLINE void decode_from(const CodedRows& from, Rows to, int64_t rows, int64_
 
 void decode(const CodedRows& given, Rows to, int64_t rows, int64_t columns) {
   const CodedRows from = given;
+  if (lie_in_one_row(to.pitch, from, columns)) columns *= std::exchange(rows, 1);
   if (from.arithmetic == Arithmetic::kBFloat16) {
     return decode_from<uint16_t>(from, to, rows, columns, [](auto codes) HWY_ATTR {
       return hn::BitCast(kTag, hn::ShiftLeft<16>(codes));

@@ -11,11 +11,19 @@ HWY_INLINE Vector stream(ConstRows rows, int64_t row, Part part) {
 }
 
 void add_moments(ConstRows input, int64_t rows, int64_t channels, const float* origin, Rows sums) {
-  for (int64_t row = 0; row < rows; ++row) {
+  // A few rows are summed in registers, so that no sum waits for its own store.
+  constexpr int64_t kRowsAtOnce = 8;
+  for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
     for_each_part(channels, [&](auto part) HWY_ATTR {
-      const Vector difference = stream(input, row, part) - part.load(origin);
-      add_to(sums[0], part, difference);
-      add_to(sums[1], part, difference * difference);
+      Vector sum = hn::Zero(kTag);
+      Vector squares = hn::Zero(kTag);
+      for (int64_t row = first; row < std::min(first + kRowsAtOnce, rows); ++row) {
+        const Vector difference = stream(input, row, part) - part.load(origin);
+        sum = sum + difference;
+        squares = hn::MulAdd(difference, difference, squares);
+      }
+      add_to(sums[0], part, sum);
+      add_to(sums[1], part, squares);
     });
   }
 }

@@ -1,14 +1,8 @@
 // The matrix product under every convolution. Part of simd.cpp.
-//
-// A balanced product uses Winograd's identity of 1968 for two of every four steps of its depth:
-//   a0 b0 + a1 b1 = (a0 + b1) (a1 + b0) - a0 a1 - b0 b1.
-// The last two terms are summed once for each row and each column, so two additions take the place
-// of a multiplication. That pays where a processor's adders would otherwise stand idle. The sums
-// lose no digits only if a and b are of one size, so rows and columns are scaled to an RMS of 1.
 
 constexpr int kPanelVectors = kLanes == 16 ? 4 : 2;
 
-enum class Method : uint8_t { kPlain, kBalanced, kPairs };
+enum class Method : uint8_t { kPlain, kBalanced, kStretches, kPairs };
 
 /// Of the block of sums that stays in registers, of which AVX-512 has 32 and AVX2 16.
 constexpr int block_rows(Method method, int vectors) {
@@ -16,51 +10,6 @@ constexpr int block_rows(Method method, int vectors) {
   return vectors * 2 <= kPanelVectors ? 8 : 6;
 }
 constexpr int kMostBlockRows = 8;
-
-/// Keeps a row of zeros from a division by zero.
-constexpr float kLeastSquare = 1e-30F;
-
-void balance_rows(ConstRows from, Rows to, int64_t rows, int64_t depth, Balance* balances) {
-  constexpr hn::RebindToSigned<decltype(kTag)> kIndices;
-  const auto first_of_four = hn::RebindMask(
-      kTag, hn::And(hn::Iota(kIndices, 0), hn::Set(kIndices, 3)) == hn::Zero(kIndices));
-  const int64_t paired = depth / 4 * 4;
-  for (int64_t row = 0; row < rows; ++row) {
-    Vector squares = hn::Zero(kTag);
-    Vector pairs = hn::Zero(kTag);
-    for_each_part(paired, [&](auto part) HWY_ATTR {
-      const Vector x = part.load(from[row]);
-      squares = squares + x * x;
-      pairs = pairs + x * hn::Shuffle2301(x);
-    });
-    const float square = std::max(
-        hn::GetLane(hn::SumOfLanes(kTag, squares)) / static_cast<float>(paired), kLeastSquare);
-    const float pair = hn::GetLane(hn::SumOfLanes(kTag, hn::IfThenElseZero(first_of_four, pairs)));
-    balances[row] = {hn::GetLane(hn::Sqrt(all(square))), -pair / square};
-  }
-  for (int64_t row = 0; row < rows; ++row) {
-    const Vector scale = all(1 / balances[row].factor);
-    for_each_part(depth,
-                  [&](auto part) HWY_ATTR { part.store(part.load(from[row]) * scale, to[row]); });
-  }
-}
-
-void balance_columns(Rows right, int64_t depth, int64_t columns, Rows balances) {
-  for (Whole part{0}; part.at < columns; part.at += kLanes) {
-    Vector squares = hn::Zero(kTag);
-    for (int64_t step = 0; step < depth; ++step)
-      squares = hn::MulAdd(part.load(right[step]), part.load(right[step]), squares);
-    const Vector factor =
-        hn::Sqrt(hn::Max(squares / all(static_cast<float>(depth)), all(kLeastSquare)));
-    for (int64_t step = 0; step < depth; ++step)
-      part.store(part.load(right[step]) / factor, right[step]);
-    Vector offset = hn::Zero(kTag);
-    for (int64_t step = 0; step + 4 <= depth; step += 4)
-      offset = hn::NegMulAdd(part.load(right[step]), part.load(right[step + 1]), offset);
-    part.store(factor, balances[0]);
-    part.store(offset, balances[1]);
-  }
-}
 
 HWY_NOINLINE void finish_block(const Product& product, int64_t first, int64_t rows,
                                ConstRows sums) {
@@ -79,16 +28,6 @@ HWY_NOINLINE void finish_block(const Product& product, int64_t first, int64_t ro
 
 /// How much of a Finish is done while the sums are in registers.
 enum class Ending : uint8_t { kSums, kRelu, kNone };
-
-/// body(i) for each i below kCount, as a constant.
-template <int kCount, class Body>
-HWY_INLINE void unrolled(const Body& body) {
-  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) HWY_ATTR
-      __attribute__((always_inline)) {
-        (body(kIndex), ...);
-      }(std::make_integer_sequence<int, kCount>());
-}
-#define TK_UNROLLED HWY_ATTR __attribute__((always_inline))
 
 template <Method kMethod>
 HWY_INLINE Vector multiply_add(Vector left, Vector right, Vector sum) {
@@ -166,6 +105,18 @@ struct Sums {
     }
   }
 
+  HWY_INLINE void sum_stretches(const Product& product, int64_t first) {
+    update([](int, int64_t, Vector) TK_UNROLLED { return hn::Zero(kTag); });
+    const ConstRows rows = product.left.from(first);
+    for (const Stretch& stretch : product.stretches) {
+      ConstRows left{rows.data + stretch.left, rows.pitch};
+      fetch(left[2 * kRows], kRows * left.pitch);  // For the block after the next.
+      const float* right = product.right[stretch.right];
+      const float* const end = left.data + stretch.steps;
+      for (; left.data != end; ++left.data, right += kVectors * kLanes) add_step(left, right);
+    }
+  }
+
   HWY_INLINE void sum_balanced(const Product& product, int64_t first, const float* ahead) {
     const Balance* const rows = product.of_rows + first;
     const ConstRows columns = product.of_columns;
@@ -194,12 +145,16 @@ HWY_NOINLINE void multiply_block(const Product& product, int64_t first, const fl
   const Rows out = product.out.from(first);
   const ConstRows addend = product.finish.addend.from(first);
   unrolled<kRows>([&](int row) TK_UNROLLED {
-    fetch(out[row], kVectors * kLanes);
-    if (addend.data != nullptr) fetch(addend[row], kVectors * kLanes);
+    unrolled<kVectors>([&](int v) TK_UNROLLED {
+      fetch(out[row] + v * kLanes);
+      if (addend.data != nullptr) fetch(addend[row] + v * kLanes);
+    });
   });
   Sums<kMethod, kRows, kVectors> sums{};
   if constexpr (kMethod == Method::kBalanced) {
     sums.sum_balanced(product, first, ahead);
+  } else if constexpr (kMethod == Method::kStretches) {
+    sums.sum_stretches(product, first);
   } else {
     sums.sum_plainly(product, first, ahead);
   }
@@ -212,8 +167,11 @@ HWY_NOINLINE void multiply_block(const Product& product, int64_t first, const fl
     if (addend.data != nullptr) sums.add(addend);
   }
   if (ending == Ending::kRelu) {
-    sums.update([](int, int64_t, Vector sum)
-                    TK_UNROLLED { return hn::IfThenZeroElse(sum < hn::Zero(kTag), sum); });
+    const Vector scale = all(product.finish.activation.scale);
+    const Vector shift = all(product.finish.activation.shift);
+    sums.update([&](int, int64_t, Vector sum) TK_UNROLLED {
+      return hn::MulAdd(hn::IfThenZeroElse(sum < hn::Zero(kTag), sum), scale, shift);
+    });
   }
   sums.update([&](int row, int64_t column, Vector sum) TK_UNROLLED {
     hn::StoreU(sum, kTag, to[row] + column);
@@ -221,7 +179,6 @@ HWY_NOINLINE void multiply_block(const Product& product, int64_t first, const fl
   });
   if (ending == Ending::kNone) finish_block(product, first, kRows, to.read_only());
 }
-#undef TK_UNROLLED
 
 using BlockKernel = void (*)(const Product&, int64_t, const float*, Ending);
 
@@ -236,8 +193,10 @@ constexpr auto block_kernels(std::integer_sequence<int, kIndex...> /*indices*/) 
 
 Ending ending_of(const Product& product) {
   if (product.columns % kLanes != 0) return Ending::kNone;
-  if (product.finish.activation == Activation{.low = 0}) return Ending::kRelu;
-  return product.finish.activation.changes_anything() ? Ending::kNone : Ending::kSums;
+  const Activation& activation = product.finish.activation;
+  if (activation == Activation{.low = 0, .scale = activation.scale, .shift = activation.shift})
+    return Ending::kRelu;
+  return activation.changes_anything() ? Ending::kNone : Ending::kSums;
 }
 
 template <Method kMethod>
@@ -249,10 +208,10 @@ void multiply_by(const Product& product) {
   const int64_t most = block_rows(kMethod, vectors);
   const Ending ending = ending_of(product);
   auto [soon, later] = product.ahead;
-  for (int64_t first = 0; first < product.rows;) {
-    // A block of one or two rows would leave the multipliers idle, so the last two share evenly.
-    const int64_t left = product.rows - first;
-    const int64_t rows = left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+  const int64_t blocks = (product.rows + most - 1) / most;
+  for (int64_t first = 0, block = 0; block < blocks; ++block) {
+    // A block of few rows would leave the multipliers idle, so the blocks share the rows evenly.
+    const int64_t rows = product.rows / blocks + (block < product.rows % blocks ? 1 : 0);
     if (soon.empty()) std::swap(soon, later);
     kernels[rows - 1](product, first, soon.empty() ? product.right.data : soon.data(), ending);
     soon = soon.subspan(std::min<size_t>(soon.size(), product.depth * kLine));

@@ -24,7 +24,8 @@ namespace {
 // The others build on that one.
 #include "host/kernels/simd/encoding.inc"
 #include "host/kernels/simd/transformer.inc"
-// And the product on these.
+// And the rest on these.
+#include "host/kernels/simd/balance.inc"
 #include "host/kernels/simd/blend.inc"
 #include "host/kernels/simd/copy.inc"
 #include "host/kernels/simd/depthwise.inc"
@@ -36,6 +37,7 @@ namespace {
 constexpr Simd kTable{.lanes = kLanes,
                       .panel = kPanelVectors * kLanes,
                       .multiply = multiply,
+                      .multiply_stretches = multiply_by<Method::kStretches>,
                       .multiply_pairs = kLanes == 16 ? multiply_by<Method::kPairs> : nullptr,
                       .balance_rows = balance_rows,
                       .balance_columns = balance_columns,

@@ -62,9 +62,14 @@ struct Finish {
   }
 };
 
-/// What undoes the balancing of a row or a column of a Product's sides; see product.inc.
+/// What undoes the balancing of a row or a column of a Product's sides; see balance.inc.
 struct Balance {
   float factor, offset;
+};
+
+/// Some steps of a Product's depth: from that column of its left side and that row of its right.
+struct Stretch {
+  int64_t left, right, steps;
 };
 
 /// out[rows, columns] = finish(left[rows, depth] x right[depth, columns]), for one panel's columns.
@@ -81,6 +86,7 @@ struct Product {
   /// saved.
   const Balance* of_rows = nullptr;
   ConstRows of_columns{};  ///< A row of factors and one of offsets.
+  std::span<const Stretch> stretches{};
 };
 
 /// Winograd's F(4x4, 3x3) turns 6x6 pixels into 4x4, by 36 independent products.
@@ -159,6 +165,8 @@ struct Simd {
   int64_t panel;  ///< The most columns of a Product.
 
   void (*multiply)(const Product& product);
+  /// Sums over the product's stretches in the place of its depth.
+  void (*multiply_stretches)(const Product& product);
   /// Each float's place in both sides holds two bfloat16, which are two steps of the depth. Null
   /// without AVX-512, and needs its BF16 too.
   void (*multiply_pairs)(const Product& product);

@@ -33,6 +33,16 @@ HWY_INLINE void for_each_part(int64_t length, const Body& body) {
   if (at < length) body(Tail{at, hn::FirstN(kTag, length - at)});
 }
 
+#define TK_UNROLLED HWY_ATTR __attribute__((always_inline))
+
+/// body(i) for each i below kCount. With TK_UNROLLED on the body, i is a constant there.
+template <int kCount, class Body>
+HWY_INLINE void unrolled(const Body& body) {
+  const auto each = [&]<int... kIndex>(std::integer_sequence<int, kIndex...>)
+                        TK_UNROLLED { (body(kIndex), ...); };
+  each(std::make_integer_sequence<int, kCount>());
+}
+
 template <class Part>
 HWY_INLINE void add_to(float* row, Part part, Vector value) {
   part.store(part.load(row) + value, row);
