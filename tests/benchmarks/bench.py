@@ -12,7 +12,9 @@ from contest import HERE, BenchError, run
 from report import print_machine
 from works import WORKS
 
-NAMES = "train predict scale cold loader wait coco index memory warp scan video long_video"
+NAMES = (
+    "train predict precision scale cold loader wait coco index memory warp scan video long_video"
+)
 PARTS = {name: import_module(f"parts.{name}") for name in NAMES.split()}
 NEED_DATA = {"loader", "wait"}
 DATA_HELP = "a folder with bccd, coco, hippocampus and polyp"

@@ -84,7 +84,7 @@ FirstStage::FirstStage(Session& session, const Recipe& recipe, Json description,
       return refit_pixels(session, given, model.description());
     }));
     trained.move_into(model);
-    network.set_calibration(trained.calibration());
+    network.finish_weights(trained.calibration());
     detector_->frozen = std::make_unique<FrozenGraph>(network, PredictorOptions::from(all));
     description["detector"] = model.description();
   }

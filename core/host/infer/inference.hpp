@@ -46,6 +46,7 @@ struct Inference {
 struct FrozenGraph {
   FrozenGraph(const Network& frozen, PredictorOptions options) : network(frozen) {
     if (!options.calibration) options.calibration = frozen.calibration();
+    options.sets_weights_aside = frozen.has_final_weights();
     predictors.emplace_back(frozen.model(), options);
     for (const Model& member : frozen.members()) predictors.emplace_back(member, options);
   }

@@ -1,6 +1,13 @@
 #include "host/kernels/arithmetic.hpp"
 
 #include "host/kernels/onednn.hpp"
+#include "host/kernels/simd/simd.hpp"
+
+#ifdef __x86_64__
+#define TK_CPU(question, name) (__builtin_cpu_##question(name) != 0)
+#else
+#define TK_CPU(question, name) false
+#endif
 
 namespace toolkit::kernels {
 
@@ -12,13 +19,7 @@ bool has(dnnl_cpu_isa_t isa) {
 }
 
 /// AMD's Zen 5 can start two additions beside two multiply-adds, each of 512 bits.
-bool has_idle_adders() {
-#ifdef __x86_64__
-  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512vp2intersect");
-#else
-  return false;
-#endif
-}
+bool has_idle_adders() { return TK_CPU(is, "amd") && TK_CPU(supports, "avx512vp2intersect"); }
 
 }  // namespace
 
@@ -28,7 +29,12 @@ bool serves(Arithmetic arithmetic) {
   return has(dnnl_cpu_isa_avx512_core_vnni) || has(dnnl_cpu_isa_avx2_vnni);
 }
 
-bool has_matrix_units() { return has(dnnl_cpu_isa_avx512_core_amx); }
+bool has_matrix_units() { return TK_CPU(supports, "amx-bf16"); }
+
+bool multiplies_pairs() {
+  return best_simd() != nullptr && simd().multiply_pairs != nullptr &&
+         TK_CPU(supports, "avx512bf16");
+}
 
 std::atomic<bool>& balances_products() {
   static std::atomic<bool> balances = has_idle_adders();

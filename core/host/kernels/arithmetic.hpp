@@ -12,8 +12,11 @@ enum class Arithmetic : uint8_t { kFloat32, kBFloat16, kInt8 };
 /// oneDNN, whose kernels use them, is installed.
 bool serves(Arithmetic arithmetic);
 
-/// Whether it has AMX, too.
+/// Whether it has AMX.
 bool has_matrix_units();
+
+/// Whether the host's own kernels can multiply in bfloat16, which they do without oneDNN.
+bool multiplies_pairs();
 
 /// Whether the weights that are packed from now on are balanced (see simd/balance.inc). That is
 /// right on any processor, and at first true on those where it is quicker.

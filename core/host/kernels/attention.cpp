@@ -144,7 +144,7 @@ class PairedHead {
 
   void load(ConstRows keys, ConstRows values) const {
     simd().transpose(rounded(keys, in_.keys), keys_.rows(), in_.keys, depth_);
-    simd().pair_rows(values, values_.rows(), in_.keys, in_.value_channels);
+    simd().pair_rows(values, values_.rows(), in_.keys, in_.value_channels, simd().lanes);
   }
 
   void attend(ConstRows queries, int64_t rows, float* moments, Rows out) const {
@@ -167,12 +167,8 @@ class PairedHead {
 
  private:
   ConstRows rounded(ConstRows from, int64_t rows) const {
-    const Rows to = rounded_.rows();
-    simd().encode(from,
-                  {reinterpret_cast<uint8_t*>(to.data), to.pitch * int64_t{sizeof(float)},
-                   Arithmetic::kBFloat16, 1, 0, nullptr},
-                  rows, in_.channels);
-    return to.read_only();
+    simd().pair_columns(from, rounded_.rows(), rows, in_.channels);
+    return rounded_.read();
   }
 
   const AttentionInputs& in_;
@@ -282,8 +278,7 @@ at::Tensor attend(const at::Tensor& query, const at::Tensor& key, const at::Tens
       value.size(2) != key.size(2))
     return {};
   const AttentionInputs in{with_whole_rows(query), with_whole_rows(key), with_whole_rows(value)};
-  if (arithmetic != Arithmetic::kFloat32 && simd().multiply_pairs != nullptr &&
-      serves(Arithmetic::kBFloat16)) {
+  if (arithmetic != Arithmetic::kFloat32 && multiplies_pairs()) {
     return attend_forward<PairedHead>(in).first;
   }
   return AttentionFunction::apply(in.query, in.key, in.value);

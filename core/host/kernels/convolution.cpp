@@ -47,7 +47,7 @@ at::Tensor weight_gradient(const at::Tensor& near, const at::Tensor& far, const 
   } else {
     RECORD_FUNCTION("toolkit::direct_weight_gradient", {});
     direct_weight_gradient(grid_of(near), geometry.phases(kGather).front().stencil, grid_of(far),
-                           result.data_ptr<float>());
+                           result.data_ptr<float>(), geometry.paired);
   }
   return result;
 }
@@ -133,9 +133,11 @@ std::optional<Geometry> Convolution::geometry(at::IntArrayRef input) const {
   return shape;
 }
 
-at::Tensor convolve(const at::Tensor& input, const Convolution& convolution) {
-  const auto geometry = is_float_batch(input) ? convolution.geometry(input.sizes()) : std::nullopt;
+at::Tensor convolve(const at::Tensor& input, const Convolution& convolution,
+                    Arithmetic arithmetic) {
+  auto geometry = is_float_batch(input) ? convolution.geometry(input.sizes()) : std::nullopt;
   if (!geometry) return {};
+  geometry->paired = arithmetic == Arithmetic::kBFloat16 && multiplies_pairs();
   const at::Tensor& bias = convolution.bias;
   return ConvolutionFunction::apply(
       with_channels_last(input), convolution.weight,
@@ -240,9 +242,9 @@ at::Tensor PackedWeights::apply(const at::Tensor& input, const Geometry& geometr
   prepare(geometry);
   const std::vector<Phase> phases = geometry.phases(direction_);
   for (size_t i = 0; i < phases.size(); ++i) {
-    direct_convolve(grid_of(source), phases[i].stencil,
-                    weights(phases[i].kernel_places, direction_),
-                    for_many_calls_ ? &direct_[i] : nullptr, grid_of(output), finish);
+    direct_convolve(
+        grid_of(source), phases[i].stencil, weights(phases[i].kernel_places, direction_),
+        for_many_calls_ ? &direct_[i] : nullptr, grid_of(output), finish, geometry.paired);
   }
   return output;
 }

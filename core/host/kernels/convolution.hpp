@@ -26,8 +26,10 @@ struct Convolution {
   std::optional<Geometry> geometry(at::IntArrayRef input) const;
 };
 
-/// With gradients. Undefined if the kernels do not serve this case.
-at::Tensor convolve(const at::Tensor& input, const Convolution& convolution);
+/// With gradients. Undefined if the kernels do not serve this case. With kBFloat16, tensors
+/// stay in float32, but are multiplied in bfloat16 wherever that is the quickest way.
+at::Tensor convolve(const at::Tensor& input, const Convolution& convolution,
+                    Arithmetic arithmetic = Arithmetic::kFloat32);
 
 /// A linear layer is a 1x1 convolution of the image whose pixels are its rows. Nothing if the
 /// kernels do not serve it for an input of those sizes.

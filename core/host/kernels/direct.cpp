@@ -8,16 +8,11 @@ namespace {
 // Sized so that a chunk of inputs and a panel of weights share the second-level cache.
 constexpr int64_t kChunkPixels = 120;
 constexpr int64_t kChunkDepth = 512;
-constexpr int64_t kGradientPixels = 64;
-constexpr int64_t kGradientInputs = 512;
-constexpr int64_t kGradientOutputs = 256;
 /// Up to this many places are one chunk, and the threads share out the weights instead. Each weight
 /// is then read once, and can be packed just before its use.
 constexpr int64_t kFewPixels = 200;
 constexpr int64_t kFewDepth = 256;
 constexpr int64_t kFewWeights = 1 << 13;
-/// Up to this many weights, each thread sums a gradient of its own over its share of the pixels.
-constexpr int64_t kPrivateWeights = 1 << 17;
 
 /// Of the piece of the depth that one Product sums.
 int64_t step_for(const Weights& weights, int64_t most) {
@@ -28,13 +23,14 @@ int64_t step_for(const Weights& weights, int64_t most) {
 class DirectConvolution {
  public:
   DirectConvolution(const Grid& input, const Stencil& stencil, const Weights& weights,
-                    const Filter* kept, const Grid& output, const Finish& finish)
+                    const Filter* kept, const Grid& output, const Finish& finish, bool paired)
       : input_(input),
         stencil_(stencil),
         weights_(weights),
         filter_(kept),
         output_(output),
-        finish_(finish) {}
+        finish_(finish),
+        paired_(paired) {}
 
   void run() {
     const int64_t places = input_.batch * stencil_.size[0] * stencil_.size[1] * stencil_.size[2];
@@ -50,17 +46,19 @@ class DirectConvolution {
     const int64_t chunks = few ? 1 : std::min(places, round_up(divide_up(places, pixels), threads));
     const std::vector<Patches> pieces = Patches::cut(input_, stencil_, step);
     if (filter_ == nullptr && !few) filter_ = &packed_.emplace(weights_);
-    if (!few && !is_balanced() && !(pieces[0].lie_in_place() && stencil_.size == output_.size) &&
-        suits_implicit_convolution(stencil_, weights_)) {
+    const bool in_place = pieces[0].lie_in_place() && stencil_.size == output_.size;
+    const bool has_quicker_way = is_balanced() || (paired_ && panels > 1);
+    if (!few && !in_place && !has_quicker_way && suits_implicit_convolution(stencil_, weights_))
       return implicit_convolve(input_, stencil_, *filter_, output_, finish_);
-    }
+    if (paired_ && packed_) packed_->pair(pieces_of(weights_.depth(), step));
 
     const int64_t rows = divide_up(places, chunks);
     const bool scattered = stencil_.size != output_.size;
     share_out(chunks * groups, [&](Tasks& tasks) {
       Room room{Buffer(rows * cache_friendly(step)),
                 Buffer(filter_ == nullptr ? step * simd().panel : 0),
-                std::vector<Balance>(is_balanced() ? rows : 0)};
+                std::vector<Balance>(is_balanced() ? rows : 0),
+                Buffer(paired_ ? rows * cache_friendly(step) : 0)};
       const Buffer results(scattered ? rows * output_.channels : 0);
       while (const auto task = tasks.take()) {
         const Range chunk = share_of(places, *task / groups, chunks);
@@ -78,6 +76,7 @@ class DirectConvolution {
   struct Room {
     Buffer patches, weights;
     std::vector<Balance> balances;
+    Buffer pairs;
   };
 
   bool is_balanced() const { return filter_ != nullptr && filter_->is_balanced(); }
@@ -87,6 +86,11 @@ class DirectConvolution {
     const Rows own{room.patches.data(), cache_friendly(depth.size())};
     const Rows found = piece.lie_in_place() ? input_.rows.from(chunk.begin, depth.begin) : own;
     if (!piece.lie_in_place()) piece.gather(chunk, own);
+    if (paired_) {
+      const Rows pairs{room.pairs.data(), cache_friendly(divide_up(depth.size(), 2))};
+      simd().pair_columns(found.read_only(), pairs, chunk.size(), depth.size());
+      return pairs.read_only();
+    }
     if (!is_balanced()) return found.read_only();
     simd().balance_rows(found.read_only(), own, chunk.size(), depth.size(), room.balances.data());
     return own.read_only();
@@ -106,22 +110,25 @@ class DirectConvolution {
                       .right = {room.weights.data(), panel.pitch},
                       .out = out.from(0, panel.first),
                       .rows = chunk.size(),
-                      .depth = depth.size(),
+                      .depth = steps_of(depth.size(), paired_),
                       .columns = panel.columns,
                       .accumulate = depth.begin > 0,
                       .finish = finish.from(chunk.begin, panel.first)};
       if (filter_ == nullptr) {
         pack(weights_, panel, depth, room.weights.data());
+        if (paired_)
+          simd().pair_rows(product.right, {room.weights.data(), panel.pitch}, depth.size(),
+                           panel.pitch, 1);
       } else {
         product.right.data = filter_->rows(panel)[depth.begin];
         product.of_rows = room.balances.data();
         product.of_columns = filter_->balances(panel, number).read_only();
         product.ahead[0] = inputs_after(piece, chunk, index - group.begin, group.size());
         product.ahead[1] = index + 1 < group.end
-                               ? weights_at(index + 1, depth.begin, depth.size())
-                               : weights_at(group.begin, last ? 0 : depth.end, depth.size());
+                               ? weights_at(index + 1, depth.begin, product.depth)
+                               : weights_at(group.begin, last ? 0 : depth.end, product.depth);
       }
-      simd().multiply(product);
+      multiplier(paired_)(product);
     }
   }
 
@@ -160,36 +167,9 @@ class DirectConvolution {
   const Filter* filter_;
   const Grid& output_;
   const Finish& finish_;
+  bool paired_;
   std::optional<Filter> packed_;
 };
-
-/// Writes one piece's columns of `sum`, for some outputs, summed over some pixels.
-void sum_gradient(const Patches& piece, const Grid& gradient, Range outputs, Range pixels,
-                  Rows sum) {
-  const Range inputs = piece.columns();
-  const int64_t step = even_piece(pixels.size(), kGradientPixels);
-  const Buffer patch_room = Buffer::zeros(step * cache_friendly(inputs.size()));
-  const Buffer gradient_room(step * cache_friendly(outputs.size()));
-  const Rows patches{patch_room.data(), cache_friendly(inputs.size())};
-  const Rows gradients{gradient_room.data(), cache_friendly(outputs.size())};
-  for (int64_t first = pixels.begin; first < pixels.end; first += step) {
-    const int64_t count = std::min(step, pixels.end - first);
-    piece.gather({first, first + count}, patches);
-    simd().copy(gradient.rows.from(first, outputs.begin).read_only(), gradients, count,
-                outputs.size());
-    for (int64_t index = 0; index < panel_count(inputs.size()); ++index) {
-      const Panel panel = panel_of(inputs.size(), index);
-      simd().multiply({.left = {gradients.data, 1},
-                       .left_step = gradients.pitch,
-                       .right = patches.from(0, panel.first).read_only(),
-                       .out = sum.from(outputs.begin, inputs.begin + panel.first),
-                       .rows = outputs.size(),
-                       .depth = count,
-                       .columns = panel.columns,
-                       .accumulate = first > pixels.begin});
-    }
-  }
-}
 
 }  // namespace
 
@@ -200,33 +180,8 @@ Filter kept_filter(const Weights& weights) {
 }
 
 void direct_convolve(const Grid& input, const Stencil& stencil, const Weights& weights,
-                     const Filter* kept, const Grid& output, const Finish& finish) {
-  DirectConvolution(input, stencil, weights, kept, output, finish).run();
-}
-
-void direct_weight_gradient(const Grid& input, const Stencil& stencil, const Grid& gradient,
-                            float* result) {
-  const int64_t depth = std::ssize(stencil.taps) * input.channels;
-  const int64_t weights = depth * gradient.channels;
-  const bool small = weights <= kPrivateWeights;
-  const int64_t parts = small ? std::min(thread_count(), gradient.pixels()) : 1;
-  const std::vector<Patches> pieces =
-      Patches::cut(input, stencil, round_up(even_piece(depth, kGradientInputs), simd().panel));
-  int64_t bands = divide_up(gradient.channels, kGradientOutputs);
-  while (!small && bands * std::ssize(pieces) % thread_count() != 0) ++bands;
-
-  const Buffer others((parts - 1) * weights);
-  for_each_task(std::ssize(pieces) * bands * parts, [&](int64_t task) {
-    const int64_t part = task % parts;
-    sum_gradient(pieces[task / parts / bands], gradient,
-                 share_of(gradient.channels, task / parts % bands, bands),
-                 share_of(gradient.pixels(), part, parts),
-                 {part == 0 ? result : others.data() + (part - 1) * weights, depth});
-  });
-  for (int64_t part = 1; part < parts; ++part) {
-    std::transform(result, result + weights, others.data() + (part - 1) * weights, result,
-                   std::plus());
-  }
+                     const Filter* kept, const Grid& output, const Finish& finish, bool paired) {
+  DirectConvolution(input, stencil, weights, kept, output, finish, paired).run();
 }
 
 }  // namespace toolkit::kernels

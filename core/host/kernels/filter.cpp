@@ -62,6 +62,16 @@ Filter::Filter(const Weights& weights) : Filter(weights.depth(), weights.outputs
   });
 }
 
+void Filter::pair(const std::vector<Range>& pieces) {
+  for_each_task(panel_count(outputs_), [&](int64_t index) {
+    const Panel panel = panel_of(outputs_, index);
+    for (const Range& piece : pieces) {
+      const Rows part = rows(panel).from(piece.begin);
+      simd().pair_rows(part.read_only(), part, piece.size(), panel.pitch, 1);
+    }
+  });
+}
+
 void Filter::balance(const std::vector<Range>& pieces) {
   if (!balances_products() || outputs_ < kBalancedOutputs || pieces.empty() ||
       pieces.back().size() < kBalancedDepth) {

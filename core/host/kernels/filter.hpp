@@ -35,6 +35,10 @@ inline Panel panel_of(int64_t columns, int64_t index) {
   return {first, width, round_up(width, simd().lanes)};
 }
 
+/// A Product's depth and its function, for floats or for pairs of bfloat16.
+inline int64_t steps_of(int64_t depth, bool paired) { return paired ? divide_up(depth, 2) : depth; }
+inline auto multiplier(bool paired) { return paired ? simd().multiply_pairs : simd().multiply; }
+
 /// Writes some of a panel's rows, of which there is one for each tap and input.
 void pack(const Weights& weights, const Panel& panel, Range rows, float* to);
 /// The way back.
@@ -54,6 +58,8 @@ class Filter {
     return {start, static_cast<size_t>(std::min(length, data_.data() + size_ - start))};
   }
 
+  /// Turns each piece of the rows into pairs of bfloat16, which begin where it did.
+  void pair(const std::vector<Range>& pieces);
   /// Balances each piece of the rows, if that pays. Each is then the right side of one Product,
   /// whose left side must be balanced too.
   void balance(const std::vector<Range>& pieces);

@@ -30,6 +30,8 @@ struct Geometry {
   int64_t near_channels, far_channels;
   Triple kernel, stride, padding, dilation;
   bool depthwise = false;
+  /// Whether products of gathered inputs are in bfloat16, which needs `multiplies_pairs()`.
+  bool paired = false;
 
   /// Of the tensor, of that rank, that one direction writes.
   std::vector<int64_t> sizes(Direction direction, int64_t rank) const;

@@ -71,6 +71,24 @@ LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage cove
   return report;
 }
 
+void lend_memory(Tensors& tensors, ModelState& state) {
+  for (const Slot& slot : state.slots()) {
+    const auto found = tensors.find(slot.name);
+    if (found == tensors.end() || !slot.value.defined()) continue;
+    at::Tensor& given = found->second;
+    if (!slot.value.is_cpu() || given.sizes() != slot.shape || given.dtype() != slot.dtype ||
+        !given.is_contiguous() || given.use_count() > 1 || given.storage().use_count() > 1) {
+      continue;
+    }
+    if (slot.value.is_contiguous()) {
+      given = given.as_strided(slot.shape, slot.value.strides());
+    } else {
+      given = given.as_strided(slot.shape, slot.value.strides()).copy_(given.clone());
+    }
+    slot.value.set_data(given);
+  }
+}
+
 std::string class_count_mismatch(const Checkpoint& file, const Json& description) {
   const int64_t wanted = std::ssize(member(description, "classes"));
   int64_t found = std::ssize(member(file.description, "classes"));

@@ -28,6 +28,10 @@ LoadReport load_weights(ModelState& state, const Tensors& tensors, Coverage cove
                         const std::string& origin, Reporter& reporter,
                         const Strings& left_out = {});
 
+/// For tensors that are to be loaded and then dropped: those that nothing else holds become the
+/// state's own memory, so that the weights are never held twice.
+void lend_memory(Tensors& tensors, ModelState& state);
+
 /// Both counts in words, or "" if the file has as many classes as the model's `description`, or
 /// does not show how many it has.
 std::string class_count_mismatch(const Checkpoint& file, const Json& description);

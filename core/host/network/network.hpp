@@ -28,9 +28,12 @@ class Network {
 
   /// For int8, of all its models. May be null.
   const std::shared_ptr<const Calibration>& calibration() const { return calibration_; }
-  void set_calibration(std::shared_ptr<const Calibration> given) {
-    calibration_ = std::move(given);
+  /// Says that its models will never be trained.
+  void finish_weights(std::shared_ptr<const Calibration> calibration) {
+    calibration_ = std::move(calibration);
+    has_final_weights_ = true;
   }
+  bool has_final_weights() const { return has_final_weights_; }
 
   /// The network's inputs for one source. Thread-safe.
   std::vector<Record> prepare(const Record& source, const StepContext& step_context,
@@ -50,6 +53,7 @@ class Network {
   Model model_;
   std::deque<Model> members_;
   std::shared_ptr<const Calibration> calibration_;
+  bool has_final_weights_ = false;
   Transforms transforms_;
   std::optional<Codec> codec_;
   std::deque<Filter> filters_;

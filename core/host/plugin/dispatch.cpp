@@ -55,6 +55,17 @@ void with_call_seed(Call& call, const c10::OperatorHandle& operation, Stack& sta
   forward(call, operation, stack);
 }
 
+/// What the host's own kernels are to multiply in; nothing if they are not to be used. In mixed
+/// precision they are quicker than LibTorch's, unless those have AMX.
+std::optional<kernels::Arithmetic> own_arithmetic(const at::Tensor& input) {
+  if (!kernels::own_kernels_in_use() || !input.is_cpu()) return std::nullopt;
+  const auto type = Autocast::type_for(input);
+  if (!type) return kernels::Arithmetic::kFloat32;
+  if (type != at::kBFloat16 || !kernels::multiplies_pairs() || kernels::has_matrix_units())
+    return std::nullopt;
+  return kernels::Arithmetic::kBFloat16;
+}
+
 void convolve_narrow(at::ScalarType type, const c10::OperatorHandle& operation, Stack& stack) {
   // On a volume that is thinner than the kernel, oneDNN's 16-bit gradient of the weights is garbage
   // and writes out of bounds (seen in LibTorch 2.13).
@@ -72,13 +83,13 @@ void convolve_narrow(at::ScalarType type, const c10::OperatorHandle& operation, 
 
 void convolution(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   materialize(stack);
+  if (const auto arithmetic = own_arithmetic(stack[0].toTensor())) {
+    at::Tensor output = kernels::convolve(stack[0].toTensor(), convolution_of(stack), *arithmetic);
+    if (output.defined()) return stack.assign({std::move(output)});
+  }
   // On the CPU, LibTorch's autocast knows only the operations above and below this one.
   if (const auto type = Autocast::type_for(stack[0].toTensor()))
     return convolve_narrow(*type, operation, stack);
-  if (kernels::own_kernels_in_use()) {
-    at::Tensor output = kernels::convolve(stack[0].toTensor(), convolution_of(stack));
-    if (output.defined()) return stack.assign({std::move(output)});
-  }
   forward(call, operation, stack);
 }
 
@@ -86,11 +97,11 @@ void linear(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   materialize(stack);
   const at::Tensor& input = stack[0].toTensor();
   at::Tensor output;
-  if (kernels::own_kernels_in_use() && kernels::is_plain_float(input) &&
-      !Autocast::type_for(input)) {
+  if (const auto arithmetic = own_arithmetic(input); arithmetic && kernels::is_plain_float(input)) {
     if (const auto layer = linear_of(input.sizes(), stack)) {
       RECORD_FUNCTION("aten::linear", c10::ArrayRef<const c10::IValue>(stack.data(), stack.size()));
-      const at::Tensor image = kernels::convolve(kernels::rows_as_image(input), *layer);
+      const at::Tensor image =
+          kernels::convolve(kernels::rows_as_image(input), *layer, *arithmetic);
       output = kernels::image_as_rows(image, input.sizes());
     }
   }
@@ -100,7 +111,7 @@ void linear(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
 
 void attention(Call& call, const c10::OperatorHandle& operation, Stack& stack) {
   materialize(stack);
-  if (kernels::own_kernels_in_use() && !Autocast::type_for(stack[0].toTensor())) {
+  if (own_arithmetic(stack[0].toTensor())) {
     if (at::Tensor output = own_attention(stack); output.defined()) {
       call.random_bits();  // Later draws must not depend on whose kernel this was.
       return stack.assign({std::move(output)});

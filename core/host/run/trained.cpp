@@ -214,13 +214,12 @@ void TrainedNetwork::move_into(Model& model) {
     throw InputError("{}: {}; name its classes, in order, with --set data.classes=A,B,...", origin_,
                      counts);
   }
-  fill(model, checkpoint_.model);
-  checkpoint_.model.clear();
+  fill(model, std::exchange(checkpoint_.model, {}));
 }
 
 void TrainedNetwork::move_into(Network& network) {
   move_into(network.model());
-  network.set_calibration(calibration_);
+  network.finish_weights(calibration_);
   move_members_into([&]() -> Model& { return network.add_member(session_, recipe_); });
 }
 
@@ -231,9 +230,10 @@ void TrainedNetwork::move_members_into(const std::function<Model&()>& add_member
   checkpoint_.members.clear();
 }
 
-void TrainedNetwork::fill(Model& model, const Tensors& weights) const {
+void TrainedNetwork::fill(Model& model, Tensors weights) const {
   model.state().place_on(device_of(recipe_));
   model.state().initialize(std::nullopt);
+  lend_memory(weights, model.state());
   load_weights(model.state(), weights, Coverage::kWhole, origin_, model.session().reporter());
 }
 

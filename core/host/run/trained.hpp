@@ -72,7 +72,7 @@ class TrainedNetwork {
 
  private:
   void join_others(const NetworkSource& source);
-  void fill(Model& model, const Tensors& weights) const;
+  void fill(Model& model, Tensors weights) const;
 
   Session& session_;
   NetworkSource source_;

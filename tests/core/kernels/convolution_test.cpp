@@ -37,13 +37,19 @@ class ConvolutionKernels : public KernelTest {
             .output_padding = Shape(padding.size(), 0)};
   }
 
-  void check_with_gradients(const Shape& sizes, Convolution ours, double tolerance) {
+  void check_with_gradients(const Shape& sizes, Convolution ours, double tolerance,
+                            kernels::Arithmetic arithmetic = kernels::Arithmetic::kFloat32) {
     const int64_t threads = one_of({1, 2, 3, 7});
     set_compute_threads(threads);
     SCOPED_TRACE(c10::str("input ", sizes, ", weight ", ours.weight.sizes(), ", stride ",
                           ours.stride, ", padding ", ours.padding, ", dilation ", ours.dilation,
                           ", transposed ", ours.transposed, ", threads ", threads));
-    const at::Tensor input = leaf(random_batch(sizes));
+    // Numbers that bfloat16 holds exactly have exact products in it.
+    const auto rounded = [&](const at::Tensor& x) {
+      return arithmetic == kernels::Arithmetic::kFloat32 ? x : x.copy_(x.to(at::kBFloat16));
+    };
+    ours.weight = rounded(ours.weight);
+    const at::Tensor input = leaf(rounded(random_batch(sizes)));
     const at::Tensor exact_input = leaf(input, at::kDouble);
     Convolution exact = ours;
     exact.weight = leaf(ours.weight, at::kDouble);
@@ -51,11 +57,11 @@ class ConvolutionKernels : public KernelTest {
     ours.weight = leaf(ours.weight);
     ours.bias = leaf(ours.bias);
 
-    const at::Tensor output = kernels::convolve(input, ours);
+    const at::Tensor output = kernels::convolve(input, ours, arithmetic);
     const at::Tensor expected = reference(exact_input, exact);
     ASSERT_TRUE(output.defined());
     expect_close(output, expected, "output", tolerance);
-    const at::Tensor gradient = random_batch(expected.sizes().vec());
+    const at::Tensor gradient = rounded(random_batch(expected.sizes().vec()));
     output.backward(gradient);
     expected.backward(gradient.to(at::kDouble));
     expect_close(input.grad(), exact_input.grad(), "input's gradient", tolerance);
@@ -64,7 +70,8 @@ class ConvolutionKernels : public KernelTest {
       expect_close(ours.bias.grad(), exact.bias.grad(), "bias's gradient", tolerance);
   }
 
-  void check_random_case(int trial) {
+  void check_random_case(int trial,
+                         kernels::Arithmetic arithmetic = kernels::Arithmetic::kFloat32) {
     const bool volume = trial % 4 == 0;
     const Shape channels{1, 3, 8, 15, 17, 26, 70};
     Shape sizes{between(1, 3), one_of(channels)};
@@ -87,7 +94,7 @@ class ConvolutionKernels : public KernelTest {
     convolution.weight = random_batch(weight);
     const bool tiled = is_tiled(sizes, convolution, Direction::kGather) ||
                        is_tiled(sizes, convolution, Direction::kSpread);
-    check_with_gradients(sizes, convolution, tiled ? kWinogradError : kDirectError);
+    check_with_gradients(sizes, convolution, tiled ? kWinogradError : kDirectError, arithmetic);
   }
 
   void check_winograd(const Shape& sizes, const Convolution& convolution) {
@@ -98,6 +105,44 @@ class ConvolutionKernels : public KernelTest {
 
 TEST_P(ConvolutionKernels, AnyStridePaddingAndDilationAgreeWithLibTorch) {
   for (int trial = 0; trial < 150; ++trial) check_random_case(trial);
+}
+
+TEST_P(ConvolutionKernels, InBFloat16OnlyTheFactorsAreRounded) {
+  constexpr auto kPairs = kernels::Arithmetic::kBFloat16;
+  if (!kernels::multiplies_pairs()) GTEST_SKIP() << "this instruction set has no bfloat16";
+  for (int trial = 0; trial < 80; ++trial) check_random_case(trial, kPairs);
+  check_with_gradients({2, 1101, 9, 23}, plain({135, 1101, 1, 1}, {0, 0}), kDirectError, kPairs);
+  check_with_gradients({1, 131, 3, 3}, plain({140, 131, 3, 3}, {1, 1}), kDirectError, kPairs);
+  const Convolution layer = plain({32, 32, 1, 1}, {0, 0});
+  const at::Tensor input = random({1, 32, 8, 8});
+  EXPECT_FALSE(kernels::convolve(input, layer, kPairs).allclose(reference(input, layer), 0, 1e-3));
+}
+
+TEST_P(ConvolutionKernels, WideLinesAreReadInPlaceWithAnyStrideAndPadding) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const int64_t inputs = one_of({1, 3, 20});
+    const int64_t side = one_of({1, 2, 5, 7});
+    Convolution convolution =
+        plain({one_of({5, 32, 70}), inputs, between(1, 2), side}, {between(0, 2), between(0, 9)});
+    convolution.stride = {between(1, 2), between(1, 3)};
+    convolution.dilation = {1, one_of({1, 1, 4})};
+    check_with_gradients({2, inputs, 9, between(75, 90)}, convolution, kDirectError);
+  }
+}
+
+TEST_P(ConvolutionKernels, ASumMayTakeItsAddendsPlace) {
+  for (const auto& [inputs, kernel] : {std::array<int64_t, 2>{1100, 1}, {40, 3}, {5, 3}}) {
+    const Convolution convolution = plain({75, inputs, kernel, kernel}, {kernel / 2, kernel / 2});
+    const at::Tensor input = random({1, inputs, 20, 20});
+    const at::Tensor sum = kernels::with_channels_last(random({1, 75, 20, 20}));
+    Convolution unbiased = convolution;
+    unbiased.bias = at::Tensor();
+    const at::Tensor expected = (reference(input, unbiased) + sum).relu();
+    kernels::PackedWeights(convolution.weight, Direction::kGather, true)
+        .apply(input, present(convolution.geometry(input.sizes())),
+               {.addend = kernels::rows_of(sum), .activation = {.low = 0}}, sum);
+    expect_close(sum, expected, "output", 2 * kWinogradError);
+  }
 }
 
 TEST_P(ConvolutionKernels, WideLayersAreSummedInPieces) {

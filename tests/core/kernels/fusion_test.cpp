@@ -111,8 +111,9 @@ TEST_F(Fusion, AReplayGivesTheModelsOutputsForEachShape) {
   const Record batch = images({1, 18, 8, 8});
   ASSERT_NE(predictor.plan_for(batch), nullptr);
   EXPECT_EQ(predictor.plan_for(batch), predictor.plan_for(batch));
-  // Counted from the fixture, line by line: 1 + 2 + 1 + 1 + 3 + 3 + 3 + 4 + 3 + 2 + 2 + 3 + 2.
-  EXPECT_EQ(predictor.plan_for(batch)->action_count(), 30);
+  // One puts the image's channels last. The rest are counted from the fixture, line by line: 1 + 2
+  // + 1 + 1 + 3 + 3 + 3 + 4 + 3 + 2 + 2 + 3 + 2.
+  EXPECT_EQ(predictor.plan_for(batch)->action_count(), 31);
 }
 
 TEST_F(Fusion, AnActivationAScaleAndAShiftJoinAnyLayerBeforeThem) {

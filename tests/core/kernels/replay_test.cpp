@@ -49,6 +49,8 @@ class Replay : public HostTest {
             "_f aten::group_norm _e 24 ~[24] ~[24] 0.001 true",
             "_g aten::max_pool2d _b [3,3] [1,1] [1,1]",
             "_h aten::cat {_e,_f,x,_g,_b} 1",
+            convolution("_n", "_b", 16, 24, 3),
+            "alone aten::group_norm _n 16 ~[16] ~[16] 0.001 true",
             convolution("joined", "_h", 32, 112, 3),
             convolution("normed", "_f", 16, 24, 1),
             "_i aten::permute joined [0,2,3,1]",
@@ -178,6 +180,29 @@ TEST_F(Replay, NoViewIsOverwrittenAndNoOutputByALaterPass) {
   const Record second = predictor.forward(images({1, 4, 6, 6}, 2));
   EXPECT_LT(error_of(first, network.forward(images({1, 4, 6, 6}, 1), {})), 1e-5);
   EXPECT_LT(error_of(second, network.forward(images({1, 4, 6, 6}, 2), {})), 1e-5);
+}
+
+TEST_F(Replay, ASumTakesItsAddendsPlaceOnlyIfNothingElseNeedsThat) {
+  const Record batch = images({1, 4, 40, 40});
+  const auto arena_with = [&](const std::string& before, const std::string& after) {
+    const Model& network =
+        scripted({convolution("_a", "x", 32, 4, 1), before, convolution("_b", "x", 32, 4, 3),
+                  "_c aten::add.Tensor _b _a", "y aten::mul.Tensor _c " + after});
+    const Predictor predictor(network);
+    EXPECT_LT(error_of(predictor.forward(batch), network.forward(batch, {})), 1e-5) << before;
+    return static_cast<double>(predictor.plan_for(batch)->arena_bytes()) / (32 * 40 * 40 * 4);
+  };
+  EXPECT_LT(arena_with("_other aten::neg _a", "_other"), 1.5);
+  EXPECT_GE(arena_with("_other aten::neg _a", "_a"), 2);
+  arena_with("_view aten::slice.Tensor _a 1 0 1", "_view");
+  arena_with("output aten::slice.Tensor _a 1 0 1", "_c");
+}
+
+TEST_F(Replay, ASoftmaxOverAnyAxisIsLibTorchs) {
+  const Model& network = scripted({"rows aten::softmax.int x -1", "_t aten::transpose.int x 1 3",
+                                   "turned aten::softmax.int _t 3", "down aten::softmax.int x 2"});
+  const Record batch = images({2, 4, 130, 37});
+  EXPECT_LT(error_of(Predictor(network).forward(batch), network.forward(batch, {})), 1e-6);
 }
 
 TEST_F(Replay, PassesOnSeveralThreadsKeepApartInEachPrecision) {

@@ -91,6 +91,37 @@ void decode(const CodedRows& given, Rows to, int64_t rows, int64_t columns) {
   });
 }
 
+/// From the upper halves of two vectors' bits.
+template <class Bits>
+HWY_INLINE Vector paired(Bits first, Bits second) {
+  return hn::BitCast(
+      kTag, hn::Or(hn::ShiftRight<16>(first), hn::And(second, hn::Set(kBits, 0xFFFF0000))));
+}
+
+void pair_rows(ConstRows from, Rows to, int64_t rows, int64_t columns, int64_t distance) {
+  for (int64_t group = 0; group < rows; group += 2 * distance) {
+    for (int64_t first = group; first < group + distance; ++first) {
+      for_each_part(columns, [&](auto part) HWY_ATTR {
+        const auto bits = [&](int64_t row) HWY_ATTR {
+          return rounded_to_bfloat16(row < rows ? part.load(from[row]) : hn::Zero(kTag));
+        };
+        part.store(paired(bits(first), bits(first + distance)), to[first - group / 2]);
+      });
+    }
+  }
+}
+
+void pair_columns(ConstRows from, Rows to, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; columns % 2 == 1 && row < rows; ++row) to[row][columns / 2] = 0;
+  const CodedRows pairs{reinterpret_cast<uint8_t*>(to.data),
+                        to.pitch * int64_t{sizeof(float)},
+                        Arithmetic::kBFloat16,
+                        1,
+                        0,
+                        nullptr};
+  encode(from, pairs, rows, columns);
+}
+
 void copy_coded(const CodedRows& source, const CodedRows& target, int64_t rows, int64_t bytes) {
   const auto [from, to] = std::pair(source, target);
   const auto copy_by = [&]<size_t kBytes>() HWY_ATTR {

@@ -181,6 +181,11 @@ struct Simd {
   void (*encode)(ConstRows from, const CodedRows& to, int64_t rows, int64_t columns);
   /// Takes no notice of smoothing.
   void (*decode)(const CodedRows& from, Rows to, int64_t rows, int64_t columns);
+  /// In bfloat16: of every 2 * `distance` rows, the first half is paired with the second. Zeros
+  /// fill the last of them. `to` may be `from`.
+  void (*pair_rows)(ConstRows from, Rows to, int64_t rows, int64_t columns, int64_t distance);
+  /// Pairs each row's neighbouring columns, and an odd one with zero. `to` may not be `from`.
+  void (*pair_columns)(ConstRows from, Rows to, int64_t rows, int64_t columns);
   void (*copy_coded)(const CodedRows& from, const CodedRows& to, int64_t rows, int64_t bytes);
 
   // Each has a row for every pixel, tap or point. Filters are a whole number of vectors long.
@@ -215,10 +220,9 @@ struct Simd {
   /// A softmax but for its division, which the second does to any rows, by the moments.
   void (*exponentiate)(const Softmax& softmax);
   void (*divide_by_totals)(const Softmax& softmax);
-  /// These two give bfloat16 in pairs: of every two vectors' worth of columns or of rows, the
-  /// first half is paired with the second. Zeros fill the last two.
+  /// In bfloat16: of every two vectors' worth of columns, the first half is paired with the second.
+  /// Zeros fill the last two.
   void (*exponentiate_to_pairs)(const Softmax& softmax);
-  void (*pair_rows)(ConstRows from, Rows to, int64_t rows, int64_t columns);
   /// A whole softmax, from the moments. Turns its result's gradients into its input's.
   void (*softmax_back)(const Softmax& softmax, Rows gradients);
   void (*gelu)(const float* input, float* output, int64_t count);

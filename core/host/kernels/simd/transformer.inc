@@ -93,13 +93,6 @@ void divide_by_totals(const Softmax& given) {
   }
 }
 
-/// From the upper halves of two vectors' bits.
-template <class Bits>
-HWY_INLINE Vector paired(Bits first, Bits second) {
-  return hn::BitCast(
-      kTag, hn::Or(hn::ShiftRight<16>(first), hn::And(second, hn::Set(kBits, 0xFFFF0000))));
-}
-
 void exponentiate_to_pairs(const Softmax& given) {
   const Softmax task = given;
   const Vector scale = all(task.scale * kLog2OfE);
@@ -125,18 +118,6 @@ void exponentiate_to_pairs(const Softmax& given) {
     };
     if (at < task.columns) hn::StoreU(paired(rest(at), rest(at + kLanes)), kTag, values + at / 2);
     task.moments[2 * row + 1] = 1 / hn::GetLane(hn::SumOfLanes(kTag, total));
-  }
-}
-
-void pair_rows(ConstRows from, Rows to, int64_t rows, int64_t columns) {
-  for (int64_t pair = 0; pair / kLanes * 2 * kLanes < rows; ++pair) {
-    const int64_t first = pair + pair / kLanes * kLanes;
-    for_each_part(columns, [&](auto part) HWY_ATTR {
-      const auto bits = [&](int64_t row) HWY_ATTR {
-        return rounded_to_bfloat16(row < rows ? part.load(from[row]) : hn::Zero(kTag));
-      };
-      part.store(paired(bits(first), bits(first + kLanes)), to[pair]);
-    });
   }
 }
 
