@@ -78,6 +78,14 @@ install_from_wheel() {
   touch "$venv/.complete"
 }
 
+# conda's LibTorch comes with oneDNN as a library, but the wheel keeps its copy to itself.
+add_onednn_to_wheel() {
+  [[ $(uname -m) == x86_64 && ! -e $1/lib/libdnnl.so.3 ]] || return 0
+  { "$venv/bin/pip" install -q --no-deps 'onednn-cpu-gomp==2023.2.*' >&2 &&
+    cp "$venv/lib/libdnnl.so.3" "$1/lib/"; } ||
+    echo "warning: oneDNN could not be installed, so a CPU will not predict in bf16 or int8" >&2
+}
+
 has_gpu() { [[ $(nvidia-smi -L 2>/dev/null) == GPU* ]]; }
 installed() { [[ -e $conda_prefix/.complete || -e $venv/.complete ]]; }
 
@@ -90,4 +98,6 @@ if ! has_gpu; then
   fi
 fi
 [[ -e $venv/.complete ]] || install_from_wheel
-realpath "$venv"/lib/python3*/site-packages/torch
+torch=$(realpath "$venv"/lib/python3*/site-packages/torch)
+add_onednn_to_wheel "$torch"
+echo "$torch"

@@ -59,7 +59,7 @@ wheel_licenses() {
   if [[ -d ${record%/*}/licenses ]]; then
     printf '%s\t%s\n' "$package" "${record%/*}/licenses/"
   else
-    cut -d, -f1 "$record" | sed -nE '\%/(LICENSE|License|NOTICE)[^/]*$%p' | while read -r file; do
+    cut -d, -f1 "$record" | sed -nE '\%/(LICENSE|License|NOTICE|THIRD-PARTY)[^/]*$%p' | while read -r file; do
       printf '%s\t%s\n' "$package" "${root%/*}/$file"
     done
   fi
@@ -73,7 +73,7 @@ licenses() {
   local name record names found
   for name in "${!needed[@]}"; do unlicensed[$name]=1; done
   for record in "${records[@]}"; do
-    names=$(sed -nE 's%^( *"|[^,"]*/)lib/([^/,"]+)[,"].*%\2%p' "$record" |
+    names=$(sed -nE 's%^( *"lib/|[^,"]*/lib/|\.\./\.\./)([^/,"]+)[,"].*%\2%p' "$record" |
       grep -Fx -f <(printf '%s\n' "${!needed[@]}")) || continue
     found=$("$reader" "$record")
     [[ -n $found ]] || continue

@@ -17,6 +17,8 @@ namespace {
 /// Sizes are often powers of two. Without padding, an input and its output would contend for the
 /// same sets of the processor's cache.
 constexpr int64_t kBlockPadding = int64_t{17} * 64;
+/// A larger arena belongs to a long pass, and the work between passes may need its memory.
+constexpr int64_t kMostKeptBytes = int64_t{256} << 20;
 
 std::vector<int64_t> strides_for(at::IntArrayRef sizes, bool channels_last) {
   if (!channels_last) return at::IntArrayRef(c10::contiguous_strides(sizes)).vec();
@@ -28,7 +30,8 @@ std::vector<int64_t> strides_for(at::IntArrayRef sizes, bool channels_last) {
 
 at::Tensor Arenas::take(int64_t bytes) {
   const std::lock_guard lock(mutex_);
-  if (kept_.defined() && kept_.use_count() > 1) return at::empty({bytes}, at::kByte);
+  if (bytes > kMostKeptBytes || (kept_.defined() && kept_.use_count() > 1))
+    return at::empty({bytes}, at::kByte);
   if (!kept_.defined() || kept_.numel() < bytes) {
     kept_.reset();
     kept_ = at::empty({bytes}, at::kByte);
