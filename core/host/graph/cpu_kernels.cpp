@@ -16,9 +16,12 @@ using kernels::Encoding;
 /// The values that the host's own kernels can write into a part of another.
 std::set<int> movable_values(const Recording& recording, const std::vector<Work>& works) {
   std::set<int> values;
-  for (const auto& [step, chain] : works) {
-    if (chain && !chain->on_rows && chain->encoding.is_float()) values.insert(chain->output);
-    if (!chain && max_pooling_of(recording, *step)) values.insert(step->results.front());
+  for (const Work& work : works) {
+    if (!work.chain) {
+      if (max_pooling_of(recording, *work.step)) values.insert(work.step->results.front());
+    } else if (!work.chain->on_rows && work.chain->encoding.is_float()) {
+      values.insert(work.chain->output);
+    }
   }
   return values;
 }
@@ -26,11 +29,12 @@ std::set<int> movable_values(const Recording& recording, const std::vector<Work>
 /// For each value; null if that is no chain, or if the value is an output.
 std::vector<const Chain*> last_users(const Recording& recording, const std::vector<Work>& works) {
   std::vector<const Chain*> users(recording.values.size());
-  for (const auto& [step, chain] : works) {
-    for (const Operand& operand : step->operands) {
-      for (const int value : operand.values) users[value] = chain ? &*chain : nullptr;
+  for (const Work& work : works) {
+    const Chain* const chain = work.chain ? &*work.chain : nullptr;
+    for (const Operand& operand : work.step->operands) {
+      for (const int value : operand.values) users[value] = chain;
     }
-    if (chain && chain->addend != kNoValue) users[chain->addend] = &*chain;
+    if (chain != nullptr && chain->addend != kNoValue) users[chain->addend] = chain;
   }
   for (const Port& port : recording.outputs) users[port.value] = nullptr;
   return users;
@@ -145,7 +149,8 @@ class ActionList {
     return copy_of(chain.input, chain.encoding, chain.on_rows);
   }
 
-  Layer convolution_layer(const Chain& chain, std::shared_ptr<const FoldedConvolution> folded) {
+  Layer convolution_layer(const Chain& chain,
+                          const std::shared_ptr<const FoldedConvolution>& folded) {
     const kernels::Geometry geometry = geometry_of(recording_, chain);
     if (chain.encoding.is_float()) {
       folded->prepare(geometry);

@@ -15,8 +15,13 @@ Plan::Plan(Recording recording, CpuKernels& kernels)
     : recording_(std::move(recording)),
       actions_(kernels.actions_for(recording_)),
       memory_(recording_, actions_),
-      arenas_(&kernels.arenas()) {
+      arenas_(&kernels.arenas()),
+      threads_(kernels::thread_count()) {
   schedule_drops();
+}
+
+bool Plan::fits(const Record& batch) const {
+  return recording_.fits(batch) && (!threads_ || threads_ == kernels::thread_count());
 }
 
 void Plan::schedule_drops() {

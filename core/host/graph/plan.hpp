@@ -15,7 +15,8 @@ class Plan {
   /// With chains fused in the kernels for the CPU, which must outlive it.
   Plan(Recording recording, CpuKernels& kernels);
 
-  bool fits(const Record& batch) const { return recording_.fits(batch); }
+  /// Kernels for the CPU are also chosen for the number of threads that the caller has.
+  bool fits(const Record& batch) const;
   const std::vector<Port>& inputs() const { return recording_.inputs; }
   size_t action_count() const { return actions_.size(); }
   int64_t arena_bytes() const { return memory_.arena_bytes(); }
@@ -30,6 +31,7 @@ class Plan {
   std::vector<std::vector<int>> drops_;  ///< After each action.
   MemoryPlan memory_;
   Arenas* arenas_ = nullptr;
+  std::optional<int64_t> threads_;
 };
 
 }  // namespace toolkit
