@@ -123,6 +123,21 @@ void Calibration::observe(const Step& step, const at::Tensor& input) {
   range = at::stack({at::minimum(range[0], low), at::maximum(range[1], high)});
 }
 
+void Calibration::require_fit(const Recording& recording) const {
+  const std::lock_guard lock(mutex_);
+  bool has_layers = false;
+  for (const Step& step : recording.steps) {
+    if (!watches(recording, step)) continue;
+    if (index_of(identity_of(weight_of(step))) < layers_.size()) return;
+    has_layers = true;
+  }
+  if (has_layers) {
+    throw InputError(
+        "the int8 calibration is of other weights than this network's; calibrate again, from a "
+        "checkpoint that has none");
+  }
+}
+
 std::optional<Quantization> Calibration::of(const Recording& recording, const Step& step) const {
   if (!watches(recording, step)) return std::nullopt;
   const at::Tensor& weight = weight_of(step);

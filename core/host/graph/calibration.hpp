@@ -31,6 +31,8 @@ class Calibration {
   /// Takes note of one input of such a step. Numbers that are not finite are passed over.
   void observe(const Step& step, const at::Tensor& input);
 
+  /// Throws InputError if the recording has such steps, but none of them was ever observed.
+  void require_fit(const Recording& recording) const;
   /// Nothing for a step that stays in floating point.
   std::optional<Quantization> of(const Recording& recording, const Step& step) const;
 

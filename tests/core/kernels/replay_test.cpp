@@ -133,6 +133,9 @@ TEST_F(Replay, ACalibrationSpansAllThatItSawAndKnowsOnlyThoseWeights) {
   EXPECT_EQ(quantization(layer("1.000001")), expected);
   EXPECT_EQ(quantization(layer("1.001")), std::nullopt);
   EXPECT_EQ(quantization(layer("-1")), std::nullopt);
+  const Predictor stranger(layer("2"), {.precision = ComputePrecision::kInt8,
+                                        .calibration = std::make_shared<Calibration>(calibration)});
+  EXPECT_THROW(stranger.forward(batch), InputError);
 
   auto stored = calibration.tensors();
   stored.at("0/range") = stored.at("0/range")[0];
