@@ -14,11 +14,13 @@ namespace {
 using kernels::Encoding;
 
 /// The values that the host's own kernels can write into a part of another.
-std::set<int> movable_values(const Recording& recording, const std::vector<Work>& works) {
+std::set<int> movable_values(const Recording& recording, const std::vector<Work>& works,
+                             const std::vector<Encoding>& encodings) {
   std::set<int> values;
   for (const Work& work : works) {
     if (!work.chain) {
-      if (max_pooling_of(recording, *work.step)) values.insert(work.step->results.front());
+      if (max_pooling_of(recording, *work.step) && encodings[work.step->results.front()].is_float())
+        values.insert(work.step->results.front());
     } else if (!work.chain->on_rows && work.chain->encoding.is_float()) {
       values.insert(work.chain->output);
     }
@@ -78,7 +80,7 @@ class ActionList {
         arithmetic_(arithmetic),
         last_users_(last_users(recording, works)),
         encodings_(encodings_for(recording, works, arithmetic)),
-        destinations_(recording, encodings_, movable_values(recording, works)) {}
+        destinations_(recording, encodings_, movable_values(recording, works, encodings_)) {}
 
   std::vector<Action> take() { return std::move(actions_); }
 
@@ -199,9 +201,9 @@ class ActionList {
   void pool(Action& action, const kernels::Stencil& stencil) const {
     const int to = action.writes.front();
     const Destination destination = destinations_.of(to, true);
-    action.run = [=, from = action.reads.front()](Values& values) {
+    action.run = [=, from = action.reads.front(), encoding = encodings_[to]](Values& values) {
       values[to] = destination.in(values);
-      kernels::max_pool(values[from], stencil, values[to]);
+      kernels::max_pool(values[from], stencil, {values[to], encoding});
     };
     destination.fill_by(action);
   }

@@ -52,6 +52,11 @@ class Wishes {
   std::vector<Encoding> needed_, preferred_;
 };
 
+bool pools_any_encoding(const Recording& recording, const Step& step) {
+  return max_pooling_of(recording, step) &&
+         recording.values[step.results.front()].sizes[1] % 4 == 0;
+}
+
 /// `between` is for what a convolution gives to a sum or a norm.
 void wish_for_inputs(const Chain& chain, const Encoding& between, std::vector<Wishes>& wishes) {
   if (chain.convolution || chain.on_rows) {
@@ -100,9 +105,14 @@ std::vector<Encoding> encodings_for(const Recording& recording, const std::vecto
     Encoding wanted;
     if (concatenates_channels(recording, *step))
       wanted = encodings[step->results.front()] = wishes[step->results.front()].choice(false);
+    if (pools_any_encoding(recording, *step)) wanted = wishes[step->results.front()].choice(false);
     for (const Operand& operand : step->operands) {
       for (const int value : operand.values) wishes[value].prefer(wanted);
     }
+  }
+  for (const Step& step : recording.steps) {
+    if (pools_any_encoding(recording, step))
+      encodings[step.results.front()] = encodings[step.operands[0].values[0]];
   }
   return encodings;
 }

@@ -61,6 +61,14 @@ class TapLines {
   int64_t shares_;  ///< Found once, since a worker thread may be told of another number of threads.
 };
 
+/// Of a narrower tensor without gaps.
+Grid in_places_of_floats(const at::Tensor& tensor) {
+  Grid grid = shape_of(tensor);
+  grid.channels = grid.channels * tensor.element_size() / int64_t{sizeof(float)};
+  grid.rows = {static_cast<float*>(tensor.data_ptr()), grid.channels};
+  return grid;
+}
+
 }  // namespace
 
 void depthwise_convolve(const Grid& input, const Stencil& stencil, const Weights& weights,
@@ -100,14 +108,15 @@ void depthwise_weight_gradient(const Grid& input, const Stencil& stencil, const 
   }
 }
 
-void max_pool(const at::Tensor& input, const Stencil& stencil, const at::Tensor& output) {
+void max_pool(const at::Tensor& input, const Stencil& stencil, const Encoded& output) {
   RECORD_FUNCTION("toolkit::max_pool", {});
-  const at::Tensor source = with_channels_last(input);
-  const Grid from = grid_of(source);
-  const Grid to = grid_of(output);
+  const bool is_float = output.encoding.is_float();
+  const at::Tensor source = is_float ? with_channels_last(input) : without_gaps(input);
+  const Grid from = is_float ? grid_of(source) : in_places_of_floats(source);
+  const Grid to = is_float ? grid_of(output.tensor) : in_places_of_floats(output.tensor);
   const TapLines lines(from, stencil, to);
-  for_each_task(lines.shares(),
-                [&](int64_t share) { lines.visit(share, {}, {}, simd().max_pool); });
+  const auto pool = simd().max_pool.at(static_cast<size_t>(output.encoding.arithmetic));
+  for_each_task(lines.shares(), [&](int64_t share) { lines.visit(share, {}, {}, pool); });
 }
 
 }  // namespace toolkit::kernels

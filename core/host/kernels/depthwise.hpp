@@ -2,8 +2,7 @@
 // weights have one input, and an output a channel.
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
+#include "host/kernels/encoding.hpp"
 #include "host/kernels/filter.hpp"
 #include "host/kernels/patches.hpp"
 
@@ -16,6 +15,8 @@ void depthwise_convolve(const Grid& input, const Stencil& stencil, const Weights
 void depthwise_weight_gradient(const Grid& input, const Stencil& stencil, const Grid& gradient,
                                const Weights& result);
 
-void max_pool(const at::Tensor& input, const Stencil& stencil, const at::Tensor& output);
+/// The input has the output's encoding. Unless that is float32, the output has no gaps, and the
+/// channels are a multiple of 4.
+void max_pool(const at::Tensor& input, const Stencil& stencil, const Encoded& output);
 
 }  // namespace toolkit::kernels

@@ -4,8 +4,10 @@
 #include <ATen/ops/gelu.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/max_pool2d.h>
 #include <ATen/ops/silu.h>
 
+#include "host/kernels/depthwise.hpp"
 #include "host/kernels/layer_norm.hpp"
 #include "kernel_test.hpp"
 
@@ -186,6 +188,19 @@ TEST_P(NarrowKernels, BFloat16IsRoundedAsLibTorchRoundsIt) {
   const at::Tensor ours = kernels::empty_channels_last(numbers.sizes()).to(at::kBFloat16);
   kernels::convert({numbers}, {ours, {Arithmetic::kBFloat16}});
   EXPECT_TRUE(ours.allclose(numbers.to(at::kBFloat16), 0, 0, /*equal_nan=*/true));
+}
+
+TEST_P(NarrowKernels, PoolingIsExactInAnyEncoding) {
+  for (int trial = 0; trial < 20; ++trial) {
+    const Encoding encoding = random_encoding();
+    const at::Tensor input = encoded(random_batch({2, one_of({4, 24, 68}), 5, 7}) - 1, encoding);
+    const at::Tensor expected = at::max_pool2d(input.to(at::kFloat), {2, 1});
+    const at::Tensor output = kernels::empty_channels_last(expected.sizes()).to(encoding.type());
+    kernels::max_pool(
+        input, {.size = {1, 2, 7}, .taps = {{0, 0, 0}, {0, 1, 0}}, .input_stride = {1, 2, 1}},
+        {output, encoding});
+    EXPECT_TRUE(output.to(at::kFloat).equal(expected));
+  }
 }
 
 TEST_P(NarrowKernels, LayerNormWritesAnyEncoding) {

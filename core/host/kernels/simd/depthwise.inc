@@ -61,15 +61,35 @@ void add_depthwise_gradient(const TapLine& line) {
   });
 }
 
+HWY_INLINE Vector larger(Vector x, Vector best) {
+  return hn::IfThenElse(hn::Or(x > best, hn::IsNaN(x)), x, best);
+}
+
+HWY_INLINE Vector larger_pairs(Vector x, Vector best) {
+  const auto half = [](Vector pair, bool second) HWY_ATTR {
+    const auto bits = hn::BitCast(kBits, pair);
+    return hn::BitCast(
+        kTag, second ? hn::And(bits, hn::Set(kBits, 0xFFFF0000)) : hn::ShiftLeft<16>(bits));
+  };
+  return paired(hn::BitCast(kBits, larger(half(x, false), half(best, false))),
+                hn::BitCast(kBits, larger(half(x, true), half(best, true))));
+}
+
+HWY_INLINE Vector larger_bytes(Vector x, Vector best) {
+  constexpr hn::Repartition<uint8_t, decltype(kTag)> kBytes;
+  return hn::BitCast(kTag, hn::Max(hn::BitCast(kBytes, x), hn::BitCast(kBytes, best)));
+}
+
+/// `kLeast` is the bits of the least numbers that fit a float's place.
+template <Vector (*kLarger)(Vector, Vector), uint32_t kLeast>
 void max_pool(const TapLine& given) {
   const TapLine line = given;
   for (int64_t place = 0; place < line.places; ++place) {
     for_each_part(line.channels, [&](auto part) HWY_ATTR {
-      Vector best = all(-std::numeric_limits<float>::infinity());
+      Vector best = hn::BitCast(kTag, hn::Set(kBits, kLeast));
       for (const Tap& tap : line.taps) {
-        if (place < tap.begin || place >= tap.end) continue;
-        const Vector x = part.load(tap.input[place - tap.begin]);
-        best = hn::IfThenElse(hn::Or(x > best, hn::IsNaN(x)), x, best);
+        if (place >= tap.begin && place < tap.end)
+          best = kLarger(part.load(tap.input[place - tap.begin]), best);
       }
       part.store(best, line.out[place]);
     });

@@ -209,8 +209,9 @@ struct Simd {
   void (*depthwise)(const TapLine& line);
   /// Adds the line's part of the gradient to the taps' weights.
   void (*add_depthwise_gradient)(const TapLine& line);
-  /// Takes no notice of the weights or the finish. A NaN wins, as it does in LibTorch.
-  void (*max_pool)(const TapLine& line);
+  /// Takes no notice of the weights or the finish. A NaN wins, as it does in LibTorch. There is one
+  /// for each Arithmetic, whose numbers fill the floats' places.
+  std::array<void (*)(const TapLine& line), 3> max_pool;
 
   void (*blend)(const Blend& blend, float* out);
   /// Adds to the cells' gradients, and writes each factor's.
