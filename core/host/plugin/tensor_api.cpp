@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include <ATen/ops/empty.h>
+#include <sys/mman.h>
 
 #include "host/ops/deferred.hpp"
 #include "host/ops/observer.hpp"
@@ -12,6 +13,22 @@
 
 namespace toolkit {
 namespace {
+
+/// As a memset, unlike at::zeros, this need not first read the memory into the cache. A huge
+/// block's pages are given back instead, so that they take no memory until they are written.
+void zero_memory(std::byte* data, size_t bytes) {
+  constexpr size_t kHugeBytes = size_t{512} << 20;
+  constexpr size_t kPage = size_t{2} << 20;
+  void* first_page = data;
+  size_t rest = bytes;
+  if (bytes >= kHugeBytes && std::align(kPage, kPage, first_page, rest) != nullptr &&
+      ::madvise(first_page, rest - rest % kPage, MADV_DONTNEED) == 0) {
+    std::fill_n(data, bytes - rest, std::byte{});
+    std::fill_n(data + bytes - rest % kPage, rest % kPage, std::byte{});
+    return;
+  }
+  std::fill_n(data, bytes, std::byte{});
+}
 
 constexpr std::array<std::pair<tk_dtype, at::ScalarType>, 11> kTypes{{
     {TK_BOOL, at::kBool},
@@ -74,8 +91,7 @@ const tk_tensor_api kTensorApi{
           return guarded(context, [&] {
             at::Tensor made = at::empty(at::IntArrayRef(shape, rank), to_scalar_type(dtype));
             *data = made.mutable_data_ptr();
-            // As a memset, unlike at::zeros, this need not first read the memory into the cache.
-            std::fill_n(static_cast<std::byte*>(*data), made.nbytes(), std::byte{});
+            zero_memory(static_cast<std::byte*>(*data), made.nbytes());
             *tensor = to_handle(std::move(made));
           });
         },

@@ -61,6 +61,8 @@ std::optional<tk::Record> read_if_large(const std::string& path) {
   }
   if (TiffFile::begins({reinterpret_cast<const unsigned char*>(start.data()), start.size()}))
     return read_tiff_image(TiffFile(path));
+  if (start.starts_with("BM") && common::fs::file_size(path) >= size_t{1} << 30)
+    throw tk::BadInput(path, ": a BMP file must be under 1 GiB; save it as TIFF or PNG");
   if (!std::ranges::any_of(std::array{"\x89PNG", "BM", "P5", "P6"},
                            [&](const char* mark) { return start.starts_with(mark); })) {
     return std::nullopt;
