@@ -34,7 +34,7 @@ ffmpeg::Owned<AVCodecContext> make_encoder() {
   for (const auto& [key, value] : {std::pair{"preset", "ultrafast"},
                                    {"x264-params", "deblock=0,0"},
                                    {"tune", "zerolatency"},
-                                   {"crf", "21"}})
+                                   {"crf", "23"}})
     av_opt_set(encoder->priv_data, key, value, 0);
   encoder->thread_count = 1;
   return encoder;

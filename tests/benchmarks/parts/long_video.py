@@ -29,7 +29,7 @@ TINY = replace(DETECTOR, flags=DETECTOR.flags + SHRUNK, variant="-tiny")
 
 
 def measure(options):
-    video = write_video(options.scratch, "160x90", SECONDS)
+    video = write_video(options.scratch, "160x90", "100k", SECONDS)
     print_head(
         "Resident MiB over a video", "Flags", "Frames", "Second tenth", "Ninth tenth", "Most"
     )
