@@ -14,7 +14,7 @@ SHORT_SECONDS, LONG_SECONDS = 1, 9
 SIZES = {"854x480": "2M", "1280x720": "4M"}  # With a camera's bits a second.
 PASSES_A_TURN = 50
 # Untrained weights pass no usual threshold, and would leave nothing to draw or to write.
-BUSY = settings("predict.score_threshold=0", "codec.max_detections=20")
+BUSY = settings("predict.score_threshold=0.001", "codec.max_detections=20")
 DETECTOR = replace(WORKS["dfine"], flags=WORKS["dfine"].flags + BUSY, variant="-busy")
 
 
