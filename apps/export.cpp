@@ -15,8 +15,12 @@ Flags export_flags() {
   return flags +
          Flags{
              {"out", "FILE.onnx", "the file to write"},
+             {"precision", "fp32|fp16|int8",
+              "of the weights and the layers; int8 needs a calibrated checkpoint"},
+             {"resize", "", "take images of any size, and answer in their pixels"},
+             {"no-nms", "", "give all of a detector's boxes, with a score for each class"},
              {"raw", "", "the bare network, without normalisation and decoding"},
-             {"batch-size", "N", "fix the batch size, which is otherwise free"},
+             {"batch-size", "N", "fix the batch size, which is otherwise free, or 1 in int8"},
              {"input-size", "N[,N,N]", "fix the input's size, or change it", "input_size"},
              {"score-threshold", "X", "report only what scores above X", "predict.score_threshold"},
              {"classes", "A,B", "report only these classes", "predict.classes"}} +
@@ -33,12 +37,22 @@ std::string describe_shapes(const char* label, const Json& shapes) {
   return lines;
 }
 
+ExportPrecision file_precision(const Arguments& arguments) {
+  const std::string name = arguments.has("precision") ? arguments.value("precision") : "fp32";
+  if (name == "fp32") return ExportPrecision::kFloat32;
+  if (name == "fp16") return ExportPrecision::kFloat16;
+  if (name == "int8") return ExportPrecision::kInt8;
+  throw InputError("--precision must be fp32, fp16 or int8, not '{}'", name);
+}
+
 void run(const Invocation& invocation) try {
   const Arguments arguments = parse_with_aliases(invocation, plugin_aliases(invocation));
   arguments.allow_positional(0);
   const NetworkSource source = network_source(invocation, arguments);
   if (!arguments.has("out")) throw InputError("name the file to write with --out FILE.onnx");
-  arguments.forbid_with("raw", {"score-threshold", "classes"});
+  arguments.forbid_with("raw", {"score-threshold", "classes", "resize", "no-nms"});
+  arguments.forbid_with("no-nms", {"score-threshold"});
+  const ExportPrecision precision = file_precision(arguments);
 
   const std::string shown = public_form(arguments.value("out"));
   for (const char* flag : {"checkpoint", "weights"}) {
@@ -52,7 +66,10 @@ void run(const Invocation& invocation) try {
       invocation.session, source,
       {.out = out.local(),
        .raw = arguments.has("raw"),
-       .batch_size = arguments.has("batch-size") ? arguments.number("batch-size", 1) : 0});
+       .batch_size = arguments.has("batch-size") ? arguments.number("batch-size", 1) : 0,
+       .nms = !arguments.has("no-nms"),
+       .resizes = arguments.has("resize"),
+       .precision = precision});
   out.deliver();
   invocation.console.print(fmt::format("Wrote {}\n{}{}", shown,
                                        describe_shapes("input", result["inputs"]),

@@ -94,10 +94,10 @@ gtest_discover_tests(end_to_end_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 
 
 toolkit_use_headers(test_pch test_support unit_tests end_to_end_tests)
 
-# These hold exported files against ONNX Runtime, and shards against webdataset.
+# These hold exported files against ONNX Runtime, OpenVINO and OpenCV, and shards against webdataset.
 foreach(suite command_test.Command hub_test.HubFolders models_test.Models
     operations_test.Operations predictions_test.Predictions predictions_test.RealPhotos
-    shards_test.WebDataset)
+    precision_test.Precisions resizing_test.Resizing shards_test.WebDataset)
   string(REGEX REPLACE ".*[.]" "Export." name ${suite})
   add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/export/python.sh" -m unittest ${suite}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/export")

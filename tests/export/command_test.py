@@ -62,6 +62,12 @@ class Command(ExportTest):
             ("--out m.onnx --batch-size 0", "--batch-size"),
             ("--out m.onnx --input-size 4,4,4,4", "input_size must be one size"),
             ("--out m.onnx --raw --classes a", "does not go with --raw"),
+            ("--out m.onnx --raw --resize", "does not go with --raw"),
+            ("--out m.onnx --no-nms --score-threshold 0.5", "does not go with --no-nms"),
+            ("--out m.onnx --no-nms", "--no-nms is for detectors"),
+            ("--out m.onnx --resize --input-size 8", "no transform that resizes"),
+            ("--out m.onnx --precision bf16", "must be fp32, fp16 or int8, not 'bf16'"),
+            ("--out m.onnx --precision int8", "toolkit-eval"),
             ("--out m.onnx --score-threshold 0.5", "has no such filter"),
         ):
             self.assertIn(message, self.error_of(f"export {self.network} {flags}"))

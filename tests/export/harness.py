@@ -1,14 +1,16 @@
-"""Runs the commands as a user would, and exported files in ONNX Runtime."""
+"""Runs the commands as a user would, and exported files in ONNX Runtime, OpenVINO and OpenCV."""
 
 import json
 import os
 import shlex
 import struct
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
@@ -19,6 +21,8 @@ DATA = Path(os.environ.get("TOOLKIT_TEST_DATA", ""))
 needs_real_data = unittest.skipIf(Path() == DATA, "TOOLKIT_TEST_DATA is not set")
 
 onnxruntime.disable_telemetry_events()
+cv2.setNumThreads(1)
+sys.modules["openvino_telemetry"] = None  # OpenVINO then takes a stub, which sends nothing.
 
 
 def noise(*shape):
@@ -29,6 +33,7 @@ class Exported:
     """A file that has passed onnx.checker, shape inference included."""
 
     def __init__(self, path):
+        self.path = str(path)
         onnx.checker.check_model(path, full_check=True)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -41,6 +46,28 @@ class Exported:
     def __call__(self, images):
         results = self.session.run(None, {"image": images.astype(np.float32)})
         return dict(zip(self.shapes, results, strict=True))
+
+    def compiled_by_openvino(self):
+        import openvino
+
+        # Its default is bfloat16 where the processor has it.
+        options = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+        return openvino.Core().compile_model(self.path, "CPU", options)
+
+    def runtimes(self):
+        """By its name, a function for each runtime that does what calling this does."""
+        compiled = self.compiled_by_openvino()
+        net = cv2.dnn.readNetFromONNX(self.path)
+
+        def in_openvino(images):
+            results = compiled(images.astype(np.float32))
+            return {name: results[name] for name in self.shapes}
+
+        def in_opencv(images):
+            net.setInput(images.astype(np.float32))
+            return dict(zip(self.shapes, net.forward(list(self.shapes)), strict=True))
+
+        return {"ONNX Runtime": self, "OpenVINO": in_openvino, "OpenCV": in_opencv}
 
 
 class ExportTest(unittest.TestCase):
@@ -99,6 +126,12 @@ class ExportTest(unittest.TestCase):
         rms = np.sqrt(np.mean(ours**2))
         self.assertGreater(rms, 0, name)
         self.assertLessEqual(np.abs(theirs - ours).max(), 1e-3 * rms, name)
+
+    def assert_same_in_each_runtime(self, exported, images):
+        expected = exported(images)
+        for runtime, run in exported.runtimes().items():
+            for name, output in run(images).items():
+                self.assert_close(output, expected[name], f"{name} in {runtime}")
 
     def assert_raw_matches(self, network, *shapes):
         """Holds the bare network's file against toolkit-predict --raw, at each shape."""

@@ -1,4 +1,4 @@
-"""A Hugging Face folder gives the same boxes and masks in toolkit-predict and in ONNX Runtime."""
+"""A Hugging Face folder gives the same boxes and masks in toolkit-predict and in each runtime."""
 
 import json
 
@@ -23,7 +23,7 @@ def decoded(run_lengths):
     return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(run_lengths["size"][::-1]).T
 
 
-class HubFolders(PredictionTest):
+class HubTest(PredictionTest):
     def write_folder(self, name):
         """One of the parity tests' small networks, with random weights."""
         golden = json.loads((SOURCE / f"tests/parity/{name}.json").read_text())
@@ -42,6 +42,8 @@ class HubFolders(PredictionTest):
             tensors[key] = values.astype(np.float32)
         self.write_weights(tensors, "hub/model.safetensors")
 
+
+class HubFolders(HubTest):
     def assert_found(self, fields, expected):
         names = [CLASSES[label] for label in fields["labels"]]
         found = zip(names, fields["scores"], fields["boxes"], strict=True)
@@ -62,17 +64,32 @@ class HubFolders(PredictionTest):
         graph = onnx.load(self.folder / "model.onnx").graph
         used = {name for node in graph.node for name in node.input}
         self.assertEqual({tensor.name for tensor in graph.initializer} - used, set())
+        runtimes = exported.runtimes().values()
         for shape in shapes:
             images = pixels(*shape)
             images[0] //= 2
             for i, image in enumerate(images):
                 self.write_picture(f"{i}.png", image)
             every = self.results(" ".join([network, *(f"{i}.png" for i in range(len(images)))]))
-            outputs = exported(images)
-            self.assertEqual(outputs.pop("count").tolist(), [queries] * len(images))
-            for i in range(len(images)):
-                expected = [box for box in every if box["image_id"] == i]
-                self.assert_found({key: rows[i] for key, rows in outputs.items()}, expected)
+            for outputs in (run(images) for run in runtimes):
+                self.assertEqual(outputs.pop("count").tolist(), [queries] * len(images))
+                for i in range(len(images)):
+                    expected = [box for box in every if box["image_id"] == i]
+                    self.assert_found({key: rows[i] for key, rows in outputs.items()}, expected)
+
+        # Without NMS, the caller ranks the queries.
+        candidates = self.export("--checkpoint hub --no-nms")(images[:1])
+        (scores,) = candidates.pop("scores")
+        self.assertEqual(scores.shape, (queries, len(CLASSES)))
+        self.assertTrue(scores.all())
+        if exported.metadata["codec"]["scores"] == "softmax":
+            scores *= scores == scores.max(axis=1, keepdims=True)
+        rows, labels = np.divmod(np.argsort(-scores, axis=None)[:queries], len(CLASSES))
+        best = {key: field[0, rows] for key, field in candidates.items()}
+        self.assert_found(
+            best | {"labels": labels, "scores": scores[rows, labels]},
+            [box for box in every if box["image_id"] == 0],
+        )
 
     def test_dfine(self):
         self.check("dfine", 12, (3, 3, 64, 96))

@@ -3,7 +3,7 @@
 import json
 
 import onnx
-from harness import SOURCE, ExportTest
+from harness import SOURCE, ExportTest, noise
 
 SMALL = "--batch-size 2 --set dataset.train=4 --set dataset.val=1 --set dataset.test=1"
 
@@ -37,6 +37,7 @@ class Models(ExportTest):
         exported = self.assert_raw_matches(network, (1, 3, 64, 32), (6, 3, 64, 32))
         self.assertEqual(exported.input_shape, ["batch", 3, 64, 32])
         self.assertEqual({shape[0] for shape in exported.shapes.values()}, {"batch"})
+        self.assert_same_in_each_runtime(exported, noise(2, 3, 64, 32))
 
     def test_the_unet_takes_any_multiple_with_each_norm(self):
         for norm in ("batch", "instance", "group"):
@@ -50,6 +51,7 @@ class Models(ExportTest):
                     exported.shapes, {"logits": ["batch", 3, "depth", "height", "width"]}
                 )
                 self.assertEqual(exported.metadata["size_multiple"], 4)
+                self.assert_same_in_each_runtime(exported, noise(2, 1, 8, 12, 16))
             with self.subTest(norm=norm, axes=2):
                 self.setUp()
                 network = self.train(f"{flags} --dataset synthetic_masks --set dataset.size=32")
@@ -61,7 +63,8 @@ class Models(ExportTest):
                 self.setUp()
                 flags = f"--plugin nnunet {SMALL} --set dataset.size=16 --set model.features=4,8,8"
                 network = self.train(f"{flags} --set model.encoder={encoder}")
-                self.assert_raw_matches(network, (1, 1, 8, 12, 16), (2, 1, 20, 8, 8))
+                exported = self.assert_raw_matches(network, (1, 1, 8, 12, 16), (2, 1, 20, 8, 8))
+                self.assert_same_in_each_runtime(exported, noise(2, 1, 8, 12, 16))
 
     def test_a_network_is_made_of_the_plain_nodes_that_runtimes_fuse(self):
         network = self.train(f"--plugin ssd_resnet34 {SMALL} --set input_size=32", steps=1)

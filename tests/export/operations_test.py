@@ -123,6 +123,7 @@ _best aten::argmax x 1 true
 gathered aten::gather x 1 _best
 one_hot aten::one_hot _best 5
 by_area aten::div.Tensor x x@2*x@3
+sizes aten::_shape_as_tensor x
 """
 
 REDUCTIONS = """

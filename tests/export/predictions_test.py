@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import itertools
 import json
 
 import cv2
@@ -10,6 +11,8 @@ import numpy as np
 from harness import DATA, SOURCE, ExportTest, needs_real_data, noise
 
 SMALL = "--batch-size 2 --set dataset.train=4 --set dataset.val=1 --set dataset.test=1"
+# At the usual rate, scores stay so close to the prior that rounding decides their order.
+TINY_SSD = f"--plugin ssd_resnet34 {SMALL} --set input_size=32,48 --lr 0.15"
 
 
 def pixels(*shape):
@@ -60,9 +63,7 @@ class Predictions(PredictionTest):
         np.testing.assert_array_equal(self.export(network)(images)["mask"][0, 0] > 0, expected)
 
     def test_a_detector_gives_each_image_its_boxes_and_pads_the_rest(self):
-        # At the usual rate, scores stay so close to the prior that rounding decides their order.
-        training = f"--plugin ssd_resnet34 {SMALL} --set input_size=32,48 --lr 0.15"
-        network = self.train(training, steps=6)
+        network = self.train(TINY_SSD, steps=6)
         images = pixels(3, 3, 32, 48)
         for i, image in enumerate(images):
             self.write_picture(f"{i}.png", image)
@@ -85,10 +86,11 @@ class Predictions(PredictionTest):
             ),
         ):
             exported = self.export(f"{network} {flags}")
-            outputs = exported(images)
+            every_runtimes = [run(images) for run in exported.runtimes().values()]
             expected = self.results(f"{network} 0.png 1.png 2.png {flags}")
             self.assertIn(len(expected), total)
-            for i, count in enumerate(outputs["count"]):
+            for outputs, i in itertools.product(every_runtimes, range(3)):
+                count = outputs["count"][i]
                 names = [exported.metadata["classes"][k] for k in outputs["labels"][i, :count]]
                 self.assert_same_boxes(
                     list(zip(names, outputs["scores"][i], outputs["boxes"][i], strict=False)),
@@ -100,12 +102,35 @@ class Predictions(PredictionTest):
                 self.assertFalse(outputs["scores"][i, count:].any())
 
         exported = self.export(f"{network} --score-threshold 1")
-        self.assertEqual(exported(images)["count"].tolist(), [0, 0, 0])
+        for run in exported.runtimes().values():
+            self.assertEqual(run(images)["count"].tolist(), [0, 0, 0])
         self.assertEqual(exported.shapes["boxes"], ["batch", 100, 4])
         self.assertEqual(exported.metadata["input_size"], [32, 48])
         self.assertEqual([it["use"] for it in exported.metadata["preprocessing"]], ["resize"])
         error = self.error_of(f"export {network} --set codec.compat_nms=true --out m.onnx")
         self.assertIn("codec.compat_nms=false", error)
+
+    def test_without_nms_a_caller_that_suppresses_gets_the_same_boxes(self):
+        network = self.train(TINY_SSD, steps=6)
+        image = pixels(3, 32, 48)
+        self.write_picture("x.png", image)
+        flags = "--score-threshold 0 --set codec.max_detections=20"
+        expected = self.results(f"{network} x.png {flags}")
+        exported = self.export(f"{network} --no-nms")
+        self.assertEqual(list(exported.shapes), ["boxes", "scores"])
+        for run in exported.runtimes().values():
+            (boxes,), (scores,) = run(image[None]).values()
+            rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
+            found = [
+                (name, own[i], boxes[i])
+                for name, own in zip(exported.metadata["classes"], scores.T, strict=True)
+                for i in cv2.dnn.NMSBoxes(rectangles.tolist(), own.tolist(), 0, 0.6)
+            ]
+            self.assert_same_boxes(sorted(found, key=lambda box: -box[1])[:20], expected)
+
+        first = exported.metadata["classes"][0]
+        scores = self.export(f"{network} --no-nms --classes {first}")(image[None])["scores"]
+        self.assertEqual(scores.any(axis=(0, 1)).tolist(), [True, False, False])
 
     def test_a_binary_mask(self):
         network = self.train(f"--plugin pranet {SMALL} --set input_size=32")
@@ -136,9 +161,10 @@ class Predictions(PredictionTest):
                 ours = np.load(self.folder / "found/v.npy")
                 self.assertGreater(len(np.unique(ours)), 1)
                 # The second sample must not change the first one's statistics.
-                theirs = exported(np.stack([volume, 0 * volume])[:, None])["mask"][0, 0]
-                self.assertEqual(theirs.shape, ours.shape)
-                self.assertLess(np.mean(theirs != ours), 1e-3)
+                for run in exported.runtimes().values():
+                    theirs = run(np.stack([volume, 0 * volume])[:, None])["mask"][0, 0]
+                    self.assertEqual(theirs.shape, ours.shape)
+                    self.assertLess(np.mean(theirs != ours), 1e-3)
 
     def test_a_shallow_network_takes_every_size(self):
         network = self.train(
@@ -197,7 +223,10 @@ class Predictions(PredictionTest):
             flags = f"{network} --set codec.integral={integral} --set codec.flip_test={flip}"
             (pose,) = self.results(f"{flags} x.png --detector boxes.json", "alphapose-results.json")
             crops = np.stack([image[:, :160, :160], image[:, 20:180, 20:180]])
-            joints = self.export(flags)(crops)["keypoints"][1]
+            exported = self.export(flags)
+            if integral != "none":  # This network's peaks are ties, which rounding decides.
+                self.assert_same_in_each_runtime(exported, crops)
+            joints = exported(crops)["keypoints"][1]
             ours = np.float32(pose["keypoints"]).reshape(-1, 3)
             # The file counts from pixel centres.
             np.testing.assert_allclose(joints[:, :2] + 19.5, ours[:, :2], rtol=0, atol=1e-3)
@@ -214,7 +243,9 @@ class Predictions(PredictionTest):
             flags = f"{network} --set codec.flip_test={flip}"
             (pose,) = self.results(f"{flags} x.png --detector boxes.json", "alphapose-results.json")
             crops = np.stack([image[:, :64, :64], image[:, 20:84, 20:84]])
-            joints = self.export(flags)(crops)["keypoints"][1]
+            exported = self.export(flags)
+            self.assert_same_in_each_runtime(exported, crops)
+            joints = exported(crops)["keypoints"][1]
             ours = np.float32(pose["keypoints"]).reshape(-1, 3)
             np.testing.assert_allclose(joints[:, :2] + 19.5, ours[:, :2], rtol=0, atol=1e-2)
             self.assert_close(joints[:, 2], ours[:, 2])

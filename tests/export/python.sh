@@ -10,7 +10,7 @@ mkdir -p "${venv%/*}"
   flock 9
   # The copy is made last, so an interrupted install is redone.
   cmp -s "$here/requirements.txt" "$venv/requirements.txt" && exit
-  echo "Installing ONNX Runtime and webdataset into $venv" >&2
+  echo "Installing ONNX Runtime, OpenVINO, OpenCV and webdataset into $venv" >&2
   python3 -m venv --clear "$venv"
   "$venv/bin/pip" install -q --disable-pip-version-check -r "$here/requirements.txt"
   cp "$here/requirements.txt" "$venv/"

@@ -24,6 +24,12 @@ Wire per_channel(Site& site, const char* name, double fallback) {
              : site.graph.constant(at::full({channels_of(site)}, fallback, site.dtype()));
 }
 
+Wires layer_operands(Site& site) {
+  Wires inputs{site.tensor(), site.tensor("weight")};
+  if (site.has("bias")) inputs.push_back(site.tensor("bias"));
+  return inputs;
+}
+
 Wires convolution(Site& site) {
   const int64_t axes = site.rank("weight") - 2;
   if (site.rank() != axes + 2) site.refuse("without a batch dimension");
@@ -38,19 +44,28 @@ Wires convolution(Site& site) {
                         {"group", site.integer("groups")}};
   const bool transposed = site.has("transposed") && site.flag("transposed");
   if (transposed) attributes.emplace_back("output_padding", site.integers("output_padding", axes));
-  Wires inputs{site.tensor(), site.tensor("weight")};
-  if (site.has("bias")) inputs.push_back(site.tensor("bias"));
+  Wires inputs = site.quantized_operands();
+  if (inputs.empty()) inputs = layer_operands(site);
   return {site.graph.node(transposed ? "ConvTranspose" : "Conv", inputs, attributes)};
 }
 
 Wires linear(Site& site) {
   Graph& graph = site.graph;
-  Wires inputs{site.tensor(), site.tensor("weight")};
-  if (site.rank() == 2 && site.rank("weight") == 2) {
-    if (site.has("bias")) inputs.push_back(site.tensor("bias"));
-    return {graph.node("Gemm", inputs, {{"transB", 1}})};
+  Wires factors = site.quantized_operands();
+  if (!factors.empty() && site.has("bias")) {
+    // Of a product and a sum, ONNX Runtime would make one Gemm, and run that in floating point.
+    return {graph.node("Sub",
+                       {graph.node("MatMul", factors), graph.node("Neg", {site.tensor("bias")})})};
   }
-  const Wire product = graph.node("MatMul", {inputs[0], graph.node("Transpose", {inputs[1]})});
+  if (factors.empty()) {
+    const bool is_matrix = site.rank("weight") == 2;
+    if (is_matrix && site.rank() == 2)
+      return {graph.node("Gemm", layer_operands(site), {{"transB", 1}})};
+    factors = {site.tensor(), site.tensor("weight")};
+    // OpenCV 4 does not know the default order.
+    if (is_matrix) factors[1] = graph.node("Transpose", {factors[1]}, {{"perm", Ints{1, 0}}});
+  }
+  const Wire product = graph.node("MatMul", factors);
   return {site.has("bias") ? graph.node("Add", {product, site.tensor("bias")}) : product};
 }
 
@@ -103,20 +118,26 @@ Wires batch_norm(Site& site) {
                       {{"epsilon", site.real("eps")}})};
 }
 
+/// OpenCV 5.1 cannot normalise a volume in the layout that its convolutions give. An Identity makes
+/// it leave that layout, and other runtimes drop the node.
+Wire to_normalize(Site& site) {
+  return site.rank() == 5 ? site.graph.node("Identity", {site.tensor()}) : site.tensor();
+}
+
 Wires instance_norm(Site& site) {
   if (site.has("use_input_stats") && !site.flag("use_input_stats"))
     site.refuse("by running statistics");
-  return {
-      site.graph.node("InstanceNormalization",
-                      {site.tensor(), per_channel(site, "weight", 1), per_channel(site, "bias", 0)},
-                      {{"epsilon", site.real("eps")}})};
+  const Wire x = to_normalize(site);
+  return {site.graph.node("InstanceNormalization",
+                          {x, per_channel(site, "weight", 1), per_channel(site, "bias", 0)},
+                          {{"epsilon", site.real("eps")}})};
 }
 
 Wires group_norm(Site& site) {
   Graph& graph = site.graph;
   const int64_t groups = site.integer("num_groups");
   if (groups == channels_of(site) && site.rank() > 2) return instance_norm(site);
-  const Wire x = site.tensor();
+  const Wire x = to_normalize(site);
   Wire y = graph.node("InstanceNormalization",
                       {graph.node("Reshape", {x, graph.ints({0, groups, -1})}),
                        graph.constant(at::full({groups}, 1, x.dtype)),
@@ -183,7 +204,7 @@ Conversion max_pool(int64_t axes) {
     // ONNX Runtime refuses as much padding as the kernel is long.
     if (!std::ranges::equal(windows.after, windows.kernel, std::less())) {
       x = windows.pad_explicitly(site.graph, x, Ints(windows.after),
-                                 std::numeric_limits<float>::lowest());
+                                 -std::numeric_limits<double>::infinity());
     }
     Attributes attributes = windows.attributes();
     attributes.emplace_back("dilations", windows.dilation);

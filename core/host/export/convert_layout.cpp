@@ -26,7 +26,14 @@ Wires unsqueeze(Site& site) {
 }
 
 Wires expand(Site& site) {
-  return {site.graph.node("Expand", {site.tensor(), site.list(site.result_shape())})};
+  // A size of 1 leaves an axis as it is, so a free one need not be looked up.
+  const Shape from = site.shape();
+  Shape to = site.result_shape();
+  for (size_t back = 1; back <= from.size(); ++back) {
+    Size& size = to[to.size() - back];
+    if (!size.is_fixed() && size == from[from.size() - back]) size = size.with_value(1);
+  }
+  return {site.graph.node("Expand", {site.tensor(), site.list(to)})};
 }
 
 Wires permute(Site& site) {
@@ -112,6 +119,10 @@ Wires constant_pad(Site& site) {
       "Pad", {site.tensor("self", dtype), site.list(amounts), site.tensor("value", dtype)})};
 }
 
+Wires shape_as_tensor(Site& site) {
+  return {site.graph.node("Shape", {site.tensor()}, {}, at::kLong)};
+}
+
 Wires one_hot(Site& site) {
   Graph& graph = site.graph;
   return {graph.node("Equal",
@@ -129,19 +140,24 @@ Wires pixel_shuffle(Site& site) {
 Wires pixel_unshuffle(Site& site) {
   if (site.rank() != 4) site.refuse("on a tensor whose rank is not 4");
   Graph& graph = site.graph;
-  const int64_t side = site.integer("downscale_factor");
-  const int64_t channels = site.shape()[1].seen.front();
-  // ONNX puts a block's place before the channel, and PyTorch after it.
-  Ints order = counting_to(channels * side * side);
-  for (int64_t& index : order) index = index % (side * side) * channels + index / (side * side);
-  const Wire blocks = graph.node("SpaceToDepth", {site.tensor()}, {{"blocksize", side}});
-  return {graph.node("Gather", {blocks, graph.ints(order)}, {{"axis", 1}})};
+  // SpaceToDepth orders the channels otherwise, and OpenVINO 2026.5 goes wrong if they are then
+  // sorted.
+  Shape result = site.result_shape();
+  const Size same = result[0].with_value(0);
+  const Size side = same.with_value(site.integer("downscale_factor"));
+  result[0] = same;
+  const Wire blocks = graph.node(
+      "Reshape", {site.tensor(), site.list({same, same, result[2], side, result[3], side})});
+  return {graph.node(
+      "Reshape",
+      {graph.node("Transpose", {blocks}, {{"perm", Ints{0, 1, 3, 5, 2, 4}}}), site.list(result)})};
 }
 
 }  // namespace
 
 Conversions convert_layout() {
-  return {{"aten::cat", cat},
+  return {{"aten::_shape_as_tensor", shape_as_tensor},
+          {"aten::cat", cat},
           {"aten::chunk", split},
           {"aten::constant_pad_nd", constant_pad},
           {"aten::expand", expand},

@@ -9,6 +9,7 @@
 #include "host/ops/device.hpp"
 #include "host/recipe/places.hpp"
 #include "host/recipe/training_crop.hpp"
+#include "host/run/calibrated.hpp"
 #include "host/weights/run_layout.hpp"
 
 namespace toolkit {
@@ -35,28 +36,50 @@ void require_options_in_codec(const Recipe& recipe, const Json& user) {
   }
 }
 
-onnx::Graph graph_for(const InputForm& form, const Forward& pass, const Model& model) {
+/// Null unless the request is for int8.
+std::shared_ptr<const Calibration> calibration_for(const TrainedNetwork& trained,
+                                                   const ExportRequest& request) {
+  if (request.precision != ExportPrecision::kInt8) return nullptr;
+  if (std::shared_ptr<const Calibration> stored = stored_calibration(trained)) return stored;
+  throw InputError(
+      "{}: these weights have no int8 calibration; make one with toolkit-eval --precision int8, "
+      "and export the checkpoint that it writes",
+      trained.origin());
+}
+
+/// Where an int8 graph looks its batch size up, OpenVINO 2026.5 reads that off the first
+/// convolution, and then computes that layer wrongly.
+int64_t batch_size_for(const ExportRequest& request) {
+  return request.batch_size == 0 && request.precision == ExportPrecision::kInt8
+             ? 1
+             : request.batch_size;
+}
+
+onnx::Graph graph_for(const InputForm& form, const Forward& pass, const Model& model,
+                      const onnx::Arithmetic& arithmetic) {
   std::vector<Recording> recordings;
   for (const std::vector<int64_t>& shape : form.probes()) {
     recordings.push_back(record(pass, {{image_field(symbolic_tensor(shape, at::kFloat))}, {}}));
   }
-  return onnx::translate(recordings, form.axis_names(), model.state());
+  return onnx::translate(std::move(recordings), form.axis_names(), model.state(), arithmetic);
 }
 
 /// The graph for the most general form of input that the pass allows.
 std::pair<onnx::Graph, InputForm> most_general_graph(Session& session, const Forward& pass,
-                                                     const Model& model, int64_t batch_size) {
+                                                     const Model& model, int64_t batch_size,
+                                                     bool resizes,
+                                                     const onnx::Arithmetic& arithmetic) {
   Error last(TK_FAILED, "");
   std::string why_not_free;
-  for (const InputForm& form : input_forms(model.description(), batch_size)) {
+  for (const InputForm& form : input_forms(model.description(), batch_size, resizes)) {
     session.throw_if_stopped();
     try {
-      onnx::Graph graph = graph_for(form, pass, model);
+      onnx::Graph graph = graph_for(form, pass, model, arithmetic);
       if (form.batch != batch_size)
         session.reporter().warn("the graph takes only batches of 1: {}", why_not_free);
       return {std::move(graph), form};
     } catch (const onnx::SizeDependent& error) {
-      last = form.batch == 0
+      last = form.batch == 0 || form.resized_to > 0
                  ? InputError("{}", error.what())
                  : InputError("{}; export it for one size, with --input-size", error.what());
     } catch (const Error& error) {
@@ -75,6 +98,10 @@ onnx::Metadata metadata_of(const Recipe& recipe, const Model& model, const Input
   for (const char* key : {"splits", "scoring_split", "class_weights", "backbone",
                           "backbone_aliases", "class_rows", "size_multiple", "original_recipe"})
     entries.erase(key);
+  if (form.resized_to > 0 && entries.contains("input_size")) {
+    entries["resized_to"] = entries["input_size"];
+    entries.erase("input_size");
+  }
   if (form.sizes.empty()) {
     entries["size_multiple"] = form.any_size ? 1 : form.multiple;
   } else {
@@ -114,10 +141,11 @@ Json export_onnx(Session& session, const NetworkSource& source, const ExportRequ
   require_options_in_codec(trained.recipe(), source.user);
   const Recipe recipe = with_prediction_options(trained.recipe(), source.user, session.registry());
   Model model(session, recipe.at("model"), trained.description(), recipe.get<int64_t>("seed"));
+  const std::shared_ptr<const Calibration> calibration = calibration_for(trained, request);
   trained.move_into(model);
 
   std::optional<PredictionPath> pipeline;
-  if (!request.raw) pipeline.emplace(session, recipe, model);
+  if (!request.raw) pipeline.emplace(session, recipe, model, request);
   if (!trained.partners().empty() || (!pipeline && !trained.checkpoint().members.empty()))
     throw InputError("this ensemble makes no single graph; export each of its networks alone");
   std::deque<Model> members;
@@ -131,10 +159,13 @@ Json export_onnx(Session& session, const NetworkSource& source, const ExportRequ
     return pipeline ? (*pipeline)(batch) : model.forward(batch, {});
   };
   const Json preprocessing = pipeline ? pipeline->left_out() : Json(prediction_transforms(recipe));
+  const onnx::Arithmetic arithmetic{.half = request.precision == ExportPrecision::kFloat16,
+                                    .calibration = calibration.get()};
   Json summary;
   std::string bytes;
   try {
-    const auto [graph, form] = most_general_graph(session, pass, model, request.batch_size);
+    const auto [graph, form] = most_general_graph(session, pass, model, batch_size_for(request),
+                                                  pipeline && pipeline->resizes(), arithmetic);
     bytes = graph.serialize(model.info().name,
                             metadata_of(recipe, model, form, preprocessing, pipeline));
     summary = {{"inputs", shapes_of(graph.inputs())},

@@ -162,7 +162,10 @@ Wires Graph::node_of_many(const std::string& type, const Wires& inputs,
 }
 
 Wire Graph::cast(const Wire& wire, at::ScalarType dtype) {
-  return wire.dtype == dtype ? wire : node("Cast", {wire}, {{"to", element_type(dtype)}}, dtype);
+  if (wire.dtype == dtype) return wire;
+  Wire& cast = casts_[{wire.name, dtype}];
+  if (cast.name.empty()) cast = node("Cast", {wire}, {{"to", element_type(dtype)}}, dtype);
+  return cast;
 }
 
 std::string Graph::serialize(const std::string& name, const Metadata& metadata) const {

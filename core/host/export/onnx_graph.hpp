@@ -71,6 +71,7 @@ class Graph {
   std::set<std::string> names_;
   std::vector<std::pair<std::string, at::Tensor>> tensors_;
   std::map<std::string, Wire> constants_;  ///< Small ones by their contents, others by address.
+  std::map<std::pair<std::string, at::ScalarType>, Wire> casts_;
 };
 
 }  // namespace toolkit::onnx

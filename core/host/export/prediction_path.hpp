@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "host/export/export.hpp"
 #include "host/plugin/kinds.hpp"
 #include "host/recipe/recipe.hpp"
 
@@ -37,8 +38,10 @@ class WithGraph : public Kind {
 /// As much of a recipe's way from images to predictions as can be recorded.
 class PredictionPath {
  public:
-  /// Warns if it must leave out the codec. `model` must outlive it.
-  PredictionPath(Session& session, const Recipe& recipe, const Model& model);
+  /// Warns if it must leave out the codec, and throws if it cannot meet the request. `model` must
+  /// outlive it.
+  PredictionPath(Session& session, const Recipe& recipe, const Model& model,
+                 const ExportRequest& request);
 
   /// Its outputs are averaged with the first model's. It must outlive this too.
   void add_member(const Model& member) { members_.push_back(&member); }
@@ -50,15 +53,22 @@ class PredictionPath {
   const Json& included() const { return included_; }
   const Json& left_out() const { return left_out_; }
   bool decodes() const { return codec_.has_value(); }
+  bool resizes() const { return resizes_; }
 
  private:
+  void take_transforms(Session& session, const Recipe& recipe, bool may_resize);
+  void require_any_size() const;
   Record forward(const Record& batch) const;
+  Record for_codec(Record outputs, const Record& batch) const;
 
   const Model& model_;
   std::vector<const Model*> members_;
   std::deque<WithGraph<Transform>> transforms_;
   std::optional<WithGraph<Codec>> codec_;
+  Strings codec_inputs_;  ///< The fields of the batch that the codec has asked for.
   bool flip_test_;
+  bool nms_;
+  bool resizes_ = false;
   Json included_ = Json::array();
   Json left_out_ = Json::array();
 };

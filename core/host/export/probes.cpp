@@ -34,6 +34,11 @@ std::vector<std::vector<int64_t>> InputForm::probes() const {
       const auto among = [&](const char* purpose, int64_t choices) {
         return (key / purpose).permuted(static_cast<int64_t>(probe), kFreeSizeProbes) % choices;
       };
+      if (resized_to > 0) {  // From smaller than that to several times as large.
+        shape.push_back(2 + among("eighths", kFreeSizeProbes) * (resized_to / 8 + 4) +
+                        among("more", 4));
+        continue;
+      }
       int64_t units =
           multiple < kLargeUnit ? 64 + among("units", kFreeSizeProbes) : 2 + among("units", 7);
       if (axes == kGrowth.size() && probe + 1 == count) units += kGrowth.at(axis) / multiple;
@@ -50,7 +55,7 @@ Strings InputForm::axis_names() const {
   return names;
 }
 
-std::vector<InputForm> input_forms(const Json& description, int64_t batch) {
+std::vector<InputForm> input_forms(const Json& description, int64_t batch, bool resizes) {
   if (!member(description, "channels").is_number_integer())
     throw InputError("its input must be an image, and nothing describes that image's channels");
   InputForm form{.batch = batch,
@@ -65,6 +70,11 @@ std::vector<InputForm> input_forms(const Json& description, int64_t batch) {
       (!form.sizes.empty() && form.sizes.size() != form.axes)) {
     throw InputError("input_size must be one size, or one for each of the {} axes",
                      std::min(form.axes, kMostAxes));
+  }
+  if (resizes) {
+    form.resized_to = form.sizes.empty() ? kGrowth[0] : std::ranges::max(form.sizes);
+    form.sizes.clear();
+    form.multiple = 1;
   }
 
   std::vector<InputForm> forms;

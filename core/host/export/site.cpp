@@ -20,8 +20,8 @@ at::Tensor as_tensor(const c10::IValue& constant) {
 
 }  // namespace
 
-Site::Site(Translation& translation, size_t step)
-    : graph(translation.graph()), translation_(translation), step_(step) {}
+Site::Site(Translation& translation, size_t step, bool half)
+    : graph(translation.graph()), translation_(translation), step_(step), half_(half) {}
 
 const Step& Site::first() const { return translation_.recordings().front().steps[step_]; }
 
@@ -49,7 +49,12 @@ Wires Site::tensors(const char* name, at::ScalarType dtype) {
   return wires;
 }
 
-at::ScalarType Site::dtype(const char* name) const { return stand_in(name).scalar_type(); }
+Wires Site::quantized_operands() {
+  Quantizer& quantizer = translation_.quantizer();
+  return quantizer.quantizes(first()) ? quantizer.operands(graph, first(), tensor()) : Wires();
+}
+
+at::ScalarType Site::dtype(const char* name) const { return in_use(stand_in(name).scalar_type()); }
 
 Shape Site::shape(const char* name) const {
   const std::vector<const Operand*> all = operands(name);
@@ -99,7 +104,7 @@ Wire Site::list(const Shape& sizes) { return translation_.wire_of(sizes, shape()
 size_t Site::result_count() const { return first().results.size(); }
 
 at::ScalarType Site::result_dtype() const {
-  return translation_.recordings().front().values[first().results[0]].dtype;
+  return in_use(translation_.recordings().front().values[first().results[0]].dtype);
 }
 
 Shape Site::result_shape(size_t index) const {

@@ -22,7 +22,13 @@ class Translation;
 /// first. Asking for a plain value throws SizeDependent if the recordings differ in it.
 class Site {
  public:
-  Site(Translation& translation, size_t step);
+  /// With `half`, it presents all that is float32 as float16.
+  Site(Translation& translation, size_t step, bool half);
+
+  /// The type that stands for one of the recording's.
+  at::ScalarType in_use(at::ScalarType recorded) const {
+    return half_ && recorded == at::kFloat ? at::kHalf : recorded;
+  }
 
   /// Whether the schema has the argument, and it is not None.
   bool has(const char* name) const;
@@ -31,6 +37,8 @@ class Site {
   Wire tensor(const char* name = "") { return has(name) ? tensor(name, dtype(name)) : Wire(); }
   Wire tensor(const char* name, at::ScalarType dtype);
   Wires tensors(const char* name, at::ScalarType dtype);
+  /// What Quantizer::operands gives for a layer that runs in int8, and otherwise nothing.
+  Wires quantized_operands();
   at::ScalarType dtype(const char* name = "") const;
   Shape shape(const char* name = "") const;
   int64_t rank(const char* name = "") const { return std::ssize(shape(name)); }
@@ -74,6 +82,7 @@ class Site {
 
   Translation& translation_;
   size_t step_;
+  bool half_;
 };
 
 }  // namespace toolkit::onnx

@@ -1,6 +1,8 @@
 #include "host/export/translation.hpp"
 
 #include "host/export/conversions.hpp"
+#include "host/export/folding.hpp"
+#include "host/export/half.hpp"
 
 namespace toolkit::onnx {
 namespace {
@@ -48,16 +50,17 @@ void require_conversions(const Recording& recording, const std::vector<size_t>& 
     throw InputError("there is no ONNX form of {}", join({missing.begin(), missing.end()}));
 }
 
-void convert_step(Translation& translation, size_t index) {
+void convert_step(Translation& translation, size_t index, const Arithmetic& arithmetic) {
   const Recording& first = translation.recordings().front();
   const Step& step = first.steps[index];
   const std::string name = c10::toString(step.operation.operator_name());
-  Site site(translation, index);
+  Site site(translation, index, arithmetic.half && computes_in_half(translation, step));
   try {
     const Wires results = conversions().at(name)(site);
     for (size_t i = 0; i < step.results.size(); ++i) {
       const int value = step.results[i];
-      translation.define(value, site.graph.cast(results.at(i), first.values[value].dtype));
+      translation.define(value,
+                         site.graph.cast(results.at(i), site.in_use(first.values[value].dtype)));
     }
   } catch (const SizeDependent& error) {
     throw SizeDependent("in {}, {}", name, error.what());
@@ -97,8 +100,9 @@ Shape shape_across(const std::vector<at::IntArrayRef>& shapes) {
 }
 
 Translation::Translation(const std::vector<Recording>& recordings, const ModelState& state,
-                         Graph& graph)
+                         Quantizer quantizer, Graph& graph)
     : recordings_(recordings),
+      quantizer_(std::move(quantizer)),
       graph_(graph),
       formulas_(graph),
       wires_(recordings.front().values.size()) {
@@ -114,12 +118,13 @@ Shape Translation::shape_of(int value) const {
 }
 
 void Translation::define(int value, const Wire& wire) {
-  wires_[value] = wire;
-  formulas_.add_tensor(wire, shape_of(value));
+  wires_[value] = quantizer_.held(graph_, value, wire);
+  formulas_.add_tensor(wires_[value], shape_of(value));
 }
 
 Wire Translation::wire_of(int value, at::ScalarType dtype) {
-  if (!wires_[value].name.empty()) return graph_.cast(wires_[value], dtype);
+  if (!wires_[value].name.empty())
+    return graph_.cast(quantizer_.read(graph_, value, wires_[value]), dtype);
   std::vector<at::Tensor> constants;
   constants.reserve(recordings_.size());
   for (const Recording& recording : recordings_)
@@ -169,20 +174,26 @@ Wire Translation::wire_of(const Shape& sizes, const Shape& nearby) {
 }
 
 Wire Translation::stored(const at::Tensor& tensor, at::ScalarType dtype) {
-  if (tensor.scalar_type() != dtype) return graph_.constant(tensor.detach().to(dtype));
-  const auto named = weight_names_.find(tensor.unsafeGetTensorImpl());
-  return graph_.constant(tensor, named == weight_names_.end() ? "" : named->second);
+  const void* address = tensor.unsafeGetTensorImpl();
+  const std::string name = is_weight(tensor) ? weight_names_[address] : "";
+  if (tensor.scalar_type() == dtype) return graph_.constant(tensor, name);
+  auto& [original, converted] = converted_[{address, dtype}];
+  if (!original.defined())
+    std::tie(original, converted) = std::pair(tensor, tensor.detach().to(dtype));
+  return graph_.constant(converted, name);
 }
 
-Graph translate(const std::vector<Recording>& recordings, const Strings& axis_names,
-                const ModelState& state) {
+Graph translate(std::vector<Recording> recordings, const Strings& axis_names,
+                const ModelState& state, const Arithmetic& arithmetic) {
   const Recording& first = recordings.front();
-  const std::vector<size_t> steps = needed_steps(first);
-  require_conversions(first, steps);
+  require_conversions(first, needed_steps(first));
   for (const Recording& other : recordings) require_same_calls(first, other);
+  if (arithmetic.half) fold_norms(recordings, /*may_copy=*/false);
+  Quantizer quantizer;
+  if (arithmetic.calibration != nullptr) quantizer = {*arithmetic.calibration, recordings};
 
   Graph graph;
-  Translation translation(recordings, state, graph);
+  Translation translation(recordings, state, std::move(quantizer), graph);
   AxisNames names;
   for (const Port& input : first.inputs) {
     const auto axes = names.of(translation.shape_of(input.value),
@@ -196,7 +207,7 @@ Graph translate(const std::vector<Recording>& recordings, const Strings& axis_na
     });
     outputs.push_back(graph.output(output.name, first.values[output.value].dtype, axes));
   }
-  for (const size_t index : steps) convert_step(translation, index);
+  for (const size_t index : needed_steps(first)) convert_step(translation, index, arithmetic);
   for (size_t i = 0; i < outputs.size(); ++i)
     graph.connect(translation.wire_of(first.outputs[i].value, outputs[i].dtype), outputs[i]);
   return graph;

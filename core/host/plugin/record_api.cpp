@@ -26,11 +26,13 @@ void set(Record& record, const tk_field& field) {
           "its batching rule is unknown");
   at::Tensor tensor = from_handle_as_is(field.tensor);
   if (!is_deferred_image(tensor)) tensor = from_handle(field.tensor);
+  // In a graph, whose tensors have no numbers, the batch's axis comes first.
+  const int64_t rank = tensor.dim() - (tensor.is_meta() ? 1 : 0);
   require(field.role != TK_ROLE_OBJECT_MASKS ||
-              (tensor.scalar_type() == at::kInt && tensor.dim() == 2 && tensor.size(1) == 4) ||
-              (tensor.scalar_type() == at::kFloat && tensor.dim() == 3),
+              (tensor.scalar_type() == at::kInt && rank == 2 && tensor.size(-1) == 4) ||
+              (tensor.scalar_type() == at::kFloat && rank == 3),
           "objects' masks must be int32 [runs, 4] or float32 [objects, height, width]");
-  require(field.role != TK_ROLE_BOXES || (tensor.dim() == 2 && tensor.size(1) == 4),
+  require(field.role != TK_ROLE_BOXES || (rank == 2 && tensor.size(-1) == 4),
           "boxes must have the shape [objects, 4]");
   record.set({field.name, std::move(tensor), field.role, field.batching});
 }

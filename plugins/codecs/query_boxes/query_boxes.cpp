@@ -1,3 +1,4 @@
+#include "common/boxes/graph_boxes.hpp"
 #include "common/boxes/objects.hpp"
 #include "common/instances/object_masks.hpp"
 #include "toolkit/sdk.hpp"
@@ -13,12 +14,15 @@ struct Ranked {
   Tensor boxes;                    ///< [B, K, 4]: corners, in pixels.
 };
 
-/// The logits [B, K, height, width] of the masks of `queries`, [B, K].
-Tensor mask_logits(const Tensor& embeddings, const Tensor& features, const Tensor& queries) {
-  const Tensor chosen =
-      embeddings.gather(1, queries.unsqueeze(2).expand({-1, -1, embeddings.size(2)}));
-  return chosen.matmul(features.flatten(2))
-      .reshape({queries.size(0), queries.size(1), features.size(2), features.size(3)});
+/// The rows of `x`, [B, Q, C], for `queries`, [B, K].
+Tensor rows_of(const Tensor& x, const Tensor& queries) {
+  return x.gather(1, queries.unsqueeze(2).expand({-1, -1, x.size(2)}));
+}
+
+/// The logits [B, K, height, width] of the masks of `embeddings`, [B, K, C].
+Tensor mask_logits(const Tensor& embeddings, const Tensor& features) {
+  return embeddings.matmul(features.flatten(2))
+      .reshape({embeddings.size(0), embeddings.size(1), features.size(2), features.size(3)});
 }
 
 template <bool kWithMasks>
@@ -29,7 +33,9 @@ class QueryCodec {
         softmax_(setup.options["scores"].as<std::string>() == "softmax"),
         clip_(setup.options["clip"].as<bool>()),
         score_threshold_(setup.options["score_threshold"].as<double>()),
-        max_detections_(setup.options["max_detections"].as<int64_t>()) {}
+        max_detections_(setup.options["max_detections"].as<int64_t>()) {
+    common::ask_for_unpadded_size(setup);
+  }
 
   /// Adds "target_boxes", as centre x, centre y, width and height, and "target_labels"; with masks,
   /// also "target_masks", and the "target_mask_size" of the frame that they are in.
@@ -66,8 +72,9 @@ class QueryCodec {
   }
 
   void decode(const tk::Record& sample, const tk::Record& outputs, tk::Record& prediction) const {
-    const Ranked best = rank(outputs["logits"].unsqueeze(0), outputs["pred_boxes"].unsqueeze(0),
-                             tk::image_size(sample));
+    const Ranked best =
+        rank(scores_of(outputs["logits"].unsqueeze(0)),
+             corners_of(outputs["pred_boxes"].unsqueeze(0), tk::image_size(sample)));
     const auto scores = best.scores.values<float>();
     const auto labels = best.labels.values<int64_t>();
     const std::vector<tk::Box> boxes = tk::to_boxes(best.boxes);
@@ -83,9 +90,9 @@ class QueryCodec {
     }
     common::write_detections(prediction, objects);
     if (!kWithMasks) return;
-    const Tensor logits = mask_logits(outputs["mask_queries"].unsqueeze(0).to(TK_FLOAT32),
-                                      outputs["mask_features"].unsqueeze(0).to(TK_FLOAT32),
-                                      Tensor::from(kept).unsqueeze(0));
+    const Tensor logits = mask_logits(rows_of(outputs["mask_queries"].unsqueeze(0).to(TK_FLOAT32),
+                                              Tensor::from(kept).unsqueeze(0)),
+                                      outputs["mask_features"].unsqueeze(0).to(TK_FLOAT32));
     prediction.set("masks", logits.select(0, 0).to(TK_FLOAT32), TK_ROLE_OBJECT_MASKS);
   }
 
@@ -94,47 +101,60 @@ class QueryCodec {
   void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
     const tk::Size input{std::stoll(outputs.text("input_height")),
                          std::stoll(outputs.text("input_width"))};
-    const Ranked best = rank(outputs["logits"], outputs["pred_boxes"], input);
+    Tensor boxes = corners_of(outputs["pred_boxes"], input);
+    if (clip_) boxes = common::cut_to_image(boxes, outputs);
+    const Tensor scores = scores_of(outputs["logits"]) * common::has_area(boxes);
+    if (common::wants_candidates(outputs)) {
+      common::set_candidates(predictions, boxes, common::only_wanted(scores, wanted_));
+      if (!kWithMasks) return;
+      predictions.set("masks", mask_logits(outputs["mask_queries"], outputs["mask_features"]),
+                      TK_ROLE_OBJECT_MASKS);
+      return;
+    }
+    const Ranked best = rank(scores, boxes);
     const Tensor found = best.scores > score_threshold_;
     const Tensor zero = Tensor::from<float>({0});
-    predictions.set("boxes", where(found.unsqueeze(2), best.boxes, zero));
+    predictions.set("boxes", where(found.unsqueeze(2), best.boxes, zero), TK_ROLE_BOXES);
     predictions.set("scores", where(found, best.scores, zero));
     predictions.set("labels", where(found, best.labels, Tensor::from<int64_t>({-1})));
     predictions.set("count", found.to(TK_INT64).sum({1}));
     if (!kWithMasks) return;
     const Tensor logits =
-        mask_logits(outputs["mask_queries"], outputs["mask_features"], best.queries);
-    predictions.set("masks", where(found.unsqueeze(2).unsqueeze(3), logits, zero));
+        mask_logits(rows_of(outputs["mask_queries"], best.queries), outputs["mask_features"]);
+    predictions.set("masks", where(found.unsqueeze(2).unsqueeze(3), logits, zero),
+                    TK_ROLE_OBJECT_MASKS);
   }
 
  private:
-  /// [B, Q, classes], with 0 for what is not to be reported.
+  /// [B, Q, classes]
   Tensor scores_of(const Tensor& logits) const {
     const int64_t classes = std::ssize(wanted_);
     if (logits.size(2) != classes + (softmax_ ? 1 : 0)) {
       throw tk::BadInput("the model gives ", logits.size(2), " logits for ", classes,
                          " classes; check codec.scores");
     }
-    Tensor scores = softmax_ ? logits.softmax(2).slice(2, 0, classes) : sigmoid(logits);
-    if (softmax_) scores = scores * one_hot(argmax(scores, 2), classes).to(TK_FLOAT32);
-    if (std::ranges::count(wanted_, false) == 0) return scores;
-    return scores * Tensor::from(std::vector<float>(wanted_.begin(), wanted_.end()));
+    return softmax_ ? logits.softmax(2).slice(2, 0, classes) : sigmoid(logits);
   }
 
-  Ranked rank(const Tensor& logits, const Tensor& boxes, tk::Size size) const {
-    const int64_t classes = std::ssize(wanted_);
-    const int64_t rows =
-        max_detections_ == 0 ? logits.size(1) : std::min(max_detections_, logits.size(1));
-    const std::vector<Tensor> best = scores_of(logits).flatten(1).topk(rows, 1);
-    const Tensor queries = floor_divide(best[1], classes);
-    const std::vector<Tensor> parts =
-        boxes.gather(1, queries.unsqueeze(2).expand({-1, -1, 4})).chunk(2, 2);
+  /// In pixels, from centres and sizes as shares of the input.
+  Tensor corners_of(const Tensor& boxes, tk::Size size) const {
+    const std::vector<Tensor> parts = boxes.chunk(2, 2);
     Tensor corners = tk::cat({parts[0] - parts[1] / 2, parts[0] + parts[1] / 2}, 2);
     if (clip_) corners = clamp(corners, 0, 1);
     std::vector<Tensor> edges = corners.chunk(4, 2);
     for (size_t i = 0; i < edges.size(); ++i)
       edges[i] = edges[i] * (i % 2 == 0 ? size.width : size.height);
-    return {best[0], best[1] - queries * classes, queries, cat(edges, 2)};
+    return cat(edges, 2);
+  }
+
+  Ranked rank(Tensor scores, const Tensor& boxes) const {
+    const int64_t classes = std::ssize(wanted_);
+    const int64_t rows =
+        max_detections_ == 0 ? scores.size(1) : std::min(max_detections_, scores.size(1));
+    if (softmax_) scores = scores * one_hot(argmax(scores, 2), classes).to(TK_FLOAT32);
+    const std::vector<Tensor> best = common::only_wanted(scores, wanted_).flatten(1).topk(rows, 1);
+    const Tensor queries = floor_divide(best[1], classes);
+    return {best[0], best[1] - queries * classes, queries, rows_of(boxes, queries)};
   }
 
   std::vector<bool> wanted_;

@@ -1,6 +1,6 @@
 name: ssd_anchors
 version: 0.1.0
-abi: "1.0"
+abi: "1.1"
 summary: SSD's anchors, matching, box coding and non-maximum suppression
 
 components:

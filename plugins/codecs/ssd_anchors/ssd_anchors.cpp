@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "anchors.hpp"
+#include "common/boxes/graph_boxes.hpp"
 #include "common/boxes/objects.hpp"
 #include "small_boxes.hpp"
 #include "toolkit/sdk.hpp"
@@ -88,7 +89,9 @@ class SsdAnchors {
         score_threshold_(setup.options["score_threshold"].as<double>()),
         nms_iou_(setup.options["nms_iou"].as<double>()),
         max_detections_(setup.options["max_detections"].as<size_t>()),
-        compat_nms_(setup.options["compat_nms"].as<bool>()) {}
+        compat_nms_(setup.options["compat_nms"].as<bool>()) {
+    common::ask_for_unpadded_size(setup);
+  }
 
   void encode(tk::Record& sample) const {
     require_input_size(sample);
@@ -135,21 +138,24 @@ class SsdAnchors {
   /// Each image has a fixed number of rows, from the best. Those after "count" are zeros, with the
   /// label -1.
   void apply_graph(const tk::Record& outputs, tk::Record& predictions) const {
+    const int64_t classes = std::ssize(wanted_);
+    const tk::Tensor logits = outputs["class_logits"];
+    const tk::Tensor offsets = outputs["box_offsets"];
+    require_fit(logits, offsets, logits.size(0));
+    const tk::Tensor boxes =
+        common::cut_to_image(ssd::decode(offsets, table_, input_), outputs);  // [B, N, 4]
+    const tk::Tensor scores =
+        common::only_wanted(sigmoid(slice(logits, 2, 1, classes + 1)) * common::has_area(boxes),
+                            wanted_);  // [B, N, classes]
+    if (common::wants_candidates(outputs)) {
+      common::set_candidates(predictions, boxes, scores);
+      return;
+    }
     if (compat_nms_) {
       throw tk::BadInput(
           "compat_nms needs the source's size, which a graph is not given; export "
           "with --set codec.compat_nms=false");
     }
-    const int64_t classes = std::ssize(wanted_);
-    const tk::Tensor logits = outputs["class_logits"];
-    const tk::Tensor offsets = outputs["box_offsets"];
-    require_fit(logits, offsets, logits.size(0));
-    const tk::Tensor boxes = ssd::decode(offsets, table_, input_);  // [B, N, 4]
-    const tk::Tensor sides = relu(slice(boxes, 2, 2, 4) - slice(boxes, 2, 0, 2));
-    const tk::Tensor has_area = to(slice(sides, 2, 0, 1) * slice(sides, 2, 1, 2) > 0, TK_FLOAT32);
-    tk::Tensor scores = sigmoid(slice(logits, 2, 1, classes + 1)) * has_area;  // [B, N, classes]
-    if (std::ranges::count(wanted_, false) != 0)
-      scores = scores * tk::Tensor::from(std::vector<float>(wanted_.begin(), wanted_.end()));
 
     const size_t limit = max_detections_ == 0 ? kGraphRows : max_detections_;
     const int64_t rows = std::min(static_cast<int64_t>(limit), logits.size(1) * classes);
@@ -163,7 +169,8 @@ class SsdAnchors {
     const tk::Tensor anchors = floor_divide(best[1], classes);
     const tk::Tensor for_corners =
         unsqueeze(anchors, 2) + tk::Tensor::create<int64_t>({4}).tensor();
-    predictions.set("boxes", where(unsqueeze(found, 2), gather(boxes, 1, for_corners), zero));
+    predictions.set("boxes", where(unsqueeze(found, 2), gather(boxes, 1, for_corners), zero),
+                    TK_ROLE_BOXES);
     predictions.set("scores", best[0]);
     predictions.set("labels",
                     where(found, best[1] - anchors * classes, tk::Tensor::from<int64_t>({-1})));

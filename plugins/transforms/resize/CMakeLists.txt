@@ -1,2 +1,2 @@
-toolkit_add_plugin(resize SOURCES antialias.cpp resize.cpp
+toolkit_add_plugin(resize SOURCES antialias.cpp in_graph.cpp resize.cpp
   LIBRARIES plugin_common plugin_vectorized OpenCV::OpenCV)

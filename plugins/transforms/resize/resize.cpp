@@ -3,6 +3,7 @@
 #include "antialias.hpp"
 #include "common/images/letterbox.hpp"
 #include "common/images/opencv.hpp"
+#include "in_graph.hpp"
 #include "toolkit/sdk.hpp"
 #include "toolkit/sdk/geometry.hpp"
 
@@ -34,13 +35,15 @@ class Resize {
         floats_(setup.options["floats"].as<bool>()),
         soft_masks_(setup.options["soft_masks"].as<bool>()),
         draft_(setup.options["draft"].as<bool>()),
-        letterbox_(setup.options["letterbox"].as<bool>()) {
+        letterbox_(setup.options["letterbox"].as<bool>()),
+        classes_(static_cast<int64_t>(setup.description["classes"].size())) {
     if (setup.description["input_size"] || setup.options["sides"].size() == 0) {
       frame_ = tk::parse_size(setup.description["input_size"], "input_size");
     } else {
       sides_ = setup.options["sides"].list<int64_t>();
       if (sides_.size() != 2) throw tk::BadInput("sides must be the shorter side and the longest");
     }
+    setup.describe.set("resizes", true);
     common::disable_opencv_threads();
   }
 
@@ -66,7 +69,29 @@ class Resize {
     emit(sample);
   }
 
+  void apply_graph(const tk::Record& batch, tk::Record& outputs) const {
+    in_graph(batch).apply(batch, outputs);
+  }
+
+  void restore_graph(const tk::Record& batch, tk::Record& predictions) const {
+    in_graph(batch).restore(batch, predictions);
+  }
+
  private:
+  GraphResizing in_graph(const tk::Record& batch) const {
+    if (!sides_.empty()) {
+      throw tk::BadInput(
+          "a graph resizes to one size, and this network's size follows each image's shape; "
+          "choose one with --input-size, and to keep the shape add --set "
+          "transforms.resize.letterbox=true");
+    }
+    return {.frame = frame_,
+            .letterbox = letterbox_,
+            .antialias = antialias_,
+            .rounds = !floats_ && batch.text("image_type") == "uint8",
+            .classes = classes_};
+  }
+
   tk::Tensor resized(const tk::Field& field, tk::Size size) const {
     if (field.role == TK_ROLE_IMAGE) {
       const tk::Tensor image =
@@ -99,6 +124,7 @@ class Resize {
   bool soft_masks_;
   bool draft_;
   bool letterbox_;
+  int64_t classes_;
 };
 
 }  // namespace
