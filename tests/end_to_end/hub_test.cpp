@@ -326,6 +326,21 @@ TEST_F(HubFolders, AllFilesAreOfOneCommitThoughTheBranchMovesMeanwhile) {
   EXPECT_EQ(listing(cache + "snapshots/" + later), listing("model"));
 }
 
+TEST_F(HubFolders, FilesWithAndWithoutACommitInOneCacheStillMakeAFolder) {
+  const HttpServer hub([&](const HttpRequest& request) { return hub_answer(request); });
+  const HttpServer mirror([&](const HttpRequest& request) {
+    const std::string file = "model/" + fs::path(request.path).filename().string();
+    return exists(file) ? HttpServer::response(200, "", read(file)) : HttpServer::response(404, "");
+  });
+  const std::string expected = boxes(online(hub));
+  // As when another program has fetched only the model's settings.
+  fs::remove(scratch / (snapshot + "/model.safetensors"));
+  EXPECT_EQ(boxes(online(mirror)), expected);
+  EXPECT_EQ(boxes({}), expected);
+  fs::remove(scratch / (cache + "unversioned/main/config.json"));
+  EXPECT_EQ(boxes(online(hub)), expected);
+}
+
 TEST_F(HubFolders, APageInThePlaceOfAFileIsNotCached) {
   for (const std::string name : {"config.json", "model.safetensors"}) {
     fs::remove_all(scratch / "hf");

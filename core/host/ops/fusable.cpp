@@ -60,8 +60,8 @@ std::optional<kernels::BatchNorm> instance_norm_of(at::IntArrayRef input,
 
 std::optional<kernels::LayerNorm> layer_norm_of(at::IntArrayRef input,
                                                 const torch::jit::Stack& arguments) {
-  const kernels::LayerNorm norm{tensor_or_undefined(arguments[2]),
-                                tensor_or_undefined(arguments[3]), arguments[4].toDouble()};
+  kernels::LayerNorm norm{tensor_or_undefined(arguments[2]), tensor_or_undefined(arguments[3]),
+                          arguments[4].toDouble()};
   const auto fits = [&](const at::Tensor& tensor) {
     return kernels::is_plain_float(tensor) && tensor.is_contiguous() &&
            tensor.sizes() == at::IntArrayRef(input.back());

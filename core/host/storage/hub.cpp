@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fcntl.h>
@@ -92,12 +93,16 @@ bool contradicts_hash(const std::string& hash, const fs::path& file, const std::
   return is_hexadecimal(hash, kSha256Digits) && hash != sha256;
 }
 
+/// Where cached files are looked for: under their commit, where those of a mirror that names no
+/// commit are, or in both.
+enum class Shelf : uint8_t { kEither, kSnapshots, kUnversioned };
+
 /// One file of one revision of a model, in huggingface_hub's cache: refs/REVISION names a commit,
 /// and snapshots/COMMIT has links to the files, which lie in blobs under their hashes.
 class HubModel {
  public:
-  HubModel(const std::string& id, std::string file)
-      : file_(std::move(file)), name_(id.substr(0, id.find('@'))) {
+  HubModel(const std::string& id, std::string file, Shelf shelf = Shelf::kEither)
+      : file_(std::move(file)), name_(id.substr(0, id.find('@'))), shelf_(shelf) {
     if (name_ != id) revision_ = id.substr(name_.size() + 1);
     if (count_hub_names(name_) != 2 || count_hub_names(revision_) == 0)
       throw InputError("a model on the hub is named owner/name, or owner/name@revision");
@@ -119,16 +124,20 @@ class HubModel {
     return folder_.parent_path() / ".locks" / folder_.filename() / (escaped_revision() + ".lock");
   }
 
+  /// For a mirror that names no commit.
+  fs::path without_commit() const { return folder_ / "unversioned" / escaped_revision() / file_; }
+
   /// Nothing if it is absent or damaged.
   std::optional<HubFile> cached() const {
     const std::string commit = cached_commit();
-    if (is_plain_hub_name(commit) && fs::exists(snapshot(commit))) {
+    if (shelf_ != Shelf::kUnversioned && is_plain_hub_name(commit) &&
+        fs::exists(snapshot(commit))) {
       const fs::path file = snapshot(commit);
       const std::string sha256 = sha256_of(file);
       if (contradicts_hash(fs::canonical(file).filename(), file, sha256)) return std::nullopt;
       return HubFile{file, commit, sha256};
     }
-    return unversioned(without_commit());
+    return shelf_ == Shelf::kSnapshots ? std::nullopt : unversioned(without_commit());
   }
 
   /// Weights that the toolkit keeps by the model's name alone.
@@ -174,8 +183,6 @@ class HubModel {
   fs::path snapshot(const std::string& commit) const {
     return folder_ / "snapshots" / commit / file_;
   }
-  /// For a mirror that names none.
-  fs::path without_commit() const { return folder_ / "unversioned" / escaped_revision() / file_; }
   std::string cached_commit() const {
     return fs::is_regular_file(ref()) ? std::string(trim(read_bytes(ref()))) : revision_;
   }
@@ -190,6 +197,7 @@ class HubModel {
 
   std::string file_;
   std::string name_;
+  Shelf shelf_;
   std::string revision_ = kMainBranch;
   fs::path folder_;
 };
@@ -273,14 +281,15 @@ fs::path fetch_optional_document(Monitor& monitor, const std::string& id, const 
 
 /// The folder of the first of those files that the model has.
 fs::path fetch_any_of(Monitor& monitor, const Registry& registry, const std::string& id,
-                      const Strings& files, const std::function<void(const fs::path&)>& verify) {
+                      const Strings& files, Shelf shelf,
+                      const std::function<void(const fs::path&)>& verify) {
   for (const std::string& name : files) {
-    if (const std::optional<HubFile> file = HubModel(id, name).cached())
+    if (const std::optional<HubFile> file = HubModel(id, name, shelf).cached())
       return file->path.parent_path();
   }
   for (const std::string& name : files) {
     try {
-      return fetch_hub_file(monitor, &registry, id, {id, name}, verify).path.parent_path();
+      return fetch_hub_file(monitor, &registry, id, {id, name, shelf}, verify).path.parent_path();
     } catch (const NotOnHub&) {
       continue;
     }
@@ -302,17 +311,18 @@ fs::path fetch_hub_folder(Monitor& monitor, const Registry& registry, const std:
                           const FolderLayout& layout,
                           const std::function<void(const fs::path&)>& verify) {
   // The branch may have moved on since some of the files were cached. They are then fetched anew.
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    fs::path folder =
-        fetch_hub_file(monitor, nullptr, id, {id, layout.documents.front()}, require_json)
-            .path.parent_path();
-    bool is_whole = true;
-    for (const std::string& document : std::span(layout.documents).subspan(1)) {
-      const fs::path found = fetch_optional_document(monitor, id, {id, document});
-      is_whole = is_whole && (found.empty() || found == folder);
-    }
-    const fs::path found = fetch_any_of(monitor, registry, id, layout.weights, verify);
-    if (is_whole && found == folder) return folder;
+  Shelf shelf = Shelf::kEither;
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const HubModel first(id, layout.documents.front(), shelf);
+    std::set folders{fetch_hub_file(monitor, nullptr, id, first, require_json).path.parent_path()};
+    for (const std::string& document : std::span(layout.documents).subspan(1))
+      folders.insert(fetch_optional_document(monitor, id, {id, document, shelf}));
+    folders.insert(fetch_any_of(monitor, registry, id, layout.weights, shelf, verify));
+    folders.erase(fs::path());
+    if (folders.size() == 1) return *folders.begin();
+    // Another program may have cached some under a commit, and a mirror sent the rest without one.
+    if (folders.contains(first.without_commit().parent_path()))
+      shelf = shelf == Shelf::kUnversioned ? Shelf::kSnapshots : Shelf::kUnversioned;
   }
   throw InputError("the hub keeps sending files of different revisions");
 }
