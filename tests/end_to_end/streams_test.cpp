@@ -106,6 +106,7 @@ TEST_F(Streams, WhatCannotBeOpenedIsRefusedAtOnceWithoutItsPassword) {
   EXPECT_THAT(refusal_of({server.url("me:secret@")}),
               AllOf(HasSubstr(server.url() + ": cannot open it"), HasSubstr("403"),
                     Not(HasSubstr("secret"))));
+  EXPECT_THAT(refusal_of({server.url()}), HasSubstr(server.url() + ": cannot open it"));
   EXPECT_THAT(refusal_of({server.url() + "/password=se@cret"}), Not(HasSubstr("cret")));
   EXPECT_THAT(refusal_of({server.url() + "/list"}), HasSubstr("playlists"));
   EXPECT_THAT(refusal_of({server.url("me:secret@"), "a.jpg"}),
