@@ -22,4 +22,5 @@ def print_machine(threads):
     memory = int(re.search(r"MemTotal:\s*(\d+)", Path("/proc/meminfo").read_text())[1]) / 2**20
     facts = [name[1] if name else "Unknown processor", *vectors, f"{memory:.0f} GiB"]
     print(f"{', '.join(facts)}; {threads} threads. ", end="")
-    print(f"PyTorch {version('torch')}, ONNX Runtime {version('onnxruntime')}.", flush=True)
+    peers = {"PyTorch": "torch", "ONNX Runtime": "onnxruntime", "OpenVINO": "openvino"}
+    print(", ".join(f"{name} {version(peer)}" for name, peer in peers.items()) + ".", flush=True)

@@ -41,7 +41,7 @@ class Rfdetr(nn.Module):
         queries = whole.query_features_proj(whole.query_features_block(states))
         project = whole.spatial_features_proj
         offsets = queries @ project.bias[:, None] + whole.segmentation_bias
-        queries = torch.cat([queries @ project.weight.flatten(1), offsets], 2)
+        queries = torch.cat([queries @ project.weight[:, :, 0, 0], offsets], 2)
         return *found, queries, functional.pad(features, (0, 0, 0, 0, 0, 1), value=1)
 
 
