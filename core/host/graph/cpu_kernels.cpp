@@ -239,7 +239,7 @@ std::vector<Action> CpuKernels::actions_for(Recording& recording) {
   }
   ActionList list(recording, works, options_.precision.arithmetic);
   // No plan runs yet, so none can be reading weights that move.
-  const bool may_move = std::exchange(is_first_, false) && options_.sets_weights_aside;
+  const bool may_move = std::exchange(is_first_, false);
   for (const auto& [step, chain] : works) {
     if (options_.calibrating != nullptr && Calibration::watches(recording, *step))
       list.add_observer(*step, *options_.calibrating);

@@ -14,10 +14,11 @@ class CpuKernels {
   struct Options {
     LowPrecision precision{};
     Calibration* calibrating = nullptr;  ///< Is told of the layers' inputs in each pass.
-    bool sets_weights_aside = false;     ///< As in PredictorOptions.
   };
 
-  explicit CpuKernels(const Options& options) : options_(options) {}
+  /// The weights in `movable` are set aside once the first plan has packed them.
+  CpuKernels(const Options& options, WeightsAside::Storages movable)
+      : options_(options), aside_(std::move(movable)) {}
 
   /// Adds values to the recording, for the copies of others in another encoding. For one thread at
   /// a time.

@@ -20,8 +20,7 @@ at::ScalarType type_on_gpu(ComputePrecision precision) {
 }
 
 CpuKernels::Options on_cpu(const PredictorOptions& options) {
-  CpuKernels::Options chosen{.calibrating = options.calibrating,
-                             .sets_weights_aside = options.sets_weights_aside};
+  CpuKernels::Options chosen{.calibrating = options.calibrating};
   if (options.calibrating != nullptr) return chosen;
   if (options.precision == ComputePrecision::kBFloat16)
     chosen.precision = {kernels::Arithmetic::kBFloat16};
@@ -30,6 +29,15 @@ CpuKernels::Options on_cpu(const PredictorOptions& options) {
     chosen.precision = {kernels::Arithmetic::kInt8, options.calibration.get()};
   }
   return chosen;
+}
+
+WeightsAside::Storages movable_weights(const Model& model, const PredictorOptions& options) {
+  WeightsAside::Storages storages;
+  for (const Slot& slot : model.state().slots()) {
+    if (options.sets_weights_aside && slot.value.defined())
+      storages.insert(slot.value.storage().unsafeGetStorageImpl());
+  }
+  return storages;
 }
 
 }  // namespace
@@ -49,7 +57,7 @@ Predictor::Predictor(const Model& model, const PredictorOptions& options)
     : model_(model),
       options_(options),
       replays_(options.replays && kernels::own_kernels_in_use()),
-      cpu_kernels_(std::make_unique<CpuKernels>(on_cpu(options))),
+      cpu_kernels_(std::make_unique<CpuKernels>(on_cpu(options), movable_weights(model, options))),
       gpu_plans_(options.replays ? std::make_unique<GpuPlans>(model, type_on_gpu(options.precision))
                                  : nullptr) {}
 

@@ -9,7 +9,8 @@ constexpr size_t kLeastBytesAside = size_t{64} << 10;
 
 void WeightsAside::move(const at::Tensor& weight) {
   const c10::Storage& storage = weight.storage();
-  if (storage.nbytes() < kLeastBytesAside || moved_.contains(storage.data())) return;
+  if (storage.nbytes() < kLeastBytesAside || movable_.erase(storage.unsafeGetStorageImpl()) == 0)
+    return;
   if (!file_) file_.emplace();
   at::Tensor copy = file_->copy_of({static_cast<const char*>(storage.data()), storage.nbytes()});
   if (!copy.defined()) return;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "host/record/scratch_file.hpp"
 
@@ -11,13 +12,19 @@ namespace toolkit {
 /// they wait in a scratch file, and take no memory until they are read.
 class WeightsAside {
  public:
-  /// Moves the tensor's storage there, unless it is small or the disk has no room. Nothing may be
-  /// using it meanwhile.
+  /// Only these may move. A plugin may hold the address of any other tensor's numbers.
+  using Storages = std::set<const c10::StorageImpl*>;
+
+  explicit WeightsAside(Storages movable) : movable_(std::move(movable)) {}
+
+  /// Moves the tensor's storage there, if it may, unless it is small or the disk has no room.
+  /// Nothing may be using it meanwhile.
   void move(const at::Tensor& weight);
   /// Once it has been read again.
   void page_out(const at::Tensor& weight) const;
 
  private:
+  Storages movable_;
   std::optional<ScratchFile> file_;
   std::map<const void*, at::Tensor> moved_;  ///< By their new addresses.
 };
