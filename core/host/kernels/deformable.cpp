@@ -14,6 +14,24 @@ struct SampledMap {
   int64_t first_cell, height, width;
 };
 
+/// One of the two cells on either side of a place, along one axis.
+struct Neighbour {
+  int64_t index;
+  float share;
+  float slope;    ///< Of the share, by the place as a part of the map's size.
+  size_t exists;  ///< 1 or 0.
+};
+
+/// For a place above -1 and below `size`.
+inline std::array<Neighbour, 2> neighbours(float place, int64_t size) {
+  const int64_t first = static_cast<int64_t>(place + 1) - 1;
+  const float beyond = place - static_cast<float>(first);
+  const auto slope = static_cast<float>(size);
+  return {{{first, 1 - beyond, -slope,
+            static_cast<size_t>(static_cast<uint64_t>(first) < static_cast<uint64_t>(size))},
+           {first + 1, beyond, slope, static_cast<size_t>(first + 1 < size)}}};
+}
+
 /// The cells around all the points of one query and head. Those outside their map are left out.
 class Corners {
  public:
@@ -33,26 +51,19 @@ class Corners {
       const float x = locations[2 * point] * wide - 0.5F;
       const float y = locations[2 * point + 1] * high - 0.5F;
       if (!(x > -1 && x < wide && y > -1 && y < high)) continue;
-      const int64_t left = static_cast<int64_t>(x + 1) - 1;
-      const int64_t top = static_cast<int64_t>(y + 1) - 1;
-      const float right_share = x - static_cast<float>(left);
-      const float lower_share = y - static_cast<float>(top);
+      const auto rows = neighbours(y, height);
+      const auto columns = neighbours(x, width);
       // No branch depends on the place, since none could be foreseen.
 #pragma GCC unroll 4
-      for (int corner = 0; corner < 4; ++corner) {
-        const bool lower = corner >= 2;
-        const bool right = corner % 2 == 1;
-        const int64_t row = top + (lower ? 1 : 0);
-        const int64_t column = left + (right ? 1 : 0);
-        const float down = lower ? lower_share : 1 - lower_share;
-        const float across = right ? right_share : 1 - right_share;
-        rows_[count] = first_cell + row * width + column;
-        factors_[count] = weights[point] * across * down;
+      for (size_t corner = 0; corner < 4; ++corner) {
+        const Neighbour& row = rows[corner / 2];
+        const Neighbour& column = columns[corner % 2];
+        rows_[count] = first_cell + row.index * width + column.index;
+        factors_[count] = weights[point] * column.share * row.share;
         if (has_gradients_)
-          shares_[count] = {point, across * down, (right ? wide : -wide) * down,
-                            (lower ? high : -high) * across};
-        count += static_cast<size_t>(lower ? row < height : row >= 0) &
-                 static_cast<size_t>(right ? column < width : column >= 0);
+          shares_[count] = {point, column.share * row.share, column.slope * row.share,
+                            row.slope * column.share};
+        count += row.exists & column.exists;
       }
     }
     count_ = count;

@@ -38,12 +38,7 @@ class DirectConvolution {
     const int64_t panels = panel_count(output_.channels);
     const int64_t threads = thread_count();
     const bool few = places <= kFewPixels && places < 2 * output_.channels && panels >= threads;
-    const int64_t groups = few ? threads : 1;
     const int64_t step = step_for(weights_, few && !is_balanced() ? kFewDepth : kChunkDepth);
-    // With few weights, a chunk has more pixels, so that it is worth a task.
-    const int64_t pixels =
-        kChunkPixels * std::clamp<int64_t>(kFewWeights / (step * output_.channels), 1, 8);
-    const int64_t chunks = few ? 1 : std::min(places, round_up(divide_up(places, pixels), threads));
     const std::vector<Patches> pieces = Patches::cut(input_, stencil_, step);
     if (filter_ == nullptr && !few) filter_ = &packed_.emplace(weights_);
     const bool in_place = pieces[0].lie_in_place() && stencil_.size == output_.size;
@@ -52,7 +47,28 @@ class DirectConvolution {
       return implicit_convolve(input_, stencil_, *filter_, output_, finish_);
     if (paired_ && packed_) packed_->pair(pieces_of(weights_.depth(), step));
 
+    // With few weights, a chunk has more pixels, so that it is worth a task.
+    const int64_t pixels =
+        kChunkPixels * std::clamp<int64_t>(kFewWeights / (step * output_.channels), 1, 8);
+    const int64_t chunks = few ? 1 : std::min(places, round_up(divide_up(places, pixels), threads));
+    multiply_all(pieces, places, chunks, few ? threads : 1);
+  }
+
+ private:
+  struct Room {
+    Buffer patches, weights;
+    std::vector<Balance> balances;
+    Buffer pairs;
+  };
+
+  bool is_balanced() const { return filter_ != nullptr && filter_->is_balanced(); }
+
+  /// A task is one of the places' `chunks`, and one of the panels' `groups`.
+  void multiply_all(const std::vector<Patches>& pieces, int64_t places, int64_t chunks,
+                    int64_t groups) const {
     const int64_t rows = divide_up(places, chunks);
+    const int64_t panels = panel_count(output_.channels);
+    const int64_t step = pieces[0].columns().size();
     const bool scattered = stencil_.size != output_.size;
     share_out(chunks * groups, [&](Tasks& tasks) {
       Room room{Buffer(rows * cache_friendly(step)),
@@ -71,15 +87,6 @@ class DirectConvolution {
       }
     });
   }
-
- private:
-  struct Room {
-    Buffer patches, weights;
-    std::vector<Balance> balances;
-    Buffer pairs;
-  };
-
-  bool is_balanced() const { return filter_ != nullptr && filter_->is_balanced(); }
 
   ConstRows left_side(const Patches& piece, Range chunk, Room& room) const {
     const Range depth = piece.columns();
