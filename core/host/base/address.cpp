@@ -159,9 +159,10 @@ std::string public_form(const std::string& text) {
 }
 
 void accept_address(const std::string& text) {
+  if (!is_remote(text)) return;
   // A stream's host and port are what messages call it by.
   static const std::regex bare_host(R"((https?|rtsps?)://[\w.-]{1,253}(:\d{1,5})?)");
-  if (!is_remote(text) || std::regex_match(text, bare_host)) return;
+  if (std::regex_match(text, bare_host)) return;
   const std::lock_guard lock(accepted().mutex);
   try {
     const Address address = Address::parse(text);

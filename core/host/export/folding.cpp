@@ -3,8 +3,7 @@
 #include <map>
 #include <set>
 
-#include <ATen/TensorOperators.h>
-
+#include "host/graph/folded.hpp"
 #include "host/ops/fusable.hpp"
 
 namespace toolkit::onnx {
@@ -14,8 +13,11 @@ namespace {
 struct NormedConvolution {
   size_t convolution;
   size_t norm;
-  const void* weight;
-  const void* statistics;
+  kernels::Convolution layer;
+  kernels::BatchNorm statistics;
+
+  const void* weight() const { return layer.weight.unsafeGetTensorImpl(); }
+  const void* mean() const { return statistics.running_mean.unsafeGetTensorImpl(); }
 };
 
 bool has_same_weights(const Step& a, const Step& b) {
@@ -42,53 +44,23 @@ std::vector<NormedConvolution> normed_convolutions(const std::vector<Recording>&
     if (next.size() != 1 || next[0] == steps.size()) continue;
     const auto norm = fixed_arguments(steps[next[0]], "aten::batch_norm");
     if (!norm || batch_norm_of(*norm).training || !is_fixed(index) || !is_fixed(next[0])) continue;
-    found.push_back({index, next[0], (*convolution)[1].toTensor().unsafeGetTensorImpl(),
-                     (*norm)[3].toTensor().unsafeGetTensorImpl()});
+    found.push_back({index, next[0], convolution_of(*convolution), batch_norm_of(*norm)});
   }
   return found;
 }
 
-/// The weight and the bias.
-std::pair<at::Tensor, at::Tensor> folded_weights(const Step& convolution, const Step& norm) {
-  const auto given = [](const Step& step, size_t index) {
-    const c10::IValue& argument = step.operands[index].constant;
-    return argument.isTensor() ? argument.toTensor().detach() : at::Tensor();
-  };
-  at::Tensor factor = (given(norm, 4) + norm.operands[7].constant.toDouble()).rsqrt();
-  if (given(norm, 1).defined()) factor = factor * given(norm, 1);
-  at::Tensor bias = -given(norm, 3);
-  if (given(convolution, 2).defined()) bias = bias + given(convolution, 2);
-  bias = bias * factor;
-  if (given(norm, 2).defined()) bias = bias + given(norm, 2);
-  return {(given(convolution, 1).transpose(0, -1) * factor).transpose(0, -1), bias};
-}
-
 }  // namespace
-
-std::vector<std::vector<size_t>> readers_of(const Recording& recording) {
-  std::vector<std::vector<size_t>> readers(recording.values.size());
-  for (size_t index = 0; index < recording.steps.size(); ++index) {
-    for (const Operand& operand : recording.steps[index].operands) {
-      for (const int value : operand.values) readers[value].push_back(index);
-    }
-  }
-  for (const Port& port : recording.outputs) readers[port.value].push_back(recording.steps.size());
-  return readers;
-}
 
 void fold_norms(std::vector<Recording>& recordings, bool may_copy) {
   const std::vector<NormedConvolution> pairs = normed_convolutions(recordings);
   std::map<const void*, std::set<const void*>> norms_of;
-  for (const NormedConvolution& pair : pairs) norms_of[pair.weight].insert(pair.statistics);
+  for (const NormedConvolution& pair : pairs) norms_of[pair.weight()].insert(pair.mean());
 
   std::map<std::pair<const void*, const void*>, std::pair<at::Tensor, at::Tensor>> made;
   for (const NormedConvolution& pair : pairs) {
-    if (!may_copy && norms_of[pair.weight].size() > 1) continue;
-    auto& [weight, bias] = made[{pair.weight, pair.statistics}];
-    if (!weight.defined()) {
-      const std::vector<Step>& steps = recordings.front().steps;
-      std::tie(weight, bias) = folded_weights(steps[pair.convolution], steps[pair.norm]);
-    }
+    if (!may_copy && norms_of[pair.weight()].size() > 1) continue;
+    auto& [weight, bias] = made[{pair.weight(), pair.mean()}];
+    if (!weight.defined()) std::tie(weight, bias) = folded_weights(pair.layer, pair.statistics);
     for (Recording& recording : recordings) {
       Step& convolution = recording.steps[pair.convolution];
       convolution.operands[1].constant = weight;

@@ -6,9 +6,6 @@
 
 namespace toolkit::onnx {
 
-/// For each value, the steps that read it. An output has the further reader `steps.size()`.
-std::vector<std::vector<size_t>> readers_of(const Recording& recording);
-
 /// Makes each batch norm that alone reads a convolution part of that convolution's weights, alike
 /// in all recordings of a pass. The convolution then gives the norm's value. Weights that meet
 /// several norms would need a copy for each, which is made only if `may_copy`.

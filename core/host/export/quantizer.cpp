@@ -18,12 +18,8 @@ constexpr float kMostWeight = 127;
 constexpr float kMostBias = 0x1p30F;
 constexpr float kLeastScale = 1e-12F;
 
-bool is_linear_step(const Step& step) {
-  return step.operation.operator_name().name == "aten::linear";
-}
-
 bool is_transposed(const Step& step) {
-  return !is_linear_step(step) && step.operands[6].constant.toBool();
+  return !is_linear_layer(step) && step.operands[6].constant.toBool();
 }
 
 /// No axis of a grouped transposed convolution's weight is that of the output channels.
@@ -98,7 +94,7 @@ void Quantizer::choose_values(const Recording& recording) {
     return (is_clipped ? recording.steps[next[0]] : step).results[0];
   };
   for (const Step& step : recording.steps) {
-    if (!quantizes(step) || is_linear_step(step)) continue;
+    if (!quantizes(step) || is_linear_layer(step)) continue;
     const int input = step.operands[0].values[0];
     const Range own = range_of(layers_.at(step.results[0]));
     measured[input] = hull(measured[input].value_or(own), own);
@@ -111,7 +107,7 @@ void Quantizer::choose_values(const Recording& recording) {
   // ONNX Runtime itself quantises any other convolution between two such values, as a depthwise one
   // may be, but with one scale for all channels.
   for (const Step& step : recording.steps) {
-    if (!Calibration::watches(recording, step) || is_linear_step(step) || !has_integer_form(step))
+    if (!Calibration::watches(recording, step) || is_linear_layer(step) || !has_integer_form(step))
       continue;
     const auto input = values_.find(step.operands[0].values[0]);
     if (input != values_.end() && values_.contains(clipped_result(step)))
@@ -121,7 +117,7 @@ void Quantizer::choose_values(const Recording& recording) {
 
 Wires Quantizer::operands(Graph& graph, const Step& step, const Wire& input) {
   const Quantization& form = layers_.at(step.results.front());
-  const bool is_linear = is_linear_step(step);
+  const bool is_linear = is_linear_layer(step);
   const at::Tensor& original = step.operands[1].constant.toTensor();
   const at::Tensor bias = is_linear || step.operands[2].constant.isNone()
                               ? at::Tensor()

@@ -2,8 +2,6 @@
 
 #include <set>
 
-#include "host/export/folding.hpp"
-
 namespace toolkit::onnx {
 namespace {
 

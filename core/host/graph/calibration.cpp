@@ -22,10 +22,6 @@ constexpr int64_t kLeastChannels = 8;
 constexpr int64_t kColours = 3;
 constexpr float kLevels = 255;
 
-bool is_linear_layer(const Step& step) {
-  return step.operation.operator_name().name == "aten::linear";
-}
-
 const at::Tensor& weight_of(const Step& step) { return step.operands[1].constant.toTensor(); }
 
 /// The sizes, and then two sums over some of the weights' magnitudes.

@@ -12,6 +12,10 @@ namespace toolkit {
 
 using kernels::Quantization;
 
+inline bool is_linear_layer(const Step& step) {
+  return step.operation.operator_name().name == "aten::linear";
+}
+
 /// Knows a layer by its weights, so it serves any input shape and any number of models, and says
 /// nothing of weights that have changed. Thread-safe.
 class Calibration {

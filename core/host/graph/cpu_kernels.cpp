@@ -231,8 +231,7 @@ class ActionList {
 }  // namespace
 
 std::vector<Action> CpuKernels::actions_for(Recording& recording) {
-  if (const Calibration* calibration = options_.precision.calibration)
-    calibration->require_fit(recording);
+  if (const auto& calibration = options_.precision.calibration) calibration->require_fit(recording);
   std::vector<Work> works = fused(recording);
   for (auto& [step, chain] : works) {
     if (chain) chain->encoding = options_.precision.input_for(recording, *step, *chain);

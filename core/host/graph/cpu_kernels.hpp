@@ -17,8 +17,8 @@ class CpuKernels {
   };
 
   /// The weights in `movable` are set aside once the first plan has packed them.
-  CpuKernels(const Options& options, WeightsAside::Storages movable)
-      : options_(options), aside_(std::move(movable)) {}
+  CpuKernels(Options options, WeightsAside::Storages movable)
+      : options_(std::move(options)), aside_(std::move(movable)) {}
 
   /// Adds values to the recording, for the copies of others in another encoding. For one thread at
   /// a time.

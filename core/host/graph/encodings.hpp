@@ -8,7 +8,7 @@ namespace toolkit {
 
 struct LowPrecision {
   kernels::Arithmetic arithmetic = kernels::Arithmetic::kFloat32;
-  const Calibration* calibration = nullptr;  ///< For int8.
+  std::shared_ptr<const Calibration> calibration{};  ///< For int8.
 
   /// What a chain that begins with `step` multiplies in, as the encoding of its input.
   kernels::Encoding input_for(const Recording& recording, const Step& step,

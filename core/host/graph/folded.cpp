@@ -1,24 +1,40 @@
 #include "host/graph/folded.hpp"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "host/kernels/layout.hpp"
 
 namespace toolkit {
+namespace {
 
+/// What a norm after a convolution multiplies each channel by; undefined without one.
 at::Tensor folded_scale(const std::optional<kernels::BatchNorm>& norm) {
   if (!norm) return {};
   const at::Tensor inverse = (norm->running_variance + norm->epsilon).rsqrt();
   return norm->weight.defined() ? inverse * norm->weight : inverse;
 }
 
+/// The convolution's bias, which may be undefined, with that norm folded in.
 at::Tensor folded_bias(const at::Tensor& bias, const std::optional<kernels::BatchNorm>& norm,
                        const at::Tensor& scale) {
   if (!norm) return bias;
   const at::Tensor shifted =
       ((bias.defined() ? bias : at::zeros_like(scale)) - norm->running_mean) * scale;
   return norm->bias.defined() ? shifted + norm->bias : shifted;
+}
+
+}  // namespace
+
+std::pair<at::Tensor, at::Tensor> folded_weights(const kernels::Convolution& convolution,
+                                                 const kernels::BatchNorm& norm) {
+  const at::NoGradGuard no_grad;
+  const at::Tensor scale = folded_scale(norm);
+  std::vector<int64_t> per_channel(convolution.weight.dim(), 1);
+  per_channel[convolution.transposed ? 1 : 0] = -1;
+  return {convolution.weight.mul(scale.reshape(per_channel)),
+          folded_bias(convolution.bias, norm, scale)};
 }
 
 FoldedConvolution::FoldedConvolution(const kernels::Convolution& convolution, const Chain& chain)

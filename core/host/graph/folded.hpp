@@ -10,11 +10,10 @@
 
 namespace toolkit {
 
-/// What a norm after a convolution multiplies each channel by; undefined without one.
-at::Tensor folded_scale(const std::optional<kernels::BatchNorm>& norm);
-/// The convolution's bias, which may be undefined, with that norm folded in.
-at::Tensor folded_bias(const at::Tensor& bias, const std::optional<kernels::BatchNorm>& norm,
-                       const at::Tensor& scale);
+/// The weight and the bias of a convolution that does the norm after it too. A transposed one must
+/// have one group.
+std::pair<at::Tensor, at::Tensor> folded_weights(const kernels::Convolution& convolution,
+                                                 const kernels::BatchNorm& norm);
 
 /// Its weights are packed for the chain's encoding, and serve inputs of any shape.
 class FoldedConvolution {

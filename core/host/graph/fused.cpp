@@ -11,15 +11,8 @@ namespace {
 class ChainFinder {
  public:
   explicit ChainFinder(const Recording& recording)
-      : recording_(recording), users_(recording.values.size()), taken_(recording.steps.size() + 1) {
-    for (size_t index = 0; index < recording.steps.size(); ++index) {
-      for (const Operand& operand : recording.steps[index].operands) {
-        for (const int value : operand.values) users_[value].push_back(index);
-      }
-    }
-    // Being an output is a use by one more step, which no chain can have.
-    taken_.back() = true;
-    for (const Port& port : recording.outputs) users_[port.value].push_back(recording.steps.size());
+      : recording_(recording), users_(readers_of(recording)), taken_(recording.steps.size() + 1) {
+    taken_.back() = true;  // No chain can have the step that stands for being an output.
   }
 
   bool is_taken(size_t index) const { return taken_[index]; }

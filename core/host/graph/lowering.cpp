@@ -21,17 +21,6 @@ void move_constants(Recording& recording, at::Device device) {
   }
 }
 
-std::vector<int> count_uses(const Recording& recording) {
-  std::vector<int> uses(recording.values.size());
-  for (const Step& step : recording.steps) {
-    for (const Operand& operand : step.operands) {
-      for (const int value : operand.values) ++uses[value];
-    }
-  }
-  for (const Port& port : recording.outputs) ++uses[port.value];
-  return uses;
-}
-
 /// Returns whether it could.
 bool fold_into(Step& convolving, const Step& normalizing) {
   const auto first = fixed_arguments(convolving, "aten::convolution");
@@ -43,22 +32,19 @@ bool fold_into(Step& convolving, const Step& normalizing) {
       (convolution.transposed && convolution.groups > 1)) {
     return false;
   }
-  const at::Tensor scale = folded_scale(norm);
-  std::vector<int64_t> per_channel(convolution.weight.dim(), 1);
-  per_channel[convolution.transposed ? 1 : 0] = -1;
-  convolving.operands[1].constant = convolution.weight.mul(scale.reshape(per_channel));
-  convolving.operands[2].constant = folded_bias(convolution.bias, norm, scale);
+  std::tie(convolving.operands[1].constant, convolving.operands[2].constant) =
+      folded_weights(convolution, norm);
   convolving.results = normalizing.results;
   return true;
 }
 
 void fold_norms(Recording& recording) {
-  const std::vector<int> uses = count_uses(recording);
+  const auto readers = readers_of(recording);
   std::map<int, size_t> makers;
   for (Step& step : std::exchange(recording.steps, {})) {
     const int input = step.operands.at(0).values.empty() ? kNoValue : step.operands[0].values[0];
     const auto maker = makers.find(input);
-    if (maker != makers.end() && uses[input] == 1 &&
+    if (maker != makers.end() && readers[input].size() == 1 &&
         fold_into(recording.steps[maker->second], step))
       continue;
     for (const int result : step.results) {

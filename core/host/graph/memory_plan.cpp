@@ -9,14 +9,11 @@
 #include <c10/util/accumulate.h>
 #include <c10/util/strides.h>
 
-#include "host/base/rounding.hpp"
+#include "host/ops/tensor_heap.hpp"
 
 namespace toolkit {
 namespace {
 
-/// Sizes are often powers of two. Without padding, an input and its output would contend for the
-/// same sets of the processor's cache.
-constexpr int64_t kBlockPadding = int64_t{17} * 64;
 /// A larger arena belongs to a long pass, and the work between passes may need its memory.
 constexpr int64_t kMostKeptBytes = int64_t{256} << 20;
 
@@ -54,7 +51,7 @@ void MemoryPlan::find_blocks(const Recording& recording, const std::vector<Actio
       const std::vector<int64_t>& sizes = recording.values[allocation.value].sizes;
       const auto bytes =
           c10::multiply_integers(sizes) * static_cast<int64_t>(c10::elementSize(allocation.type));
-      blocks_.push_back({allocation, sizes, round_up(bytes, 64) + kBlockPadding, index, index});
+      blocks_.push_back({allocation, sizes, padded_block_bytes(bytes), index, index});
     }
     for (const int value : action.writes) {
       for (const int base : action.bases) blocks_of[value].merge(std::set(blocks_of[base]));

@@ -26,7 +26,7 @@ CpuKernels::Options on_cpu(const PredictorOptions& options) {
     chosen.precision = {kernels::Arithmetic::kBFloat16};
   if (options.precision == ComputePrecision::kInt8) {
     if (!options.calibration) throw InputError("int8 needs a calibration, and this model has none");
-    chosen.precision = {kernels::Arithmetic::kInt8, options.calibration.get()};
+    chosen.precision = {kernels::Arithmetic::kInt8, options.calibration};
   }
   return chosen;
 }
@@ -55,7 +55,6 @@ PredictorOptions PredictorOptions::from(const Recipe& recipe) {
 
 Predictor::Predictor(const Model& model, const PredictorOptions& options)
     : model_(model),
-      options_(options),
       replays_(options.replays && kernels::own_kernels_in_use()),
       cpu_kernels_(std::make_unique<CpuKernels>(on_cpu(options), movable_weights(model, options))),
       gpu_plans_(options.replays ? std::make_unique<GpuPlans>(model, type_on_gpu(options.precision))

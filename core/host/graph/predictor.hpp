@@ -49,7 +49,6 @@ class Predictor {
 
  private:
   const Model& model_;
-  PredictorOptions options_;
   mutable std::mutex mutex_;
   mutable bool replays_;
   std::unique_ptr<CpuKernels> cpu_kernels_;

@@ -41,6 +41,17 @@ bool Recording::fits(const Record& batch) const {
          std::ranges::all_of(inputs, is_given);
 }
 
+std::vector<std::vector<size_t>> readers_of(const Recording& recording) {
+  std::vector<std::vector<size_t>> readers(recording.values.size());
+  for (size_t index = 0; index < recording.steps.size(); ++index) {
+    for (const Operand& operand : recording.steps[index].operands) {
+      for (const int value : operand.values) readers[value].push_back(index);
+    }
+  }
+  for (const Port& port : recording.outputs) readers[port.value].push_back(recording.steps.size());
+  return readers;
+}
+
 Recording record(const Model& model, const Record& batch) {
   return record([&](const Record& symbolic) { return model.forward(symbolic, {}); }, batch);
 }

@@ -82,6 +82,9 @@ struct Recording {
   bool fits(const Record& batch) const;
 };
 
+/// For each value, the steps that read it. An output has the further reader `steps.size()`.
+std::vector<std::vector<size_t>> readers_of(const Recording& recording);
+
 /// Records the model in eval mode, without computing: only the shapes and types of the batch's
 /// tensors matter. Throws Unrecordable, or what the model itself throws. Thread-safe.
 Recording record(const Model& model, const Record& batch);

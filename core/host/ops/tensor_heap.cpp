@@ -15,9 +15,6 @@ namespace {
 
 constexpr size_t kLeastHeapBytes = size_t{1} << 20;
 constexpr int64_t kGrowthBytes = int64_t{32} << 20;
-/// Sizes are often powers of two. Without padding, an input and its output would contend for the
-/// same sets of the processor's cache.
-constexpr int64_t kPaddingBytes = int64_t{17} * 64;
 
 /// Never destroyed, since tensors may outlive main.
 TensorHeap* process_heap = nullptr;
@@ -41,6 +38,8 @@ struct HeapAllocator final : c10::Allocator {
 
 }  // namespace
 
+int64_t padded_block_bytes(int64_t bytes) { return round_up(bytes, 64) + int64_t{17} * 64; }
+
 TensorHeap::TensorHeap(int64_t capacity)
     : capacity_(round_up(capacity, kGrowthBytes)),
       start_(static_cast<std::byte*>(
@@ -56,7 +55,7 @@ TensorHeap::~TensorHeap() {
 
 void* TensorHeap::allocate(int64_t bytes) {
   if (bytes < 0 || bytes > capacity_) return nullptr;
-  const int64_t size = round_up(bytes, 64) + kPaddingBytes;
+  const int64_t size = padded_block_bytes(bytes);
   const std::lock_guard lock(mutex_);
   const auto gap = std::ranges::find_if(gaps_, [&](const auto& one) { return one.second >= size; });
   if (gap == gaps_.end()) return nullptr;

@@ -10,6 +10,10 @@
 
 namespace toolkit {
 
+/// The room for a tensor among others. Sizes are often powers of two, and without padding an input
+/// and its output would contend for the same sets of the processor's cache.
+int64_t padded_block_bytes(int64_t bytes);
+
 /// One range of addresses, in huge pages where the system has them. Thread-safe.
 class TensorHeap {
  public:
